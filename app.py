@@ -1,0 +1,6 @@
+"""`python app.py ...` is `orpheus ...`."""
+
+from orpheus.cli import main
+
+if __name__ == "__main__":
+    main()

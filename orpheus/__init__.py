@@ -1,0 +1,1 @@
+"""ORPHEUS: secure, correct and fast TFHE parameters."""

@@ -1,0 +1,69 @@
+"""The command line. It only parses and prints; each module of `commands` is one command."""
+
+import importlib
+import importlib.metadata
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from orpheus.cli import commands
+from orpheus.errors import OrpheusError
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run one command and exit: 0, 1 when the answer is no, 2 for bad input."""
+    words = [_spelled(word) for word in (sys.argv[1:] if arguments is None else arguments)]
+    names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    if words and words[0].replace("-", "_") in names:
+        words[0] = words[0].replace("-", "_")
+        # Loading this command alone keeps the others' libraries out of its start-up time.
+        names = [words[0]]
+    try:
+        _application(names)(words, prog_name="orpheus")
+    except OrpheusError as error:
+        print(f"orpheus: {error}", file=sys.stderr)
+        sys.exit(error.exit_status)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+
+
+def _application(names: list[str]) -> typer.Typer:
+    application = typer.Typer(
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"token_normalize_func": lambda word: word.replace("_", "-")},
+    )
+    application.callback()(_top)
+    for name in names:
+        module = importlib.import_module(f"{commands.__name__}.{name}")
+        if isinstance(module.command, typer.Typer):
+            application.add_typer(module.command, name=name)
+        else:
+            application.command(name)(module.command)
+    return application
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"orpheus {importlib.metadata.version('orpheus-fhe')}")
+        raise typer.Exit
+
+
+def _top(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Secure, correct and fast TFHE parameters, checked on real ciphertexts."""
+
+
+def _spelled(word: str) -> str:
+    """Keep a negative number such as `-40` from being taken for an option."""
+    return f" {word}" if word[:1] == "-" and word[1:2].isdigit() else word

@@ -1,0 +1,1 @@
+"""One module a command, named after it. Its `command` is a function or a Typer group."""

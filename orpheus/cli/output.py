@@ -1,0 +1,69 @@
+"""What every command prints with: results on standard output, the rest on standard error."""
+
+import json
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+from rich.console import Console, RenderableType
+
+
+class Format(StrEnum):
+    table = "table"
+    json = "json"
+
+
+FormatOption = Annotated[
+    Format, typer.Option("--format", help="A table for people, or one JSON object.")
+]
+_LOG_EVERY_S = 10
+
+
+def show(*parts: RenderableType) -> None:
+    """Print for people. Users' text is never read as markup."""
+    console = Console(markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = 120
+    for part in parts:
+        with console.capture() as captured:
+            console.print(part)
+        print("\n".join(line.rstrip() for line in captured.get().splitlines()))
+
+
+def show_json(result: Mapping[str, object]) -> None:
+    print(json.dumps(result, indent=2, allow_nan=False))
+
+
+def note(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def warn(message: str) -> None:
+    note(f"warning: {message}")
+
+
+@contextmanager
+def progress(label: str) -> Iterator[Callable[[int, int], None]]:
+    """A callback `(done, total)` that shows the time left: a bar on a terminal, else lines."""
+    if sys.stderr.isatty():
+        from rich.progress import Progress
+
+        with Progress(console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
+            task = bar.add_task(label, total=None)
+            yield lambda done, total: bar.update(task, completed=done, total=total, refresh=True)
+        return
+    start = time.monotonic()
+    shown = start - _LOG_EVERY_S
+
+    def log(done: int, total: int) -> None:
+        nonlocal shown
+        now = time.monotonic()
+        if done and (now - shown >= _LOG_EVERY_S or done == total):
+            shown = now
+            note(f"{label}: {done}/{total}, {(now - start) * (total - done) / done:.0f} s left")
+
+    yield log

@@ -1,0 +1,1 @@
+"""How hard an LWE instance is, and how much noise a level of security takes."""

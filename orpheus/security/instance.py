@@ -1,0 +1,43 @@
+"""The LWE problem that one key poses to an attacker."""
+
+import math
+from dataclasses import dataclass
+
+from orpheus.errors import InputError
+
+
+@dataclass(frozen=True, order=True)
+class LweInstance:
+    """LWE with a uniform binary secret and unlimited samples; σ is absolute, out of q.
+
+    A GLWE key of shape (k, N) is the instance with n = k·N. TUniform noise counts as a Gaussian
+    of the same variance.
+    """
+
+    n: int
+    log2_sigma: float
+    log2_q: float = 64
+
+    def __post_init__(self) -> None:
+        if self.n < 1:
+            raise InputError(f"the dimension must be positive, not {self.n}")
+        if not (math.isfinite(self.log2_sigma) and math.isfinite(self.log2_q)):
+            raise InputError("log2 σ and log2 q must be finite numbers")
+        if self.log2_sigma >= self.log2_q:
+            raise InputError(
+                f"σ = 2^{self.log2_sigma:g} is not below q = 2^{self.log2_q:g}: "
+                "give log2 of the absolute σ"
+            )
+
+    @classmethod
+    def from_variance(cls, n: int, variance: float, log2_q: float = 64) -> "LweInstance":
+        """The instance whose noise has this variance on the torus."""
+        return cls(n, log2_q + math.log2(variance) / 2, log2_q)
+
+    @property
+    def noise_gap(self) -> float:
+        """log2(q/σ). Beside n, it is all that the lattice attacks depend on."""
+        return self.log2_q - self.log2_sigma
+
+    def __str__(self) -> str:
+        return f"n = {self.n}, σ = 2^{self.log2_sigma:.2f}, q = 2^{self.log2_q:g}"

@@ -1,0 +1,120 @@
+"""Many instances through the estimator: in parallel, resumable, one CSV row an attack."""
+
+import queue
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from orpheus.errors import InputError, NegativeAnswer
+from orpheus.security.estimator import (
+    COST_MODEL,
+    DEFAULT_TIME_LIMIT_S,
+    MAIN_ATTACKS,
+    Estimator,
+    EstimatorProcess,
+    Outcome,
+)
+from orpheus.security.instance import LweInstance
+from orpheus.storage.rows import Row, open_rows
+
+POINTS_VERSION = 1
+AttackCosts = dict[LweInstance, dict[str, float]]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The estimator's verdict on one instance: the cheapest of the attacks that were run."""
+
+    instance: LweInstance
+    bits: float
+    attack: str
+
+
+def survey(
+    instances: Iterable[LweInstance],
+    points_file: Path,
+    estimator: Estimator,
+    *,
+    attacks: Sequence[str] = MAIN_ATTACKS,
+    jobs: int = 1,
+    time_limit_s: float = DEFAULT_TIME_LIMIT_S,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> list[Estimate]:
+    """Estimate each instance, running only the attacks that `points_file` does not yet hold.
+
+    A failed attack is recorded, tried again by the next call, and fails this one: a minimum
+    over fewer attacks would overstate security.
+    """
+    wanted = list(dict.fromkeys(instances))
+    with open_rows(points_file, POINTS_VERSION) as log:
+        known = attack_costs(log.rows, estimator.commit)
+        tasks = [(i, a) for i in wanted for a in attacks if a not in known.get(i, {})]
+        processes = [EstimatorProcess(estimator, time_limit_s) for _ in range(jobs)]
+        idle: queue.SimpleQueue[EstimatorProcess] = queue.SimpleQueue()
+        for process in processes:
+            idle.put(process)
+
+        def run(instance: LweInstance, attack: str) -> Outcome:
+            process = idle.get()
+            try:
+                return process.run(instance, attack)
+            finally:
+                idle.put(process)
+
+        failures = []
+        pool = ThreadPoolExecutor(jobs)
+        try:
+            running = {pool.submit(run, *task): task for task in tasks}
+            progress(0, len(tasks))
+            for done, future in enumerate(as_completed(running), 1):
+                (instance, attack), outcome = running[future], future.result()
+                log.append(_row(instance, attack, outcome, estimator))
+                if outcome.failure:
+                    failures.append(f"{attack} on {instance}: {outcome.failure}")
+                progress(done, len(tasks))
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+            for process in processes:
+                process.close()
+        known = attack_costs(log.rows, estimator.commit)
+    if failures:
+        raise NegativeAnswer(
+            f"{len(failures)} attack(s) gave no answer, so no level is claimed. Run again to "
+            "retry them, with a longer --time-limit if need be:\n" + "\n".join(failures[:10])
+        )
+    return [cheapest(instance, {a: known[instance][a] for a in attacks}) for instance in wanted]
+
+
+def cheapest(instance: LweInstance, costs: dict[str, float]) -> Estimate:
+    """The attack that sets the instance's security."""
+    attack = min(costs, key=costs.__getitem__)
+    return Estimate(instance, costs[attack], attack)
+
+
+def attack_costs(rows: Iterable[Row], commit: str) -> AttackCosts:
+    """The finished attacks of one estimator commit, by instance."""
+    costs: AttackCosts = {}
+    for row in rows:
+        try:
+            if row["estimator_commit"] == commit and row["bits"]:
+                instance = LweInstance(
+                    int(row["n"]), float(row["log2_sigma"]), float(row["log2_q"])
+                )
+                costs.setdefault(instance, {})[row["attack"]] = float(row["bits"])
+        except (KeyError, ValueError) as error:
+            raise InputError(f"not a row of estimator points ({error}): {row}") from error
+    return costs
+
+
+def _row(
+    instance: LweInstance, attack: str, outcome: Outcome, estimator: Estimator
+) -> dict[str, object]:
+    return {
+        **asdict(instance),
+        "attack": attack,
+        "bits": None if outcome.bits is None else round(outcome.bits, 3),
+        "failure": outcome.failure,
+        "cost_model": COST_MODEL,
+        "estimator_commit": estimator.commit,
+    }

@@ -1,0 +1,119 @@
+"""CSV files that grow one measured row at a time and survive an interruption."""
+
+import csv
+import io
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from orpheus.errors import InputError
+from orpheus.storage.files import MIB, read_text, write_whole
+
+SIZE_LIMIT = 256 * MIB
+Row = dict[str, str]
+
+
+def read_rows(path: Path, version: int) -> list[Row]:
+    """Every whole row of `path`. A last line that a crash cut short is left out."""
+    return _parse(path, read_text(path, SIZE_LIMIT), version)
+
+
+class RowLog:
+    """An open file of rows: those already there, and a way to add more."""
+
+    def __init__(self, path: Path, version: int) -> None:
+        self.path, self.version = path, version
+        self.rows = read_rows(path, version) if path.exists() else []
+        # The first row added rewrites the file, which also undoes a spreadsheet's dialect.
+        self._columns: list[str] = []
+
+    def append(self, values: Mapping[str, object]) -> None:
+        """Add one row and wait until it is on disk."""
+        # The version comes last, so that a row cut short can be told from a whole one.
+        row = {key: "" if value is None else str(value) for key, value in values.items()}
+        row["version"] = str(self.version)
+        if row.keys() <= set(self._columns):
+            self._append_line(_format([row], self._columns, header=False))
+        else:
+            names = dict.fromkeys(name for known in (*self.rows, row) for name in known)
+            columns = sorted(names, key=lambda name: name == "version")
+            write_whole(self.path, _format([*self.rows, row], columns, header=True))
+            self._columns = columns
+        self.rows.append(row)
+
+    def _append_line(self, line: str) -> None:
+        size = self.path.stat().st_size
+        try:
+            with self.path.open("ab") as file:
+                file.write(line.encode())
+                file.flush()
+                os.fsync(file.fileno())
+        except OSError as error:
+            os.truncate(self.path, size)
+            raise InputError(
+                f"cannot write {self.path}: {error.strerror}. The finished rows are whole: "
+                "mend that and run the same command again"
+            ) from error
+
+
+@contextmanager
+def open_rows(path: Path, version: int) -> Iterator[RowLog]:
+    """Open `path` for adding rows, as its only writer."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(f"{path}.lock").acquire(timeout=0)
+    except Timeout as error:
+        raise InputError(f"another run is writing {path}: wait until it ends") from error
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error
+    with lock:
+        yield RowLog(path, version)
+
+
+def _format(rows: list[Row], columns: list[str], *, header: bool) -> str:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, columns, lineterminator="\n")
+    if header:
+        writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue()
+
+
+def _parse(path: Path, text: str, version: int) -> list[Row]:
+    if not text.strip():
+        return []
+    delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter)
+    try:
+        lines = [
+            (reader.line_num, [cell.strip() for cell in cells])
+            for cells in reader
+            if any(cell.strip() for cell in cells)
+        ]
+    except csv.Error as error:
+        raise InputError(f"{path}, line {reader.line_num}: {error}") from error
+    header = lines[0][1] if lines else []
+    named = [name for name in header if name]
+    if "version" not in named or len(set(named)) < len(named):
+        raise InputError(
+            f"{path} must start with its header row, naming each column once, `version` among them"
+        )
+    rows = []
+    for number, cells in lines[1:]:
+        row = {name: cell for name, cell in zip(header, cells, strict=False) if name}
+        if not row.get("version") or any(cells[len(header) :]):
+            if number == lines[-1][0] and not text.endswith("\n") and not row.get("version"):
+                break
+            raise InputError(
+                f"{path}, line {number}: the row does not match the header; mend or delete it"
+            )
+        if row["version"] not in (str(version), f"{version}.0"):
+            raise InputError(
+                f"{path}, line {number}: format version {row['version']!r}, but this ORPHEUS "
+                f"reads version {version}; upgrade ORPHEUS"
+            )
+        rows.append(row)
+    return rows
