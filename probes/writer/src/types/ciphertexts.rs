@@ -1,0 +1,237 @@
+//! Ciphertexts of `core_crypto`, `shortint`, `integer` and the high-level API.
+
+use tfhe::core_crypto::prelude::*;
+use tfhe::integer::{self, IntegerCiphertext};
+use tfhe::shortint::atomic_pattern::AtomicPatternServerKey;
+use tfhe::shortint::server_key::ShortintBootstrappingKey;
+use tfhe::{FheBool, FheInt, FheIntId, FheUint, FheUintId, shortint};
+
+use super::Message;
+
+/// One LWE or GLWE ciphertext as the format stores it.
+pub struct Sample {
+    pub dimension: usize,
+    pub polynomial_size: usize,
+    pub word_bytes: usize,
+    /// The modulus less one.
+    pub largest_word: u128,
+    pub words: Vec<u8>,
+    pub slots: Option<u64>,
+    pub offset: f64,
+    pub expected: Vec<Message>,
+}
+
+impl Sample {
+    fn new<T: UnsignedInteger>(words: &[T], size: usize, modulus: CiphertextModulus<T>) -> Self {
+        let largest_word = match modulus.is_native_modulus() {
+            true => T::MAX.cast_into(),
+            false => modulus.get_custom_modulus() - 1,
+        };
+        // tfhe-rs keeps a smaller power of two in a word's high bits.
+        let shift = match modulus.is_power_of_two() {
+            true => T::BITS - largest_word.count_ones() as usize,
+            false => 0,
+        };
+        let word_bytes = T::BITS / 8;
+        let mut bytes = Vec::with_capacity(words.len() * word_bytes);
+        for &word in words {
+            let word: u128 = (word >> shift).cast_into();
+            bytes.extend_from_slice(&word.to_le_bytes()[..word_bytes]);
+        }
+        Self {
+            dimension: words.len() / size - 1,
+            polynomial_size: size,
+            word_bytes,
+            largest_word,
+            words: bytes,
+            slots: None,
+            offset: 0.0,
+            expected: Vec::new(),
+        }
+    }
+
+    fn lwe<C: Container<Element: UnsignedInteger>>(lwe: &LweCiphertext<C>) -> Self {
+        Self::new(lwe.as_ref(), 1, lwe.ciphertext_modulus())
+    }
+
+    fn switched<T: UnsignedInteger>(lwe: &impl ModulusSwitchedLweCiphertext<T>) -> Self {
+        let modulus = 1u128 << lwe.log_modulus().0;
+        let words: Vec<T> = lwe.mask().chain([lwe.body()]).collect();
+        Self {
+            largest_word: modulus - 1,
+            // A table's window [m − t, m + t) of whole steps is centred half a step below m.
+            offset: 0.5 / modulus as f64,
+            ..Self::new(&words, 1, CiphertextModulus::new_native())
+        }
+    }
+
+    fn expecting(self, expected: &[Message]) -> Result<Part, String> {
+        check_count(expected, self.polynomial_size)?;
+        let expected = expected.to_vec();
+        Ok(Part::Raw(Self { expected, ..self }))
+    }
+}
+
+fn check_count(expected: &[Message], count: usize) -> Result<(), String> {
+    match expected.len() {
+        given if given == 0 || given == count => Ok(()),
+        given => Err(format!("holds {count} messages but expects {given}")),
+    }
+}
+
+pub enum Part {
+    Raw(Sample),
+    Block(shortint::Ciphertext, Option<Message>),
+}
+
+impl Part {
+    pub fn sample(self, server: Option<&shortint::ServerKey>) -> Result<Sample, String> {
+        match (self, server) {
+            (Self::Raw(sample), None) => Ok(sample),
+            (Self::Raw(_), Some(_)) => Err("uses `at_rotation` on a core_crypto type".into()),
+            (Self::Block(block, expected), _) => Ok(Sample {
+                slots: Some(2 * block.message_modulus.0 * block.carry_modulus.0),
+                expected: Vec::from_iter(expected),
+                ..match server {
+                    Some(server) => rotation_input(&block.ct, server)?,
+                    None => Sample::lwe(&block.ct),
+                }
+            }),
+        }
+    }
+}
+
+/// The first steps of `server`'s bootstrap, whose noise is the one that decides a failure.
+fn rotation_input(
+    lwe: &LweCiphertextOwned<u64>,
+    server: &shortint::ServerKey,
+) -> Result<Sample, String> {
+    fn output<T: UnsignedInteger>(key: &LweKeyswitchKeyOwned<T>) -> LweCiphertextOwned<T> {
+        LweCiphertext::new(T::ZERO, key.output_lwe_size(), key.ciphertext_modulus())
+    }
+    fn switch<T: UnsignedInteger + CastInto<u32>>(
+        lwe: &LweCiphertextOwned<T>,
+        key: &ShortintBootstrappingKey<T>,
+    ) -> Result<Sample, String> {
+        let switch = key.modulus_switch_configuration();
+        let switch = switch.ok_or("uses `at_rotation` with a multi-bit key")?;
+        let log_modulus = key.polynomial_size().to_blind_rotation_input_modulus_log();
+        let switched = switch.lwe_ciphertext_modulus_switch::<u32, _>(lwe, log_modulus);
+        Ok(Sample::switched(&switched))
+    }
+
+    if lwe.lwe_size().to_lwe_dimension() != server.ciphertext_lwe_dimension() {
+        return Err("uses `at_rotation` with a server key of other parameters".into());
+    }
+    match &server.atomic_pattern {
+        AtomicPatternServerKey::Standard(key) if key.pbs_order == PBSOrder::BootstrapKeyswitch => {
+            switch(lwe, &key.bootstrapping_key)
+        }
+        AtomicPatternServerKey::Standard(key) => {
+            let mut small = output(&key.key_switching_key);
+            keyswitch_lwe_ciphertext(&key.key_switching_key, lwe, &mut small);
+            switch(&small, &key.bootstrapping_key)
+        }
+        AtomicPatternServerKey::KeySwitch32(key) => {
+            let mut small = output(&key.key_switching_key);
+            keyswitch_lwe_ciphertext_with_scalar_change(&key.key_switching_key, lwe, &mut small);
+            switch(&small, &key.bootstrapping_key)
+        }
+        AtomicPatternServerKey::Dynamic(_) => Err("uses `at_rotation` with a custom key".into()),
+    }
+}
+
+pub trait Probed {
+    fn parts(&self, expected: &[Message]) -> Result<Vec<Part>, String>;
+}
+
+impl<C: Container<Element: UnsignedInteger>> Probed for LweCiphertext<C> {
+    fn parts(&self, expected: &[Message]) -> Result<Vec<Part>, String> {
+        Ok(vec![Sample::lwe(self).expecting(expected)?])
+    }
+}
+
+impl<C: Container<Element: UnsignedInteger>> Probed for LweCiphertextList<C> {
+    fn parts(&self, expected: &[Message]) -> Result<Vec<Part>, String> {
+        check_count(expected, self.lwe_ciphertext_count().0)?;
+        let mut expected = expected.chunks(1);
+        self.iter()
+            .map(|lwe| Sample::lwe(&lwe).expecting(expected.next().unwrap_or_default()))
+            .collect()
+    }
+}
+
+impl<C: Container<Element: UnsignedInteger>> Probed for GlweCiphertext<C> {
+    fn parts(&self, expected: &[Message]) -> Result<Vec<Part>, String> {
+        let size = self.polynomial_size().0;
+        let sample = Sample::new(self.as_ref(), size, self.ciphertext_modulus());
+        Ok(vec![sample.expecting(expected)?])
+    }
+}
+
+impl<T, S, C> Probed for LazyStandardModulusSwitchedLweCiphertext<T, S, C>
+where
+    T: UnsignedInteger + CastInto<S>,
+    S: UnsignedInteger,
+    C: Container<Element = T>,
+{
+    fn parts(&self, expected: &[Message]) -> Result<Vec<Part>, String> {
+        Ok(vec![Sample::switched(self).expecting(expected)?])
+    }
+}
+
+impl Probed for shortint::Ciphertext {
+    fn parts(&self, expected: &[Message]) -> Result<Vec<Part>, String> {
+        check_count(expected, 1)?;
+        Ok(vec![Part::Block(self.clone(), expected.first().copied())])
+    }
+}
+
+/// An integer's blocks, lowest first, each expecting its digit.
+fn radix(blocks: &[shortint::Ciphertext], expected: &[Message]) -> Result<Vec<Part>, String> {
+    check_count(expected, 1)?;
+    // While carries are pending, the value does not determine what each block holds.
+    let is_clean = blocks.iter().all(shortint::Ciphertext::carry_is_empty);
+    let mut rest = expected.first().copied().filter(|_| is_clean);
+    let part = |block: &shortint::Ciphertext| {
+        let digit = rest.as_mut().map(|m| m.take_digit(block.message_modulus.0));
+        Part::Block(block.clone(), digit)
+    };
+    Ok(blocks.iter().map(part).collect())
+}
+
+impl Probed for integer::RadixCiphertext {
+    fn parts(&self, expected: &[Message]) -> Result<Vec<Part>, String> {
+        radix(self.blocks(), expected)
+    }
+}
+
+impl Probed for integer::SignedRadixCiphertext {
+    fn parts(&self, expected: &[Message]) -> Result<Vec<Part>, String> {
+        radix(self.blocks(), expected)
+    }
+}
+
+impl Probed for integer::BooleanBlock {
+    fn parts(&self, expected: &[Message]) -> Result<Vec<Part>, String> {
+        self.as_ref().parts(expected)
+    }
+}
+
+impl<Id: FheUintId> Probed for FheUint<Id> {
+    fn parts(&self, expected: &[Message]) -> Result<Vec<Part>, String> {
+        self.clone().into_raw_parts().0.parts(expected)
+    }
+}
+
+impl<Id: FheIntId> Probed for FheInt<Id> {
+    fn parts(&self, expected: &[Message]) -> Result<Vec<Part>, String> {
+        self.clone().into_raw_parts().0.parts(expected)
+    }
+}
+
+impl Probed for FheBool {
+    fn parts(&self, expected: &[Message]) -> Result<Vec<Part>, String> {
+        self.clone().into_raw_parts().parts(expected)
+    }
+}
