@@ -1,0 +1,6 @@
+"""Plots, as PNG or SVG (docs/plots.md). Matplotlib is imported only when one is drawn."""
+
+from orpheus.report.plots.canvas import ImageFormat
+from orpheus.report.plots.noise import plot_trace
+
+__all__ = ["ImageFormat", "plot_trace"]

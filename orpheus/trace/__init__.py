@@ -1,0 +1,56 @@
+"""The noise inside any program, from the trace that its probes write (docs/probing.md)."""
+
+import dataclasses
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from orpheus.errors import InputError
+from orpheus.trace.diagnosis import DEFAULT_LOG2_PERR, ProbeReport, TraceReport, Verdict, diagnose
+from orpheus.trace.program import keep_trace, private_folder, run_probed
+from orpheus.trace.tally import Tally, tally_file
+
+__all__ = ["ProbeReport", "TraceReport", "Verdict", "probe_program", "read_trace"]
+_STANDARD_ERROR = 2
+
+
+def read_trace(
+    path: str | os.PathLike[str],
+    log2_perr: float = DEFAULT_LOG2_PERR,
+    progress: Callable[[int, int], None] | None = None,
+) -> TraceReport:
+    """Decrypt a trace in one pass and judge each probe against the failure probability given."""
+    return _judge(tally_file(Path(path), progress), log2_perr)
+
+
+def probe_program(
+    command: Sequence[str],
+    log2_perr: float = DEFAULT_LOG2_PERR,
+    keep: str | os.PathLike[str] | None = None,
+    timeout_s: float | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> TraceReport:
+    """Run a program and read its trace, which is deleted unless `keep` names a file for it.
+
+    The program's output goes to standard error. If it fails, what it wrote is still read.
+    """
+    with private_folder(None if keep is None else Path(keep)) as folder:
+        trace = folder / "trace"
+        failure = run_probed(command, trace, _STANDARD_ERROR, timeout_s)
+        if not trace.exists() or not trace.stat().st_size:
+            raise InputError(
+                f"{command[0]} {failure or 'ran'} and wrote no trace. Are its probes compiled in? "
+                "Rust needs orpheus-probe's feature `enabled`, C++ needs -DORPHEUS_PROBES"
+            )
+        if keep is not None:
+            trace = keep_trace(trace, Path(keep))
+        tally = tally_file(trace, progress, None if keep else f"the trace of {command[0]}")
+    if failure:
+        tally.warnings.insert(0, f"{command[0]} {failure}")
+    return dataclasses.replace(_judge(tally, log2_perr), program_failure=failure)
+
+
+def _judge(tally: Tally, log2_perr: float) -> TraceReport:
+    if not tally.probes:
+        raise InputError("; ".join(["the trace holds no ciphertext", *tally.warnings]))
+    return diagnose(tally, log2_perr)

@@ -1,0 +1,28 @@
+"""Builds the Rust and C++ programs that tests run."""
+
+import functools
+import json
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+
+
+@functools.cache
+def _rust_programs():
+    # The whole workspace, so that tfhe keeps the features it was first compiled with.
+    build = ["cargo", "build", "--release", "--workspace", "--examples", "--message-format=json"]
+    done = subprocess.run(build, cwd=ROOT, stdout=subprocess.PIPE, text=True, check=True)
+    messages = map(json.loads, done.stdout.splitlines())
+    return {m["target"]["name"]: m["executable"] for m in messages if m.get("executable")}
+
+
+def rust_program(name):
+    return _rust_programs()[name]
+
+
+def compile_cpp(source, output, *flags):
+    strict = ["-std=c++17", "-O2", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-pthread"]
+    include = f"-I{ROOT / 'probes/include'}"
+    subprocess.run(["c++", *strict, include, *flags, source, "-o", output], check=True)
+    return str(output)
