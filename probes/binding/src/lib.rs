@@ -1,0 +1,16 @@
+//! The Python module `orpheus._native`; `orpheus/_native.pyi` lists what it holds.
+
+use pyo3::prelude::*;
+
+mod convert;
+mod knapsack;
+mod operators;
+
+#[pymodule]
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    // The workspace pins this exact version.
+    module.add("TFHE_VERSION", "1.8.2")?;
+    knapsack::register(module)?;
+    operators::register(module)?;
+    Ok(())
+}
