@@ -15,3 +15,7 @@ class NegativeAnswer(OrpheusError):
     """The question was understood and the answer is no."""
 
     exit_status = 1
+
+
+class MeasurementError(NegativeAnswer):
+    """One set could not be measured. Data generation skips it and goes on."""

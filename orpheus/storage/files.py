@@ -45,7 +45,7 @@ def write_whole(path: Path, content: str | bytes, *, private: bool = False) -> N
             draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if private else 0o666
         )
         try:
-            with open(descriptor, "wb") as file:
+            with os.fdopen(descriptor, "wb") as file:
                 file.write(data)
                 file.flush()
                 os.fsync(descriptor)

@@ -1,0 +1,104 @@
+"""What operators run on: secrets, keys, a clock, and ciphertexts with known plaintexts."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from orpheus.circuit.graph import Form
+from orpheus.parameters import Distribution, Key, Secret, Words
+from orpheus.parameters.quantities import Reals, to_torus
+
+Made = TypeVar("Made")
+Recipe = tuple[Words, Words, tuple[str, float], int]
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Ciphertexts, one a row with the body last, and the phases they would have without noise."""
+
+    secret: Secret
+    ciphertexts: Words
+    expected: Words
+    #: The real phases, where the rows are not plain LWE ciphertexts under `secret`.
+    phases: Words | None = None
+
+    def __len__(self) -> int:
+        return len(self.ciphertexts)
+
+
+class Bench:
+    """One seeded draw of secrets and keys. They serve measurements and protect nothing."""
+
+    def __init__(
+        self,
+        noise: Mapping[str, Distribution],
+        seed: int | np.random.Generator,
+        blank: bool = False,
+    ) -> None:
+        self.noise = noise
+        self.random = np.random.default_rng(seed)
+        #: Keys are random words of the right shape: good for timing, useless for noise.
+        self.blank = blank
+        #: Whether a batch is spread over all cores.
+        self.parallel = False
+        #: How many ciphertexts an operator without inputs makes.
+        self.batch_size = 1
+        #: The time spent inside `clock()` so far.
+        self.seconds = 0.0
+        self._made: dict[object, Any] = {}
+
+    def once(self, label: object, make: Callable[[], Made]) -> Made:
+        """Make a key or a table on first use, and keep it."""
+        if label not in self._made:
+            self._made[label] = make()
+        made: Made = self._made[label]
+        return made
+
+    def bits(self, secret: Secret) -> Words:
+        return self.once(("secret", secret.name), lambda: self._draw_bits(secret))
+
+    def seed(self) -> int:
+        return int(self.random.integers(2**63))
+
+    def recipe(self, key: Key, source: Secret) -> Recipe | None:
+        """What the library needs to encrypt `source` as `key`; nothing for a blank key."""
+        if self.blank:
+            return None
+        return self.bits(source), self.bits(key.target), self.noise[key.name].sampler, self.seed()
+
+    @contextmanager
+    def clock(self) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.seconds += time.perf_counter() - start
+
+    def noiseless(self, form: Form, expected: Words) -> Batch:
+        """Encryptions of `expected` with a uniform mask and no error."""
+        bits = self.bits(form.secret)
+        rows = self.random.integers(2**64, size=(len(expected), len(bits) + 1), dtype=np.uint64)
+        rows <<= np.uint64(64 - int(form.log2_q))
+        rows[:, -1] = rows[:, :-1] @ bits + expected
+        return Batch(form.secret, rows, expected)
+
+    def errors(self, batch: Batch) -> Reals:
+        """Each ciphertext's noise, on the torus."""
+        phases, rows = batch.phases, batch.ciphertexts
+        if phases is None:
+            phases = rows[:, -1] - rows[:, :-1] @ self.bits(batch.secret)
+        return to_torus(phases - batch.expected)
+
+    def _draw_bits(self, secret: Secret) -> Words:
+        if secret.parent is not None:
+            return self.bits(secret.parent)[secret.parent_positions()]
+        if secret.balanced:
+            return self.random.permutation(np.arange(int(secret.dimension), dtype=np.uint64) % 2)
+        return self.random.integers(2, size=int(secret.dimension), dtype=np.uint64)
+
+
+def as_rows(words: bytes, count: int) -> Words:
+    """A batch as the native module returns it."""
+    return np.frombuffer(words, np.uint64).reshape(count, -1)

@@ -1,0 +1,134 @@
+"""Nodes, wires and probes, and what an operator must say about itself."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from orpheus.circuit.failure import Margin
+from orpheus.circuit.noise import Draw, Noise, Source
+from orpheus.errors import InputError
+from orpheus.parameters import Number, Secret, Terms, Work
+
+if TYPE_CHECKING:
+    from orpheus.circuit.bench import Batch, Bench
+    from orpheus.circuit.declaration import Circuit
+
+
+@dataclass(frozen=True, eq=False)
+class Form:
+    """The kind of ciphertext on a wire."""
+
+    secret: Secret
+    log2_q: Number = 64
+    #: After a modulus switch, "standard" or "centered": the latter sits half a step low.
+    switch: str | None = None
+
+
+class Operator:
+    """One step of a pattern, read three ways: noise, cost and a run on ciphertexts.
+
+    Formulas get NumPy arrays of candidates during a search, so they use no `if` on a parameter.
+    """
+
+    #: The names of the added terms that the coefficients of one output share.
+    correlated_terms: ClassVar[tuple[str, ...]] = ()
+
+    def outputs(self, *inputs: Form) -> Sequence[Form]:
+        """The form of each output. Raises InputError if the inputs do not suit."""
+        return [inputs[0]]
+
+    def added_noise(self) -> Terms:
+        """The variances that this step adds."""
+        return {}
+
+    def key_spread(self) -> Terms:
+        """The standard deviation over secret keys of each term where that matters."""
+        return {}
+
+    def noise(self, added: Noise, *inputs: "Wire") -> Sequence[Noise]:
+        """Each output's noise, from this step's own and whichever inputs' it carries on."""
+        return [Noise.total([added, *(wire.noise for wire in inputs)])]
+
+    def work(self) -> Sequence[Work]:
+        """The subroutines that one execution runs."""
+        return []
+
+    def run(self, bench: "Bench", *inputs: "Batch") -> Sequence["Batch"]:
+        """Execute on real ciphertexts, timing the library's part with `bench.clock()`."""
+        raise InputError(
+            f"{type(self).__name__} has no `run`: write one, or measure this pattern with an "
+            "outside program as its library"
+        )
+
+    def noiseless_inputs(self, bench: "Bench", count: int, *inputs: Form) -> Sequence["Batch"]:
+        """Inputs on which the output's error is the added noise alone."""
+        return [bench.noiseless(form, np.zeros(count, np.uint64)) for form in inputs]
+
+    def shortened(self, fraction: float) -> tuple["Operator", float]:
+        """A stand-in with about this fraction of the key, for keys too large to make or hold.
+
+        Its time and its noise, multiplied by the number returned, are this operator's.
+        """
+        return self, 1.0
+
+
+@dataclass(eq=False)
+class Wire:
+    """A ciphertext in the graph: a node's output, or the start of a loop."""
+
+    circuit: "Circuit"
+    form: Form
+    node: "Node | None" = None
+    index: int = 0
+
+    @property
+    def noise(self) -> Noise:
+        if self.node is not None:
+            return self.node.output_noise()[self.index]
+        # The loop's previous turn is another execution of the same nodes.
+        return self.circuit.loop_end(self).noise.copy("previous turn")
+
+
+@dataclass(eq=False)
+class Node:
+    """An operator applied to wires, `repeat` times in one run of the pattern."""
+
+    name: str
+    operator: Operator
+    inputs: tuple[Wire, ...]
+    repeat: Number = 1
+    outputs: tuple[Wire, ...] = ()
+    _noise: Sequence[Noise] | None = field(default=None, repr=False)
+    _is_open: bool = field(default=False, repr=False)
+
+    def output_noise(self) -> Sequence[Noise]:
+        if self._noise is None:
+            if self._is_open:
+                raise InputError(
+                    f"the noise of `{self.name}` feeds back into itself and grows without "
+                    "bound: put a blind rotation in the loop"
+                )
+            self._is_open = True
+            operator, spread = self.operator, self.operator.key_spread()
+            sources = [
+                Source(self.name, term, v, term in operator.correlated_terms, spread.get(term, 0.0))
+                for term, v in operator.added_noise().items()
+            ]
+            added = Noise({Draw(source): 1.0 for source in sources})
+            self._noise = operator.noise(added, *self.inputs)
+        return self._noise
+
+
+@dataclass(frozen=True, eq=False)
+class Probe:
+    """A named point where noise is read. With a margin it is critical: it can fail."""
+
+    name: str
+    wire: Wire
+    margin: Margin | None = None
+    #: How many times one run of the pattern passes this point.
+    count: Number = 1
+    #: A ceiling on the variance, for a wire that leaves the pattern.
+    most_variance: float | None = None

@@ -1,0 +1,109 @@
+"""A wire's noise: a linear form over named sources, squared only when it is read."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from orpheus.parameters import Number
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """One term of the noise that one node adds."""
+
+    node: str
+    term: str
+    variance: Number
+    #: Whether the coefficients of the node's output polynomial share this noise.
+    correlated: bool = False
+    #: The standard deviation of `variance` from one secret key to the next.
+    key_spread: Number = 0.0
+
+    @property
+    def name(self) -> str:
+        return f"{self.node}.{self.term}"
+
+
+class Draw(NamedTuple):
+    """One random variable: a coefficient of one execution of a source."""
+
+    source: Source
+    #: Different copies are independent executions.
+    copy: tuple[object, ...] = ()
+    #: The coefficient's index over N, in [0, 1).
+    position: float = 0.0
+
+
+@dataclass(frozen=True)
+class Noise:
+    """Σ weight × draw. A draw that enters a sum twice has its weights added before squaring."""
+
+    weights: Mapping[Draw, Number] = field(default_factory=dict)
+
+    @staticmethod
+    def total(parts: Iterable["Noise"]) -> "Noise":
+        weights: dict[Draw, Number] = {}
+        for part in parts:
+            for draw, weight in part.weights.items():
+                weights[draw] = weights.get(draw, 0.0) + weight
+        return Noise(weights)
+
+    @staticmethod
+    def worst(cases: Iterable["Noise"], label: object) -> "Noise":
+        """A bound on whichever of `cases` is chosen, as an independent copy named `label`."""
+        gains: dict[Source, Number] = {}
+        for case in cases:
+            for source, gain in case.gains().items():
+                gains[source] = np.maximum(gains.get(source, 0.0), gain)
+        return Noise({Draw(source, (label,)): np.sqrt(gain) for source, gain in gains.items()})
+
+    def __add__(self, other: "Noise") -> "Noise":
+        return Noise.total((self, other))
+
+    def __mul__(self, factor: Number) -> "Noise":
+        return Noise({draw: weight * factor for draw, weight in self.weights.items()})
+
+    def copy(self, label: object) -> "Noise":
+        """The noise of another ciphertext made the same way. Equal labels mean the same one."""
+        return Noise({d._replace(copy=(*d.copy, label)): w for d, w in self.weights.items()})
+
+    def shifted(self, turn: float) -> "Noise":
+        """The same polynomial's noise `turn`·N coefficients further on, where X^N = −1."""
+        weights: dict[Draw, Number] = {}
+        for draw, weight in self.weights.items():
+            wraps, position = divmod(round(draw.position + turn, 12), 1)
+            weights[draw._replace(position=round(position, 12))] = weight * (-1.0) ** wraps
+        return Noise(weights)
+
+    def gains(self) -> dict[Source, Number]:
+        """The multiple of each source's variance that this noise has: vᵀCv for weights v."""
+        executions: dict[tuple[Source, object], list[tuple[float, Number]]] = {}
+        for draw, weight in self.weights.items():
+            executions.setdefault((draw.source, draw.copy), []).append((draw.position, weight))
+        gains: dict[Source, Number] = {}
+        for (source, _), coefficients in executions.items():
+            gain: Number = sum(weight**2 for _, weight in coefficients)
+            if source.correlated:
+                # A binary secret has mean 1/2, so half of this noise is a negacyclic random
+                # walk: coefficients i ≠ j have covariance V·(1 − 2|i − j|/N)/2.
+                for rank, (i, weight_i) in enumerate(coefficients):
+                    for j, weight_j in coefficients[:rank]:
+                        gain = gain + weight_i * weight_j * (1 - 2 * abs(i - j))
+            gains[source] = gains.get(source, 0.0) + gain
+        return gains
+
+    def terms(self) -> dict[Source, Number]:
+        """The variance that each source contributes."""
+        return {source: gain * source.variance for source, gain in self.gains().items()}
+
+    @property
+    def variance(self) -> Number:
+        return sum(self.terms().values())
+
+    @property
+    def key_spread(self) -> Number:
+        """The standard deviation of the variance over secret keys."""
+        gains = self.gains().items()
+        return sum(gain * s.key_spread for s, gain in gains if np.any(s.key_spread))

@@ -1,0 +1,68 @@
+"""One set of numbers for one pattern."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from orpheus.circuit.declaration import Circuit
+from orpheus.circuit.pattern import Argument, Pattern
+from orpheus.errors import InputError
+from orpheus.parameters import Distribution, Number
+
+
+@dataclass(frozen=True)
+class ParameterSet:
+    """A value for each of the pattern's variables, and a noise for each of its keys.
+
+    Making one checks that a library could run it. It says nothing on security or correctness.
+    """
+
+    pattern: Pattern
+    arguments: Mapping[str, Argument]
+    values: Mapping[str, int | str]
+    noise: Mapping[str, Distribution]
+    circuit: Circuit = field(init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        arguments = self.pattern.bind(self.arguments)
+        # The variables are found and checked first, so that no formula meets a wild value.
+        words = {name: value for name, value in self.values.items() if isinstance(value, str)}
+        outline = self.pattern.trace(arguments, words, lambda *_: 0.0)
+        self._check_ranges(outline)
+        circuit = self.pattern.trace(arguments, self.values, self._variance)
+        self._check_ranges(circuit)
+        names = [*circuit.ranges, *circuit.choices]
+        for name in names:
+            # A choice of one needs no stating.
+            if name not in self.values and len(circuit.choices.get(name, ())) != 1:
+                raise InputError(f"pattern {self.pattern.name} needs a value for `{name}`")
+        for name in sorted((self.values.keys() - names) | (self.noise.keys() - circuit.keys)):
+            raise InputError(f"pattern {self.pattern.name} has no variable or key `{name}`")
+        for statement, holds in circuit.requirements.items():
+            if not holds:
+                raise InputError(f"the set breaks a requirement: {statement}")
+        values = {n: self.values[n] if n in self.values else circuit.choices[n][0] for n in names}
+        object.__setattr__(self, "arguments", arguments)
+        object.__setattr__(self, "values", values)
+        object.__setattr__(self, "circuit", circuit)
+
+    def _check_ranges(self, circuit: Circuit) -> None:
+        for name, allowed in circuit.ranges.items():
+            if name in self.values:
+                allowed.check(name, self.values[name])
+
+    def _variance(self, key: str, dimension: Number, log2_q: int) -> float:
+        if key not in self.noise:
+            raise InputError(f"pattern {self.pattern.name} needs the noise of key `{key}`")
+        if self.noise[key].log2_q != log2_q:
+            raise InputError(
+                f"key `{key}` lives modulo 2^{log2_q}, but its noise is given out of "
+                f"2^{self.noise[key].log2_q}"
+            )
+        return self.noise[key].variance
+
+    @property
+    def key_bytes(self) -> int:
+        return int(sum(key.size_bytes for key in self.circuit.keys.values()))
+
+    def __str__(self) -> str:
+        return ", ".join(f"{name}={value}" for name, value in self.values.items())

@@ -1,0 +1,84 @@
+"""A pattern: a function that declares a circuit, and its arguments."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias, get_type_hints
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from orpheus.circuit.declaration import Circuit, KeyVariance
+from orpheus.errors import InputError
+
+Argument: TypeAlias = bool | int | float | str | None
+LARGEST_MODULUS = 2**32
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """`declare(circuit, p, ...)`, whose further parameters are the pattern's arguments."""
+
+    name: str
+    declare: Callable[..., None]
+
+    @property
+    def description(self) -> str:
+        return inspect.getdoc(self.declare) or ""
+
+    @property
+    def parameters(self) -> dict[str, inspect.Parameter]:
+        return dict(list(inspect.signature(self.declare).parameters.items())[1:])
+
+    def bind(self, given: Mapping[str, Argument]) -> dict[str, Argument]:
+        """Every argument, from defaults and from `given`, which may hold numbers as text."""
+        parameters, hints = self.parameters, get_type_hints(self.declare)
+        given = {name.replace("-", "_"): v for name, v in given.items() if v is not None}
+        for name in given.keys() - parameters.keys():
+            raise InputError(
+                f"pattern {self.name} has no argument `{name}`; it takes {', '.join(parameters)}"
+            )
+        arguments: dict[str, Any] = {}
+        for name, parameter in parameters.items():
+            if name in given:
+                kind = hints.get(name, _type_of_default(parameter))
+                arguments[name] = _converted(name, given[name], kind)
+            elif parameter.default is parameter.empty:
+                raise InputError(f"pattern {self.name} needs `{name}`: add --arg {name}=VALUE")
+            else:
+                arguments[name] = parameter.default
+        p, message = arguments.get("p", 2), arguments.get("message_modulus")
+        if not 2 <= p <= LARGEST_MODULUS:
+            raise InputError(f"P is the plaintext modulus, from 2 to 2^32, not {p}")
+        if message is not None:
+            if message < 2 or p % message:
+                raise InputError(f"the message modulus must divide P = {p} and be at least 2")
+            if "norm" in parameters and "norm" not in given:
+                # shortint's max_noise_level: as many messages as add up without overflow.
+                arguments["norm"] = float((p - 1) // (message - 1))
+        return arguments
+
+    def trace(
+        self, arguments: Mapping[str, Argument], values: Mapping[str, Any], variance: KeyVariance
+    ) -> Circuit:
+        """The graph for these bound arguments and these values."""
+        circuit = Circuit(values, variance)
+        self.declare(circuit, **arguments)
+        return circuit
+
+
+def pattern(declare: Callable[..., None]) -> Pattern:
+    """Decorate the function that declares a pattern."""
+    return Pattern(declare.__name__, declare)
+
+
+def _type_of_default(parameter: inspect.Parameter) -> Any:
+    if parameter.default in (parameter.empty, None):
+        return int if parameter.name == "p" else int | float
+    return float if parameter.name == "norm" else type(parameter.default)
+
+
+def _converted(name: str, value: Argument, kind: Any) -> Any:
+    try:
+        return TypeAdapter(kind, config=ConfigDict(allow_inf_nan=False)).validate_python(value)
+    except ValidationError as error:
+        raise InputError(f"{name} = {value!r}: {error.errors()[0]['msg']}") from error

@@ -1,0 +1,221 @@
+"""The blind rotation of a table, classic or multi-bit, and the extraction of its result."""
+
+import math
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from orpheus import _native
+from orpheus.circuit import Batch, Bench, Circuit, Form, Noise, Operator, Wire
+from orpheus.circuit.bench import as_rows
+from orpheus.errors import InputError
+from orpheus.operators.tables import Encoding, Table
+from orpheus.parameters import Gadget, Key, Number, Range, Secret, Terms, Words, Work
+
+BASE_LOGS = Range(1, 32, usual=(4, 26))
+LEVELS = Range(1, 32, usual=(1, 4))
+#: Zama's fits of one step's FFT error (tfhe 1.8.2, `noise_formulas`), by bits a step:
+#: factor · B² · 2^-106 · (l·(k+1))^a · k^b · N^(b+1), as (factor, a, b).
+_FFT_FITS = {
+    1: (0.00705, 1.01827, 1.22003),
+    2: (0.0022, 1.04148, 1.94548),
+    3: (0.00492, 1.0111, 1.90722),
+    4: (0.00855, 1.00715, 1.90759),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class BootstrapKey(Key):
+    source: Secret
+    gadget: Gadget
+    #: Secret bits a step. Above 1 this is a multi-bit key, whose rotation uses `threads` cores.
+    grouping: int = 1
+    threads: int = 1
+
+    @property
+    def steps(self) -> Number:
+        return self.source.dimension / self.grouping
+
+    @property
+    def ggsws_a_step(self) -> int:
+        return 1 if self.grouping == 1 else 1 << self.grouping
+
+    @property
+    def ggsw_words(self) -> Number:
+        return self.gadget.level * (self.target.rank + 1) ** 2 * self.target.degree
+
+    @property
+    def size_bytes(self) -> Number:
+        """In the Fourier domain, where a coefficient takes 8 bytes whatever the modulus."""
+        return self.steps * self.ggsws_a_step * self.ggsw_words * 8
+
+    def rotation_noise(self) -> Terms:
+        """The variance of one coefficient after a rotation."""
+        (base, level), k, degree = self.gadget, self.target.rank, self.target.degree
+        factor, a, b = _FFT_FITS[self.grouping]
+        digits = level * (k + 1) * degree
+        # An error in a GLWE's coefficients reaches the phase through the body and half the mask.
+        phase_gain, grid = 1 + k * degree / 2, 4.0**-self.log2_q / 12
+        # A classic step rounds the accumulator only where the secret bit is 1.
+        active = 0.5 if self.grouping == 1 else 1.0
+        step = Terms(
+            key_noise=self.ggsws_a_step * digits * self.gadget.digit_variance * self.variance,
+            rounding=phase_gain * (active * self.gadget.rounding_variance(self.log2_q) + grid),
+            fft=factor * base**2 * 2.0**-106 * (level * (k + 1)) ** a * k**b * degree ** (b + 1),
+        )
+        return {term: self.steps * variance for term, variance in step.items()}
+
+    def rotation_work(self) -> list[Work]:
+        """The subroutines of one rotation."""
+        level, columns, degree = self.gadget.level, self.target.rank + 1, self.target.degree
+        words, log2_degree = self.steps * columns * degree, np.log2(degree)
+        accumulator, ggsw = 8 * columns * degree, 8 * self.ggsw_words
+        kind = "" if self.log2_q == 64 else "_32"
+        if self.grouping > 1:
+            kind = f"_groups_of_{self.grouping}_on_{self.threads}_threads"
+        work = [
+            Work(f"polynomial_call{kind}", self.steps * columns * (level + 1)),
+            Work(f"decomposition{kind}", words * level, accumulator),
+            Work(f"fft{kind}", words * level * log2_degree, 8 * degree),
+            Work(f"inverse_fft{kind}", words * log2_degree, 8 * degree),
+            Work(f"accumulator_pass{kind}", words, accumulator),
+            Work(f"fourier_multiply_add{kind}", self.steps * self.ggsw_words, ggsw),
+            Work(f"key_read{kind}", self.size_bytes / 8, self.size_bytes),
+        ]
+        return work if self.grouping == 1 else [*work, Work(f"hand_over{kind}", self.steps)]
+
+    def rotate(self, bench: Bench, inputs: Batch, accumulators: Words) -> Words:
+        """Rotate one GLWE, or one for each input, under the clock."""
+        native = bench.once(self.name, lambda: self._generate(bench))
+        with self._cores(bench), bench.clock():
+            words = native.rotate(inputs.ciphertexts, accumulators, bench.parallel)
+        return as_rows(words, len(inputs))
+
+    def trivial(self, bench: Bench, polynomial: Words) -> Words:
+        """A clear polynomial as an accumulator."""
+        if not self.source.balanced:
+            return np.concatenate([np.zeros(int(self.target.dimension), np.uint64), polynomial])
+        # A zero mask spares the first step its noise, which a stand-in has too few steps to hide.
+        secret, silence = bench.bits(self.target), ("gaussian", 0.0)
+        glwe = as_rows(_native.encrypt_glwe(secret, polynomial, silence, bench.seed()), 1)
+        return glwe.ravel()
+
+    def shortened(self, fraction: float) -> tuple["BootstrapKey", float]:
+        """This key with fewer steps, and how many times fewer."""
+        steps = max(2 * math.ceil(self.steps * fraction / 2), 4 if self.grouping == 1 else 24)
+        if steps >= self.steps:
+            return self, 1.0
+        source = self.source.stand_in(steps * self.grouping)
+        return replace(self, source=source), float(self.steps) / steps
+
+    def _generate(self, bench: Bench) -> _native.BootstrapKey:
+        shape = int(self.source.dimension), int(self.target.rank), int(self.target.degree)
+        recipe = bench.recipe(self, self.source)
+        return _native.BootstrapKey(shape, self.gadget.integers, self.log2_q, self.grouping, recipe)
+
+    @contextmanager
+    def _cores(self, bench: Bench) -> Iterator[None]:
+        """Hold the threads that a multi-bit rotation starts to the cores that it is offered."""
+        if self.grouping == 1 or bench.parallel or not hasattr(os, "sched_setaffinity"):
+            yield
+            return
+        cores = os.sched_getaffinity(0)
+        os.sched_setaffinity(0, sorted(cores)[: self.threads])
+        try:
+            yield
+        finally:
+            os.sched_setaffinity(0, cores)
+
+
+@dataclass(frozen=True)
+class BlindRotation(Operator):
+    correlated_terms: ClassVar[tuple[str, ...]] = ("rounding", "fft")
+    key: BootstrapKey
+    table: Table
+    switch: str | None
+
+    def outputs(self, *inputs: Form) -> Sequence[Form]:
+        return [Form(self.key.target, self.key.log2_q)]
+
+    def added_noise(self) -> Terms:
+        return self.key.rotation_noise()
+
+    def noise(self, added: Noise, *inputs: Wire) -> Sequence[Noise]:
+        return [added]
+
+    def work(self) -> Sequence[Work]:
+        return self.key.rotation_work()
+
+    def run(self, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
+        (batch,), key, degree = inputs, self.key, int(self.key.target.degree)
+        polynomial, constant = self.table.accumulator(degree, self.switch)
+        accumulator = bench.once((key.name, self.table), lambda: key.trivial(bench, polynomial))
+        rows = extract(key.rotate(bench, batch, accumulator), degree)
+        rows[:, -1] += constant
+        return [Batch(key.target, rows, self.table.look_up(batch.expected))]
+
+    def noiseless_inputs(self, bench: Bench, count: int, *inputs: Form) -> Sequence[Batch]:
+        return super().noiseless_inputs(bench, count, replace(inputs[0], secret=self.key.source))
+
+    def shortened(self, fraction: float) -> tuple[Operator, float]:
+        key, scale = self.key.shortened(fraction)
+        return replace(self, key=key), scale
+
+
+def extract(glwes: Words, degree: int, coefficient: int = 0) -> Words:
+    """One coefficient of each GLWE, as an LWE ciphertext under the same secret bits."""
+    polynomials = glwes.reshape(len(glwes), -1, degree)
+    masks = polynomials[:, :-1]
+    mask = np.concatenate([masks[..., coefficient::-1], -masks[..., :coefficient:-1]], axis=2)
+    return np.column_stack([mask.reshape(len(glwes), -1), polynomials[:, -1, coefficient]])
+
+
+def bootstrap_key(
+    c: Circuit,
+    name: str,
+    source: Secret,
+    target: Secret,
+    *,
+    log2_q: int = 64,
+    grouping: int = 1,
+    threads: int = 1,
+) -> BootstrapKey:
+    """Declare a key that rotates from `source` into the ring of `target`."""
+    if log2_q not in (32, 64) or grouping not in _FFT_FITS:
+        raise InputError("a rotation works modulo 2^32 or 2^64, on groups of 1 to 4 bits")
+    c.require(target.degree >= 32, f"`{target.name}` is a ring secret of degree 32 or more")
+    gadget = c.gadget(name, BASE_LOGS, LEVELS, log2_q - 1)
+    fields = {"source": source, "gadget": gadget, "grouping": grouping, "threads": threads}
+    return c.key(BootstrapKey, name, target, log2_q, **fields)
+
+
+def rotation_input(x: Wire, key: BootstrapKey, encoding: Encoding, probe: str) -> None:
+    """Check that `x` can drive a rotation by `key`, and declare the point where that can fail."""
+    if x.form.secret is not key.source or x.form.switch is None:
+        raise InputError(
+            f"a rotation by `{key.name}` takes a wire under `{key.source.name}` that has been "
+            "through `modulus_switch`"
+        )
+    degree = key.target.degree
+    x.circuit.require(2.0**x.form.log2_q == 2 * degree, f"the switch is to `{key.name}`'s 2N")
+    x.circuit.probe(probe, x, encoding.rotation_margin(degree, x.form.switch))
+
+
+def blind_rotation(
+    x: Wire,
+    key: BootstrapKey,
+    table: Table | Encoding,
+    *,
+    name: str = "blind_rotation",
+    probe: str | None = None,
+) -> Wire:
+    """Look `x` up in a table (an encoding's identity will do). Its input is a critical probe."""
+    table = Table(table, table) if isinstance(table, Encoding) else table
+    (result,) = x.circuit.apply(BlindRotation(key, table, x.form.switch), x, name=name)
+    assert result.node is not None
+    rotation_input(x, key, table.source, probe or f"before_{result.node.name}")
+    return result

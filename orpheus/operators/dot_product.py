@@ -1,0 +1,54 @@
+"""A sum of independent ciphertexts, with integer weights of a given 2-norm."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from orpheus.circuit import Batch, Bench, Noise, Operator, Wire
+from orpheus.errors import InputError
+from orpheus.parameters import Secret, Work
+
+LARGEST_NORM = 2.0**31
+
+
+@dataclass(frozen=True)
+class DotProduct(Operator):
+    secret: Secret
+    norm: float
+
+    @property
+    def weights(self) -> list[int]:
+        """A few integers whose squares add up to the norm's, rounded down."""
+        weights, left = [], math.floor(self.norm**2 + 1e-9)
+        while left:
+            weights.append(math.isqrt(left))
+            left -= weights[-1] ** 2
+        return weights
+
+    def noise(self, added: Noise, *inputs: Wire) -> Sequence[Noise]:
+        return [inputs[0].noise * self.norm]
+
+    def work(self) -> Sequence[Work]:
+        # One pass: how many terms share the norm is the program's business, and costs microseconds.
+        return [Work("vector_pass", self.secret.dimension)]
+
+    def run(self, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
+        (batch,), (first, *others) = inputs, self.weights
+        with bench.clock():
+            rows = batch.ciphertexts * np.uint64(first)
+        plaintexts = batch.expected * np.uint64(first)
+        for shift, weight in enumerate(others, 1):
+            rows += np.roll(batch.ciphertexts, shift, axis=0) * np.uint64(weight)
+            plaintexts += np.roll(batch.expected, shift) * np.uint64(weight)
+        # A clear constant, which adds no noise, brings the sum back to a valid message.
+        rows[:, -1] += batch.expected - plaintexts
+        return [Batch(batch.secret, rows, batch.expected)]
+
+
+def dot_product(x: Wire, norm: float, *, name: str = "dot_product") -> Wire:
+    """Combine independent ciphertexts that are each as noisy as `x`."""
+    if not 1 <= norm <= LARGEST_NORM:
+        raise InputError(f"the norm is the 2-norm of integer weights, from 1 to 2^31, not {norm:g}")
+    return x.circuit.apply(DotProduct(x.form.secret, norm), x, name=name)[0]

@@ -1,0 +1,109 @@
+"""The LWE keyswitch. Modulo 2^32 or less it is tfhe-rs's KS32, with half the key to read."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from orpheus import _native
+from orpheus.circuit import Batch, Bench, Circuit, Form, Operator, Wire
+from orpheus.circuit.bench import as_rows
+from orpheus.errors import InputError
+from orpheus.parameters import Gadget, Key, Number, Range, Secret, Terms, Work
+
+BASE_LOGS = Range(1, 20, usual=(1, 7))
+LEVELS = Range(1, 32, usual=(2, 12))
+
+
+@dataclass(frozen=True, eq=False)
+class KeyswitchKey(Key):
+    source: Secret
+    gadget: Gadget
+
+    @property
+    def word_bits(self) -> int:
+        return 32 if self.log2_q <= 32 else 64
+
+    @property
+    def rows(self) -> Number:
+        return self.source.dimension * self.gadget.level
+
+    @property
+    def size_bytes(self) -> Number:
+        return self.rows * (self.target.dimension + 1) * (self.word_bits // 8)
+
+
+@dataclass(frozen=True)
+class Keyswitch(Operator):
+    key: KeyswitchKey
+
+    def outputs(self, *inputs: Form) -> Sequence[Form]:
+        return [Form(self.key.target, self.key.log2_q)]
+
+    def added_noise(self) -> Terms:
+        key, q = self.key, 2.0**self.key.log2_q
+        # Rounding a Gaussian to integers adds 1/12 to its variance, as does rounding the body.
+        grid = 1 / (12 * q**2)
+        return Terms(
+            key_noise=key.rows * key.gadget.digit_variance * (key.variance + grid),
+            rounding=key.source.dimension / 2 * key.gadget.rounding_variance() + grid,
+        )
+
+    def work(self) -> Sequence[Work]:
+        key, base, bits = self.key, self.key.gadget.base, self.key.word_bits
+        words, level = key.rows * (key.target.dimension + 1), key.gadget.level
+        # A zero digit skips its row. The decomposer breaks ties so as to make the next digit zero.
+        nonzero = 1 - 1 / base - (level - 1) / (level * base * (base + 1))
+        return [
+            Work("keyswitch_digit", key.rows),
+            Work(f"keyswitch_jump_{bits}", key.rows * nonzero * (1 - nonzero), key.size_bytes),
+            Work(f"keyswitch_row_{bits}", words * nonzero, key.size_bytes),
+            # Digits up to 2 are shifts, and those up to 16 have multiplications of their own.
+            Work(f"keyswitch_multiply_{bits}", words * np.maximum(1 - 5 / base, 0)),
+            Work(f"keyswitch_large_digit_{bits}", words * np.maximum(1 - 33 / base, 0)),
+        ]
+
+    def run(self, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
+        (batch,), key = inputs, self.key
+        native = bench.once(key.name, lambda: self._generate(bench))
+        with bench.clock():
+            words = native.apply(batch.ciphertexts, bench.parallel)
+        return [Batch(key.target, as_rows(words, len(batch)), batch.expected)]
+
+    def noiseless_inputs(self, bench: Bench, count: int, *inputs: Form) -> Sequence[Batch]:
+        return super().noiseless_inputs(bench, count, replace(inputs[0], secret=self.key.source))
+
+    def shortened(self, fraction: float) -> tuple[Operator, float]:
+        dimension = int(self.key.source.dimension)
+        short = max(2 * math.ceil(dimension * fraction / 2), 64)
+        if short >= dimension:
+            return self, 1.0
+        key = replace(self.key, source=self.key.source.stand_in(short))
+        return Keyswitch(key), dimension / short
+
+    def _generate(self, bench: Bench) -> _native.KeyswitchKey:
+        key = self.key
+        dimensions = int(key.source.dimension), int(key.target.dimension)
+        recipe = bench.recipe(key, key.source)
+        return _native.KeyswitchKey(dimensions, key.gadget.integers, key.log2_q, recipe)
+
+
+def keyswitch_key(
+    c: Circuit, name: str, source: Secret, target: Secret, *, log2_q: int = 64
+) -> KeyswitchKey:
+    """Declare a key from `source` to `target`, with a searched gadget."""
+    if not 8 <= log2_q <= 64:
+        raise InputError(f"a keyswitch works modulo 2^8 to 2^64, not 2^{log2_q}")
+    most_bits = log2_q if log2_q not in (32, 64) else log2_q - 1
+    gadget = c.gadget(name, BASE_LOGS, LEVELS, most_bits)
+    return c.key(KeyswitchKey, name, target, log2_q, source=source, gadget=gadget)
+
+
+def keyswitch(x: Wire, key: KeyswitchKey, *, name: str = "keyswitch") -> Wire:
+    if x.form.secret is not key.source:
+        raise InputError(
+            f"key `{key.name}` switches from `{key.source.name}`, but the wire is under "
+            f"`{x.form.secret.name}`"
+        )
+    return x.circuit.apply(Keyswitch(key), x, name=name)[0]

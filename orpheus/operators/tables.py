@@ -1,0 +1,95 @@
+"""Where messages sit on the torus, and the polynomial that looks them up."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from orpheus.circuit import Margin
+from orpheus.errors import InputError
+from orpheus.parameters import Number, Words
+from orpheus.parameters.quantities import to_torus, to_words
+
+Messages = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """Messages modulo p. An even p keeps a padding bit unless told not to; an odd p needs none."""
+
+    p: int
+    padding: bool = True
+
+    @property
+    def period(self) -> int:
+        """Message m sits at m/period."""
+        return 2 * self.p if self.padding and self.p % 2 == 0 else self.p
+
+    @property
+    def is_negacyclic(self) -> bool:
+        """Whether messages come in opposite pairs, which a table cannot treat freely."""
+        return self.p % 2 == 0 and not self.padding
+
+    @property
+    def windows(self) -> int:
+        """How many windows a table has across its N coefficients."""
+        return self.p // 2 if self.is_negacyclic else self.p
+
+    @property
+    def plaintexts(self) -> Words:
+        """Every message, or an even spread of them past 4096."""
+        return self.encode(np.linspace(0, self.p - 1, min(self.p, 4096)).round().astype(np.int64))
+
+    def encode(self, messages: Messages) -> Words:
+        return to_words(messages % self.p / self.period)
+
+    def decode(self, phases: Words) -> Messages:
+        return np.round(to_torus(phases) * self.period).astype(np.int64) % self.period
+
+    def rotation_margin(self, degree: Number, switch: str | None) -> Margin:
+        """The margin of a table of `degree` coefficients after this modulus switch."""
+        half_step = 1 / (4 * degree)
+        edges_are_whole = degree % (2 * self.windows) == 0
+        return Margin(
+            width=1 / (4 * self.windows),
+            narrowing=np.where(edges_are_whole, 0.0, half_step),
+            # Rounded edges already allow for the standard switch's half step.
+            offset=np.where(edges_are_whole & (switch != "centered"), half_step, 0.0),
+        )
+
+
+@dataclass(frozen=True)
+class Table:
+    """A function of messages, from one encoding to another. The identity if none is given."""
+
+    source: Encoding
+    target: Encoding
+    function: Callable[[Messages], Messages] = lambda messages: messages
+
+    def look_up(self, plaintexts: Words) -> Words:
+        return self.target.encode(self.function(self.source.decode(plaintexts)))
+
+    def accumulator(self, degree: int, switch: str | None) -> tuple[Words, Words]:
+        """The polynomial to rotate, and the constant to add to the result."""
+        p, windows = self.source.p, self.source.windows
+        # Each edge is rounded, never the width: coefficient j stands for the phase j after the
+        # standard switch, and for j + 1/2 after the centered one.
+        doubled = 2 * np.arange(degree) + (switch == "centered")
+        window = (doubled * windows + degree) // (2 * degree)
+        if p % 2:
+            # Odd windows hold the messages of the torus's other half, negated.
+            negated, messages = window % 2 == 1, (window + p * (window % 2)) // 2 % p
+        else:
+            negated, messages = window == windows, window % windows
+        constant = self._centre() if self.source.is_negacyclic else np.zeros(1, np.uint64)
+        values = self.target.encode(self.function(messages)) - constant
+        return np.where(negated, -values, values), constant
+
+    def _centre(self) -> Words:
+        half = np.arange(self.source.windows)
+        low, high = (self.target.encode(self.function(m)) for m in (half, half + len(half)))
+        sums = low + high
+        if np.abs(to_torus(sums - sums[0])).max() > 2.0**-50:
+            raise InputError("without a padding bit, f(m) + f(m + p/2) must be the same for all m")
+        return sums[:1] >> np.uint64(1)

@@ -1,0 +1,69 @@
+"""Our JSON files: each names its `format` and `version`, and is checked against a schema."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from orpheus.errors import InputError
+from orpheus.storage.files import MIB, read_text, write_whole
+
+SIZE_LIMIT = 16 * MIB
+
+
+class Record(BaseModel):
+    """A part of a document."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+class Document(Record):
+    FORMAT: ClassVar[str]
+    VERSION: ClassVar[int] = 1
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        text = read_text(path, SIZE_LIMIT)
+        try:
+            data = json.loads(text, object_pairs_hook=_without_repeats)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{path} is not valid JSON: {error}") from error
+        return cls.from_json(data, str(path))
+
+    @classmethod
+    def from_json(cls, data: object, origin: str) -> Self:
+        found = data.get("format") if isinstance(data, dict) else None
+        if not isinstance(data, dict) or found != cls.FORMAT:
+            raise InputError(f"{origin} is not an {cls.FORMAT} file: its format is {found!r}")
+        if data.get("version") != cls.VERSION:
+            raise InputError(
+                f"{origin} has format version {data.get('version')!r}, but this ORPHEUS reads "
+                f"version {cls.VERSION}: upgrade ORPHEUS"
+            )
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            first = error.errors()[0]
+            place = ".".join(map(str, first["loc"]))
+            raise InputError(f"{origin}: `{place}`: {first['msg']}") from error
+
+    def to_json(self) -> dict[str, Any]:
+        return {"format": self.FORMAT, "version": self.VERSION, **self.model_dump(mode="json")}
+
+    def write(self, path: Path) -> None:
+        write_json(path, self.to_json())
+
+
+def write_json(path: Path, data: Mapping[str, object]) -> None:
+    write_whole(path, json.dumps(data, indent=2, allow_nan=False) + "\n")
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members: dict[str, Any] = {}
+    for name, value in pairs:
+        if name in members:
+            raise ValueError(f"`{name}` is given twice; keep one")
+        members[name] = value
+    return members
