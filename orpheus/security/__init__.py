@@ -1,1 +1,7 @@
 """How hard an LWE instance is, and how much noise a level of security takes."""
+
+from orpheus.security.instance import LweInstance
+from orpheus.security.levels import SecurityLevel
+from orpheus.security.table import Security, security_table
+
+__all__ = ["LweInstance", "Security", "SecurityLevel", "security_table"]

@@ -41,3 +41,12 @@ class LweInstance:
 
     def __str__(self) -> str:
         return f"n = {self.n}, σ = 2^{self.log2_sigma:.2f}, q = 2^{self.log2_q:g}"
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The estimator's verdict on one instance: the cheapest of the attacks that were run."""
+
+    instance: LweInstance
+    bits: float
+    attack: str

@@ -3,7 +3,7 @@
 import queue
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 
 from orpheus.errors import InputError, NegativeAnswer
@@ -15,20 +15,11 @@ from orpheus.security.estimator import (
     EstimatorProcess,
     Outcome,
 )
-from orpheus.security.instance import LweInstance
+from orpheus.security.instance import Estimate, LweInstance
 from orpheus.storage.rows import Row, open_rows
 
 POINTS_VERSION = 1
 AttackCosts = dict[LweInstance, dict[str, float]]
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """The estimator's verdict on one instance: the cheapest of the attacks that were run."""
-
-    instance: LweInstance
-    bits: float
-    attack: str
 
 
 def survey(

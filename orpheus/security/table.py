@@ -1,0 +1,157 @@
+"""The estimator's answers on a grid, and every other instance's security read from them.
+
+Each row holds one ratio q/σ. Along a row, bits are nearly linear in n; across rows, the n that
+gives a level is nearly linear in log2(q/σ). Both are interpolated. Past the grid the only rule
+is that more dimension or more noise never helps an attacker.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import groupby, pairwise
+from pathlib import Path
+from typing import ClassVar, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from orpheus.errors import InputError
+from orpheus.parameters.quantities import Number, Reals
+from orpheus.security.grid import LARGEST_DIMENSION, SMALLEST_DIMENSION
+from orpheus.security.instance import Estimate, LweInstance
+from orpheus.storage.documents import Document, Record
+from orpheus.storage.places import readable
+
+TABLE_PATH = ("models", "security.json")
+SMALLEST_LOG2_Q, LARGEST_LOG2_Q, SMALLEST_LOG2_SIGMA = 16, 64, 1.5
+
+
+@dataclass(frozen=True)
+class Security:
+    """log2 of the cheapest attack's cost."""
+
+    bits: float
+    #: Whether the instance lies past the grid on its safe side, so that it has at least `bits`.
+    is_lower_bound: bool = False
+
+    def __str__(self) -> str:
+        return f"{'≥' if self.is_lower_bound else '≈'} {self.bits:.1f} bits"
+
+
+class TableRow(Record):
+    noise_gap: float
+    dimensions: list[int] = Field(min_length=2)
+    bits: list[float]
+
+    @model_validator(mode="after")
+    def _rises(self) -> Self:
+        if len(self.bits) != len(self.dimensions) or not (
+            _ascends(self.bits) and _ascends(self.dimensions)
+        ):
+            raise ValueError("a row needs one level for each dimension, both ascending")
+        return self
+
+
+class SecurityTable(Document):
+    FORMAT: ClassVar[str] = "orpheus-security-table"
+
+    estimator_commit: str
+    cost_model: str
+    attacks: list[str]
+    rows: list[TableRow] = Field(min_length=2)
+
+    @model_validator(mode="after")
+    def _is_sorted(self) -> Self:
+        if not _ascends([row.noise_gap for row in self.rows]):
+            raise ValueError("rows must ascend in noise_gap")
+        return self
+
+    @classmethod
+    def from_estimates(
+        cls, estimates: Sequence[Estimate], commit: str, cost_model: str, attacks: Sequence[str]
+    ) -> Self:
+        rows = []
+        ordered = sorted(estimates, key=lambda e: (e.instance.noise_gap, e.instance.n))
+        for gap, points in groupby(ordered, key=lambda e: e.instance.noise_gap):
+            hull = _lower_hull([(point.instance.n, point.bits) for point in points])
+            dimensions, bits = [n for n, _ in hull], [level for _, level in hull]
+            rows.append(TableRow(noise_gap=gap, dimensions=dimensions, bits=bits))
+        return cls(estimator_commit=commit, cost_model=cost_model, attacks=list(attacks), rows=rows)
+
+    def security(self, instance: LweInstance) -> Security:
+        """The instance's level. Refuses one that the table cannot vouch for."""
+        self._check_covers(instance)
+        n, gap = instance.n, max(instance.noise_gap, self.rows[0].noise_gap)
+        noisier, quieter = next(p for p in pairwise(self.rows) if gap <= p[1].noise_gap)
+        share = (gap - noisier.noise_gap) / (quieter.noise_gap - noisier.noise_gap)
+        low = max(noisier.bits[0], quieter.bits[0])
+        high = min(noisier.bits[-1], quieter.bits[-1])
+        levels = np.unique(np.clip([*noisier.bits, *quieter.bits], low, high))
+        dimensions = (1 - share) * _dimension(noisier, levels) + share * _dimension(quieter, levels)
+        if n < dimensions[0]:
+            # Broken beyond the estimator's range, which stops at a block size of 40.
+            return Security(float(np.interp(n, quieter.dimensions, quieter.bits, left=0.0)))
+        is_past_grid = bool(n > dimensions[-1]) or gap > instance.noise_gap
+        return Security(math.floor(np.interp(n, dimensions, levels) * 100) / 100, is_past_grid)
+
+    def widest_gap(self, dimension: Number, bits: float) -> Reals:
+        """The largest log2(q/σ) that has `bits` at each dimension; −∞ where none is known to."""
+        rows = [row for row in self.rows if row.bits[0] <= bits <= row.bits[-1]]
+        if not rows:
+            raise InputError(f"the security table does not reach {bits:g} bits")
+        needed = np.maximum.accumulate([float(_dimension(row, bits)) for row in rows])
+        gaps = np.interp(dimension, needed, [row.noise_gap for row in rows], left=-np.inf)
+        return np.where(np.less(dimension, SMALLEST_DIMENSION), -np.inf, gaps)
+
+    def _check_covers(self, instance: LweInstance) -> None:
+        if not SMALLEST_DIMENSION <= instance.n <= LARGEST_DIMENSION:
+            covers = f"n from {SMALLEST_DIMENSION} to {LARGEST_DIMENSION}"
+        elif not SMALLEST_LOG2_Q <= instance.log2_q <= LARGEST_LOG2_Q:
+            covers = f"q from 2^{SMALLEST_LOG2_Q} to 2^{LARGEST_LOG2_Q}"
+        elif instance.log2_sigma < SMALLEST_LOG2_SIGMA:
+            covers = f"an absolute σ of 2^{SMALLEST_LOG2_SIGMA} or more"
+        elif instance.noise_gap > self.rows[-1].noise_gap:
+            covers = f"q/σ up to 2^{self.rows[-1].noise_gap}"
+        else:
+            return
+        raise InputError(
+            f"{instance} is outside the security table, which covers {covers}: "
+            "ask the estimator itself with `orpheus security --exact`"
+        )
+
+
+def security_table() -> SecurityTable:
+    """The table in `models/` under the working directory, or else the bundled one."""
+    path = readable(*TABLE_PATH).resolve()
+    return _read(path, path.stat().st_mtime_ns)
+
+
+@cache
+def _read(path: Path, modified: int) -> SecurityTable:
+    return SecurityTable.read(path)
+
+
+def _lower_hull(points: list[tuple[int, float]]) -> list[tuple[int, float]]:
+    """The convex curve under every point.
+
+    The estimator's search sometimes misses its optimum, by four bits at small n, and always
+    upward. The true cost is smooth and slightly convex, so a point above a chord is such a miss.
+    """
+    hull: list[tuple[int, float]] = []
+    for n, bits in points:
+        while len(hull) > 1:
+            (n0, bits0), (n1, bits1) = hull[-2:]
+            if (bits1 - bits0) * (n - n0) < (bits - bits0) * (n1 - n0):
+                break
+            hull.pop()
+        hull.append((n, bits))
+    return hull
+
+
+def _dimension(row: TableRow, bits: Number) -> Reals:
+    return np.asarray(np.interp(bits, row.bits, row.dimensions))
+
+
+def _ascends(values: Sequence[float]) -> bool:
+    return all(a < b for a, b in pairwise(values))
