@@ -1,0 +1,54 @@
+from typing import Annotated
+
+import typer
+
+from orpheus.cli import options, output
+from orpheus.measure.data_generation import DEFAULT_RUNS, data_generation
+
+
+def command(
+    library: options.LibraryArgument,
+    machine: options.MachineArgument,
+    pattern: options.PatternArgument,
+    modulus: Annotated[int, typer.Argument(metavar="MODULUS", help=options.MODULUS_HELP)],
+    max_n_sets: Annotated[
+        int | None,
+        typer.Option("--max_n_sets", help="Sets to have measured. [default: 180, or 5 minutes]"),
+    ] = None,
+    n_tests: Annotated[int, typer.Option("--n_tests", help="Runs of each set.")] = DEFAULT_RUNS,
+    threads: options.ThreadsOption = None,
+    ranges: options.RangesOption = None,
+    arguments: options.ArgumentsOption = None,
+    output_format: output.FormatOption = output.Format.table,
+) -> None:
+    """Time and probe a spread of sets on this machine.
+
+    Keep the machine otherwise idle. An interrupted run resumes where it stopped.
+
+    Example: orpheus data_generation tfhe-rs my-server cjp 16
+    """
+    with output.progress("measuring") as progress:
+        result = data_generation(
+            library,
+            machine,
+            pattern,
+            modulus,
+            max_n_sets=max_n_sets,
+            n_tests=n_tests,
+            arguments=options.pattern_arguments(arguments, threads=threads),
+            space=options.search_space(ranges),
+            progress=progress,
+            warn=output.warn,
+        )
+    if output_format == output.Format.json:
+        output.show_json(
+            {
+                "dataset": str(result.path),
+                "rows": result.rows,
+                "new_rows": result.measured,
+                "skipped": result.skipped,
+                "fingerprint": result.fingerprint.model_dump(),
+            }
+        )
+    else:
+        print(f"{result.path}: {result.rows} rows, {result.measured} new, on {result.fingerprint}")

@@ -1,0 +1,134 @@
+import json
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from orpheus.circuit import load_pattern
+from orpheus.cli import options, output
+from orpheus.errors import NegativeAnswer
+from orpheus.generation import Generation, parameter_generation
+from orpheus.report.tables import generation_report
+from orpheus.storage.files import write_whole
+
+
+class Format(StrEnum):
+    table = "table"
+    json = "json"
+    rust = "rust"
+    tfhe_json = "tfhe-json"
+
+
+class Switch(StrEnum):
+    standard = "standard"
+    centered = "centered"
+
+
+class Noise(StrEnum):
+    gaussian = "gaussian"
+    tuniform = "tuniform"
+
+
+class Goal(StrEnum):
+    latency = "latency"
+    throughput = "throughput"
+
+
+def command(
+    library: options.LibraryArgument,
+    machine: options.MachineArgument,
+    pattern: options.PatternArgument,
+    perr: Annotated[
+        str, typer.Argument(metavar="PERR", help="Failure probability: 2^-40, -40, 40 or 9.1e-13.")
+    ],
+    p: Annotated[int, typer.Argument(metavar="P", help=options.MODULUS_HELP)],
+    retest: Annotated[
+        bool, typer.Option("--retest", help="Race the best sets, and check one on ciphertexts.")
+    ] = False,
+    n_tests: Annotated[
+        int | None, typer.Option("--n_tests", help="Whole runs in the retest.")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(min=0, help="Repeat a retest's keys.")] = None,
+    norm: Annotated[
+        float | None, typer.Option(help="2-norm of the weights between bootstraps. [default: 1]")
+    ] = None,
+    message_modulus: Annotated[
+        int | None, typer.Option(help="Split P into shortint's message and carry; sets the norm.")
+    ] = None,
+    security: Annotated[str, typer.Option(metavar="BITS|tfhe-rs", help="80 to 256.")] = "128",
+    modulus_switch: Annotated[Switch | None, typer.Option(help="[default: searched]")] = None,
+    keyswitch_bits: Annotated[
+        int | None, typer.Option(metavar="64|32", help="[default: searched]")
+    ] = None,
+    noise: Annotated[Noise | None, typer.Option(help="[default: gaussian, never slower]")] = None,
+    threads: options.ThreadsOption = None,
+    ranges: options.RangesOption = None,
+    arguments: options.ArgumentsOption = None,
+    per: Annotated[options.Per, typer.Option(help="What PERR bounds.")] = options.Per.bootstrap,
+    goal: Annotated[Goal, typer.Option(help="One run alone, or all cores busy.")] = Goal.latency,
+    max_key_mb: Annotated[float | None, typer.Option(help="Cap on the keys' size.")] = None,
+    runners_up: Annotated[int, typer.Option(help="How many other sets to list.")] = 4,
+    front: Annotated[bool, typer.Option("--front", help="List time against key size.")] = False,
+    output_format: Annotated[Format, typer.Option("--format")] = Format.table,
+    output_file: Annotated[
+        Path | None,
+        typer.Option("--output", help="Also save it: as JSON, unless --format asks for tfhe-rs's."),
+    ] = None,
+) -> None:
+    """Find the fastest secure and correct set for a machine.
+
+    Example: orpheus parameter_generation tfhe-rs reference cjp 2^-128 16 --message-modulus 4
+    """
+    given = options.pattern_arguments(
+        arguments, norm=norm, message_modulus=message_modulus, threads=threads
+    )
+    if output_format in (Format.rust, Format.tfhe_json):
+        from orpheus.libraries.tfhe_formats import check_exportable
+
+        declared = load_pattern(pattern)
+        check_exportable(declared.name, declared.bind({**given, "p": p}))
+    generation = parameter_generation(
+        library,
+        machine,
+        pattern,
+        perr,
+        p,
+        arguments=given,
+        security=security,
+        noise=noise and noise.value,
+        space=options.search_space(
+            ranges, modulus_switch=modulus_switch, keyswitch_bits=keyswitch_bits
+        ),
+        per=per.value,
+        goal=goal.value,
+        max_key_mb=max_key_mb,
+        runners_up=runners_up,
+        front=front,
+    )
+    if retest:
+        with output.progress("retest") as progress:
+            generation = generation.retested(
+                n_tests=n_tests, seed=seed, announce=output.note, progress=progress
+            )
+    for warning in generation.warnings:
+        output.warn(warning)
+    failures = generation.retest.contradictions if generation.retest else []
+    # A set that failed its retest is shown with the evidence, but never handed over for use.
+    if output_format == Format.table:
+        output.show(*generation_report(generation))
+    elif output_format == Format.json or not failures:
+        print(_as_file(generation, output_format), end="")
+    if failures:
+        raise NegativeAnswer(f"the retest failed: {'; '.join(failures)}")
+    if output_file is not None:
+        write_whole(output_file, _as_file(generation, output_format))
+
+
+def _as_file(generation: Generation, output_format: Format) -> str:
+    if output_format in (Format.table, Format.json):
+        return json.dumps(generation.to_json(), indent=2, allow_nan=False) + "\n"
+    from orpheus.libraries.tfhe_formats import to_rust, to_tfhe_json
+
+    export = to_rust if output_format == Format.rust else to_tfhe_json
+    return export(generation.parameters).rstrip("\n") + "\n"

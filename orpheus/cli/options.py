@@ -1,0 +1,69 @@
+"""Arguments and options that several commands share."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from orpheus.circuit.pattern import Argument
+from orpheus.errors import InputError
+from orpheus.search import Space
+
+LibraryArgument = Annotated[str, typer.Argument(metavar="LIBRARY", help="tfhe-rs.")]
+MachineArgument = Annotated[
+    str, typer.Argument(metavar="MACHINE", help="Your name for a machine; `reference` is bundled.")
+]
+PatternArgument = Annotated[
+    str, typer.Argument(metavar="PATTERN", help="A bundled pattern such as cjp, or a .py file.")
+]
+MODULUS_HELP = "The plaintext modulus, not a bit count. Even means a padding bit, odd means none."
+RangesOption = Annotated[
+    list[str] | None,
+    typer.Option("--range", metavar="NAME=LO:HI", help="Narrow or widen a variable. Repeatable."),
+]
+ArgumentsOption = Annotated[
+    list[str] | None,
+    typer.Option("--arg", metavar="NAME=VALUE", help="An argument of the pattern. Repeatable."),
+]
+ThreadsOption = Annotated[
+    int | None,
+    typer.Option(help="Cores offered to one bootstrap. Above 1, multi-bit sets are included."),
+]
+
+
+class Per(StrEnum):
+    bootstrap = "bootstrap"
+    block = "block"
+
+
+def pattern_arguments(pairs: list[str] | None, **options: Argument) -> dict[str, Argument]:
+    """`--arg` pairs, together with the options that stand for arguments."""
+    arguments: dict[str, Argument] = dict(_named(pairs, "--arg", "NAME=VALUE"))
+    for name, value in {"p": "the modulus", **options}.items():
+        if name in arguments and value is not None:
+            raise InputError(f"`{name}` is given twice: drop --arg {name}")
+    return arguments | {name: value for name, value in options.items() if value is not None}
+
+
+def search_space(ranges: list[str] | None, **choices: int | str | None) -> Space:
+    bounds = {}
+    for name, text in _named(ranges, "--range", "NAME=LO:HI").items():
+        low, _, high = text.partition(":") if ":" in text else (text, "", text)
+        try:
+            bounds[name] = int(low), int(high)
+        except ValueError as error:
+            raise InputError(
+                f"--range {name}={text}: write two whole numbers, as in n=600:900"
+            ) from error
+    return Space(bounds, {name: value for name, value in choices.items() if value is not None})
+
+
+def _named(pairs: list[str] | None, option: str, shape: str) -> dict[str, str]:
+    named: dict[str, str] = {}
+    for pair in pairs or []:
+        name, equals, value = (part.strip() for part in pair.partition("="))
+        if not (name and equals and value):
+            raise InputError(f"{option} takes {shape}, not {pair!r}")
+        if named.setdefault(name.replace("-", "_"), value) != value:
+            raise InputError(f"{option} gives `{name}` twice: keep one")
+    return named

@@ -1,0 +1,5 @@
+"""How long a circuit takes on a machine. Training is in `orpheus.cost.training`."""
+
+from orpheus.cost.model import CostModel, OperationCount, Pricing, load_cost_model
+
+__all__ = ["CostModel", "OperationCount", "Pricing", "load_cost_model"]

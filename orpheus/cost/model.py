@@ -1,0 +1,174 @@
+"""Time = Σ count × complexity × coefficient, over subroutines."""
+
+import shlex
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+from typing import ClassVar, Literal, Protocol, Self
+
+import numpy as np
+from pydantic import Field, NonNegativeFloat, model_validator
+
+from orpheus.circuit import Circuit, ParameterSet
+from orpheus.errors import InputError
+from orpheus.measure.machine import Fingerprint
+from orpheus.parameters import Number, Work
+from orpheus.storage.documents import Document, Record
+from orpheus.storage.places import bundled, folder_name, readable
+
+#: One run alone on the machine, or the time a run when every core is busy with its own.
+Goal = Literal["latency", "throughput"]
+
+
+class Pricing(Protocol):
+    """What the search minimises."""
+
+    def covers(self, work: Work) -> bool: ...
+
+    def ms(self, work: Work) -> Number:
+        """Never negative, and never falling as the amount or the footprint grows."""
+        ...
+
+
+class OperationCount:
+    """Every word operation at a quarter of a nanosecond: the baseline that knows no machine."""
+
+    def covers(self, work: Work) -> bool:
+        return True
+
+    def ms(self, work: Work) -> Number:
+        return work.amount * 0.25e-6
+
+
+class Coefficient(Record):
+    """Nanoseconds a unit of one subroutine, piecewise linear in log2 of its footprint."""
+
+    log2_footprint: list[float] = Field(min_length=1)
+    ns: list[NonNegativeFloat]
+
+    @model_validator(mode="after")
+    def _rises(self) -> Self:
+        if len(self.ns) != len(self.log2_footprint) or any(
+            a > b for values in (self.ns, self.log2_footprint) for a, b in pairwise(values)
+        ):
+            raise ValueError("needs one time for each footprint, neither falling")
+        return self
+
+
+class Coefficients(Record):
+    subroutines: dict[str, Coefficient]
+
+    def covers(self, work: Work) -> bool:
+        return work.subroutine in self.subroutines
+
+    def ms(self, work: Work) -> Number:
+        curve = self.subroutines[work.subroutine]
+        ns = np.interp(np.log2(work.footprint), curve.log2_footprint, curve.ns)
+        return work.amount * ns * 1e-6
+
+
+class Holdout(Record):
+    """Relative errors on sets that were left out of the fit."""
+
+    sets: int
+    mean_error: float
+    worst_error: float
+    operation_count_mean_error: float
+    operation_count_worst_error: float
+
+
+class CostModel(Document):
+    FORMAT: ClassVar[str] = "orpheus-cost-model"
+
+    library: str
+    library_version: str
+    machine: str
+    fingerprint: Fingerprint
+    pattern: str
+    #: The least and greatest measured value of each variable.
+    measured_ranges: dict[str, tuple[int, int]]
+    holdout: dict[Goal, Holdout]
+    coefficients: dict[Goal, Coefficients]
+
+    def pricing(self, goal: Goal = "latency") -> Coefficients:
+        if goal not in self.coefficients:
+            raise InputError(f"the model of machine {self.machine} has no {goal} measurements")
+        return self.coefficients[goal]
+
+    def predicted_ms(self, parameters: ParameterSet, goal: Goal = "latency") -> float:
+        """The time of one run of the pattern."""
+        pricing = self.pricing(goal)
+        if missing := unpriced(parameters.circuit, pricing):
+            raise InputError(
+                f"machine {self.machine} has no measurement of {', '.join(missing)}:\n"
+                + calibration_commands(self.library, self.machine, parameters.pattern.name)
+            )
+        return total_ms(parameters.circuit, pricing)
+
+    def caveats(self, parameters: ParameterSet) -> list[str]:
+        """Where a prediction for this set leaves what was measured."""
+        return [
+            f"{name} = {value} is outside the measured range {low} to {high}, so the predicted "
+            "time is an extrapolation"
+            for name, (low, high) in self.measured_ranges.items()
+            if isinstance(value := parameters.values.get(name), int) and not low <= value <= high
+        ]
+
+
+def work_items(circuit: Circuit) -> Iterator[tuple[Number, Work]]:
+    """Each subroutine call of one run of the pattern, with how often it is repeated."""
+    for node in circuit.nodes.values():
+        for work in node.operator.work():
+            yield node.repeat, work
+
+
+def total_ms(circuit: Circuit, pricing: Pricing) -> float:
+    return float(sum(repeat * pricing.ms(work) for repeat, work in work_items(circuit)))
+
+
+def unpriced(circuit: Circuit, pricing: Pricing) -> list[str]:
+    return sorted({work.subroutine for _, work in work_items(circuit) if not pricing.covers(work)})
+
+
+def model_path(library: str, machine: str, pattern: str) -> Path:
+    """Where training saves a model, under the working directory."""
+    folders = folder_name("library", library), folder_name("machine", machine)
+    return Path("models", *folders, f"{pattern}.json")
+
+
+def load_cost_model(library: str, machine: str, pattern: str) -> CostModel:
+    """The machine's model for this pattern, completed from its models for other patterns.
+
+    Costs are fitted by subroutine, so one calibration serves every pattern that it covers.
+    """
+    wanted = model_path(library, machine, pattern)
+    paths = sorted(
+        readable(*wanted.parent.parts).glob("*.json"),
+        key=lambda path: (path.stem != pattern, path.stem != "cjp", path.stem),
+    )
+    if not paths:
+        roots = Path("models"), bundled("models")
+        folder = wanted.parent.parent.name
+        known = sorted({p.parent.name for root in roots for p in (root / folder).glob("*/*.json")})
+        raise InputError(
+            f"machine {machine} has no cost model for {library} (known: "
+            f"{', '.join(known) or 'none'}). On that machine, run:\n"
+            + calibration_commands(library, machine, pattern)
+        )
+    first, *others = (CostModel.read(path) for path in paths)
+    coefficients = {}
+    for goal, own in first.coefficients.items():
+        subroutines: dict[str, Coefficient] = {}
+        for model in reversed(others):
+            if model.fingerprint == first.fingerprint and goal in model.coefficients:
+                subroutines |= model.coefficients[goal].subroutines
+        coefficients[goal] = Coefficients(subroutines=subroutines | own.subroutines)
+    return first.model_copy(update={"coefficients": coefficients})
+
+
+def calibration_commands(library: str, machine: str, pattern: str, p: object = 16) -> str:
+    library, pattern = shlex.quote(library), shlex.quote(pattern)
+    return (
+        f"  orpheus data_generation {library} {machine} {pattern} {p}\n"
+        f"  orpheus training_cost_model {library} {machine} {pattern}"
+    )

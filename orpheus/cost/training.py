@@ -1,0 +1,167 @@
+"""From a dataset to a saved cost model, with its error on sets held out from the fit."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from sklearn.model_selection import KFold
+
+from orpheus.circuit import Circuit, Pattern, load_pattern
+from orpheus.cost.fitting import Observation, fit
+from orpheus.cost.model import (
+    CostModel,
+    Goal,
+    Holdout,
+    OperationCount,
+    calibration_commands,
+    model_path,
+    total_ms,
+    unpriced,
+    work_items,
+)
+from orpheus.errors import InputError
+from orpheus.libraries import Library, load_library
+from orpheus.measure.dataset import Dataset, Sample, dataset_path, read_dataset
+from orpheus.parameters.quantities import Reals
+from orpheus.storage.places import readable
+
+LEAST_SETS, FOLDS = 4, 10
+#: A row is spoiled when the reference operation beside it was this much slower than usual.
+SPOILED_FROM = 1.5
+
+
+@dataclass(frozen=True)
+class Timed:
+    """A set's times, with the machine's drift taken out."""
+
+    circuit: Circuit
+    ms: float
+    observations: list[Observation]
+
+
+@dataclass(frozen=True)
+class Training:
+    model: CostModel
+    path: Path
+    sets: int
+    #: Rows left out because the machine was busy while they were measured.
+    spoiled: int
+
+
+def training_cost_model(
+    library: str | Library, machine: str, pattern: str | Path | Pattern
+) -> Training:
+    """Fit the machine's dataset for this pattern, all moduli pooled, and save the model."""
+    name, declared = load_library(library).name, load_pattern(pattern)
+    dataset = load_dataset(name, machine, declared)
+    goals: tuple[Goal, ...] = ("latency", "throughput")
+    timed = {goal: sets for goal in goals if len(sets := timed_sets(dataset, goal)) >= LEAST_SETS}
+    if "latency" not in timed:
+        raise InputError(
+            f"training needs at least {LEAST_SETS} usable sets, and machine {machine} has fewer: "
+            "run data_generation with a larger --max_n_sets"
+        )
+    model = CostModel(
+        library=name,
+        library_version=dataset.library_version,
+        machine=machine,
+        fingerprint=dataset.fingerprint,
+        pattern=declared.name,
+        measured_ranges=_measured_ranges(dataset.samples),
+        holdout={goal: _holdout(sets) for goal, sets in timed.items()},
+        coefficients={goal: fit(observations_of(sets)) for goal, sets in timed.items()},
+    )
+    model.write(path := model_path(name, machine, declared.name))
+    used = len(timed["latency"])
+    return Training(model, path, used, len(dataset.samples) - used)
+
+
+def load_dataset(library: str, machine: str, pattern: Pattern) -> Dataset:
+    path = readable(*dataset_path(library, machine, pattern.name).parts)
+    if not path.is_file():
+        raise InputError(
+            f"machine {machine} has no {pattern.name} dataset for {library}. On that machine, "
+            "run:\n" + calibration_commands(library, machine, pattern.name)
+        )
+    return read_dataset(path, pattern)
+
+
+def timed_sets(dataset: Dataset, goal: Goal = "latency") -> list[Timed]:
+    """The usable rows, as if the machine had kept its usual speed throughout."""
+    references = [ms for s in dataset.samples if (ms := s.measurement.reference_ms)]
+    usual = float(np.median(references)) if references else 1.0
+    sets = []
+    for sample in dataset.samples:
+        drift = (sample.measurement.reference_ms or usual) / usual
+        timed = _timed(sample, goal, drift)
+        if timed is not None and timed.ms > 0 and drift < SPOILED_FROM:
+            sets.append(timed)
+    return sets
+
+
+def observations_of(sets: Sequence[Timed]) -> list[Observation]:
+    return [observation for timed in sets for observation in timed.observations]
+
+
+def held_out_ms(sets: Sequence[Timed]) -> tuple[Reals, Reals]:
+    """Each set's time by a model, and by a scaled operation count, that never saw it.
+
+    The model's is NaN where no other fold has one of the set's subroutines.
+    """
+    measured = np.array([timed.ms for timed in sets])
+    counted = np.array([total_ms(timed.circuit, OperationCount()) for timed in sets])
+    by_model, by_count = np.full(len(sets), np.nan), np.zeros(len(sets))
+    for seen, unseen in KFold(min(FOLDS, len(sets)), shuffle=True, random_state=0).split(measured):
+        coefficients = fit(observations_of([sets[index] for index in seen]))
+        by_count[unseen] = counted[unseen] * np.median(measured[seen] / counted[seen])
+        for index in unseen:
+            if not unpriced(sets[index].circuit, coefficients):
+                by_model[index] = total_ms(sets[index].circuit, coefficients)
+    return by_model, by_count
+
+
+def _timed(sample: Sample, goal: Goal, drift: float) -> Timed | None:
+    circuit, measured = sample.parameters.circuit, sample.measurement
+    node_ms = measured.node_ms if goal == "latency" else measured.busy_node_ms
+    if not any(work_items(circuit)):
+        raise InputError(f"pattern {sample.parameters.pattern.name} declares no work to price")
+    if not node_ms.keys() >= circuit.nodes.keys():
+        if goal != "latency":
+            return None
+        work = [replace(w, amount=w.amount * repeat) for repeat, w in work_items(circuit)]
+        ms = measured.ms / drift
+        return Timed(circuit, ms, [Observation(work, ms, ms)])
+    times = {node: node_ms[name] / drift for name, node in circuit.nodes.items()}
+    total = float(sum(node.repeat * ms for node, ms in times.items()))
+    observations = [
+        # Between the node's own time and the set's: small steps are fitted, but count for less.
+        Observation(node.operator.work(), ms, math.sqrt(ms * total / node.repeat))
+        for node, ms in times.items()
+        if ms > 0 and node.operator.work()
+    ]
+    return Timed(circuit, total, observations)
+
+
+def _holdout(sets: Sequence[Timed]) -> Holdout:
+    measured = np.array([timed.ms for timed in sets])
+    by_model, by_count = (np.abs(ms / measured - 1) for ms in held_out_ms(sets))
+    by_model = by_model[~np.isnan(by_model)]
+    if not len(by_model):
+        raise InputError("too few sets to hold any out: run data_generation with more --max_n_sets")
+    return Holdout(
+        sets=len(by_model),
+        mean_error=round(float(by_model.mean()), 5),
+        worst_error=round(float(by_model.max()), 5),
+        operation_count_mean_error=round(float(by_count.mean()), 5),
+        operation_count_worst_error=round(float(by_count.max()), 5),
+    )
+
+
+def _measured_ranges(samples: Sequence[Sample]) -> dict[str, tuple[int, int]]:
+    seen: dict[str, list[int]] = {}
+    for sample in samples:
+        for name in sample.parameters.circuit.ranges:
+            seen.setdefault(name, []).append(int(sample.parameters.values[name]))
+    return {name: (min(values), max(values)) for name, values in seen.items()}

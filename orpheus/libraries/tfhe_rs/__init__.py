@@ -1,0 +1,42 @@
+"""Running a circuit's operators on the linked tfhe-rs."""
+
+from orpheus import _native
+from orpheus.circuit import ParameterSet
+from orpheus.libraries.interface import Evidence, Measurement, Progress, RetestPlan
+from orpheus.libraries.tfhe_rs import stages, timing, whole_runs
+
+__all__ = ["TfheRs"]
+
+
+class TfheRs:
+    name = "tfhe-rs"
+    version = _native.TFHE_VERSION
+
+    def measure(self, parameters: ParameterSet, runs: int, seed: int) -> Measurement:
+        times = timing.time_nodes(parameters, runs, seed)
+        noise, is_shortened = stages.rough_noise(parameters, seed)
+        return Measurement(
+            ms=times.ms,
+            noise=noise,
+            method=(
+                f"time on {'shortened' if times.is_shortened else 'full'} blank keys and "
+                f"noise on {'shortened' if is_shortened else 'full'} real keys"
+            ),
+            node_ms=times.node_ms,
+            busy_node_ms=times.busy_node_ms,
+            reference_ms=times.reference_ms,
+        )
+
+    def plan_retest(self, parameters: ParameterSet, runs: int | None) -> RetestPlan:
+        return whole_runs.plan(parameters, runs)
+
+    def retest(
+        self, parameters: ParameterSet, runs: int | None, seed: int, progress: Progress
+    ) -> Evidence:
+        steps = whole_runs.KEYS + 1
+        whole = whole_runs.run(parameters, runs, seed, lambda done: progress(done, steps))
+        noise = stages.precise_noise(parameters, seed)
+        progress(steps, steps)
+        return Evidence(
+            whole.ms, whole_runs.KEYS, whole.decryptions, whole.wrong, noise, whole.noise
+        )

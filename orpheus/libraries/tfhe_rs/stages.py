@@ -1,0 +1,147 @@
+"""Noise measured stage by stage.
+
+A modulus switch costs microseconds and a rotation tens of milliseconds, so whole runs would
+spend their time on the smallest term. Here each node is run alone on noiseless inputs, under a
+fresh key for each draw, as often as its share and its price deserve. A probe's variance is then
+the sum of its sources, each scaled by what was measured over what was predicted for its node.
+"""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from orpheus.circuit import Bench, Circuit, Node, ParameterSet, Probe
+from orpheus.libraries.interface import NoiseEstimate
+from orpheus.libraries.tfhe_rs.stand_ins import StandIn, footprint, word_operations
+
+#: Sampling stops at this relative standard error, which is ±1.5 bits at 2^-128 (95 %) ...
+PRECISION = 0.006
+#: ... or after this many word operations.
+OPERATIONS = 1.5e11
+_LEAST_DRAWS = 8
+#: Making a word of key costs about as much as using it this many times.
+_KEY_PRICE = 60
+
+
+@dataclass
+class Stage:
+    stand_in: StandIn
+    samples_a_draw: int
+    #: For each draw of a key, the measured variance over the predicted one.
+    ratios: list[float] = field(default_factory=list)
+
+    @property
+    def price(self) -> float:
+        operator = self.stand_in.operator
+        return (
+            self.samples_a_draw * word_operations(operator) + footprint(operator) / 8 * _KEY_PRICE
+        )
+
+    @property
+    def squared_error(self) -> float:
+        """Of the mean ratio. Taken between draws, it includes the spread between keys."""
+        return float(np.var(self.ratios, ddof=1)) / len(self.ratios)
+
+    def draw(self, parameters: ParameterSet, random: np.random.Generator) -> None:
+        bench, node = Bench(parameters.noise, random), self.stand_in.node
+        bench.parallel = True
+        inputs = self.stand_in.inputs(bench, self.samples_a_draw)
+        outputs = self.stand_in.operator.run(bench, *inputs)
+        measured = sum(float(np.mean(bench.errors(batch) ** 2)) for batch in outputs)
+        self.ratios.append(measured * self.stand_in.scale / added_variance(node))
+
+
+def added_variance(node: Node) -> float:
+    """What the formulas say that the node's outputs hold when its inputs are noiseless."""
+    terms = [item for wire in node.outputs for item in wire.noise.terms().items()]
+    return float(sum(variance for source, variance in terms if source.node == node.name))
+
+
+def rough_noise(parameters: ParameterSet, seed: int) -> tuple[dict[str, float], bool]:
+    """Each probe's variance from one quick draw, and whether any key was shortened for it."""
+    stages = _stages(parameters.circuit, key_bytes=2 << 20, operations_a_draw=1.5e8, least=8)
+    random = np.random.default_rng(seed)
+    for stage in stages.values():
+        stage.draw(parameters, random)
+    variances = {
+        name: sum(part * stages[node].ratios[0] for node, part in _parts(probe).items())
+        for name, probe in parameters.circuit.probes.items()
+    }
+    return variances, any(stage.stand_in.scale > 1 for stage in stages.values())
+
+
+def precise_noise(
+    parameters: ParameterSet,
+    seed: int,
+    precision: float = PRECISION,
+    operations: float = OPERATIONS,
+) -> dict[str, NoiseEstimate]:
+    """Each probe's variance, sampled until the probes that can fail are known to `precision`."""
+    circuit, random = parameters.circuit, np.random.default_rng([seed, 1])
+    stages = _stages(circuit, key_bytes=8 << 20, operations_a_draw=4e8, least=24)
+    shares = _critical_shares(circuit)
+    for stage in stages.values():
+        for _ in range(_LEAST_DRAWS):
+            stage.draw(parameters, random)
+
+    def squared_error(name: str) -> float:
+        return shares.get(name, 0.0) ** 2 * stages[name].squared_error
+
+    def gain_for_price(name: str) -> float:
+        return squared_error(name) / (len(stages[name].ratios) + 1) / stages[name].price
+
+    while operations > 0 and math.sqrt(sum(map(squared_error, stages))) > precision:
+        stage = stages[max(stages, key=gain_for_price)]
+        stage.draw(parameters, random)
+        operations -= stage.price
+    return {name: _estimate(probe, stages) for name, probe in circuit.probes.items()}
+
+
+def _stages(
+    circuit: Circuit, *, key_bytes: float, operations_a_draw: float, least: int
+) -> dict[str, Stage]:
+    stages = {}
+    for name, node in circuit.nodes.items():
+        if added_variance(node) > 0:
+            stand_in = StandIn.within(node, key_bytes=key_bytes, operations=operations_a_draw / 96)
+            count = operations_a_draw / word_operations(stand_in.operator)
+            stages[name] = Stage(stand_in, int(np.clip(count, least, 400)))
+    return stages
+
+
+def _parts(probe: Probe) -> dict[str, float]:
+    """The predicted variance that each node brings to the probe."""
+    parts: dict[str, float] = {}
+    for source, variance in probe.wire.noise.terms().items():
+        if variance > 0:
+            parts[source.node] = parts.get(source.node, 0.0) + float(variance)
+    return parts
+
+
+def _critical_shares(circuit: Circuit) -> dict[str, float]:
+    """Each node's largest share of a critical probe, less where that probe has room to spare."""
+    loads = {
+        probe: float(probe.wire.noise.variance / probe.margin.width**2)
+        for probe in circuit.probes.values()
+        if probe.margin is not None
+    }
+    weights = {probe: load / max(loads.values()) for probe, load in loads.items() if load}
+    weights |= {probe: 1.0 for probe in circuit.probes.values() if probe.most_variance}
+    shares: dict[str, float] = {}
+    for probe, weight in weights.items():
+        parts = _parts(probe)
+        for node, part in parts.items():
+            shares[node] = max(shares.get(node, 0.0), weight * part / sum(parts.values()))
+    return shares
+
+
+def _estimate(probe: Probe, stages: dict[str, Stage]) -> NoiseEstimate:
+    used = [(part, stages[node]) for node, part in _parts(probe).items()]
+    variance = sum(part * float(np.mean(stage.ratios)) for part, stage in used)
+    errors = [(part**2 * stage.squared_error, len(stage.ratios) - 1) for part, stage in used]
+    total = sum(error for error, _ in errors)
+    # Welch and Satterthwaite's degrees of freedom for a sum of means.
+    freedom = 1 / sum((error / total) ** 2 / own for error, own in errors) if total else 1.0
+    samples = sum(len(stage.ratios) * stage.samples_a_draw for _, stage in used)
+    return NoiseEstimate(variance, math.sqrt(total), freedom, samples)

@@ -1,0 +1,41 @@
+"""One node at a time, on a shortened key where its own would be too slow or too large."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from orpheus.circuit import Batch, Bench, Node, Operator
+
+
+def word_operations(operator: Operator) -> float:
+    """A price that is the same on every run, so that a seed fixes what is sampled."""
+    return float(sum(work.amount for work in operator.work())) + 1e4
+
+
+def footprint(operator: Operator) -> float:
+    """The bytes of the operator's key, or of whatever else is largest."""
+    return float(max((work.footprint for work in operator.work()), default=1))
+
+
+@dataclass(frozen=True)
+class StandIn:
+    node: Node
+    operator: Operator
+    #: The node's time and noise over this operator's.
+    scale: float
+
+    @classmethod
+    def within(cls, node: Node, *, key_bytes: float, operations: float = 1e30) -> "StandIn":
+        whole = node.operator
+        fraction = min(key_bytes / footprint(whole), operations / word_operations(whole))
+        return cls(node, *(whole.shortened(fraction) if fraction < 1 else (whole, 1.0)))
+
+    def inputs(self, bench: Bench, count: int) -> Sequence[Batch]:
+        bench.batch_size = count
+        return self.operator.noiseless_inputs(bench, count, *(w.form for w in self.node.inputs))
+
+    def ms(self, bench: Bench, count: int) -> float:
+        """The node's time for each of `count` executions on fresh inputs."""
+        inputs = self.inputs(bench, count)
+        bench.seconds = 0.0
+        self.operator.run(bench, *inputs)
+        return bench.seconds * 1e3 * self.scale / count

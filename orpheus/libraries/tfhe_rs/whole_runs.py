@@ -1,0 +1,130 @@
+"""The whole pattern on full, real keys, with every critical probe decrypted."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from orpheus import _native
+from orpheus.circuit import Batch, Bench, Circuit, ParameterSet, Wire
+from orpheus.libraries.interface import NoiseEstimate, RetestPlan
+from orpheus.libraries.tfhe_rs import stages
+from orpheus.libraries.tfhe_rs.stand_ins import StandIn, footprint, word_operations
+from orpheus.parameters.quantities import Reals
+
+KEYS = 4
+#: Without a number of runs, as many are made as fit in this many word operations.
+_OPERATIONS = 4e10
+#: A sum takes its terms from neighbours in the batch, which must be distinct ciphertexts.
+_BATCH = 8
+_TIMED_RUNS = 5
+_BASE_MEMORY = 300 << 20
+
+
+@dataclass(frozen=True)
+class WholeRuns:
+    ms: float
+    decryptions: int
+    wrong: int
+    noise: dict[str, NoiseEstimate]
+
+
+def execute(circuit: Circuit, bench: Bench, starts: dict[Wire, Batch]) -> dict[Wire, Batch]:
+    """One turn: every wire's batch. `bench.seconds` grows by each node's time × its repeats."""
+    batches = dict(starts)
+    for node in circuit.nodes.values():
+        before = bench.seconds
+        outputs = node.operator.run(bench, *(batches[wire] for wire in node.inputs))
+        bench.seconds = before + (bench.seconds - before) * float(node.repeat)
+        batches.update(zip(node.outputs, outputs, strict=True))
+    return batches
+
+
+def probed_errors(circuit: Circuit, bench: Bench, turns: int) -> dict[str, Reals]:
+    """The errors at each probe over this many turns of a batch."""
+    errors: dict[str, list[Reals]] = {name: [] for name in circuit.probes}
+    every_turn = _turns(circuit, bench, _BATCH)
+    if circuit.loops:
+        # The first turn starts from noiseless ciphertexts, unlike every later one.
+        next(every_turn)
+    for _ in range(turns):
+        batches = next(every_turn)
+        for name, probe in circuit.probes.items():
+            errors[name].append(bench.errors(batches[probe.wire]))
+    return {name: np.concatenate(parts) for name, parts in errors.items()}
+
+
+def run(
+    parameters: ParameterSet, runs: int | None, seed: int, progress: Callable[[int], None]
+) -> WholeRuns:
+    circuit, random = parameters.circuit, np.random.default_rng([seed, 0])
+    margins = {n: p.margin for n, p in circuit.probes.items() if p.margin is not None}
+    by_key, times, wrong = [], [], 0
+    for key in range(KEYS):
+        bench = Bench(parameters.noise, random)
+        bench.parallel = True
+        by_key.append(errors := probed_errors(circuit, bench, _turn_count(circuit, runs)))
+        wrong += sum(int(np.sum(np.abs(errors[n]) > m.width)) for n, m in margins.items())
+        bench.parallel = False
+        alone = _turns(circuit, bench, 1)
+        for _ in range(_TIMED_RUNS):
+            bench.seconds = 0.0
+            next(alone)
+            times.append(bench.seconds * 1e3)
+        del bench, alone
+        progress(key + 1)
+    decryptions = sum(errors[name].size for errors in by_key for name in margins)
+    noise = {name: _pooled([errors[name] for errors in by_key]) for name in circuit.probes}
+    return WholeRuns(float(np.quantile(times, 0.25)), decryptions, wrong, noise)
+
+
+def plan(parameters: ParameterSet, runs: int | None) -> RetestPlan:
+    """Makes and uses a small piece of each key, and scales up."""
+    circuit, threads = parameters.circuit, _native.thread_count()
+    bench, key_seconds, run_seconds, operations = Bench(parameters.noise, 0), 0.0, 0.0, 0.0
+    for node in circuit.nodes.values():
+        stand_in = StandIn.within(node, key_bytes=2 << 20)
+        stand_in.ms(Bench(parameters.noise, 0, blank=True), 1)
+        start = time.perf_counter()
+        seconds = stand_in.ms(bench, 1) / 1e3
+        if footprint(node.operator) > 1:
+            key_seconds += max((time.perf_counter() - start) * stand_in.scale - seconds, 0)
+        run_seconds, operations = run_seconds + seconds, operations + word_operations(node.operator)
+    runs_a_key = (_turn_count(circuit, runs) + 1) * _BATCH / min(threads, _BATCH) + _TIMED_RUNS
+    staged = run_seconds / operations * stages.OPERATIONS / 2 / threads
+    seconds = KEYS * (key_seconds + runs_a_key * run_seconds) + staged
+    return RetestPlan(seconds, int(1.1 * parameters.key_bytes) + _BASE_MEMORY)
+
+
+def _turns(circuit: Circuit, bench: Bench, size: int) -> Iterator[dict[Wire, Batch]]:
+    """Turn after turn, each loop fed with its own last output."""
+    bench.batch_size = size
+    starts = {
+        wire: bench.noiseless(wire.form, np.resize(p, size)) for wire, p in circuit.loops.items()
+    }
+    while True:
+        for wire, plaintexts in circuit.loops.items():
+            # Adding a clear constant gives each ciphertext a new message and keeps its noise.
+            rows, messages = starts[wire].ciphertexts.copy(), bench.random.choice(plaintexts, size)
+            rows[:, -1] += messages - starts[wire].expected
+            starts[wire] = Batch(wire.form.secret, rows, messages)
+        batches = execute(circuit, bench, starts)
+        yield batches
+        starts = {wire: batches[circuit.loop_end(wire)] for wire in circuit.loops}
+
+
+def _turn_count(circuit: Circuit, runs: int | None) -> int:
+    if runs is None:
+        price = sum(word_operations(node.operator) for node in circuit.nodes.values())
+        runs = min(int(_OPERATIONS / price), 4096)
+    return max(math.ceil(runs / KEYS / _BATCH), 1)
+
+
+def _pooled(by_key: list[Reals]) -> NoiseEstimate:
+    means = [float(np.mean(errors**2)) for errors in by_key]
+    variance, samples = float(np.mean(means)), sum(errors.size for errors in by_key)
+    between_keys = float(np.std(means, ddof=1)) / math.sqrt(len(means))
+    error = max(between_keys, variance * math.sqrt(2 / samples))
+    return NoiseEstimate(variance, error, samples, samples)

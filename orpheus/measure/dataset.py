@@ -1,0 +1,175 @@
+"""A dataset: one CSV row for each measured set. docs/formats.md lists the columns."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from orpheus.circuit import ParameterSet, Pattern
+from orpheus.errors import InputError
+from orpheus.libraries import Library, Measurement
+from orpheus.measure.machine import Fingerprint
+from orpheus.parameters import Gaussian
+from orpheus.storage.places import folder_name
+from orpheus.storage.rows import Row, read_rows
+
+DATASET_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A row read back."""
+
+    parameters: ParameterSet
+    measurement: Measurement
+
+
+@dataclass(frozen=True)
+class Dataset:
+    fingerprint: Fingerprint
+    library_version: str
+    samples: list[Sample]
+
+
+def dataset_path(library: str, machine: str, pattern: str) -> Path:
+    """Where data generation writes, under the working directory."""
+    folders = folder_name("library", library), folder_name("machine", machine)
+    return Path("datasets", *folders, f"{pattern}.csv")
+
+
+def to_row(
+    index: int, sample: Sample, library: Library, fingerprint: Fingerprint
+) -> dict[str, object]:
+    parameters, measured = sample.parameters, sample.measurement
+    probes = parameters.circuit.probes
+    return {
+        "sample": index,
+        **argument_cells(parameters.arguments),
+        **parameters.values,
+        **{f"key_log2_q.{key}": noise.log2_q for key, noise in parameters.noise.items()},
+        **{f"key_log2_sigma.{key}": noise.log2_sigma for key, noise in parameters.noise.items()},
+        "ms": _short(measured.ms),
+        **{f"ms.{node}": _short(ms) for node, ms in measured.node_ms.items()},
+        **{f"busy_ms.{node}": _short(ms) for node, ms in measured.busy_node_ms.items()},
+        "reference_ms": measured.reference_ms and _short(measured.reference_ms),
+        **{f"log2_sigma.{probe}": _log2_sigma(v) for probe, v in measured.noise.items()},
+        **{
+            f"predicted_log2_sigma.{name}": _log2_sigma(float(probe.wire.noise.variance))
+            for name, probe in probes.items()
+        },
+        "method": _as_text(measured.method),
+        "library": library.name,
+        "library_version": _as_text(f"v{library.version}"),
+        **{f"machine.{fact}": value for fact, value in fingerprint},
+    }
+
+
+def argument_cells(arguments: Mapping[str, object]) -> dict[str, str]:
+    return {
+        f"arg.{name}": _as_text(value)
+        if isinstance(value, str)
+        else ""
+        if value is None
+        else str(value)
+        for name, value in arguments.items()
+    }
+
+
+def provenance(row: Row) -> tuple[Fingerprint, str]:
+    """The machine and the library version that a row was measured on."""
+    try:
+        fingerprint = Fingerprint.model_validate(_section(row, "machine"))
+        return fingerprint, row["library_version"].removeprefix("v")
+    except (KeyError, ValueError) as error:
+        raise InputError(
+            "a dataset row lacks its `machine.*` or `library_version` cells"
+        ) from error
+
+
+def read_dataset(path: Path, pattern: Pattern) -> Dataset:
+    rows = read_rows(path, DATASET_VERSION)
+    if not rows:
+        raise InputError(f"{path} has no rows: run data_generation")
+    origins = list(dict.fromkeys(map(provenance, rows)))
+    if len(origins) > 1:
+        described = "; and ".join(f"version {v} on {machine}" for machine, v in origins[:2])
+        raise InputError(f"{path} mixes measurements ({described}): keep one kind of row")
+    samples = []
+    for number, row in enumerate(rows, 1):
+        try:
+            samples.append(_sample(row, pattern))
+        except (KeyError, ValueError, InputError) as error:
+            cause = f"the column {error} is missing" if isinstance(error, KeyError) else error
+            raise InputError(f"{path}, row {number}: {cause}. Mend or delete the row") from error
+    return Dataset(*origins[0], samples)
+
+
+def read_arguments(row: Row, pattern: Pattern) -> dict[str, str | int | float | bool | None]:
+    cells = {name: cell.removeprefix("'") for name, cell in _section(row, "arg").items()}
+    return pattern.bind({name: _value(cell) for name, cell in cells.items()})
+
+
+def _sample(row: Row, pattern: Pattern) -> Sample:
+    fixed = ("sample", "ms", "reference_ms", "method", "library", "library_version", "version")
+    values = {
+        n: _value(cell) for n, cell in row.items() if cell and "." not in n and n not in fixed
+    }
+    arguments = read_arguments(row, pattern)
+    words = {name: value for name, value in values.items() if isinstance(value, str)}
+    outline = pattern.trace(arguments, words, lambda *_: 0.0)
+    # Columns that a user added for their own analysis are not parameters.
+    own = {n: v for n, v in values.items() if n in outline.ranges or n in outline.choices}
+    noise = {
+        key: Gaussian(_number(cell), int(_number(row[f"key_log2_q.{key}"])))
+        for key, cell in _section(row, "key_log2_sigma").items()
+    }
+    measurement = Measurement(
+        ms=_time(row["ms"]),
+        noise={p: 4 ** (_number(cell) - 64) for p, cell in _section(row, "log2_sigma").items()},
+        method=row["method"],
+        node_ms={node: _time(cell) for node, cell in _section(row, "ms").items()},
+        busy_node_ms={node: _time(cell) for node, cell in _section(row, "busy_ms").items()},
+        reference_ms=_time(row["reference_ms"]) if row.get("reference_ms") else None,
+    )
+    return Sample(ParameterSet(pattern, arguments, own, noise), measurement)  # type: ignore[arg-type]
+
+
+def _section(row: Row, prefix: str) -> dict[str, str]:
+    cells = ((name.partition("."), cell) for name, cell in row.items() if cell)
+    return {rest: cell for (head, dot, rest), cell in cells if dot and head == prefix}
+
+
+def _number(cell: str) -> float:
+    # A spreadsheet may have saved decimal commas; no number here has thousands marks.
+    number = float(cell.replace(",", "."))
+    if not math.isfinite(number):
+        raise ValueError(f"{cell!r} is not a finite number")
+    return number
+
+
+def _time(cell: str) -> float:
+    if (ms := _number(cell)) < 0:
+        raise ValueError(f"the time {cell} is negative")
+    return ms
+
+
+def _value(cell: str) -> int | float | str:
+    try:
+        number = _number(cell)
+    except ValueError:
+        return cell
+    return int(number) if number.is_integer() else number
+
+
+def _short(number: float) -> float:
+    return float(f"{number:.5g}")
+
+
+def _log2_sigma(variance: float) -> float | None:
+    return round(64 + math.log2(variance) / 2, 3) if variance > 0 else None
+
+
+def _as_text(text: str) -> str:
+    """One line that a spreadsheet will not run as a formula."""
+    text = " ".join(text.split())
+    return f"'{text}" if text.startswith(("=", "+", "-", "@", "'")) else text

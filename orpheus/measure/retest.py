@@ -1,0 +1,194 @@
+"""Checking a chosen set on real ciphertexts."""
+
+import math
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from scipy.special import stdtrit
+
+from orpheus.assessment import failure_at
+from orpheus.circuit import ParameterSet, Probe
+from orpheus.errors import InputError
+from orpheus.libraries import Evidence, Library, NoiseEstimate, load_library
+from orpheus.libraries.interface import Progress
+from orpheus.measure.memory import available_bytes
+
+MOST_RUNS = 10_000_000
+#: Whole runs contradict the stages when they are noisier by this many standard errors.
+_DISAGREEMENT = 4.0
+
+
+@dataclass(frozen=True)
+class Retest:
+    evidence: Evidence
+    seed: int
+    #: The measured failure probability, per bootstrap or per block as the target is, and its
+    #: 95 % interval. None for a pattern with no critical probe.
+    log2_perr: float | None
+    log2_perr_interval: tuple[float, float] | None
+    #: The ways in which the measurement contradicts the target.
+    contradictions: list[str]
+
+    @property
+    def ms(self) -> float:
+        return self.evidence.ms
+
+    @property
+    def passed(self) -> bool:
+        return not self.contradictions
+
+    def to_json(self) -> dict[str, object]:
+        evidence = self.evidence
+        return {
+            "ms": round(self.ms, 4),
+            "log2_perr": self.log2_perr,
+            "log2_perr_interval": self.log2_perr_interval,
+            "passed": self.passed,
+            "contradictions": self.contradictions,
+            "keys": evidence.keys,
+            "decryptions": evidence.decryptions,
+            "wrong_decryptions": evidence.wrong_decryptions,
+            "log2_sigma": {
+                name: round(64 + math.log2(noise.variance) / 2, 4)
+                for name, noise in evidence.noise.items()
+                if noise.variance > 0
+            },
+            "seed": self.seed,
+        }
+
+
+def retest(
+    parameters: ParameterSet,
+    log2_perr: float | None = None,
+    *,
+    library: str | Library = "tfhe-rs",
+    per: Literal["bootstrap", "block"] = "bootstrap",
+    plain: bool = False,
+    n_tests: int | None = None,
+    seed: int | None = None,
+    announce: Callable[[str], None] = lambda message: None,
+    progress: Progress = lambda done, total: None,
+) -> Retest:
+    """Run the set under several keys, and hold what is measured against `log2_perr`.
+
+    Its time and memory go to `announce` first, and a set that cannot fit is refused.
+    """
+    if n_tests is not None and not 1 <= n_tests <= MOST_RUNS:
+        raise InputError(f"n_tests goes from 1 to {MOST_RUNS:,}, not {n_tests}")
+    runner = load_library(library)
+    seed = secrets.randbits(32) if seed is None else seed
+    _refuse_if_too_large(parameters.key_bytes)
+    plan = runner.plan_retest(parameters, n_tests)
+    announce(f"retest: about {plan.seconds:.0f} s and {plan.memory_bytes / 1e9:.1f} GB of memory")
+    _refuse_if_too_large(plan.memory_bytes)
+
+    def judged(evidence: Evidence) -> Retest:
+        return _judge(parameters, evidence, seed, log2_perr, per, plain)
+
+    result = judged(runner.retest(parameters, n_tests, seed, progress))
+    interval = result.log2_perr_interval
+    if interval and log2_perr and 0 < interval[0] - log2_perr < interval[1] - interval[0]:
+        # A set right on its target lands here one time in forty, so the sample is doubled.
+        announce("retest: the interval just misses the target; measuring again under new keys")
+        result = judged(
+            _pooled(result.evidence, runner.retest(parameters, n_tests, seed + 1, progress))
+        )
+    return result
+
+
+def _refuse_if_too_large(needed: int) -> None:
+    if needed > (available := available_bytes()):
+        raise InputError(
+            f"running this set needs {needed / 1e9:.1f} GB of memory and {available / 1e9:.1f} GB "
+            "is available: run it on a larger machine"
+        )
+
+
+def _judge(
+    parameters: ParameterSet,
+    evidence: Evidence,
+    seed: int,
+    target: float | None,
+    per: str,
+    plain: bool,
+) -> Retest:
+    probes = [p for p in parameters.circuit.probes.values() if p.margin is not None]
+
+    def failure(end: int) -> float:
+        each = [
+            failure_at(probe, _bound(evidence.noise[probe.name], end), plain=plain)
+            + (math.log2(probe.count) if per == "block" else 0.0)
+            for probe in probes
+        ]
+        return round(min(float(np.logaddexp2.reduce(each)) if per == "block" else max(each), 0), 3)
+
+    contradictions = [
+        problem
+        for probe in parameters.circuit.probes.values()
+        for problem in _noise_contradictions(probe, evidence)
+    ]
+    if not probes:
+        return Retest(evidence, seed, None, None, contradictions)
+    low, measured, high = failure(-1), failure(0), failure(1)
+    if target is not None and low > target:
+        contradictions.append(f"the failure probability is at least 2^{low:.1f}, not 2^{target:g}")
+    if evidence.wrong_decryptions > _tolerated_failures(evidence.decryptions, target):
+        contradictions.append(
+            f"{evidence.wrong_decryptions} of {evidence.decryptions} decryptions were wrong"
+        )
+    return Retest(evidence, seed, measured, (low, high), contradictions)
+
+
+def _noise_contradictions(probe: Probe, evidence: Evidence) -> list[str]:
+    problems = []
+    staged, whole = evidence.noise.get(probe.name), evidence.whole_run_noise.get(probe.name)
+    if staged and probe.most_variance and _bound(staged, -1) > probe.most_variance:
+        problems.append(f"the noise at {probe.name} is over its ceiling")
+    if staged and whole and staged.variance > 0 and (probe.margin or probe.most_variance):
+        error = math.hypot(staged.standard_error, whole.standard_error)
+        if whole.variance - staged.variance > _DISAGREEMENT * error:
+            problems.append(
+                f"whole runs have {whole.variance / staged.variance:.2f} times the variance of "
+                f"their stages at {probe.name}: the pattern's formula leaves something out"
+            )
+    return problems
+
+
+def _tolerated_failures(decryptions: int, target: float | None) -> float:
+    """The count that a set right on its target exceeds one time in a thousand."""
+    from scipy.stats import binom
+
+    return 0 if target is None else float(binom.isf(1e-3, decryptions, 2.0**target))
+
+
+def _bound(noise: NoiseEstimate, end: int) -> float:
+    """The low end (−1), the middle (0) or the high end (1) of the variance's 95 % interval."""
+    if noise.variance <= 0:
+        return 0.0
+    reach = float(stdtrit(noise.degrees_of_freedom, 0.975)) * noise.standard_error
+    return noise.variance * math.exp(end * reach / noise.variance)
+
+
+def _pooled(first: Evidence, second: Evidence) -> Evidence:
+    def mean(a: NoiseEstimate, b: NoiseEstimate) -> NoiseEstimate:
+        return NoiseEstimate(
+            (a.variance + b.variance) / 2,
+            math.hypot(a.standard_error, b.standard_error) / 2,
+            a.degrees_of_freedom + b.degrees_of_freedom,
+            a.samples + b.samples,
+        )
+
+    return replace(
+        first,
+        keys=first.keys + second.keys,
+        decryptions=first.decryptions + second.decryptions,
+        wrong_decryptions=first.wrong_decryptions + second.wrong_decryptions,
+        noise={name: mean(noise, second.noise[name]) for name, noise in first.noise.items()},
+        whole_run_noise={
+            name: mean(noise, second.whole_run_noise[name])
+            for name, noise in first.whole_run_noise.items()
+        },
+    )

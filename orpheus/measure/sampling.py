@@ -1,0 +1,86 @@
+"""Which sets a calibration measures: a spread over the part of the space that searches visit."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from orpheus.circuit import ParameterSet, Pattern
+from orpheus.circuit.pattern import Argument
+from orpheus.errors import InputError
+from orpheus.search.problem import Space, secure_set
+from orpheus.search.space import Variant, gadget_variables, variants
+from orpheus.security import SecurityLevel
+
+#: With more noise than this a set cannot carry one bit, and its errors wrap around the torus.
+_MOST_VARIANCE = 2.0**-10
+_ATTEMPTS = 400
+Item = TypeVar("Item")
+
+
+class Sampler:
+    """Set number i is always the same, so a run can resume. P does not narrow the spread."""
+
+    def __init__(
+        self, pattern: Pattern, arguments: Mapping[str, Argument], space: Space, seed: int
+    ) -> None:
+        self.pattern, self.arguments, self.seed = pattern, arguments, seed
+        self.variants = variants(pattern, arguments, space)
+        self.security = SecurityLevel()
+
+    def sample(self, index: int) -> ParameterSet:
+        random = np.random.default_rng([self.seed, index])
+        variant = self._in_turn(self.variants, index, 0)
+        options: dict[tuple[str, ...], Sequence[tuple[int, ...]]] = {
+            gadget_variables(name): variant.gadget_options(name, usual=True)
+            or variant.gadget_options(name)
+            for name in variant.outline.gadgets
+        }
+        for name in variant.shape_variables:
+            options[name,] = [(value,) for value in variant.ranges[name].usual_values]
+
+        def drawn(names: tuple[str, ...]) -> dict[str, int]:
+            return dict(
+                zip(names, options[names][int(random.integers(len(options[names])))], strict=True)
+            )
+
+        values = {name: value for names in options for name, value in drawn(names).items()}
+        # The cost of a word depends most on the ring's degree, so each degree gets its turn.
+        degrees = [n for n in variant.shape_variables if variant.ranges[n].powers_of_two]
+        for salt, name in enumerate(degrees, 1):
+            values[name] = self._in_turn(variant.ranges[name].usual_values, index, salt)
+        flaws, groups = self._flaws(variant, values), list(options)
+        for attempt in range(_ATTEMPTS if groups else 0):
+            if flaws == (0, 0, 0):
+                break
+            names = groups[random.integers(len(groups))]
+            if names[0] not in degrees[:1] or attempt > _ATTEMPTS // 2:
+                changed = values | drawn(names)
+                if (fewer := self._flaws(variant, changed)) < flaws:
+                    values, flaws = changed, fewer
+        if flaws[0]:
+            raise InputError(f"no secure set in these ranges suits pattern {self.pattern.name}")
+        return secure_set(
+            self.pattern, self.arguments, {**values, **variant.choices}, self.security
+        )
+
+    def _flaws(self, variant: Variant, values: Mapping[str, int]) -> tuple[int, int, float]:
+        """Broken requirements, broken habits and excess noise: in that order of importance."""
+        circuit = self.pattern.trace(
+            self.arguments,
+            {**values, **variant.choices},
+            lambda key, dimension, log2_q: self.security.variance(dimension, log2_q),
+        )
+        musts = [*circuit.requirements.values(), *(k.variance < 1 for k in circuit.keys.values())]
+        excess = sum(
+            math.log2(max(float(probe.wire.noise.variance) / _MOST_VARIANCE, 1))
+            for probe in circuit.probes.values()
+        )
+        return sum(not holds for holds in musts), sum(not h for h in circuit.habits), excess
+
+    def _in_turn(self, items: Sequence[Item], index: int, salt: int) -> Item:
+        """Each item once in every len(items) consecutive samples, in a shuffled order."""
+        block, place = divmod(index, len(items))
+        order = np.random.default_rng([self.seed, block, salt]).permutation(len(items))
+        return items[int(order[place])]

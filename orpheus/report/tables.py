@@ -1,0 +1,158 @@
+"""A set, its assessment and its retest, as tables for people."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from rich.console import RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from orpheus.assessment import Assessment
+from orpheus.circuit import ParameterSet
+
+if TYPE_CHECKING:
+    from orpheus.generation import Candidate, Generation
+    from orpheus.measure.retest import Retest
+
+#: Smaller shares of a probe's noise are not listed.
+_LEAST_SHARE = 0.0005
+
+
+def section(title: str, rows: Iterable[Sequence[object]]) -> list[RenderableType]:
+    """A heading over aligned columns."""
+    table = Table.grid(padding=(0, 2))
+    for row in rows:
+        table.add_row(*(Text(str(cell)) for cell in row))
+    return [Text(title, style="bold"), Padding(table, (0, 0, 0, 2), expand=False)]
+
+
+def megabytes(size_bytes: float) -> str:
+    return f"{size_bytes / 1e6:,.1f} MB"
+
+
+def duration(ms: float) -> str:
+    return f"{ms / 1e3:,.1f} s" if ms >= 1e4 else f"{ms:.4g} ms"
+
+
+def values_section(parameters: ParameterSet) -> list[RenderableType]:
+    circuit, values = parameters.circuit, dict(parameters.values)
+    gadgets = [
+        (name, f"base 2^{values.pop(f'{name}_base_log')} × {values.pop(f'{name}_level')} level(s)")
+        for name in circuit.gadgets
+    ]
+    sizes = ", ".join(f"{name} = {values.pop(name)}" for name in circuit.ranges if name in values)
+    choices = ", ".join(f"{n} = {v}" for n, v in values.items() if (n, v) != ("grouping", 1))
+    rows = [("dimensions", sizes), *gadgets, ("choices", choices)]
+    return section("Parameters", [row for row in rows if row[1]])
+
+
+def keys_section(assessment: Assessment) -> list[RenderableType]:
+    return section(
+        "Keys",
+        (
+            (
+                key.name,
+                f"GLWE {key.dimension // key.degree} × {key.degree}"
+                if key.degree > 1
+                else f"LWE {key.dimension}",
+                key.noise,
+                key.security,
+                megabytes(key.size_bytes),
+            )
+            for key in assessment.keys
+        ),
+    )
+
+
+def noise_sections(assessment: Assessment) -> list[RenderableType]:
+    parts: list[RenderableType] = []
+    for probe in assessment.critical_probes or assessment.probes:
+        title = f"Noise at {probe.name}: σ = 2^{probe.log2_sigma:.2f} of q = 2^64"
+        if probe.margin is not None:
+            title += f", margin {probe.margin / max(probe.variance, 1e-60) ** 0.5:.1f} σ"
+            title += f", fails at 2^{probe.log2_perr:.1f}"
+        if probe.count != 1:
+            title += f", passed {probe.count:g} times"
+        shares = [(term, f"{s:6.1%}") for term, s in probe.shares.items() if s >= _LEAST_SHARE]
+        parts += section(title, shares)
+    return parts
+
+
+def retest_section(
+    retest: "Retest", predicted_ms: float | None, predicted_log2_perr: float | None
+) -> list[RenderableType]:
+    evidence = retest.evidence
+    rows = [
+        ("time", duration(retest.ms), f"predicted {duration(predicted_ms)}" if predicted_ms else "")
+    ]
+    if retest.log2_perr_interval is not None:
+        low, high = retest.log2_perr_interval
+        measured = f"2^{retest.log2_perr:.1f} (95 %: 2^{low:.1f} to 2^{high:.1f})"
+        rows.append(("failure", measured, f"predicted 2^{predicted_log2_perr:.1f}"))
+    correct = evidence.decryptions - evidence.wrong_decryptions
+    rows.append(
+        ("decryptions", f"{correct} of {evidence.decryptions} right", f"{evidence.keys} keys")
+    )
+    title = f"Retest on real ciphertexts: {'passed' if retest.passed else 'FAILED'}"
+    return section(title, rows)
+
+
+def generation_report(generation: "Generation") -> list[RenderableType]:
+    problem, model, assessment = generation.problem, generation.model, generation.assessment
+    defaults = {name: each.default for name, each in problem.pattern.parameters.items()}
+    asked = ", ".join(
+        f"{name} = {value:g}" if isinstance(value, float) else f"{name} = {value}"
+        for name, value in problem.arguments.items()
+        if name in ("p", "norm") or value != defaults[name]
+    )
+    busy = " with every core busy" if generation.goal == "throughput" else ""
+    summary = [("predicted time", duration(generation.predicted_ms) + busy)]
+    if assessment.log2_perr is not None:
+        failure = f"2^{assessment.log2_perr:.1f} per bootstrap"
+        if assessment.log2_perr_block != assessment.log2_perr:
+            failure += f", 2^{assessment.log2_perr_block:.1f} per block"
+        summary.append(("failure", failure))
+    if assessment.security_bits is not None:
+        summary.append(("security", f"{assessment.security_bits:.1f} bits"))
+        summary.append(("key size", megabytes(generation.parameters.key_bytes)))
+    parts = [
+        *section(
+            f"{problem.pattern.name} ({asked}) on {model.library} {model.library_version}, machine "
+            f"{model.machine}\nTarget: 2^{problem.log2_perr:g} per {problem.per}, at "
+            f"{problem.security}",
+            summary,
+        ),
+        *values_section(generation.parameters),
+        *keys_section(assessment),
+        *noise_sections(assessment),
+    ]
+    if generation.runners_up:
+        title = "Runners-up" + _raced(generation.chosen, ", against the chosen set's ")
+        parts += section(title, _differences(generation, generation.runners_up))
+    if generation.front:
+        parts += section("Time against key size", _differences(generation, generation.front))
+    if generation.retest is not None:
+        failure_exponent = (
+            assessment.log2_perr_block if problem.per == "block" else assessment.log2_perr
+        )
+        alone_ms = model.predicted_ms(generation.parameters)
+        parts += retest_section(generation.retest, alone_ms, failure_exponent)
+    return [*parts, *(Text(f"Note: {hint}.") for hint in generation.hints)]
+
+
+def _differences(generation: "Generation", others: Sequence["Candidate"]) -> list[tuple[str, ...]]:
+    chosen = generation.parameters.values
+    return [
+        (
+            duration(other.predicted_ms) + _raced(other, ", "),
+            megabytes(other.parameters.key_bytes),
+            " ".join(f"{n}={v}" for n, v in other.parameters.values.items() if chosen.get(n) != v)
+            or "the chosen set",
+        )
+        for other in others
+    ]
+
+
+def _raced(candidate: "Candidate", lead: str) -> str:
+    return "" if candidate.raced_ms is None else f"{lead}{duration(candidate.raced_ms)} raced"

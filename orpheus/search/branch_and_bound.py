@@ -1,0 +1,119 @@
+"""The exact search: best first over boxes of dimensions.
+
+The queue is ordered by lower bounds on cost, and a set's bound is its cost. So a set that
+reaches the head of the queue is no dearer than anything that remains.
+"""
+
+import heapq
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from orpheus.circuit import ParameterSet
+from orpheus.cost.model import unpriced
+from orpheus.errors import InputError
+from orpheus.search.problem import Problem
+from orpheus.search.relaxation import Box, Relaxation
+from orpheus.search.space import variants
+
+#: How many boxes are split at once, and evaluated at once: NumPy is slow on fewer.
+_SPLIT_AT_ONCE, _SOLVED_AT_ONCE = 24, 512
+
+
+class _Entry(NamedTuple):
+    cost: float
+    #: Settles ties: the earlier variant, then the later entry, so the walk goes deep.
+    variant: int
+    order: int
+    box: Box
+    #: A set's gadgets, or nothing for a box that is still to be opened.
+    picks: Sequence[int] | None
+    #: How many of a point's cheapest solutions are already queued.
+    queued: int = 0
+
+
+@dataclass
+class Search:
+    """One problem, prepared for any number of walks."""
+
+    problem: Problem
+
+    def __post_init__(self) -> None:
+        problem = self.problem
+        every = variants(problem.pattern, problem.arguments, problem.space)
+        missing = [unpriced(variant.outline, problem.pricing) for variant in every]
+        #: The choices that were left out because the cost model has never seen their work.
+        self.unpriced = [v.choices for v, names in zip(every, missing, strict=True) if names]
+        if all(missing):
+            raise UnpricedError(f"the cost model has no measurement of {', '.join(missing[0])}")
+        self._relaxations = [
+            Relaxation(problem, v) for v, names in zip(every, missing, strict=True) if not names
+        ]
+        self._order = itertools.count(0, -1)
+
+    def sets(self) -> Iterator[ParameterSet]:
+        """The sets that meet the problem, cheapest first: the best one of each family.
+
+        A family shares its choices, ring shapes and level counts; its other members differ only
+        by a larger n or another base.
+        """
+        seen = set()
+        for family, values in self.candidates():
+            if family not in seen:
+                parameters = self.problem.parameter_set(values)
+                if self.problem.is_met_by(parameters):
+                    seen.add(family)
+                    yield parameters
+
+    def candidates(self, slack: float = 1.0) -> Iterator[tuple[object, dict[str, int | str]]]:
+        """Families and values within each probe's own noise budget × `slack`, cheapest first."""
+        queue: list[_Entry] = []
+        for variant, relaxation in enumerate(self._relaxations):
+            self._enqueue(queue, variant, relaxation.roots(), 0, slack)
+        while queue:
+            if queue[0].picks is not None:
+                entry = heapq.heappop(queue)
+                relaxation = self._relaxations[entry.variant]
+                values = relaxation.values(entry.box, entry.picks or ())
+                levels = [values[f"{gadget}_level"] for gadget in relaxation.gadgets]
+                yield (entry.variant, entry.box.listed, *levels), values
+                continue
+            opened: dict[tuple[int, int], list[Box]] = {}
+            passed = []
+            for _ in range(min(_SPLIT_AT_ONCE, len(queue))):
+                entry = heapq.heappop(queue)
+                if entry.picks is not None:
+                    passed.append(entry)
+                else:
+                    parts = [entry.box] if entry.box.is_point else entry.box.split()
+                    opened.setdefault((entry.variant, entry.queued), []).extend(parts)
+            for entry in passed:
+                heapq.heappush(queue, entry)
+            for (variant, queued), boxes in opened.items():
+                self._enqueue(queue, variant, boxes, queued, slack)
+
+    def _enqueue(
+        self, queue: list[_Entry], variant: int, boxes: list[Box], queued: int, slack: float
+    ) -> None:
+        """Queue each box at its bound; for a point, its next solutions and a marker for more."""
+        count = max(8 * queued, 1)
+        for start in range(0, len(boxes), _SOLVED_AT_ONCE):
+            part = boxes[start : start + _SOLVED_AT_ONCE]
+            solved = self._relaxations[variant].solve(part, count, slack)
+            for box, solutions in zip(part, solved, strict=True):
+                if len(solutions) == count:
+                    done = count if box.is_point else 0
+                    more = _Entry(solutions[-1][0], variant, next(self._order), box, None, done)
+                    heapq.heappush(queue, more)
+                for cost, picks in reversed(solutions[queued:]) if box.is_point else ():
+                    heapq.heappush(queue, _Entry(cost, variant, next(self._order), box, picks))
+
+
+class UnpricedError(InputError):
+    """The cost model covers no variant of the pattern."""
+
+
+def best_sets(problem: Problem, count: int = 1) -> list[ParameterSet]:
+    """The cheapest set that meets the problem, then the best of the next families; maybe none."""
+    return list(itertools.islice(Search(problem).sets(), count))

@@ -1,0 +1,97 @@
+"""What is asked of a search."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from orpheus.circuit import Circuit, ParameterSet, Pattern, Probe
+from orpheus.circuit.pattern import Argument
+from orpheus.cost import Pricing
+from orpheus.errors import InputError
+from orpheus.parameters import Number, Range
+from orpheus.security import SecurityLevel
+
+
+@dataclass(frozen=True)
+class Space:
+    """A user's changes to a pattern's search space."""
+
+    #: New (low, high) bounds, by variable.
+    ranges: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+    #: Choices that are not left open, such as {"modulus_switch": "standard"}.
+    choices: Mapping[str, int | str] = field(default_factory=dict)
+
+    def range_of(self, name: str, declared: Range) -> Range:
+        return declared.between(name, *self.ranges[name]) if name in self.ranges else declared
+
+    def allows(self, name: str, option: Any) -> bool:
+        if name in self.ranges:
+            if not isinstance(option, int):
+                raise InputError(f"`{name}` is a choice between words and takes no range")
+            if not self.ranges[name][0] <= option <= self.ranges[name][1]:
+                return False
+        return str(self.choices.get(name, option)) == str(option)
+
+
+@dataclass(frozen=True)
+class Problem:
+    pattern: Pattern
+    #: As `Pattern.bind` returns them.
+    arguments: Mapping[str, Argument]
+    log2_perr: float
+    security: SecurityLevel
+    pricing: Pricing
+    space: Space = field(default_factory=Space)
+    #: Whether `log2_perr` bounds each critical probe, or their sum over one run of the pattern.
+    per: Literal["bootstrap", "block"] = "bootstrap"
+    most_key_bytes: float = math.inf
+
+    def secure_variance(self, key: str, dimension: Number, log2_q: int) -> Number:
+        return self.security.variance(dimension, log2_q)
+
+    def variance_budget(self, probe: Probe) -> Number:
+        """The most variance that a critical probe could have if every other were silent."""
+        assert probe.margin is not None
+        passes = np.log2(probe.count) if self.per == "block" else 0.0
+        return probe.margin.budget(self.log2_perr - passes, probe.wire.noise.key_spread)
+
+    def parameter_set(self, values: Mapping[str, int | str]) -> ParameterSet:
+        return secure_set(self.pattern, self.arguments, values, self.security)
+
+    def is_met_by(self, parameters: ParameterSet) -> bool:
+        circuit = parameters.circuit
+        return (
+            parameters.key_bytes <= self.most_key_bytes
+            and log2_perr_of(circuit, self.per) <= self.log2_perr
+            and all(
+                probe.most_variance is None or probe.wire.noise.variance <= probe.most_variance
+                for probe in circuit.probes.values()
+            )
+        )
+
+
+def secure_set(
+    pattern: Pattern,
+    arguments: Mapping[str, Argument],
+    values: Mapping[str, int | str],
+    security: SecurityLevel,
+) -> ParameterSet:
+    """These values, with the least noise that keeps every key at the level."""
+    keys = pattern.trace(pattern.bind(arguments), values, lambda *_: 0.0).keys.values()
+    noise = {key.name: security.noise(int(key.target.dimension), key.log2_q) for key in keys}
+    return ParameterSet(pattern, arguments, values, noise)
+
+
+def log2_perr_of(circuit: Circuit, per: Literal["bootstrap", "block"]) -> float:
+    """The worst critical probe's failure probability, or the sum over a run of the pattern."""
+    exponents = [
+        probe.margin.log2_perr(probe.wire.noise.variance, probe.wire.noise.key_spread)
+        + (np.log2(probe.count) if per == "block" else 0.0)
+        for probe in circuit.probes.values()
+        if probe.margin is not None
+    ]
+    combine = np.logaddexp2 if per == "block" else np.maximum
+    return min(float(combine.reduce([-math.inf, *map(float, exponents)])), 0.0)

@@ -1,0 +1,85 @@
+"""The variants of a pattern: one graph for each way to settle its choices."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import product
+
+from orpheus.circuit import Circuit, Pattern
+from orpheus.circuit.pattern import Argument
+from orpheus.errors import InputError
+from orpheus.parameters import Range
+from orpheus.search.problem import Space
+
+
+@dataclass(frozen=True)
+class Variant:
+    choices: Mapping[str, int | str]
+    #: The graph at arbitrary values: good for its structure, not for its numbers.
+    outline: Circuit
+    ranges: Mapping[str, Range]
+
+    def gadget_options(self, name: str, *, usual: bool = False) -> list[tuple[int, int]]:
+        """Every (base_log, level) of one gadget."""
+        pairs = product(
+            *(
+                self.ranges[variable].usual_values if usual else self.ranges[variable].values
+                for variable in gadget_variables(name)
+            )
+        )
+        return [(b, level) for b, level in pairs if b * level <= self.outline.gadgets[name]]
+
+    @property
+    def shape_variables(self) -> list[str]:
+        """The integers that belong to no gadget."""
+        taken = {name for gadget in self.outline.gadgets for name in gadget_variables(gadget)}
+        return [name for name in self.ranges if name not in taken]
+
+
+def gadget_variables(gadget: str) -> tuple[str, str]:
+    return f"{gadget}_base_log", f"{gadget}_level"
+
+
+def variants(pattern: Pattern, arguments: Mapping[str, Argument], space: Space) -> list[Variant]:
+    """The variants that `space` leaves, in the pattern's order of preference."""
+    every = list(_settled(pattern, arguments, {}))
+    known = dict.fromkeys(n for _, outline in every for n in (*outline.ranges, *outline.choices))
+    for name in (*space.ranges, *space.choices):
+        if name not in known:
+            raise InputError(
+                f"pattern {pattern.name} has no variable `{name}`; it has {', '.join(known)}"
+            )
+    found = []
+    for choices, outline in every:
+        if all(space.allows(name, option) for name, option in choices.items()):
+            ranges = {name: space.range_of(name, own) for name, own in outline.ranges.items()}
+            found.append(Variant(choices, outline, ranges))
+    if not found:
+        offered = "; ".join(" ".join(f"{n}={o}" for n, o in c.items()) for c, _ in every[:16])
+        raise InputError(f"no variant of {pattern.name} has those choices. It offers: {offered}")
+    usable = [variant for variant in found if not _why_empty(variant)]
+    if not usable:
+        raise InputError(f"{_why_empty(found[0])}: widen the range")
+    return usable
+
+
+def _settled(
+    pattern: Pattern, arguments: Mapping[str, Argument], choices: dict[str, int | str]
+) -> Iterator[tuple[dict[str, int | str], Circuit]]:
+    # One choice at a time, because an option may decide which choices follow.
+    outline = pattern.trace(arguments, choices, lambda *_: 0.0)
+    unsettled = next((name for name in outline.choices if name not in choices), None)
+    if unsettled is None:
+        yield choices, outline
+        return
+    for option in outline.choices[unsettled]:
+        yield from _settled(pattern, arguments, {**choices, unsettled: option})
+
+
+def _why_empty(variant: Variant) -> str | None:
+    for name, allowed in variant.ranges.items():
+        if not allowed.values:
+            return f"`{name}` can take no value from {allowed.low} to {allowed.high}"
+    for gadget, most_bits in variant.outline.gadgets.items():
+        if not variant.gadget_options(gadget):
+            return f"{gadget}_base_log × {gadget}_level is over {most_bits} throughout"
+    return None

@@ -1,0 +1,48 @@
+"""What a user could have by asking for something slightly different."""
+
+from dataclasses import replace
+
+from orpheus.circuit import ParameterSet
+from orpheus.cost.model import total_ms
+from orpheus.search.branch_and_bound import best_sets
+from orpheus.search.problem import Problem, log2_perr_of
+
+#: The customary targets, strictest first. A step is a move to the next one.
+PERR_STEPS, SECURITY_STEPS = (-256, -128, -64, -40, -32, -20), (256, 192, 128, 112, 96, 80)
+#: A step is mentioned when it is this much faster, which takes more than a slightly smaller n.
+MUCH_FASTER = 1.2
+#: Each point of the front has keys at most this share of the previous point's.
+_FRONT_SPACING, _MOST_POINTS = 0.95, 24
+
+
+def looser_targets(problem: Problem, chosen: ParameterSet) -> list[str]:
+    """A sentence for each single step of failure probability or security that is much faster."""
+    steps = {}
+    log2_perr = next((step for step in PERR_STEPS if step > problem.log2_perr), None)
+    if log2_perr is not None:
+        steps[f"a failure target of 2^{log2_perr}"] = replace(problem, log2_perr=log2_perr)
+    asked = problem.security.bits
+    bits = next((step for step in SECURITY_STEPS if asked == "tfhe-rs" or step < asked), None)
+    if bits is not None:
+        level = replace(problem.security, bits=128 if asked == "tfhe-rs" else bits)
+        steps[f"{level} of security"] = replace(problem, security=level)
+    hints = []
+    for step, looser in steps.items():
+        for found in best_sets(looser):
+            pricing = problem.pricing
+            gain = total_ms(chosen.circuit, pricing) / total_ms(found.circuit, pricing)
+            if gain >= MUCH_FASTER:
+                reached = log2_perr_of(found.circuit, problem.per)
+                hints.append(f"{step} allows a set {gain:.2f} times as fast (2^{reached:.1f})")
+    return hints
+
+
+def size_front(problem: Problem, chosen: ParameterSet) -> list[ParameterSet]:
+    """Ever smaller keys, each the fastest set of its size or less."""
+    front = [chosen]
+    while len(front) < _MOST_POINTS and front[-1].key_bytes:
+        smaller = best_sets(replace(problem, most_key_bytes=front[-1].key_bytes * _FRONT_SPACING))
+        if not smaller:
+            break
+        front += smaller
+    return front
