@@ -32,6 +32,11 @@ class _Entry(NamedTuple):
     #: How many of a point's cheapest solutions are already queued.
     queued: int = 0
 
+    @property
+    def region(self) -> object:
+        """What the boxes split from one root have in common."""
+        return self.variant, self.box.listed, self.box.levels
+
 
 @dataclass
 class Search:
@@ -52,46 +57,43 @@ class Search:
         ]
         self._order = itertools.count(0, -1)
 
-    def sets(self) -> Iterator[ParameterSet]:
+    def sets(self, slack: float = 1.0) -> Iterator[ParameterSet]:
         """The sets that meet the problem, cheapest first: the best one of each family.
 
         A family shares its choices, ring shapes and level counts; its other members differ only
-        by a larger n or another base.
+        by a larger n or another base. With `slack`, sets need only keep each probe's variance
+        within that multiple of its budget.
         """
-        seen = set()
-        for family, values in self.candidates():
-            if family not in seen:
-                parameters = self.problem.parameter_set(values)
-                if self.problem.is_met_by(parameters):
-                    seen.add(family)
-                    yield parameters
-
-    def candidates(self, slack: float = 1.0) -> Iterator[tuple[object, dict[str, int | str]]]:
-        """Families and values within each probe's own noise budget × `slack`, cheapest first."""
         queue: list[_Entry] = []
         for variant, relaxation in enumerate(self._relaxations):
             self._enqueue(queue, variant, relaxation.roots(), 0, slack)
         while queue:
-            if queue[0].picks is not None:
-                entry = heapq.heappop(queue)
-                relaxation = self._relaxations[entry.variant]
-                values = relaxation.values(entry.box, entry.picks or ())
-                levels = [values[f"{gadget}_level"] for gadget in relaxation.gadgets]
-                yield (entry.variant, entry.box.listed, *levels), values
+            if queue[0].picks is None:
+                self._open_cheapest_boxes(queue, slack)
                 continue
-            opened: dict[tuple[int, int], list[Box]] = {}
-            passed = []
-            for _ in range(min(_SPLIT_AT_ONCE, len(queue))):
-                entry = heapq.heappop(queue)
-                if entry.picks is not None:
-                    passed.append(entry)
-                else:
-                    parts = [entry.box] if entry.box.is_point else entry.box.split()
-                    opened.setdefault((entry.variant, entry.queued), []).extend(parts)
-            for entry in passed:
-                heapq.heappush(queue, entry)
-            for (variant, queued), boxes in opened.items():
-                self._enqueue(queue, variant, boxes, queued, slack)
+            entry = heapq.heappop(queue)
+            relaxation, picks = self._relaxations[entry.variant], entry.picks or ()
+            parameters = self.problem.parameter_set(relaxation.values(entry.box, picks))
+            if slack != 1 or self.problem.is_met_by(parameters):
+                yield parameters
+                # A front may have hidden the next families behind this one, so their part of the
+                # space is searched afresh (Lawler's partition).
+                queue = [other for other in queue if other.region != entry.region]
+                heapq.heapify(queue)
+                others = list(relaxation.other_families(entry.box, picks))
+                self._enqueue(queue, entry.variant, others, 0, slack)
+
+    def _open_cheapest_boxes(self, queue: list[_Entry], slack: float) -> None:
+        opened: dict[tuple[int, int], list[Box]] = {}
+        # Boxes behind a set may never matter, so they wait.
+        for _ in range(_SPLIT_AT_ONCE):
+            if not queue or queue[0].picks is not None:
+                break
+            entry = heapq.heappop(queue)
+            parts = [entry.box] if entry.box.is_point else entry.box.split()
+            opened.setdefault((entry.variant, entry.queued), []).extend(parts)
+        for (variant, queued), boxes in opened.items():
+            self._enqueue(queue, variant, boxes, queued, slack)
 
     def _enqueue(
         self, queue: list[_Entry], variant: int, boxes: list[Box], queued: int, slack: float

@@ -50,9 +50,9 @@ def _quietest_set(problem: Problem) -> ParameterSet | None:
     search, best = Search(problem), None
     low, high, attempt = 0.0, math.inf, 256.0
     while high - low > 0.002:
-        found = next(search.candidates(2**attempt), None)
+        found = next(search.sets(2**attempt), None)
         if found is not None:
-            best = problem.parameter_set(found[1])
+            best = found
             overrun = max(_overrun(problem, probe) for probe in best.circuit.probes.values())
             high = min(attempt, math.log2(overrun))
         elif best is None:

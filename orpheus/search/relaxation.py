@@ -31,7 +31,7 @@ from orpheus.search.problem import Problem
 from orpheus.search.space import Variant, gadget_variables
 
 MOST_LISTED = 500_000
-_WIDE_FROM = 24
+_WIDE_FROM, _ANY_LEVEL = 24, 2**64 - 1
 #: Budgets are widened by this much, beyond any rounding; sets are then checked exactly.
 _TOLERANCE = 1 + 1e-5
 Solution = tuple[float, list[int]]
@@ -41,6 +41,8 @@ class Box(NamedTuple):
     listed: tuple[int, ...]
     #: For each wide variable, the first and last index into its values.
     spans: tuple[tuple[int, int], ...]
+    #: For each free gadget, the level counts allowed, as the bits of an integer.
+    levels: tuple[int, ...]
 
     @property
     def is_point(self) -> bool:
@@ -52,7 +54,7 @@ class Box(NamedTuple):
         width = -(-(last - first + 1) // parts)
         for start in range(first, last + 1, width):
             span = start, min(start + width - 1, last)
-            yield Box(self.listed, (*self.spans[:axis], span, *self.spans[axis + 1 :]))
+            yield self._replace(spans=(*self.spans[:axis], span, *self.spans[axis + 1 :]))
 
 
 @dataclass
@@ -68,6 +70,7 @@ class Relaxation:
         self._options = {g: np.array(self.variant.gadget_options(g), float) for g in self.gadgets}
         unlisted = {*self.wide, *(name for g in self.gadgets for name in gadget_variables(g))}
         self.listed = [name for name in self.variant.ranges if name not in unlisted]
+        self._spans = tuple((0, len(self._values[name]) - 1) for name in self.wide)
         varied = self._trace({name: self._values[name][[0, -1]] for name in self.wide})
         #: Requirements on a wide variable, which say nothing of a box until it is a point.
         self._pointwise = {text for text, holds in varied.requirements.items() if np.ndim(holds)}
@@ -88,8 +91,17 @@ class Relaxation:
         for text, holds in circuit.requirements.items():
             if not np.ndim(varied[text]):
                 allowed &= holds
-        spans = tuple((0, len(self._values[name]) - 1) for name in self.wide)
-        return [Box(tuple(map(int, row)), spans) for row in rows[allowed]]
+        levels = (_ANY_LEVEL,) * len(self.gadgets)
+        return [Box(tuple(map(int, row)), self._spans, levels) for row in rows[allowed]]
+
+    def other_families(self, box: Box, picks: Sequence[int]) -> Iterator[Box]:
+        """Disjoint boxes over every n, with the box's level counts but for those of `picks`."""
+        taken = [
+            1 << int(self._options[g][i, 1]) for g, i in zip(self.gadgets, picks[1:], strict=True)
+        ]
+        for axis, level in enumerate(taken):
+            levels = *taken[:axis], box.levels[axis] & ~level, *box.levels[axis + 1 :]
+            yield Box(box.listed, self._spans, levels)
 
     def solve(self, boxes: Sequence[Box], count: int, slack: float) -> list[list[Solution]]:
         """Each box's `count` cheapest choices of gadgets, with every noise budget × `slack`."""
@@ -115,7 +127,12 @@ class Relaxation:
         limits_table = np.empty((len(boxes), len(budgets)))
         for index, budget in enumerate(budgets):
             limits_table[:, index] = np.ravel(budget)
-        return _native.cheapest_choices(self._tables(columns, len(boxes)), limits_table, count)
+        tables = self._tables(columns, len(boxes))
+        for axis, gadget in enumerate(self.gadgets):
+            allowed = np.array([[box.levels[axis]] for box in boxes], np.uint64)
+            is_allowed = allowed >> self._options[gadget][:, 1].astype(np.uint64) & 1
+            tables[1 + axis][is_allowed == 0, 0] = np.inf
+        return _native.cheapest_choices(tables, limits_table, count)
 
     def values(self, box: Box, picks: Sequence[int]) -> dict[str, int | str]:
         """The set that a point box and a solution stand for."""

@@ -1,0 +1,194 @@
+"""The search against brute force: every set of a small space, with no bound and no front."""
+
+import math
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from orpheus import _native
+from orpheus.circuit import Form, Margin, Operator, load_pattern, pattern
+from orpheus.cost import OperationCount, load_cost_model
+from orpheus.cost.model import total_ms, work_items
+from orpheus.operators import (
+    Encoding,
+    blind_rotation,
+    bootstrap_key,
+    dot_product,
+    keyswitch,
+    keyswitch_key,
+    modulus_switch,
+)
+from orpheus.parameters import Range, Work
+from orpheus.search import Problem, Space, best_sets
+from orpheus.search.space import variants
+from orpheus.security import SecurityLevel
+
+
+def brute_force_ms(problem):
+    best = math.inf
+    for variant in variants(problem.pattern, problem.arguments, problem.space):
+        axes = [np.array(allowed.values, float) for allowed in variant.ranges.values()]
+        grid = dict(zip(variant.ranges, np.meshgrid(*axes, sparse=True), strict=True))
+        circuit = problem.pattern.trace(
+            problem.arguments, {**grid, **variant.choices}, problem.secure_variance
+        )
+        each = [
+            probe.margin.log2_perr(probe.wire.noise.variance, probe.wire.noise.key_spread)
+            + (math.log2(probe.count) if problem.per == "block" else 0)
+            for probe in circuit.probes.values()
+            if probe.margin is not None
+        ]
+        combine = np.logaddexp2 if problem.per == "block" else np.maximum
+        fits = combine.reduce(np.broadcast_arrays(*each)) <= problem.log2_perr
+        fits = fits & (sum(k.size_bytes for k in circuit.keys.values()) <= problem.most_key_bytes)
+        for holds in circuit.requirements.values():
+            fits = fits & holds
+        ms = sum(repeat * problem.pricing.ms(work) for repeat, work in work_items(circuit))
+        best = min(best, np.where(fits, ms, math.inf).min())
+    return best
+
+
+def assert_exact(problem):
+    found = [total_ms(each.circuit, problem.pricing) for each in best_sets(problem)]
+    assert (found or [math.inf])[0] == pytest.approx(brute_force_ms(problem), rel=1e-9)
+    return bool(found)
+
+
+def problem_for(declared, arguments, log2_perr, ranges, **more):
+    defaults = {"security": SecurityLevel(), "pricing": OperationCount()}
+    bound = declared.bind(arguments)
+    return Problem(declared, bound, log2_perr, space=Space(ranges), **(defaults | more))
+
+
+@settings(max_examples=20)
+@given(
+    p=st.integers(2, 256),
+    norm=st.floats(1, 40),
+    log2_perr=st.floats(-256, -10),
+    level=st.sampled_from([100, 128, "tfhe-rs"]),
+    noise=st.sampled_from(["gaussian", "tuniform"]),
+)
+def test_cjp_near_its_optimum(p, norm, log2_perr, level, noise):
+    problem = problem_for(
+        load_pattern("cjp"),
+        {"p": p, "norm": norm},
+        log2_perr,
+        {},
+        security=SecurityLevel(level, noise),
+        pricing=load_cost_model("tfhe-rs", "reference", "cjp").pricing(),
+    )
+    (best,) = best_sets(problem)
+    reach = {"n": 30, "k": 1, "pbs_base_log": 1, "pbs_level": 1, "ks_base_log": 1, "ks_level": 1}
+    ranges = {
+        name: (max(best.values[name] - r, 1), best.values[name] + r) for name, r in reach.items()
+    }
+    ranges["N"] = (max(best.values["N"] // 2, 256), best.values["N"])
+    near = replace(problem, space=Space(ranges))
+    assert total_ms(best.circuit, problem.pricing) == pytest.approx(brute_force_ms(near))
+
+
+@pytest.mark.parametrize("noise", ["gaussian", "tuniform"])
+@pytest.mark.parametrize(
+    ("p", "cap", "feasible"), [(16, math.inf, True), (17, 80e6, True), (99, math.inf, False)]
+)
+def test_cjp_over_every_n(p, cap, feasible, noise):
+    ranges = {"n": (500, 1100), "k": (1, 2), "N": (1024, 2048), "pbs_base_log": (21, 23)}
+    ranges |= {"pbs_level": (1, 1), "ks_base_log": (2, 5), "ks_level": (2, 7)}
+    level = SecurityLevel(128, noise)
+    problem = problem_for(
+        load_pattern("cjp"), {"p": p}, -40, ranges, security=level, most_key_bytes=cap
+    )
+    assert assert_exact(problem) == feasible
+
+
+def test_multi_bit_variants_take_multiples_of_their_group():
+    ranges = {"n": (700, 900), "k": (1, 1), "N": (2048, 2048), "pbs_base_log": (20, 23)}
+    ranges |= {"pbs_level": (1, 1), "ks_base_log": (2, 4), "ks_level": (3, 7), "grouping": (3, 4)}
+    assert assert_exact(problem_for(load_pattern("cjp"), {"p": 16, "threads": 2}, -64, ranges))
+
+
+@pattern
+def two_bootstraps(c, p):
+    """Two short secrets and four keys; each keyswitch shares a probe with the other rotation."""
+    long = c.ring_secret("glwe", ranks=Range(1, 1), degrees=Range(2048, 2048))
+    x = start = c.loop(Form(long), Encoding(2).plaintexts)
+    for name, modulus, count, dimensions in (("a", 2, 8, (540, 720)), ("b", p, 3, (690, 900))):
+        short = c.lwe_secret(name, f"n_{name}", values=Range(*dimensions, step=6))
+        pbs = bootstrap_key(c, f"pbs_{name}", short, long)
+        with c.repeat(count):
+            x = keyswitch(dot_product(x, 12), keyswitch_key(c, f"ks_{name}", long, short))
+            x = blind_rotation(modulus_switch(x, pbs, "centered"), pbs, Encoding(modulus))
+    c.close(start, x)
+
+
+@pytest.mark.parametrize("per", ["bootstrap", "block"])
+@pytest.mark.parametrize(("log2_perr", "cap"), [(-40, math.inf), (-90, math.inf), (-40, 185e6)])
+def test_several_secrets_and_keys(per, log2_perr, cap):
+    ranges = {}
+    for name in "ab":
+        ranges |= {f"pbs_{name}_base_log": (22, 23), f"pbs_{name}_level": (1, 2)}
+        ranges |= {f"ks_{name}_base_log": (3, 4), f"ks_{name}_level": (3, 5)}
+    problem = problem_for(two_bootstraps, {"p": 17}, log2_perr, ranges, per=per, most_key_bytes=cap)
+    assert assert_exact(problem)
+
+
+@dataclass(frozen=True)
+class Awkward(Operator):
+    """Its noise joins two gadgets, and its cost is a sawtooth in n."""
+
+    n: object
+    first: object
+    second: object
+
+    def outputs(self):
+        return [Form(None)]
+
+    def added_noise(self):
+        joint = self.first.digit_variance * self.second.rounding_variance()
+        return {"joint": joint * 1e-3 + self.first.rounding_variance(), "falling": 1e-3 / self.n}
+
+    def work(self):
+        return [Work("saw", (self.n % 37 + 20) * (self.first.level + 2 * self.second.level))]
+
+
+@pattern
+def awkward(c, p):
+    gadgets = [c.gadget(name, Range(1, 4), Range(1, 6)) for name in ("first", "second")]
+    (wire,) = c.apply(Awkward(c.integer("n", Range(10, 120)), *gadgets), name="awkward")
+    c.probe("end", wire, Margin(1 / (4 * p)))
+
+
+@pytest.mark.parametrize("p", [4, 8, 12])
+def test_terms_that_break_the_searchs_shortcuts(p):
+    assert assert_exact(problem_for(awkward, {"p": p}, -30, {}))
+
+
+def test_runners_up_are_the_best_of_the_next_families():
+    ranges = {"k": (1, 1), "N": (2048, 2048), "pbs_level": (1, 1), "ks_level": (3, 7)}
+    problem = problem_for(load_pattern("cjp"), {"p": 16}, -64, ranges)
+    choices = {"modulus_switch": "centered", "keyswitch_bits": 64}
+    by_family = [
+        best_sets(replace(problem, space=Space(ranges | {"ks_level": (level, level)}, choices)))[0]
+        for level in range(3, 8)
+    ]
+    by_family.sort(key=lambda each: total_ms(each.circuit, problem.pricing))
+    assert best_sets(replace(problem, space=Space(ranges, choices)), 9) == by_family
+
+
+@given(st.integers(0, 2**32), st.integers(1, 4), st.integers(0, 3))
+def test_the_knapsack(seed, keys, budgets):
+    random = np.random.default_rng(seed)
+    tables = [random.integers(1, 9, (1, 5, 1 + budgets)).astype(float) for _ in range(keys)]
+    limits = random.integers(2 * keys, 6 * keys, (1, budgets)).astype(float)
+    totals = [sum(rows) for rows in product(*(table[0] for table in tables))]
+    costs = [total[0] for total in totals if np.all(total[1:] <= limits[0])]
+    (found,) = _native.cheapest_choices(tables, limits, 1)
+    assert [cost for cost, _ in found] == sorted(costs)[:1]
+    for cost, picks in found:
+        total = sum(table[0, pick] for table, pick in zip(tables, picks, strict=True))
+        assert total[0] == cost
+        assert np.all(total[1:] <= limits[0])
