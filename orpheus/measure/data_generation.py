@@ -23,7 +23,7 @@ from orpheus.measure.sampling import Sampler
 from orpheus.search import Space
 from orpheus.storage.rows import open_rows, read_rows
 
-DEFAULT_SETS, DEFAULT_RUNS, DEFAULT_SECONDS = 180, 5, 280
+DEFAULT_SETS, DEFAULT_RUNS, DEFAULT_SECONDS = 180, 4, 280
 MOST_SETS, MOST_RUNS = 100_000, 10_000
 
 

@@ -55,8 +55,7 @@ class BootstrapKey(Key):
 
     def rotation_noise(self) -> Terms:
         """The variance of one coefficient after a rotation."""
-        (base, level), k, degree = self.gadget, self.target.rank, self.target.degree
-        factor, a, b = _FFT_FITS[self.grouping]
+        level, k, degree = self.gadget.level, self.target.rank, self.target.degree
         digits = level * (k + 1) * degree
         # An error in a GLWE's coefficients reaches the phase through the body and half the mask.
         phase_gain, grid = 1 + k * degree / 2, 4.0**-self.log2_q / 12
@@ -65,8 +64,15 @@ class BootstrapKey(Key):
         step = Terms(
             key_noise=self.ggsws_a_step * digits * self.gadget.digit_variance * self.variance,
             rounding=phase_gain * (active * self.gadget.rounding_variance(self.log2_q) + grid),
-            fft=factor * base**2 * 2.0**-106 * (level * (k + 1)) ** a * k**b * degree ** (b + 1),
+            fft=self._fitted_fft_error(1),
         )
+        if self.grouping > 1:
+            # Each GGSW of the group brings its own error, and a third more from its monomial.
+            step["fft"] = step["fft"] * self.ggsws_a_step * 4 / 3
+            # Zama's multi-bit fits are several times that. Its claims rest on them, so ours
+            # keep the excess too, under a name of its own.
+            excess = self._fitted_fft_error(self.grouping) - step["fft"]
+            step["fft_allowance"] = np.maximum(excess, 0)
         return {term: self.steps * variance for term, variance in step.items()}
 
     def rotation_work(self) -> list[Work]:
@@ -111,6 +117,11 @@ class BootstrapKey(Key):
             return self, 1.0
         source = self.source.stand_in(steps * self.grouping)
         return replace(self, source=source), float(self.steps) / steps
+
+    def _fitted_fft_error(self, grouping: int) -> Number:
+        (base, level), k, degree = self.gadget, self.target.rank, self.target.degree
+        factor, a, b = _FFT_FITS[grouping]
+        return factor * base**2 * 2.0**-106 * (level * (k + 1)) ** a * k**b * degree ** (b + 1)
 
     def _generate(self, bench: Bench) -> _native.BootstrapKey:
         shape = int(self.source.dimension), int(self.target.rank), int(self.target.degree)

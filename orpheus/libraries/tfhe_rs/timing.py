@@ -1,5 +1,6 @@
 """Timing each node on blank keys: buffers of the right shape, which take no time to make."""
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -12,6 +13,8 @@ from orpheus.libraries.tfhe_rs.stand_ins import StandIn
 
 #: A key this large streams from memory as a longer one would, so a longer one is cut to it.
 KEY_BYTES = 128 << 20
+_AGREEMENT, _CALM = 1.015, 1.06
+_recent_references: deque[float] = deque(maxlen=300)
 
 
 @dataclass(frozen=True)
@@ -43,20 +46,35 @@ class Stopwatch:
 
 
 def time_nodes(parameters: ParameterSet, runs: int, seed: int) -> Times:
-    stopwatch = Stopwatch(parameters, seed)
-    references, laps = [], []
-    for _ in range(runs):
-        references.append(reference_ms())
-        laps.append(stopwatch.lap())
-    busy_laps = [stopwatch.lap(busy=True) for _ in range(min(runs, 2))]
-    node_ms, names = _typical(laps), list(parameters.circuit.nodes)
+    stopwatch, names = Stopwatch(parameters, seed), list(parameters.circuit.nodes)
+    node_ms, reference = _undisturbed(stopwatch, runs, busy=False)
+    busy_node_ms, _ = _undisturbed(stopwatch, min(runs, 3), busy=True)
     return Times(
         ms=stopwatch.total(node_ms),
         node_ms=dict(zip(names, node_ms, strict=True)),
-        busy_node_ms=dict(zip(names, _typical(busy_laps), strict=True)),
-        reference_ms=_typical([[ms] for ms in references])[0],
+        busy_node_ms=dict(zip(names, busy_node_ms, strict=True)),
+        reference_ms=reference,
         is_shortened=any(stand_in.scale > 1 for stand_in in stopwatch.stand_ins),
     )
+
+
+def _undisturbed(stopwatch: Stopwatch, runs: int, *, busy: bool) -> tuple[list[float], float]:
+    """Each node's time and the reference operation's, as the mean of their two fastest laps.
+
+    A disturbance only ever adds time. Up to three times the laps asked for are run, until the
+    two fastest agree and the reference operation is as fast as it has been known to be.
+    """
+    laps: list[list[float]] = []
+    while len(laps) < 3 * runs:
+        laps.append([reference_ms(), *stopwatch.lap(busy=busy)])
+        _recent_references.append(laps[-1][0])
+        fastest = np.sort(laps, axis=0)[:2]
+        agree = stopwatch.total(fastest[-1, 1:]) <= _AGREEMENT * stopwatch.total(fastest[0, 1:])
+        is_calm = fastest[-1, 0] <= _CALM * np.quantile(_recent_references, 0.25)
+        if len(laps) >= runs and agree and is_calm:
+            break
+    reference, *node_ms = fastest.mean(axis=0).tolist()
+    return node_ms, reference
 
 
 def reference_ms() -> float:
@@ -72,8 +90,3 @@ def reference_ms() -> float:
 def _reference_rotation() -> tuple[_native.BootstrapKey, np.ndarray, np.ndarray]:
     words = np.random.default_rng(0).integers(2**64, size=4096, dtype=np.uint64)
     return _native.BootstrapKey((128, 1, 2048), (23, 1), 64, 1, None), words[:129], words
-
-
-def _typical(laps: Sequence[Sequence[float]]) -> list[float]:
-    # A disturbance only ever adds time, so the lower quartile is steadier than the median.
-    return [float(ms) for ms in np.quantile(laps, 0.25, axis=0)]
