@@ -5,6 +5,7 @@ use pyo3::prelude::*;
 mod convert;
 mod knapsack;
 mod operators;
+mod shortint;
 
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -12,5 +13,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("TFHE_VERSION", "1.8.2")?;
     knapsack::register(module)?;
     operators::register(module)?;
+    shortint::register(module)?;
     Ok(())
 }

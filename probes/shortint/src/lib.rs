@@ -1,0 +1,73 @@
+//! tfhe-rs as its users see it: its four parameter types, the sets it ships, and runs through
+//! `shortint` and `boolean`. None of ORPHEUS's own operators is involved, so this crate is an
+//! independent judge of an exported set.
+
+mod check;
+mod shipped;
+mod stopwatch;
+
+pub use check::{Tally, check_every_message};
+pub use shipped::shipped_sets;
+pub use stopwatch::Stopwatch;
+
+use serde::{Deserialize, Serialize};
+use tfhe::boolean::parameters::BooleanParameters;
+use tfhe::shortint::parameters::{
+    ClassicPBSParameters, KeySwitch32PBSParameters, MultiBitPBSParameters,
+};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("tfhe-rs cannot load this set: {0}")]
+    Load(#[from] serde_json::Error),
+    #[error("only classic and KS32 sets with the standard or the centered switch can be timed")]
+    NotTimeable,
+}
+
+/// A parameter set of any type that tfhe-rs makes keys from.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
+pub enum Set {
+    Classic(ClassicPBSParameters),
+    KeySwitch32(KeySwitch32PBSParameters),
+    MultiBit(MultiBitPBSParameters),
+    Boolean(BooleanParameters),
+}
+
+impl Set {
+    /// Loads tfhe-rs's own serialisation, whose type shows only in its fields.
+    pub fn from_json(text: &str) -> Result<Self, Error> {
+        let json: serde_json::Value = serde_json::from_str(text)?;
+        let has = |field| json.get(field).is_some();
+        Ok(if has("post_keyswitch_ciphertext_modulus") {
+            Self::KeySwitch32(Deserialize::deserialize(&json)?)
+        } else if has("grouping_factor") {
+            Self::MultiBit(Deserialize::deserialize(&json)?)
+        } else if has("message_modulus") {
+            Self::Classic(Deserialize::deserialize(&json)?)
+        } else {
+            Self::Boolean(Deserialize::deserialize(&json)?)
+        })
+    }
+
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).expect("a parameter set is plain data")
+    }
+}
+
+macro_rules! set_from {
+    ($($variant:ident($parameters:ty)),*) => {$(
+        impl From<$parameters> for Set {
+            fn from(parameters: $parameters) -> Self {
+                Self::$variant(parameters)
+            }
+        }
+    )*};
+}
+
+set_from!(
+    Classic(ClassicPBSParameters),
+    KeySwitch32(KeySwitch32PBSParameters),
+    MultiBit(MultiBitPBSParameters),
+    Boolean(BooleanParameters)
+);
