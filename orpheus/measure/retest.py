@@ -80,10 +80,10 @@ def retest(
         raise InputError(f"n_tests goes from 1 to {MOST_RUNS:,}, not {n_tests}")
     runner = load_library(library)
     seed = secrets.randbits(32) if seed is None else seed
-    _refuse_if_too_large(parameters.key_bytes)
+    refuse_if_too_large(parameters.key_bytes)
     plan = runner.plan_retest(parameters, n_tests)
     announce(f"retest: about {plan.seconds:.0f} s and {plan.memory_bytes / 1e9:.1f} GB of memory")
-    _refuse_if_too_large(plan.memory_bytes)
+    refuse_if_too_large(plan.memory_bytes)
 
     def judged(evidence: Evidence) -> Retest:
         return _judge(parameters, evidence, seed, log2_perr, per, plain)
@@ -99,7 +99,7 @@ def retest(
     return result
 
 
-def _refuse_if_too_large(needed: int) -> None:
+def refuse_if_too_large(needed: int) -> None:
     if needed > (available := available_bytes()):
         raise InputError(
             f"running this set needs {needed / 1e9:.1f} GB of memory and {available / 1e9:.1f} GB "

@@ -1,0 +1,88 @@
+"""Which claims a set misses, and why."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from orpheus.assessment import Assessment, KeyAssessment, ProbeAssessment
+from orpheus.audit.stated import StatedSet
+from orpheus.circuit import Margin, Probe
+from orpheus.errors import InputError
+from orpheus.security import SecurityLevel
+from orpheus.security.levels import DEFAULT_BITS
+
+#: Published exponents are rounded labels, so a failure claim holds within this many bits.
+LABEL_ROUNDING = 0.05
+
+_ADVICE = {
+    "modulus_switch.rounding": "N is too small for this p",
+    "keyswitch.key_noise": "the keyswitch key's noise is too large for its base and the margin",
+    "keyswitch.rounding": "the keyswitch's gadget keeps too few bits",
+    "blind_rotation.key_noise": "the bootstrap key's noise is too large for its base and the norm",
+    "blind_rotation.rounding": "the bootstrap's gadget keeps too few bits",
+    "blind_rotation.fft": "the bootstrap's base is too large for a double-precision FFT",
+}
+
+
+def claimed_failure(stated: StatedSet, assessment: Assessment) -> float | None:
+    """The predicted figure that the failure claim is about."""
+    return assessment.log2_perr_block if stated.per == "block" else assessment.log2_perr
+
+
+def missed_claims(stated: StatedSet, assessment: Assessment) -> Iterator[str]:
+    """One sentence for each key and probe at fault."""
+    for key in assessment.keys:
+        yield from _weakness(key, stated)
+
+    probes = stated.parameters.circuit.probes
+    claim, failure = stated.claimed_log2_perr, claimed_failure(stated, assessment)
+    if claim is not None and failure is not None and failure > claim + LABEL_ROUNDING:
+        worst = max(assessment.critical_probes, key=lambda probe: probe.log2_perr or 0.0)
+        yield (
+            f"it fails at 2^{failure:.2f} per {stated.per}, not 2^{claim:g}: "
+            + _noisiest_term(worst, probes[worst.name], claim, stated.plain)
+        )
+    for probe in assessment.probes:
+        ceiling = probes[probe.name].most_variance
+        if ceiling is not None and probe.variance > ceiling:
+            yield (
+                f"the variance at {probe.name} is {probe.variance / ceiling:.3g} times its "
+                f"ceiling, most of it from {next(iter(probe.shares))}"
+            )
+
+
+def _weakness(key: KeyAssessment, stated: StatedSet) -> Iterator[str]:
+    claim, noise = stated.claimed_security or DEFAULT_BITS, key.noise
+    bits = DEFAULT_BITS if claim == "tfhe-rs" else claim
+    level = SecurityLevel.parse(DEFAULT_BITS, noise.name)
+    if key.security.bits < bits:
+        if key.security.is_lower_bound:
+            yield f"key `{key.name}` has {key.security}; the table cannot vouch for {bits:g}"
+            return
+        enough = ""
+        with suppress(InputError):
+            needed = replace(level, bits=bits).noise(key.dimension, noise.log2_q)
+            enough = f", where σ = 2^{needed.log2_sigma:.2f} would do"
+        yield (
+            f"key `{key.name}` has {key.security.bits:.2f} bits of security, not {bits:g}: "
+            f"σ = 2^{noise.log2_sigma:.2f} is too little for dimension {key.dimension}{enough}"
+        )
+    elif claim == "tfhe-rs":
+        least = replace(level, bits=claim).variance(key.dimension, noise.log2_q)
+        # The curve is rounded up to a thousandth of a bit of σ, and tfhe-rs's own sets are not.
+        if noise.variance < least * 4**-0.001:
+            yield f"key `{key.name}` has less noise than tfhe-rs's curve at {key.dimension}"
+
+
+def _noisiest_term(found: ProbeAssessment, probe: Probe, claim: float, plain: bool) -> str:
+    assert probe.margin is not None
+    term, share = next(iter(found.shares.items()))
+    margin = Margin(probe.margin.width) if plain else probe.margin
+    excess = found.variance / float(margin.budget(claim))
+    cause = f"{term} is {share:.0%} of the variance at {probe.name}"
+    if excess > 1:
+        cause += f", which is {excess:.3g} times what the claim allows"
+    # A term is only blamed if it would break the claim with all the others silent.
+    if excess * share > 1 and term in _ADVICE:
+        cause += f"; {_ADVICE[term]}"
+    return cause

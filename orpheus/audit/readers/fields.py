@@ -1,0 +1,131 @@
+"""The names that people give to each field of a parameter set."""
+
+import itertools
+import re
+import unicodedata
+from collections.abc import Iterator
+
+_GREEK = {"σ": "sigma", "λ": "lambda", "ν": "nu", "ε": "epsilon", "β": "beta", "α": "alpha"}
+_LATEX_FONTS = re.compile(
+    r"\\(?:mathrm|mathsf|mathtt|mathbf|textbf|textsf|texttt|text|operatorname|rm|sf|bf)(?![a-z])"
+)
+
+# In these patterns `|` separates spellings, and the words of a name may come in any order.
+_LOG = "log|log2|lg"
+_SIDES = {"lwe": "lwe|short|small|ks|ksk|tlwe", "glwe": "glwe|long|big|rlwe|pbs|bsk|bk|trlwe|ring"}
+_SIGMA = (
+    "sigma|std|stddev|stdev|sd|standarddeviation|noise|noisestd|noisestddev|noisesigma"
+    "|noisedistribution|error"
+)
+_GADGETS = {"pbs": "pbs|br|bs|bsk|bk|bootstrap|blindrotation", "ks": "ks|ksk|keyswitch"}
+_FAILURE = (
+    "perr|perror|pfail|pfailure|failure|failureprobability|errorprobability|failurerate|epsilon"
+    "|probabilityoffailure"
+)
+_SECURITY = "security|securitybits|securitylevel|lambda|bitsofsecurity"
+
+_NAMES: dict[str, list[str]] = {
+    "name": ["name|set|id|label|parameterset|setname|params"],
+    "n": ["n|dimension|dim lwe|short|small|tlwe", "smalllwedimension"],
+    "k": ["k", "k|dimension|dim|rank glwe"],
+    "N": ["polynomial|poly|ring size|degree", "ringdimension|ringdim|degree|nglwe|nrlwe|bign"],
+    "log2_N": [f"{_LOG} n|polynomialsize|polysize"],
+    "q": ["q|modulus|ciphertextmodulus", "q glwe|pbs|rlwe"],
+    "log2_q": [f"{_LOG} q|modulus|ciphertextmodulus", "torusbits|qbits"],
+    "ks_q": ["q|modulus ks|lwe|keyswitch", "postkeyswitchciphertextmodulus"],
+    "log2_ks_q": [f"{_LOG} q|modulus ks|lwe|keyswitch", "keyswitchbits|ksbits"],
+    "p": ["p|plaintextmodulus|ptxtmodulus|plaintextspace"],
+    "log2_p": ["precision|precisionbits|plaintextbits", f"{_LOG} p"],
+    "message_modulus": ["message|msg modulus|mod"],
+    "log2_message_modulus": ["message|msg bits"],
+    "carry_modulus": ["carry modulus|mod"],
+    "log2_carry_modulus": ["carry bits"],
+    "norm": ["norm|nu|2norm|norm2|l2norm|maxnoiselevel"],
+    "log2_norm": [f"{_LOG} norm|nu|norm2"],
+    "perr": [_FAILURE, f"claimed|target {_FAILURE}"],
+    "log2_perr": [f"{_LOG} {_FAILURE}", f"claimed|target {_LOG} {_FAILURE}"],
+    "security": [_SECURITY, f"claimed|target {_SECURITY}"],
+    "noise_kind": ["noise|distribution|noisedistribution|noisetype|noisekind|errordistribution"],
+    "secret": ["secret|secretkey", "secret|key|secretkey distribution|dist|type"],
+    "modulus_switch": ["modulusswitch|modswitch|modulusswitchtype|switch"],
+    "key_order": ["order|keyorder|pbsorder|encryptionkeychoice|encryptionkey|keychoice"],
+    "grouping": ["grouping|groupingfactor|group|groupsize"],
+    "pattern": ["pattern|atomicpattern|scheme|construction"],
+    # One letter whose meaning depends on its neighbours.
+    "t": ["t"],
+    # Fields of constructions that are not modelled.
+    "sparse": ["hammingweight|hw|h|sparsity|secretweight"],
+    "drift": ["modulusswitchzeroscount|msbound|msrsigmafactor"],
+    "other_gadget": [
+        "cbs|cb|pfks|pfpks|packing|packingks|auto|ss baselog|base|b|level|levels|l",
+        f"cbs|cb|pfks|pfpks {_SIGMA}",
+    ],
+}
+for _side, _words in _SIDES.items():
+    _NAMES[f"{_side}_sigma"] = [f"{_words} {_SIGMA}"]
+    _NAMES[f"{_side}_sigma_log2"] = [f"{_words} {_LOG} {_SIGMA}"]
+    _NAMES[f"{_side}_sigma_absolute"] = [f"{_words} abs|absolute {_SIGMA}"]
+    _NAMES[f"{_side}_sigma_fraction"] = [
+        f"{_words} rel|relative|fraction|torus|modular {_SIGMA}",
+        f"{_words} {_SIGMA} q",
+        f"{_words} alpha",
+    ]
+    _NAMES[f"{_side}_variance"] = [f"{_words} variance|var|sigmasquared|noisevariance"]
+    _NAMES[f"{_side}_bound_log2"] = [
+        f"{_words} bound|noisebound|tuniformbound {_LOG}",
+        f"{_words} tuniform",
+    ]
+for _gadget, _words in _GADGETS.items():
+    _NAMES[f"{_gadget}_base"] = [f"{_words} b|base|basis|beta|decompbase"]
+    _NAMES[f"{_gadget}_base_log"] = [
+        f"{_words} b|base|basis|beta|decompbase {_LOG}|bits|bit",
+    ]
+    _NAMES[f"{_gadget}_level"] = [
+        f"{_words} l|ell|t|d|level|levels|levelcount|length|decomplevelcount"
+    ]
+# The letters of the first TFHE paper and library.
+_NAMES["pbs_base"].append("bg")
+_NAMES["pbs_base_log"].append("bgbit")
+_NAMES["pbs_level"].append("l|ell")
+_NAMES["ks_base_log"].append("basebit")
+
+
+def _spellings(pattern: str) -> Iterator[str]:
+    for words in itertools.product(*(part.split("|") for part in pattern.split())):
+        yield from map("".join, itertools.permutations(words))
+
+
+_FIELDS = {
+    spelling: field
+    for field, patterns in _NAMES.items()
+    for pattern in patterns
+    for spelling in _spellings(pattern)
+} | {"n": "n"}
+
+
+def squeezed(label: str) -> str:
+    """`label` without its case, punctuation and LaTeX.
+
+    >>> squeezed(r"$\\sigma_{\\rm LWE}$"), squeezed("σ LWE")
+    ('sigmalwe', 'sigmalwe')
+    """
+    text = _LATEX_FONTS.sub("", unicodedata.normalize("NFKC", label.replace("²", "^2")).lower())
+    text = "".join(_GREEK.get(letter, letter) for letter in text)
+    return re.sub(r"[\W_]+", "", re.sub(r"\^\{?2", "squared", text))
+
+
+def field_of(label: str) -> str | None:
+    """The field that a column or key names. Case counts only between n and N.
+
+    >>> field_of("B_{KS}"), field_of("log2(sigma_lwe)"), field_of("N"), field_of("ms per gate")
+    ('ks_base', 'lwe_sigma_log2', 'N', None)
+    """
+    field = _FIELDS.get(squeezed(label))
+    if squeezed(label) == "n" and "N" in label:
+        return "N"
+    if field is None and (glossed := re.fullmatch(r"(.+?)\s*[(\[](.+)[)\]]\W*", label)):
+        # "LWE dimension (n)" says one thing twice; "security (bits)" adds its only unit.
+        named = field_of(glossed[1])
+        is_gloss = named == field_of(glossed[2]) or (named, glossed[2]) == ("security", "bits")
+        return named if is_gloss else None
+    return field

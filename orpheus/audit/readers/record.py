@@ -1,0 +1,90 @@
+"""One set as a file writes it, before any value is interpreted. Every reader yields these."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from orpheus.audit.readers.fields import field_of, squeezed
+from orpheus.audit.readers.numbers import readings
+from orpheus.errors import InputError
+
+#: With this many known names, a row is a header and a table of keys is a parameter set.
+FIELDS_OF_A_SET = 4
+
+
+@dataclass(frozen=True)
+class Cell:
+    label: str
+    value: object
+
+    def __str__(self) -> str:
+        return f"{shown(self.label)} = {shown(self.value)}"
+
+
+@dataclass
+class Record:
+    #: Where the set stands, for messages: "sets.csv, line 4".
+    place: str
+    name: str
+    cells: dict[str, Cell] = field(default_factory=dict)
+    assumptions: list[str] = field(default_factory=list)
+
+    @classmethod
+    def from_labels(cls, place: str, name: str, pairs: Iterable[tuple[str, object]]) -> "Record":
+        """Sorts labelled values into fields. Empty values count as missing."""
+        record = cls(place, name)
+        cells = [Cell(label, value) for label, value in pairs if value not in ("", None)]
+        fields = [field_of(cell.label) for cell in cells]
+        record._tell_letters_apart(cells, fields)
+        for cell, known in zip(cells, fields, strict=True):
+            if known is None:
+                continue
+            earlier = record.cells.setdefault(known, cell)
+            if earlier.value != cell.value and known != "name":
+                raise record.refusal(f"{earlier} and {cell} give the same field: keep one")
+        ignored = [cell for cell, known in zip(cells, fields, strict=True) if known is None]
+        if ignored:
+            labels = ", ".join(shown(cell.label) or "(no name)" for cell in ignored)
+            record.assumptions.append(f"not read, as no field has that name: {labels}")
+        if "name" in record.cells:
+            record.name = shown(record.cells.pop("name").value)
+        return record
+
+    def refusal(self, message: str) -> InputError:
+        return InputError(f"{self.place}: {message}")
+
+    def _tell_letters_apart(self, cells: list[Cell], fields: list[str | None]) -> None:
+        """Settles n and N in a file that has lost its case, and q beside Q."""
+        qs = [i for i, cell in enumerate(cells) if squeezed(cell.label) == "q"]
+        if len(qs) == 2 and ("Q" in cells[qs[0]].label) != ("Q" in cells[qs[1]].label):
+            fields[qs["Q" in cells[qs[0]].label]] = "ks_q"
+            self.assumptions.append("Q is the GLWE modulus and q the LWE key's")
+
+        letters = [i for i, cell in enumerate(cells) if squeezed(cell.label) == "n"]
+        both = [i for i, known in enumerate(fields) if known in ("n", "N", "log2_N")]
+        if not letters or len(both) != 2:
+            return
+        is_cased = [fields[i] for i in both].count("n") == 1
+        if len(letters) == 1:
+            if not is_cased:
+                fields[letters[0]] = "N" if fields[letters[0]] == "n" else "n"
+            return
+        powers = [i for i in letters if any(x.log2 % 1 == 0 for x in readings(cells[i].value))]
+        if is_cased and [fields[i] for i in powers] != ["n"]:
+            return
+        if len(powers) != 1:
+            raise self.refusal(
+                f"cannot tell n from N in {cells[letters[0]]} and {cells[letters[1]]}: "
+                "name them lwe_dimension and polynomial_size"
+            )
+        for i in letters:
+            fields[i] = "N" if i in powers else "n"
+        self.assumptions.append(
+            f"{cells[powers[0]]} is the polynomial size, whatever its case: it is the power of two"
+        )
+
+
+def shown(value: object) -> str:
+    """A user's value, fit for one line of a terminal."""
+    text = " ".join(str(value).split())
+    text = "".join(letter if letter.isprintable() else "?" for letter in text)
+    return text if len(text) <= 100 else text[:99] + "…"

@@ -1,0 +1,96 @@
+"""Tables of sets: CSV with any usual separator, or rows pasted from Markdown or LaTeX."""
+
+import csv
+import io
+import itertools
+import re
+from collections.abc import Iterator
+
+from orpheus.audit.readers.fields import field_of
+from orpheus.audit.readers.numbers import readings
+from orpheus.audit.readers.record import FIELDS_OF_A_SET, Record, shown
+from orpheus.errors import InputError
+
+# A row's place in the file, and its cells.
+Row = tuple[str, list[str]]
+
+_SEPARATORS = ",;\t|& "
+_LATEX_RULES = re.compile(r"\\\\|\\(?:hline|toprule|midrule|bottomrule)")
+
+
+def read_table(text: str, source: str) -> list[Record]:
+    """One record a row, or one a column where the names run down the side."""
+    layouts = [_rows(text, separator) for separator in _SEPARATORS]
+    layouts += [_columns(rows) for rows in layouts]
+    rows = max(layouts, key=lambda rows: max((_known(cells) for _, cells in rows), default=0))
+
+    records, skipped = [], []
+    header: list[str] = []
+    for place, cells in rows:
+        if _known(cells) >= FIELDS_OF_A_SET:
+            header = cells
+        elif header and _has_numbers(header, cells):
+            records.append(_record(f"{source}, {place}", place, header, cells))
+        elif any(letter.isalnum() for cell in cells for letter in cell):
+            skipped.append(place)
+    if header and not records:
+        raise InputError(f"{source} names the fields but holds no set: add a row of values")
+    if records and skipped:
+        records[0].assumptions.append(f"taken for titles or notes: {shown(', '.join(skipped))}")
+    return records
+
+
+def _rows(text: str, separator: str) -> list[Row]:
+    if separator == "&":
+        text = _LATEX_RULES.sub("", text)
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+
+    def numbered() -> Iterator[Row]:
+        for cells in reader:
+            yield f"line {reader.line_num}", [cell.strip() for cell in cells]
+
+    try:
+        return list(numbered())
+    except csv.Error:
+        return []
+
+
+def _columns(rows: list[Row]) -> list[Row]:
+    named = [cells for _, cells in rows if _known(cells[:2]) and sum(map(bool, cells)) > 1]
+    if not FIELDS_OF_A_SET <= len(named) <= 100:
+        return []
+    # Rows of unknown names stay, so that the report lists them as not read.
+    body = named + [c for _, c in rows if not _known(c[:2]) and any(map(readings, c[1:]))][:100]
+    columns = itertools.zip_longest(*body, fillvalue="")
+    return [(f"column {number}", list(cells)) for number, cells in enumerate(columns, 1)]
+
+
+def _known(cells: list[str]) -> int:
+    return len({field_of(cell) for cell in cells if 0 < len(cell) < 100} - {None})
+
+
+def _has_numbers(header: list[str], cells: list[str]) -> bool:
+    """Whether this row is meant as a set, however damaged. Such a row is never skipped."""
+    pairs = zip(header, cells, strict=False)
+    if any(readings(cell) for label, cell in pairs if field_of(label) not in (None, "name")):
+        return True
+    return len(re.findall(r"\d+", " ".join(cells))) >= 8
+
+
+def _record(place: str, name: str, header: list[str], cells: list[str]) -> Record:
+    if any(cells[len(header) :]):
+        raise InputError(
+            f"{place} has {len(cells)} cells under {len(header)} names: "
+            "put quotes around a value that holds the separator, such as a decimal comma"
+        )
+    named = max(number for number, label in enumerate(header, 1) if label)
+    if len(cells) < named or any(cells[named:]):
+        raise InputError(
+            f"{place} has {len(cells)} cells under {named} names: "
+            "give each name one cell, even if it is empty"
+        )
+    pairs = list(zip(header, cells, strict=False))
+    if not header[0] and cells[0]:
+        # Papers leave the corner above the sets' names empty.
+        pairs[0] = ("name", cells[0])
+    return Record.from_labels(place, name, pairs)

@@ -1,0 +1,84 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from orpheus.audit import audit
+from orpheus.audit.readers.noise import SigmaUnit
+from orpheus.cli import options, output
+from orpheus.cli.commands.parameter_generation import Switch
+from orpheus.errors import NegativeAnswer
+from orpheus.report.audit import audit_report
+
+
+def command(
+    source: Annotated[
+        str,
+        typer.Argument(
+            metavar="FILE",
+            help="A parameter file, tfhe-rs's JSON, Rust, TOML, JSON or CSV; "
+            "or the name of a set shipped in tfhe-rs.",
+        ),
+    ],
+    p: Annotated[int | None, typer.Option("--p", help=options.MODULUS_HELP)] = None,
+    norm: Annotated[
+        float | None, typer.Option(help="2-norm of the weights between bootstraps.")
+    ] = None,
+    perr: Annotated[
+        str | None, typer.Option(help="The failure claim to check: 2^-40, -40, 40 or 9.1e-13.")
+    ] = None,
+    security: Annotated[
+        str | None,
+        typer.Option(
+            metavar="BITS", help="The security claim to check. [default: the file's, or 128]"
+        ),
+    ] = None,
+    sigma: Annotated[
+        SigmaUnit | None, typer.Option(help="The unit of a σ whose name gives none.")
+    ] = None,
+    modulus_switch: Annotated[
+        Switch | None, typer.Option(help="[default: the file's, or standard]")
+    ] = None,
+    pattern: Annotated[
+        Path | None, typer.Option(help="The .py file of your own pattern, for its parameter file.")
+    ] = None,
+    measure: Annotated[
+        bool, typer.Option("--measure", help="Also run each set on real ciphertexts.")
+    ] = False,
+    n_tests: Annotated[
+        int | None, typer.Option("--n_tests", help="Whole runs in a measurement.")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(min=0, help="Repeat a measurement's keys.")] = None,
+    machine: Annotated[str, typer.Option(help="Whose times to predict.")] = "reference",
+    output_format: output.FormatOption = output.Format.table,
+) -> None:
+    """Say how secure a set is, how often it fails and why, and whether its claims hold.
+
+    Example: orpheus audit PARAM_MESSAGE_2_CARRY_2_KS_PBS
+    """
+    with output.progress("measure") as progress:
+        result = audit(
+            source,
+            p=p,
+            norm=norm,
+            perr=perr,
+            security=security,
+            sigma=sigma,
+            modulus_switch=modulus_switch and modulus_switch.value,
+            pattern=pattern,
+            machine=machine,
+            measure=measure,
+            n_tests=n_tests,
+            seed=seed,
+            announce=output.note,
+            progress=progress,
+        )
+    if output_format == output.Format.json:
+        output.show_json(result.to_json())
+    else:
+        output.show(*audit_report(result))
+    if missed := [each for each in result.sets if not each.holds]:
+        others = f" (and {len(missed) - 1} more)" if missed[1:] else ""
+        raise NegativeAnswer(
+            f"the claims of {missed[0].stated.name}{others} do not hold: {missed[0].causes[0]}"
+        )

@@ -1,0 +1,101 @@
+"""An audit, as tables for people."""
+
+import textwrap
+
+from rich.console import RenderableType
+
+from orpheus.audit import Audit, SetAudit
+from orpheus.audit.causes import claimed_failure
+from orpheus.audit.mend import command_of
+from orpheus.generation import Generation
+from orpheus.report.tables import (
+    duration,
+    keys_section,
+    noise_sections,
+    retest_section,
+    section,
+    values_section,
+)
+
+
+def audit_report(audit: Audit) -> list[RenderableType]:
+    parts = [part for each in audit.sets for part in (*_set_report(each), "")]
+    return parts[:-1] if len(audit.sets) == 1 else [*parts, *_summary(audit)]
+
+
+def _set_report(result: SetAudit) -> list[RenderableType]:
+    stated, assessment, parameters = result.stated, result.assessment, result.stated.parameters
+    sizes = (name for name in ("p", "norm") if name in parameters.arguments)
+    about = ", ".join(f"{name} = {parameters.arguments[name]:g}" for name in sizes)
+    rows = []
+    if assessment.security_bits is not None:
+        rows.append(("security", _bits(assessment.security_bits), _bits(stated.claimed_security)))
+    failure = claimed_failure(stated, assessment)
+    if failure is not None:
+        claim = _power(stated.claimed_log2_perr)
+        rows.append(("failure", f"2^{failure:.2f} per {stated.per}", claim))
+    rows = [(name, found, f"claimed: {claim}") for name, found, claim in rows]
+    if result.predicted_ms is not None:
+        rows.append(("predicted time", duration(result.predicted_ms), ""))
+    verdict = "its claims hold" if result.holds else "its claims DO NOT HOLD"
+    parts = [
+        *section(f"{stated.name}, pattern {parameters.pattern.name} ({about}): {verdict}", rows),
+        *_list("Why", result.causes),
+        *values_section(parameters),
+        *keys_section(assessment),
+        *noise_sections(assessment),
+    ]
+    if result.measured is not None:
+        parts += retest_section(result.measured, result.predicted_ms, failure)
+    if result.mend is not None:
+        parts += _mend_section(result.mend)
+    return [*parts, *_list("Assumed", list(stated.assumptions)), *_list("Notes", result.notes)]
+
+
+def _mend_section(mend: Generation) -> list[RenderableType]:
+    assessment = mend.assessment
+    figures = duration(mend.predicted_ms), _bits(assessment.security_bits)
+    rows = [
+        ("gives", ", ".join([*figures, _power(assessment.log2_perr)])),
+        ("values", mend.parameters),
+        *((f"key {name}", noise) for name, noise in mend.parameters.noise.items()),
+        # Broken by hand, so that it can be copied to a shell.
+        ("command", " \\\n".join(textwrap.wrap(command_of(mend), 64, break_on_hyphens=False))),
+    ]
+    title = f"The fastest set that meets the claims, on machine {mend.model.machine}"
+    return section(title, rows)
+
+
+def _summary(audit: Audit) -> list[RenderableType]:
+    is_measured = audit.sets[0].measured is not None
+    header = ["set", "security", "claimed", "failure", "claimed", "claims"]
+    rows = [header + ["measured (95 % interval)"] * is_measured]
+    for each in audit.sets:
+        stated, run = each.stated, each.measured
+        rows.append(
+            [
+                stated.name,
+                _bits(each.assessment.security_bits),
+                _bits(stated.claimed_security),
+                _power(claimed_failure(stated, each.assessment)),
+                _power(stated.claimed_log2_perr),
+                "hold" if each.holds else "MISSED",
+            ]
+        )
+        if run and run.log2_perr_interval:
+            low, high = run.log2_perr_interval
+            rows[-1].append(f"{_power(run.log2_perr)} ({low:.1f} to {high:.1f})")
+    held = sum(each.holds for each in audit.sets)
+    return section(f"The claims of {held} of {len(audit.sets)} sets hold", rows)
+
+
+def _list(title: str, lines: list[str]) -> list[RenderableType]:
+    return section(title, (("-", line) for line in lines)) if lines else []
+
+
+def _bits(level: float | str | None) -> str:
+    return "tfhe-rs's curve" if isinstance(level, str) else f"{round(level or 0, 1):g} bits"
+
+
+def _power(log2: float | None) -> str:
+    return "none" if log2 is None else f"2^{round(log2, 2):g}"
