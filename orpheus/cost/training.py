@@ -29,7 +29,7 @@ from orpheus.storage.places import readable
 
 LEAST_SETS, FOLDS = 4, 10
 #: A row is spoiled when the reference operation beside it was this much slower than usual.
-SPOILED_FROM = 1.5
+SPOILED_FROM = 1.25
 
 
 @dataclass(frozen=True)
