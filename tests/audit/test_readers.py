@@ -128,6 +128,11 @@ def test_named_sets_share_the_values_beside_them(read):
     assert [(s.name, s.parameters.arguments["p"]) for s in sets] == [("odd", 17), ("even", 4)]
 
 
+def test_a_value_in_bits_is_a_logarithm(read):
+    (stated,) = read(table(p="4 bits", q="64 bit", ks_base_log=None, B_KS="4 bits"))
+    assert (stated.parameters.arguments["p"], stated.parameters.values["ks_base_log"]) == (16, 4)
+
+
 def test_a_misspelt_name_is_listed(read):
     assert "not read, as no field has that name: nrom" in read(table(nrom="5"))[0].assumptions
 
@@ -155,6 +160,8 @@ def test_a_misspelt_name_is_listed(read):
         ({"pbs_level": "3"}, "pbs_base_log × pbs_level"),
         ({"perr": "0"}, "not a failure probability"),
         ({"secret": "ternary"}, "secret = ternary is not modelled"),
+        ({"chi_s": "Ternary"}, "chi_s = Ternary is not modelled"),
+        ({"glwe_secret_dist": "gaussian"}, "uniform binary secrets"),
         ({"hamming_weight": "64"}, "sparse secret"),
         ({"noise": "binomial"}, "noise = binomial is not modelled"),
         ({"scheme": "CKKS"}, "scheme = CKKS is not modelled"),
@@ -228,6 +235,7 @@ def test_rust_that_builds_on_another_set(read):
         ("/* twice */", "/* twice", "never closed"),
         ("\n};", "\n", "expected a name"),
         ("\n};", "\n}; SHORT_KEY.pbs_level = 2;", "changed after"),
+        ("\n};", "\n}; SHORT_KEY.lwe_dimension.0 -= 20;", "changed after"),
         ("    pbs_level", "    ks_level", "ks_level is given twice"),
         ("    pbs_level", "    cbs_level", "the field cbs_level is not modelled"),
         ("(731)", "(" * 2000 + "731" + ")" * 2000, "nested too deeply"),

@@ -1,10 +1,13 @@
 """The names that people give to each field of a parameter set."""
 
+import functools
 import itertools
 import re
 import unicodedata
 from collections.abc import Iterator
 
+_LONGEST_NAME = 100
+_OTHER_SECRETS = re.compile(r"(?:uniform|sparse|block)?ternary|sparse(?:binary)?|blockbinary")
 _GREEK = {"σ": "sigma", "λ": "lambda", "ν": "nu", "ε": "epsilon", "β": "beta", "α": "alpha"}
 _LATEX_FONTS = re.compile(
     r"\\(?:mathrm|mathsf|mathtt|mathbf|textbf|textsf|texttt|text|operatorname|rm|sf|bf)(?![a-z])"
@@ -35,7 +38,7 @@ _NAMES: dict[str, list[str]] = {
     "ks_q": ["q|modulus ks|lwe|keyswitch", "postkeyswitchciphertextmodulus"],
     "log2_ks_q": [f"{_LOG} q|modulus ks|lwe|keyswitch", "keyswitchbits|ksbits"],
     "p": ["p|plaintextmodulus|ptxtmodulus|plaintextspace"],
-    "log2_p": ["precision|precisionbits|plaintextbits", f"{_LOG} p"],
+    "log2_p": ["precision|precisionbits|pbits|plaintextbits", f"{_LOG} p"],
     "message_modulus": ["message|msg modulus|mod"],
     "log2_message_modulus": ["message|msg bits"],
     "carry_modulus": ["carry modulus|mod"],
@@ -114,12 +117,15 @@ def squeezed(label: str) -> str:
     return re.sub(r"[\W_]+", "", re.sub(r"\^\{?2", "squared", text))
 
 
+@functools.lru_cache(maxsize=4096)
 def field_of(label: str) -> str | None:
     """The field that a column or key names. Case counts only between n and N.
 
     >>> field_of("B_{KS}"), field_of("log2(sigma_lwe)"), field_of("N"), field_of("ms per gate")
     ('ks_base', 'lwe_sigma_log2', 'N', None)
     """
+    if len(label) > _LONGEST_NAME:
+        return None
     field = _FIELDS.get(squeezed(label))
     if squeezed(label) == "n" and "N" in label:
         return "N"
@@ -129,3 +135,25 @@ def field_of(label: str) -> str | None:
         is_gloss = named == field_of(glossed[2]) or (named, glossed[2]) == ("security", "bits")
         return named if is_gloss else None
     return field
+
+
+def field_of_value(label: str, value: object) -> str | None:
+    """As `field_of`, but a value can say more than its name does.
+
+    >>> field_of_value("p", "4 bits"), field_of_value("chi_s", "Ternary")
+    ('log2_p', 'secret')
+    """
+    field = field_of(label)
+    if not isinstance(value, str):
+        return field
+    word = squeezed(value)
+    if field is None and (_OTHER_SECRETS.fullmatch(word) or _is_about_secrets(label, word)):
+        return "secret"
+    if word.endswith(("bit", "bits")):
+        twins = (f"log2_{field}", f"{field}_log", f"{field}_log2")
+        return next((twin for twin in twins if twin in _NAMES), field)
+    return field
+
+
+def _is_about_secrets(label: str, word: str) -> bool:
+    return word.isalpha() and re.search("secret|keydist", squeezed(label)) is not None

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from orpheus.audit.readers.fields import field_of, squeezed
+from orpheus.audit.readers.fields import field_of_value, squeezed
 from orpheus.audit.readers.numbers import readings
 from orpheus.errors import InputError
 
@@ -33,7 +33,7 @@ class Record:
         """Sorts labelled values into fields. Empty values count as missing."""
         record = cls(place, name)
         cells = [Cell(label, value) for label, value in pairs if value not in ("", None)]
-        fields = [field_of(cell.label) for cell in cells]
+        fields = [field_of_value(cell.label, cell.value) for cell in cells]
         record._tell_letters_apart(cells, fields)
         for cell, known in zip(cells, fields, strict=True):
             if known is None:

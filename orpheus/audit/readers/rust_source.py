@@ -17,6 +17,7 @@ _WRAPPER = re.compile(
     r"|NoiseEstimationMeasureBound|DriftTechniqueNoiseReduction|unwrap|into"
     r"|with_(?:non_)?deterministic_execution"
 )
+_ASSIGNMENT = re.compile(r"\.\w+(?:\.0)?(?:[-+*/]|<<|>>)?=(?!=)")
 _WORDS = {"true": True, "false": False, "None": None} | {
     word: word for word in ("Big", "Small", "Standard", "CenteredMeanNoiseReduction")
 }
@@ -45,8 +46,12 @@ class _File:
         # Where the value of each `const`, `static` or `let` starts, and the name it gets.
         self._bindings: dict[int, str] = {}
         self._values: dict[int, Any] = {}
+        # The field that is assigned to, by the name of its owner.
+        self._changes: dict[str, Token] = {}
         name = None
         for position, word in enumerate(self._words[:-2]):
+            if word == "." and _ASSIGNMENT.match("".join(self._words[position : position + 8])):
+                self._changes[self._words[position - 1]] = source[position + 1]
             if word in ("const", "static", "let"):
                 name = self._words[position + 1 + (self._words[position + 1] == "mut")]
             elif word in ("=", ";", "{"):
@@ -67,7 +72,12 @@ class _File:
             if not isinstance(struct, dict):
                 raise RustError(line, "this is not a parameter set: paste the struct literal")
             name = self._bindings.get(start, f"line {line}")
-            self._refuse_later_change(name, end)
+            if change := self._changes.get(name):
+                raise RustError(
+                    change.line,
+                    f"{name}.{change.text} is changed after the set is built: "
+                    "move that value into the struct literal",
+                )
             found.append(read_tfhe_struct(f"{source}, line {line}", name, struct))
         return found
 
@@ -87,16 +97,6 @@ class _File:
         is_type = start > 0 and words[start - 1] in ("->", "struct", "impl", "for")
         return start if is_literal and not is_type else None
 
-    def _refuse_later_change(self, name: str, start: int) -> None:
-        for position in range(start, len(self._words) - 4):
-            match self._words[position : position + 5]:
-                case [found, ".", field, "=", after] if found == name and after != "=":
-                    raise RustError(
-                        self._source[position].line,
-                        f"{name}.{field} is changed after the set is built: "
-                        "move that value into the struct literal",
-                    )
-
     def _evaluator(self, start: int) -> Evaluator:
         return Evaluator(self._source, start, lambda path: self._constant(path, start), _call)
 
@@ -106,6 +106,8 @@ class _File:
         starts = [start for start in starts if start != user]
         if len(starts) > 1:
             raise LookupError(f"{name}, which is defined {len(starts)} times")
+        if name in self._changes:
+            raise LookupError(f"{name}, which is changed after it is built")
         if starts:
             if starts[0] not in self._values:
                 self._values[starts[0]] = self._evaluator(starts[0]).evaluate()

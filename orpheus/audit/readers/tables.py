@@ -66,7 +66,7 @@ def _columns(rows: list[Row]) -> list[Row]:
 
 
 def _known(cells: list[str]) -> int:
-    return len({field_of(cell) for cell in cells if 0 < len(cell) < 100} - {None})
+    return len({field_of(cell) for cell in cells} - {None})
 
 
 def _has_numbers(header: list[str], cells: list[str]) -> bool:

@@ -25,7 +25,7 @@ _PLAIN_FIELDS = {
 _MODULI = {"ciphertext_modulus": "q", "post_keyswitch_ciphertext_modulus": "ks_q"}
 _NOISES = {"lwe_noise_distribution": "lwe", "glwe_noise_distribution": "glwe"}
 _SWITCH = "modulus_switch_noise_reduction_params"
-_SHORTINT_ONLY = {"message_modulus", "carry_modulus", "max_noise_level", "ciphertext_modulus"}
+_SHORTINT_ONLY = {"message_modulus", "carry_modulus", "max_noise_level", "log2_p_fail", *_MODULI}
 
 
 def is_tfhe_struct(node: Mapping[str, object]) -> bool:
