@@ -173,7 +173,8 @@ def parameter_generation(
         raise InputError(f"the cap on key size must be a positive number of MB, not {max_key_mb}")
     if per not in ("bootstrap", "block"):
         raise InputError(f"the target is per bootstrap or per block, not per {per!r}")
-    runner, declared = load_library(library), load_pattern(pattern)
+    declared = load_pattern(pattern)
+    runner = load_library(library, declared)
     log2_perr, bound = parse_perr(perr), declared.bind({**(arguments or {}), "p": p})
     level = SecurityLevel.parse(security, noise)
     model = load_cost_model(runner.name, machine, declared.name)

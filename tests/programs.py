@@ -11,7 +11,15 @@ ROOT = Path(__file__).parent.parent
 @functools.cache
 def _rust_programs():
     # The whole workspace, so that tfhe keeps the features it was first compiled with.
-    build = ["cargo", "build", "--release", "--workspace", "--examples", "--message-format=json"]
+    build = [
+        "cargo",
+        "build",
+        "--release",
+        "--workspace",
+        "--bins",
+        "--examples",
+        "--message-format=json",
+    ]
     done = subprocess.run(build, cwd=ROOT, stdout=subprocess.PIPE, text=True, check=True)
     messages = map(json.loads, done.stdout.splitlines())
     return {m["target"]["name"]: m["executable"] for m in messages if m.get("executable")}

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeAlias, get_type_hints
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
@@ -20,6 +21,8 @@ class Pattern:
 
     name: str
     declare: Callable[..., None]
+    #: The outside program that runs it, if its file names one.
+    program: Path | None = None
 
     @property
     def description(self) -> str:

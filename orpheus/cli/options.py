@@ -9,7 +9,9 @@ from orpheus.circuit.pattern import Argument
 from orpheus.errors import InputError
 from orpheus.search import Space
 
-LibraryArgument = Annotated[str, typer.Argument(metavar="LIBRARY", help="tfhe-rs.")]
+LibraryArgument = Annotated[
+    str, typer.Argument(metavar="LIBRARY", help="tfhe-rs, or the path of a program.")
+]
 MachineArgument = Annotated[
     str, typer.Argument(metavar="MACHINE", help="Your name for a machine; `reference` is bundled.")
 ]

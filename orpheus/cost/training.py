@@ -54,7 +54,8 @@ def training_cost_model(
     library: str | Library, machine: str, pattern: str | Path | Pattern
 ) -> Training:
     """Fit the machine's dataset for this pattern, all moduli pooled, and save the model."""
-    name, declared = load_library(library).name, load_pattern(pattern)
+    declared = load_pattern(pattern)
+    name = load_library(library, declared).name
     dataset = load_dataset(name, machine, declared)
     goals: tuple[Goal, ...] = ("latency", "throughput")
     timed = {goal: sets for goal in goals if len(sets := timed_sets(dataset, goal)) >= LEAST_SETS}

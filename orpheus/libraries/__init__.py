@@ -1,16 +1,47 @@
 """The FHE libraries that a pattern can be run on."""
 
+import os
+from pathlib import Path
+
+from orpheus.circuit import Pattern
+from orpheus.cost import CostModel
 from orpheus.errors import InputError
 from orpheus.libraries.interface import Evidence, Library, Measurement, NoiseEstimate, RetestPlan
+from orpheus.storage.places import folder_name
 
 __all__ = ["Evidence", "Library", "Measurement", "NoiseEstimate", "RetestPlan", "load_library"]
+BUILT_IN = "tfhe-rs"
 
 
-def load_library(library: str | Library) -> Library:
+def load_library(library: str | Library, pattern: Pattern | None = None) -> Library:
+    """`tfhe-rs`, the path of an outside program, or the name that one is filed under.
+
+    A name runs the pattern's own program if it has one. It is enough for training and searching.
+    """
     if not isinstance(library, str):
         return library
-    if library.replace("_", "-") != "tfhe-rs":
-        raise InputError(f"unknown library {library!r}: use tfhe-rs")
-    from orpheus.libraries.tfhe_rs import TfheRs
+    if library.replace("_", "-") == BUILT_IN:
+        from orpheus.libraries.tfhe_rs import TfheRs
 
-    return TfheRs()
+        return TfheRs()
+    from orpheus.libraries.outside import OutsideProgram
+
+    if os.sep in library:
+        program = Path(library)
+        if not program.is_file():
+            raise InputError(f"there is no program {library}: build it first")
+        if (name := folder_name("library", program.stem)) == BUILT_IN:
+            raise InputError(f"{library} would be filed with the built-in {BUILT_IN}: rename it")
+        return OutsideProgram(name, program.absolute())
+    name, own = folder_name("library", library), pattern.program if pattern else None
+    if own is not None and own.is_file():
+        return OutsideProgram(name, own)
+    if model := min(Path("models", name).glob("*/*.json"), default=None):
+        return OutsideProgram(name, None, CostModel.read(model).library_version)
+    if Path("datasets", name).is_dir():
+        return OutsideProgram(name, None)
+    if own is not None:
+        raise InputError(f"the pattern's program {own} does not exist: build it first")
+    raise InputError(
+        f"unknown library {library!r}: use {BUILT_IN}, or a program's path, such as ./{library}"
+    )

@@ -61,7 +61,8 @@ def data_generation(
             f"max_n_sets goes from 1 to {MOST_SETS}, and n_tests from 1 to {MOST_RUNS}"
         )
     deadline = time.monotonic() + DEFAULT_SECONDS if max_n_sets is None else float("inf")
-    runner, declared = load_library(library), load_pattern(pattern)
+    declared = load_pattern(pattern)
+    runner = load_library(library, declared)
     bound = declared.bind({**(arguments or {}), "p": modulus})
     path, here = dataset_path(runner.name, machine, declared.name), Fingerprint.of_this_machine()
     threads = bound.get("threads")

@@ -78,7 +78,7 @@ def retest(
     """
     if n_tests is not None and not 1 <= n_tests <= MOST_RUNS:
         raise InputError(f"n_tests goes from 1 to {MOST_RUNS:,}, not {n_tests}")
-    runner = load_library(library)
+    runner = load_library(library, parameters.pattern)
     seed = secrets.randbits(32) if seed is None else seed
     refuse_if_too_large(parameters.key_bytes)
     plan = runner.plan_retest(parameters, n_tests)

@@ -3,6 +3,8 @@
 from orpheus.operators.blind_rotation import BootstrapKey, blind_rotation, bootstrap_key
 from orpheus.operators.dot_product import dot_product
 from orpheus.operators.encryption import decryption, encryption
+from orpheus.operators.formula import formula
+from orpheus.operators.incoming import incoming
 from orpheus.operators.keyswitch import KeyswitchKey, keyswitch, keyswitch_key
 from orpheus.operators.modulus_switch import SWITCHES, modulus_switch
 from orpheus.operators.tables import Encoding, Table
@@ -18,6 +20,8 @@ __all__ = [
     "decryption",
     "dot_product",
     "encryption",
+    "formula",
+    "incoming",
     "keyswitch",
     "keyswitch_key",
     "modulus_switch",

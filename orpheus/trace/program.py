@@ -1,6 +1,7 @@
 """Runs a probed program and collects its trace."""
 
 import contextlib
+import math
 import os
 import shlex
 import shutil
@@ -61,9 +62,12 @@ def run_probed(
     trace: Path,
     output: IO[bytes] | int,
     timeout_s: float | None = None,
-    folder: Path | None = None,
+    most_bytes: float = math.inf,
 ) -> str | None:
-    """Run `command`, which adds to `trace`. Returns how it went wrong, or None if it did not."""
+    """Run `command`, which adds to `trace`. Returns how it went wrong, or None if it did not.
+
+    `most_bytes` bounds everything in the trace's folder.
+    """
     settings = {"ORPHEUS_TRACE": str(trace.absolute()), "ORPHEUS_TRACE_APPEND": "1"}
     # Made here, so that it is private whatever the program's own habits.
     trace.touch(0o600)
@@ -71,7 +75,6 @@ def run_probed(
         # Its own session, so that whatever it starts can be stopped with it.
         process = subprocess.Popen(
             command,
-            cwd=folder,
             env=os.environ | settings,
             stdin=None if timeout_s is None else subprocess.DEVNULL,
             stdout=output,
@@ -87,12 +90,21 @@ def run_probed(
                 return _describe(process.wait(_POLL_S))
             if timeout_s is not None and time.monotonic() - started > timeout_s:
                 return f"was stopped after {timeout_s:g} s"
+            if _size(trace.parent) > most_bytes:
+                return f"was stopped after writing {most_bytes / MIB:g} MiB"
             if shutil.disk_usage(trace.parent).free < _DISK_RESERVE:
                 return f"was stopped because the disk that holds {trace.parent} is nearly full"
     finally:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()
+
+
+def _size(folder: Path) -> int:
+    try:
+        return sum(path.stat().st_size for path in folder.iterdir())
+    except FileNotFoundError:
+        return 0
 
 
 def _describe(status: int) -> str | None:

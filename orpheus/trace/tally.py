@@ -1,8 +1,8 @@
 """One pass over a trace: what each probe saw, and each step's time."""
 
 import stat
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -72,8 +72,12 @@ class Tally:
 
 
 def tally_file(
-    path: Path, progress: Callable[[int, int], None] | None = None, label: str | None = None
+    path: Path,
+    progress: Callable[[int, int], None] | None = None,
+    label: str | None = None,
+    margins: Mapping[str, float] | None = None,
 ) -> Tally:
+    """`label` stands for the path in errors; `margins` replace those that the probes give."""
     try:
         with path.open("rb") as file:
             status = path.stat()
@@ -83,7 +87,7 @@ def tally_file(
                 if progress and is_file and _QUIET_BYTES < file.tell() < status.st_size:
                     progress(file.tell(), status.st_size)
 
-            tally = tally_stream(file, label or str(path), advance)
+            tally = tally_stream(file, label or str(path), advance, margins)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     if is_file and status.st_mode & (stat.S_IRGRP | stat.S_IROTH):
@@ -91,23 +95,31 @@ def tally_file(
     return tally
 
 
-def tally_stream(file: BinaryIO, label: str, advance: Callable[[], None] = lambda: None) -> Tally:
+def tally_stream(
+    file: BinaryIO,
+    label: str,
+    advance: Callable[[], None] = lambda: None,
+    margins: Mapping[str, float] | None = None,
+) -> Tally:
     tally = Tally()
     for event in read_events(file, label):
         match event:
             case Batch(layout=layout):
+                if margins and layout.probe in margins:
+                    layout = replace(layout, margin=margins[layout.probe])
                 # One name under two encodings is two probes: their noise is not comparable.
                 identity = layout.probe, layout.modulus, layout.slots, layout.margin
                 if identity not in tally.probes:
                     tally.probes[identity] = ProbeTally(layout)
-                tally.probes[identity].add(event)
+                tally.probes[identity].add(replace(event, layout=layout))
                 tally.ciphertexts += len(event.ranks)
                 advance()
             case Timing(name, seconds):
                 if len(times := tally.timings.setdefault(name, [])) < KEPT_TIMINGS:
                     times.append(seconds)
             case Note(name, text):
-                tally.notes[name] = text
+                if tally.notes.setdefault(name, text) != text:
+                    tally.notes[name] = "(several values)"
             case Cut(byte):
                 tally.cut_at = byte
         if max(len(tally.probes), len(tally.timings), len(tally.notes)) > NAME_LIMIT:

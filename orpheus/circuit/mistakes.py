@@ -1,0 +1,138 @@
+"""Turning whatever goes wrong in a user's pattern file into an error with its file and line."""
+
+import contextlib
+import functools
+import inspect
+import sys
+import traceback
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from orpheus.circuit.bench import Batch
+from orpheus.circuit.declaration import Circuit
+from orpheus.circuit.failure import Margin
+from orpheus.circuit.graph import Form, Operator, Wire
+from orpheus.circuit.noise import Noise
+from orpheus.errors import InputError, OrpheusError
+from orpheus.parameters import Work
+
+
+class PatternError(InputError):
+    """A mistake in a pattern file. The message starts with where it is."""
+
+
+@contextlib.contextmanager
+def blaming(path: Path, line: int | None = None) -> Iterator[None]:
+    """Report an exception at the innermost line of `path` that it passed, or else at `line`."""
+    try:
+        # Standard output is for results, so what a pattern prints goes beside the warnings.
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    except (PatternError, MemoryError):
+        raise
+    except (Exception, SystemExit) as error:
+        for frame, number in traceback.walk_tb(error.__traceback__):
+            if frame.f_code.co_filename == str(path):
+                line = number
+        message = _plainly(error)
+        if isinstance(error, SyntaxError) and error.filename == str(path):
+            line, message = error.lineno, error.msg
+        raise PatternError(f"{path}{f', line {line}' if line else ''}: {message}") from error
+
+
+def guarded_declaration(declare: Callable[..., None], path: Path) -> Callable[..., None]:
+    """`declare`, with what it declared checked at once: noise and cost are read much later."""
+
+    @functools.wraps(declare)
+    def guarded(c: Circuit, /, *arguments: Any, **named: Any) -> None:
+        with blaming(path, _first_line(declare)):
+            is_whole = not c.nodes and not c.keys
+            declare(c, *arguments, **named)
+            if is_whole:
+                _check_circuit(c)
+
+    return guarded
+
+
+def guard_operator(kind: type[Operator], path: Path) -> None:
+    """Have each of a user's methods report its own mistakes, and check what it returns."""
+    for name, method in list(vars(kind).items()):
+        if inspect.isfunction(method) and name in vars(Operator) and not name.startswith("_"):
+            setattr(kind, name, _guarded_method(method, path))
+
+
+def _guarded_method(method: Callable[..., Any], path: Path) -> Callable[..., Any]:
+    @functools.wraps(method)
+    def guarded(operator: Operator, /, *arguments: Any, **named: Any) -> Any:
+        with blaming(path, _first_line(method)):
+            before = arguments[0].seconds if method.__name__ == "run" else None
+            result = method(operator, *arguments, **named)
+            _check_result(method.__name__, result)
+            if before is not None and arguments[0].seconds == before and operator.work():
+                raise InputError("`run` must do its work inside `with bench.clock():`")
+            return result
+
+    return guarded
+
+
+_LISTS = {"outputs": Form, "noise": Noise, "work": Work, "run": Batch, "noiseless_inputs": Batch}
+
+
+def _check_result(method: str, result: Any) -> None:
+    if kind := _LISTS.get(method):
+        if not isinstance(result, Sequence) or not all(isinstance(item, kind) for item in result):
+            raise InputError(f"`{method}` must return a list of {kind.__name__}")
+        for work in result if kind is Work else ():
+            _check_amount(f"the count of `{work.subroutine}`", work.amount)
+            _check_amount(f"the footprint of `{work.subroutine}`", work.footprint, least=1)
+    elif method in ("added_noise", "key_spread"):
+        if not isinstance(result, Mapping):
+            raise InputError(f"`{method}` must return a dictionary of named variances")
+        for term, variance in result.items():
+            _check_amount(f"the variance `{term}`", variance)
+
+
+def _check_circuit(c: Circuit) -> None:
+    for start in c.loops:
+        c.loop_end(start)
+    for node in c.nodes.values():
+        for method in ("added_noise", "work"):
+            _check_result(method, getattr(node.operator, method)())
+        if len(node.output_noise()) != len(node.outputs):
+            raise InputError(f"`{node.name}` must give one noise for each of its outputs")
+    for name, probe in c.probes.items():
+        if not isinstance(probe.wire, Wire):
+            raise InputError(f"probe `{name}` takes one wire; `apply` returns a tuple of them")
+        if probe.margin is not None and not isinstance(probe.margin, Margin):
+            raise InputError(f"probe `{name}` takes its margin as Margin(t)")
+    if not any(probe.margin or probe.most_variance for probe in c.probes.values()):
+        raise InputError(
+            "nothing bounds the noise, so any set would pass: add a `decryption`, a "
+            "`blind_rotation`, or a probe with a margin or `most_log2_sigma`"
+        )
+
+
+def _check_amount(what: str, amount: Any, least: int = 0) -> None:
+    values = np.asarray(amount)
+    if values.dtype.kind not in "iuf" or not np.all(values >= least):
+        raise InputError(f"{what} must be a number, {least} or more")
+
+
+def _first_line(function: Callable[..., Any]) -> int | None:
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    return None if code is None else int(code.co_firstlineno)
+
+
+def _plainly(error: BaseException) -> str:
+    if isinstance(error, OrpheusError):
+        return str(error)
+    message = f"{type(error).__name__}: {error}"
+    if "truth value of an array" in message or "arrays can be converted" in message:
+        return (
+            "during a search a variable is an array of candidates: use NumPy (np.where, np.log2) "
+            "instead of `if`, `int` or `math`, or make it a `c.choice`"
+        )
+    return message

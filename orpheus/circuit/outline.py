@@ -1,0 +1,105 @@
+"""What a pattern declares, in plain terms."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from orpheus.circuit.graph import Probe
+from orpheus.circuit.loader import bundled_patterns, load_pattern
+from orpheus.circuit.pattern import Argument, Pattern
+from orpheus.parameters import Range
+
+#: The plaintext modulus to explain a pattern at, where neither it nor the user gives one.
+USUAL_MODULUS = 16
+
+
+@dataclass(frozen=True)
+class KeyOutline:
+    name: str
+    secret: str
+    log2_q: int
+
+
+@dataclass(frozen=True)
+class StepOutline:
+    name: str
+    repeat: float
+    noise: list[str]
+    subroutines: list[str]
+
+
+@dataclass(frozen=True)
+class ProbeOutline:
+    name: str
+    after: str
+    bound: str | None
+
+
+@dataclass(frozen=True)
+class Outline:
+    """The graph under each choice's first option."""
+
+    name: str
+    description: str
+    arguments: dict[str, Argument]
+    variables: dict[str, Range]
+    choices: dict[str, tuple[Any, ...]]
+    keys: list[KeyOutline]
+    steps: list[StepOutline]
+    probes: list[ProbeOutline]
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def list_patterns() -> dict[str, str]:
+    """Each bundled pattern's name, and the first paragraph of its description."""
+    return {
+        name: " ".join(load_pattern(name).description.partition("\n\n")[0].split())
+        for name in bundled_patterns()
+    }
+
+
+def explain_pattern(
+    pattern: str | Path | Pattern, arguments: Mapping[str, Argument] | None = None
+) -> Outline:
+    declared, given = load_pattern(pattern), dict(arguments or {})
+    modulus = declared.parameters.get("p")
+    if given.get("p") is None and modulus is not None and modulus.default is modulus.empty:
+        given["p"] = USUAL_MODULUS
+    bound = declared.bind(given)
+    circuit = declared.trace(bound, {}, lambda *_: 0.0)
+    return Outline(
+        declared.name,
+        declared.description,
+        bound,
+        circuit.ranges,
+        circuit.choices,
+        [KeyOutline(name, key.target.name, key.log2_q) for name, key in circuit.keys.items()],
+        [
+            StepOutline(
+                name,
+                float(node.repeat),
+                list(node.operator.added_noise()),
+                [work.subroutine for work in node.operator.work()],
+            )
+            for name, node in circuit.nodes.items()
+        ],
+        [
+            ProbeOutline(name, p.wire.node.name if p.wire.node else "the previous turn", _bound(p))
+            for name, p in circuit.probes.items()
+        ],
+    )
+
+
+def _bound(probe: Probe) -> str | None:
+    bounds = []
+    if probe.margin is not None:
+        bounds.append(f"fails past 1/{1 / np.float64(probe.margin.width):g} of the torus")
+    if probe.most_variance:
+        bounds.append(f"σ at most 2^{64 + math.log2(probe.most_variance) / 2:g} of q = 2^64")
+    return ", ".join(bounds) or None

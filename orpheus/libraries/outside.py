@@ -1,0 +1,209 @@
+"""Any other library, as a program that is given a set and writes a trace.
+
+docs/adding-a-library.md specifies the protocol.
+"""
+
+import math
+import os
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from orpheus.circuit import ParameterSet, Probe
+from orpheus.cost.model import work_items
+from orpheus.errors import InputError, MeasurementError
+from orpheus.libraries.interface import Evidence, Measurement, NoiseEstimate, Progress, RetestPlan
+from orpheus.libraries.words import to_words
+from orpheus.trace.program import private_folder, run_probed
+from orpheus.trace.tally import ProbeTally, Tally, tally_file
+
+PROTOCOL = 1
+TIMEOUT_VARIABLE, DEFAULT_TIMEOUT_S = "ORPHEUS_PROGRAM_TIMEOUT", 60.0
+#: What one start of the program may write, trace and output together.
+MOST_BYTES = 8 << 30
+#: A retest starts the program this many times, each with keys of its own.
+KEYS = 8
+#: Without a number of runs, a retest makes as many as fit in this many word operations.
+_OPERATIONS, _LEAST_RUNS, _MOST_RUNS = 1e11, 64, 8192
+_PILOT_RUNS = 2
+_BASE_MEMORY = 300 << 20
+
+
+@dataclass(frozen=True)
+class _Run:
+    """What one start of the program showed."""
+
+    ms: float
+    node_ms: dict[str, float]
+    noise: dict[str, NoiseEstimate]
+    decryptions: int
+    wrong: int
+
+
+class OutsideProgram:
+    """A library filed under `name`. Without its program it can be trained and searched only."""
+
+    def __init__(self, name: str, program: Path | None, recorded_version: str = "unknown") -> None:
+        self.name, self._program, self._recorded_version = name, program, recorded_version
+
+    @cached_property
+    def version(self) -> str:
+        if self._program is None:
+            return self._recorded_version
+        with private_folder() as folder:
+            failure, lines = self._start(["--version"], folder, _timeout_s())
+        if failure or not lines:
+            raise InputError(
+                f"`{self._program} --version` must print the library's version, but it "
+                + (failure or "printed nothing")
+            )
+        return lines[0]
+
+    def measure(self, parameters: ParameterSet, runs: int, seed: int) -> Measurement:
+        run = self._run(parameters, runs, seed, _timeout_s())
+        variances = {name: noise.variance for name, noise in run.noise.items()}
+        return Measurement(run.ms, variances, "whole runs of an outside program", run.node_ms)
+
+    def plan_retest(self, parameters: ParameterSet, runs: int | None) -> RetestPlan:
+        started = time.monotonic()
+        pilot = self._run(parameters, _PILOT_RUNS, 0, _timeout_s())
+        # Beside each timed run, a program usually spends as long again on inputs and probes.
+        a_key = time.monotonic() - started + 2 * _runs_a_key(parameters, runs) * pilot.ms / 1e3
+        return RetestPlan(KEYS * a_key, int(1.1 * parameters.key_bytes) + _BASE_MEMORY)
+
+    def retest(
+        self, parameters: ParameterSet, runs: int | None, seed: int, progress: Progress
+    ) -> Evidence:
+        count, by_key = _runs_a_key(parameters, runs), []
+        # The time limit is for a few runs, so it grows with their number.
+        limit_s = _timeout_s() * (1 + count / 100)
+        for key_seed in np.random.default_rng(seed).integers(2**31, size=KEYS):
+            by_key.append(self._run(parameters, count, int(key_seed), limit_s))
+            progress(len(by_key), KEYS)
+        shared = [name for name in by_key[0].noise if all(name in run.noise for run in by_key)]
+        return Evidence(
+            ms=float(np.median([run.ms for run in by_key])),
+            keys=KEYS,
+            decryptions=sum(run.decryptions for run in by_key),
+            wrong_decryptions=sum(run.wrong for run in by_key),
+            noise={name: _across_keys([run.noise[name] for run in by_key]) for name in shared},
+        )
+
+    def _run(self, parameters: ParameterSet, runs: int, seed: int, limit_s: float) -> _Run:
+        own = {"protocol": PROTOCOL, "runs": runs, "seed": seed}
+        for name in parameters.values.keys() & {"pattern", *own}:
+            raise InputError(f"the protocol uses the name `{name}`: rename that variable")
+        words = [f"{name}={value}" for name, value in (own | to_words(parameters)).items()]
+        probes = parameters.circuit.probes
+        margins = {name: float(p.margin.width) for name, p in probes.items() if p.margin}
+        with private_folder() as folder:
+            failure, _ = self._start(words, folder, limit_s)
+            if failure:
+                raise MeasurementError(f"{self._program} {failure}")
+            try:
+                return _read(
+                    tally_file(folder / "trace", None, "its trace", margins), parameters, runs
+                )
+            except InputError as error:
+                raise MeasurementError(f"{self._program} broke the protocol: {error}") from error
+
+    def _start(
+        self, words: list[str], folder: Path, limit_s: float
+    ) -> tuple[str | None, list[str]]:
+        """How the program went wrong, if it did, and the last lines that it printed."""
+        if self._program is None:
+            raise InputError(
+                f"to run library {self.name}, give the path of its program as LIBRARY, such as "
+                f"./{self.name}"
+            )
+        command = [str(self._program.absolute()), *words]
+        with (folder / "output").open("w+b") as output:
+            failure = run_probed(command, folder / "trace", output, limit_s, MOST_BYTES)
+            output.seek(max(output.seek(0, os.SEEK_END) - 4096, 0))
+            text = output.read().decode(errors="replace")
+        printable = ("".join(filter(str.isprintable, line)).strip() for line in text.splitlines())
+        lines = [line[:200] for line in printable if line]
+        if failure and failure.endswith(f"{limit_s:g} s"):
+            failure += f" (set {TIMEOUT_VARIABLE} to allow more)"
+        if failure and lines:
+            failure += f", saying: {' / '.join(lines[-3:])}"
+        return failure, lines
+
+
+def _timeout_s() -> float:
+    text = os.environ.get(TIMEOUT_VARIABLE) or DEFAULT_TIMEOUT_S
+    try:
+        if (seconds := float(text)) > 0:
+            return seconds
+    except ValueError:
+        pass
+    raise InputError(f"{TIMEOUT_VARIABLE} must be a positive number of seconds, not {text!r}")
+
+
+def _runs_a_key(parameters: ParameterSet, runs: int | None) -> int:
+    if runs is None:
+        price = sum(float(repeat * work.amount) for repeat, work in work_items(parameters.circuit))
+        runs = int(np.clip(_OPERATIONS / max(price, 1), _LEAST_RUNS, _MOST_RUNS))
+    return math.ceil(runs / KEYS)
+
+
+def _read(tally: Tally, parameters: ParameterSet, runs: int) -> _Run:
+    circuit = parameters.circuit
+    if tally.cut_at is not None:
+        raise InputError("its trace stops before the end record")
+    # A disturbance only ever adds time, so the lower quartile is steadier than the median.
+    times = {name: 1e3 * float(np.quantile(each, 0.25)) for name, each in tally.timings.items()}
+    node_ms = {name: times[name] for name in circuit.nodes if name in times}
+    if len(node_ms) == len(circuit.nodes):
+        ms = sum(float(node.repeat) * node_ms[name] for name, node in circuit.nodes.items())
+    elif "total" in times:
+        ms = times["total"]
+    else:
+        raise InputError(f"it must time `total`, or each of {', '.join(circuit.nodes)}")
+    if ms <= 0:
+        raise InputError("its time is zero")
+    noise, decryptions, wrong = {}, 0, 0
+    for name, probe in circuit.probes.items():
+        seen = [each for each in tally.probes.values() if each.layout.probe == name]
+        if seen or probe.margin or probe.most_variance:
+            noise[name] = _mean_square(probe, seen, runs)
+        if probe.margin:
+            decryptions += seen[0].noise.count + seen[0].trivial
+            wrong += seen[0].wrong.count
+    return _Run(ms, node_ms, noise, decryptions, wrong)
+
+
+def _mean_square(probe: Probe, seen: Sequence[ProbeTally], runs: int) -> NoiseEstimate:
+    who = f"probe `{probe.name}`"
+    if len(seen) > 1:
+        raise InputError(f"{who} changes its modulus or its slots")
+    if not seen or seen[0].noise.count < runs:
+        raise InputError(f"{who} needs a ciphertext, not a trivial one, in each of the {runs} runs")
+    if seen[0].unchecked:
+        raise InputError(f"{who} must give its expected message, or no failure could be seen")
+    noise = seen[0].noise
+    # The pattern's margin already allows for the standard switch's half step.
+    bias = noise.mean - (seen[0].layout.offset if probe.wire.form.switch == "standard" else 0)
+    variance = noise.sigma**2 * (1 - 1 / noise.count) + bias**2
+    predicted = float(probe.wire.noise.variance)
+    if variance > 0.01 and predicted < variance / 100:
+        raise InputError(f"{who} decrypts to nonsense: check its key, slots and expected message")
+    # Noise of a few units modulo q can be zero by chance, but not more.
+    if not variance and math.sqrt(predicted) * seen[0].layout.modulus > 1e4:
+        raise InputError(f"{who} has no noise at all")
+    degrees = noise.degrees_of_freedom
+    return NoiseEstimate(variance, variance * math.sqrt(2 / degrees), degrees, noise.count)
+
+
+def _across_keys(by_key: Sequence[NoiseEstimate]) -> NoiseEstimate:
+    variances, count = [each.variance for each in by_key], len(by_key)
+    mean, samples = float(np.mean(variances)), sum(each.samples for each in by_key)
+    between = float(np.std(variances, ddof=1)) / math.sqrt(count)
+    within = math.hypot(*(each.standard_error for each in by_key)) / count
+    if between > within:
+        return NoiseEstimate(mean, between, count - 1, samples)
+    return NoiseEstimate(mean, within, sum(each.degrees_of_freedom for each in by_key), samples)

@@ -1,0 +1,42 @@
+"""A ciphertext from an earlier part of the circuit, of which only a bound on noise is known."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from orpheus.circuit import Batch, Bench, Circuit, Form, Operator, Wire
+from orpheus.errors import InputError
+from orpheus.operators.tables import Encoding
+from orpheus.parameters import Secret, Terms
+
+
+@dataclass(frozen=True)
+class Incoming(Operator):
+    secret: Secret
+    encoding: Encoding
+    log2_sigma: float
+
+    def outputs(self, *inputs: Form) -> Sequence[Form]:
+        return [Form(self.secret)]
+
+    def added_noise(self) -> Terms:
+        return {"bound": 4.0 ** (self.log2_sigma - 64)}
+
+    def run(self, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
+        messages = bench.random.choice(self.encoding.plaintexts, bench.batch_size)
+        batch = bench.noiseless(Form(self.secret), messages)
+        errors = bench.random.normal(0, 2**self.log2_sigma, len(batch))
+        batch.ciphertexts[:, -1] += errors.round().astype(np.int64).view(np.uint64)
+        return [batch]
+
+
+def incoming(
+    c: Circuit, secret: Secret, encoding: Encoding, log2_sigma: float, *, name: str = "incoming"
+) -> Wire:
+    """An input with σ at most 2^log2_sigma out of q = 2^64. Its maker answers for its security."""
+    if not 2 <= log2_sigma <= 60:
+        raise InputError(
+            f"an input's log2 σ is absolute, out of q = 2^64: from 2 to 60, not {log2_sigma:g}"
+        )
+    return c.apply(Incoming(secret, encoding, log2_sigma), name=name)[0]
