@@ -1,7 +1,7 @@
 //! A tfhe-rs program with a real noise overflow, and the probes that find it.
 //!
 //! ```text
-//! orpheus probe --plots plots -- cargo run --release --workspace --example overflow
+//! orpheus probe --pattern cjp --arg norm=1 -- cargo run --release --workspace --example overflow
 //! ```
 //!
 //! It runs rounds of unchecked arithmetic with no bootstrap in between. The message stays the
@@ -23,9 +23,9 @@ fn main() {
         probe!("fresh", &fresh, expect = message);
 
         let mut value = server.apply_lookup_table(&fresh, &identity);
-        probe!("bootstrapped", &value, expect = message);
+        probe!("after rotation", &value, expect = message);
         probe!(
-            "next rotation",
+            "before rotation",
             &value,
             expect = message,
             at_rotation = &server

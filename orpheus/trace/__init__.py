@@ -6,26 +6,36 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from orpheus.errors import InputError
+from orpheus.parameters import parse_perr
 from orpheus.trace.diagnosis import DEFAULT_LOG2_PERR, ProbeReport, TraceReport, Verdict, diagnose
+from orpheus.trace.prediction import with_prediction
 from orpheus.trace.program import keep_trace, private_folder, run_probed
 from orpheus.trace.tally import Tally, tally_file
 
-__all__ = ["ProbeReport", "TraceReport", "Verdict", "probe_program", "read_trace"]
+__all__ = [
+    "ProbeReport",
+    "TraceReport",
+    "Verdict",
+    "probe_program",
+    "read_trace",
+    "with_prediction",
+]
 _STANDARD_ERROR = 2
 
 
 def read_trace(
     path: str | os.PathLike[str],
-    log2_perr: float = DEFAULT_LOG2_PERR,
+    perr: str | float = DEFAULT_LOG2_PERR,
     progress: Callable[[int, int], None] | None = None,
 ) -> TraceReport:
     """Decrypt a trace in one pass and judge each probe against the failure probability given."""
+    log2_perr = parse_perr(perr)
     return _judge(tally_file(Path(path), progress), log2_perr)
 
 
 def probe_program(
     command: Sequence[str],
-    log2_perr: float = DEFAULT_LOG2_PERR,
+    perr: str | float = DEFAULT_LOG2_PERR,
     keep: str | os.PathLike[str] | None = None,
     timeout_s: float | None = None,
     progress: Callable[[int, int], None] | None = None,
@@ -34,6 +44,7 @@ def probe_program(
 
     The program's output goes to standard error. If it fails, what it wrote is still read.
     """
+    log2_perr = parse_perr(perr)
     with private_folder(None if keep is None else Path(keep)) as folder:
         trace = folder / "trace"
         failure = run_probed(command, trace, _STANDARD_ERROR, timeout_s)

@@ -1,13 +1,14 @@
 """From what the probes saw to what it means: failure probabilities, and where to look first."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import log_ndtr
 
+from orpheus.circuit import Margin
 from orpheus.trace.tally import CLOSE_CALL, ProbeTally, Tally
 
 DEFAULT_LOG2_PERR = -40.0
@@ -79,6 +80,7 @@ class TraceReport:
     target_log2_perr: float
     complete: bool
     warnings: tuple[str, ...]
+    notes: Mapping[str, str]
     program_failure: str | None = None
 
     @property
@@ -108,6 +110,7 @@ class TraceReport:
             "complete": self.complete,
             "program_failure": self.program_failure,
             "warnings": list(self.warnings),
+            "notes": dict(self.notes),
             "probes": [probe.to_json() for probe in self.probes],
         }
 
@@ -125,12 +128,14 @@ def diagnose(tally: Tally, target_log2_perr: float) -> TraceReport:
             f"the noise at {', '.join(odd)} is not Gaussian, and failure probabilities assume it "
             "is: see the histograms"
         )
-    return TraceReport(probes, target_log2_perr, tally.cut_at is None, (*tally.warnings, *warnings))
+    return TraceReport(
+        probes, target_log2_perr, tally.cut_at is None, (*tally.warnings, *warnings), tally.notes
+    )
 
 
 def _log2_perr(margin: float, bias: float, sigma: float) -> float:
-    edges = np.clip(np.array([bias - margin, -bias - margin]) / sigma, -1e100, 1e100)
-    return float(np.logaddexp(*log_ndtr(edges)) / math.log(2))
+    # In units of the margin, since a very large modulus has variances that a double cannot hold.
+    return float(Margin(1.0, offset=bias / margin).log2_perr(min(sigma / margin, 1e100) ** 2))
 
 
 def _report(probe: ProbeTally, target: float) -> ProbeReport:

@@ -153,7 +153,8 @@ def test_disabled_rust_probes_compile_to_nothing(tmp_path):
 
 
 def test_the_overflow_example_is_located(orpheus):
-    run = orpheus("probe", "--format=json", "--plots=plots", "--", rust_program("overflow"))
+    options = "--format=json", "--plots=plots", "--pattern=cjp", "--arg=norm=1"
+    run = orpheus("probe", *options, "--", rust_program("overflow"))
     probes = {probe["name"]: probe for probe in run.json["probes"]}
     assert (run.status, run.json["first_problem"]) == (1, "round 3")
     assert (probes["round 3"]["verdict"], probes["result"]["verdict"]) == (
@@ -162,6 +163,6 @@ def test_the_overflow_example_is_located(orpheus):
     )
     assert f"{probes['result']['wrong']} of 64 results are wrong" in run.err
     assert probes["round 2"]["sigma"] / probes["round 1"]["sigma"] == pytest.approx(9)
-    # The set is made for 2^-128, which is σ = 2^-9.7 at the rotation.
-    assert math.log2(probes["next rotation"]["sigma"]) == pytest.approx(-9.75, abs=0.75)
+    for name in ("before rotation", "after rotation"):
+        assert abs(math.log2(probes[name]["sigma"] / probes[name]["predicted"]["sigma"])) < 0.8
     assert Path("plots/noise.png").read_bytes().startswith(b"\x89PNG")

@@ -8,10 +8,13 @@ import typer
 from rich import box
 from rich.table import Table
 
+from orpheus.circuit import load_pattern
+from orpheus.cli import options
 from orpheus.cli.output import Format, FormatOption, note, progress, show, show_json, warn
 from orpheus.errors import InputError, NegativeAnswer
+from orpheus.parameter_file import read_parameters
 from orpheus.report.plots import ImageFormat, plot_trace
-from orpheus.trace import ProbeReport, TraceReport, probe_program, read_trace
+from orpheus.trace import ProbeReport, TraceReport, probe_program, read_trace, with_prediction
 from orpheus.trace.program import may_be_trace
 
 
@@ -22,9 +25,17 @@ def command(
             metavar="TRACE | -- PROGRAM [ARGUMENT]...", help="A trace, or a program to run."
         ),
     ],
+    pattern: Annotated[
+        str | None, typer.Option(help="Show this pattern's prediction: a name or a .py file.")
+    ] = None,
+    parameters: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The set to predict for, if the trace does not note it."),
+    ] = None,
+    arguments: options.ArgumentsOption = None,
     perr: Annotated[
-        float, typer.Option(help="The failure probability above which a probe is at risk.")
-    ] = -40,
+        str, typer.Option(help="The failure probability above which a probe is at risk.")
+    ] = "2^-40",
     plots: Annotated[
         Path | None,
         typer.Option(metavar="FOLDER", help="Draw the noise along the circuit, and histograms."),
@@ -44,8 +55,14 @@ def command(
     \b
     Examples:
       orpheus probe run.trace --plots plots
-      orpheus probe -- cargo run --release --features orpheus-probe/enabled
+      orpheus probe --pattern cjp -- cargo run --release --features orpheus-probe/enabled
     """
+    # Mistakes in these are found before the program runs, which may take long.
+    declared = None if pattern is None else load_pattern(pattern)
+    chosen = None if parameters is None else read_parameters(parameters, declared)
+    given = options.pattern_arguments(arguments)
+    if given and not (declared or chosen):
+        raise InputError("--arg is for a prediction: add --pattern")
     with progress("reading the trace (bytes)") as advance:
         if _is_program(source):
             report = probe_program(source, perr, keep, timeout, advance)
@@ -55,6 +72,8 @@ def command(
             raise InputError(f"--keep and --timeout are for a program, and {source[0]} is not one")
         else:
             report = read_trace(source[0], perr, advance)
+    if declared or chosen:
+        report = with_prediction(report, declared, chosen, given)
     for warning in report.warnings:
         warn(warning)
     if output_format is Format.json:
@@ -88,6 +107,14 @@ def _table(report: TraceReport) -> Table:
         table.add_column(heading, justify="left" if is_text else "right", overflow="fold")
     for probe, row in zip(report.probes, rows, strict=True):
         table.add_row(*row.values(), style="bold red" if probe is report.culprit else None)
+        if predicted := probe.predicted:
+            sigma = f"{math.log2(predicted.sigma):.2f}" if predicted.sigma else "-"
+            cells = {
+                "probe": "  predicted",
+                "log2 σ": sigma,
+                "log2 p_err": _exponent(predicted.log2_perr),
+            }
+            table.add_row(*(cells.get(heading, "") for heading in row), style="dim")
     return table
 
 

@@ -35,7 +35,8 @@ pub mod internal {
 ///
 /// Takes an `LweSecretKey`, a `GlweSecretKey`, or the `ClientKey` of `shortint`, `integer` or the
 /// high-level API. A later key of the same dimension replaces it. To use several at once, name
-/// them, `key!("alice", &key)`, and give the probes `key = "alice"`.
+/// them, `key!("alice", &key)`, and give the probes `key = "alice"`. A `ClientKey` also notes its
+/// parameters, which is all that `orpheus probe --pattern cjp` needs for its prediction.
 #[macro_export]
 macro_rules! key {
     ($key:expr $(,)?) => {

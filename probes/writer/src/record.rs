@@ -8,6 +8,9 @@ use crate::sink::{self, Kind};
 use crate::types::{Expected, Message, Part, Probed, Sample, SecretKeys, ServerKey};
 
 pub fn key(name: &str, keys: &impl SecretKeys) {
+    for (fact, text) in keys.notes() {
+        note(&fact, &text);
+    }
     for coefficients in keys.secrets() {
         let payload = coefficients.and_then(|coefficients| {
             let mut payload = named(name)?;

@@ -4,10 +4,16 @@ use tfhe::core_crypto::prelude::*;
 use tfhe::shortint::client_key::atomic_pattern::AtomicPatternClientKey;
 use tfhe::{integer, shortint};
 
+use super::parameters::{Notes, describe};
+
 type Secret = Result<Vec<i16>, String>;
 
 pub trait SecretKeys {
     fn secrets(&self) -> Vec<Secret>;
+
+    fn notes(&self) -> Notes {
+        Notes::new()
+    }
 }
 
 fn signed<T: UnsignedInteger>(coefficients: &[T]) -> Secret {
@@ -33,6 +39,13 @@ impl<C: Container<Element: UnsignedInteger>> SecretKeys for GlweSecretKey<C> {
 }
 
 impl SecretKeys for shortint::ClientKey {
+    fn notes(&self) -> Notes {
+        self.parameters()
+            .ap_parameters()
+            .map(describe)
+            .unwrap_or_default()
+    }
+
     fn secrets(&self) -> Vec<Secret> {
         match &self.atomic_pattern {
             AtomicPatternClientKey::Standard(key) => vec![
@@ -53,6 +66,10 @@ macro_rules! wrapped {
         impl SecretKeys for $outer {
             fn secrets(&self) -> Vec<Secret> {
                 AsRef::<$inner>::as_ref(self).secrets()
+            }
+
+            fn notes(&self) -> Notes {
+                AsRef::<$inner>::as_ref(self).notes()
             }
         }
     )*};
