@@ -1,1 +1,48 @@
-//! Empty.
+//! AES-128 under TFHE with an encrypted key, on unmodified tfhe-rs.
+//!
+//! A parameter file from `orpheus parameter_generation` chooses the method and every size. This
+//! crate checks that the file can run; whether it is secure and correct is for `orpheus audit`.
+//! Work runs on the current rayon pool.
+//!
+//! ```no_run
+//! use orpheus_aes::{ClientKey, KeyExpansion, Parameters, Randomness, ServerKey};
+//!
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let (aes_key, counter, aes_ctr_bytes) = ([0; 16], 0, [0u8; 16]);
+//! let parameters = Parameters::from_json(&std::fs::read_to_string("hippogryph.json")?)?;
+//! let (mut server_key, mut key, mut output, mut plain) = (vec![], vec![], vec![], vec![]);
+//! let client = ClientKey::generate(parameters, Randomness::System, &mut server_key, &())?;
+//! client.encrypt_key(aes_key, KeyExpansion::Client, Randomness::System, &mut key)?;
+//!
+//! let server = ServerKey::read(&mut &server_key[..])?;
+//! let round_keys = server.round_keys(&mut &key[..], &())?;
+//! server.transcipher(&round_keys, counter, &mut &aes_ctr_bytes[..], &mut output, &())?;
+//!
+//! client.decrypt(&mut &output[..], &mut plain, &())?;
+//! # Ok(())
+//! # }
+//! ```
+
+mod bench;
+mod byte;
+mod cipher;
+mod client;
+mod container;
+mod error;
+mod field;
+mod hippogryph;
+mod keys;
+mod method;
+mod parameters;
+mod schedule;
+mod server;
+mod stream;
+
+pub use bench::{Mode, Timing, bench, probe_noise};
+pub use client::{ClientKey, KeyExpansion};
+pub use error::{Error, Kind};
+pub use keys::Randomness;
+pub use method::{Monitor, Probe};
+pub use parameters::Parameters;
+pub use schedule::RoundKeys;
+pub use server::ServerKey;

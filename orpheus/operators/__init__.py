@@ -1,5 +1,6 @@
 """Operators, one a file: its noise terms, its cost terms, its key and its run."""
 
+from orpheus.operators.accumulator_rotation import accumulator_rotation
 from orpheus.operators.blind_rotation import BootstrapKey, blind_rotation, bootstrap_key
 from orpheus.operators.dot_product import dot_product
 from orpheus.operators.encryption import decryption, encryption
@@ -7,6 +8,9 @@ from orpheus.operators.formula import formula
 from orpheus.operators.incoming import incoming
 from orpheus.operators.keyswitch import KeyswitchKey, keyswitch, keyswitch_key
 from orpheus.operators.modulus_switch import SWITCHES, modulus_switch
+from orpheus.operators.multi_value import multi_value
+from orpheus.operators.packing import PackingKey, packing, packing_key
+from orpheus.operators.sums import lift, noisiest_sum
 from orpheus.operators.tables import Encoding, Table
 
 __all__ = [
@@ -14,7 +18,9 @@ __all__ = [
     "BootstrapKey",
     "Encoding",
     "KeyswitchKey",
+    "PackingKey",
     "Table",
+    "accumulator_rotation",
     "blind_rotation",
     "bootstrap_key",
     "decryption",
@@ -24,5 +30,10 @@ __all__ = [
     "incoming",
     "keyswitch",
     "keyswitch_key",
+    "lift",
     "modulus_switch",
+    "multi_value",
+    "noisiest_sum",
+    "packing",
+    "packing_key",
 ]

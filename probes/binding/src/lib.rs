@@ -2,17 +2,22 @@
 
 use pyo3::prelude::*;
 
+mod aes;
+mod aes_job;
 mod convert;
 mod knapsack;
 mod operators;
 mod shortint;
+mod tree;
 
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     // The workspace pins this exact version.
     module.add("TFHE_VERSION", "1.8.2")?;
+    aes::register(module)?;
     knapsack::register(module)?;
     operators::register(module)?;
     shortint::register(module)?;
+    tree::register(module)?;
     Ok(())
 }

@@ -8,7 +8,10 @@
 pub mod keyswitch;
 pub mod material;
 pub mod modulus_switch;
+pub mod multi_value;
+pub mod packing;
 pub mod rotation;
+pub mod windows;
 
 /// Why an operator did not run.
 #[derive(Debug, thiserror::Error)]

@@ -1,0 +1,228 @@
+//! The engine measured from inside, under throwaway keys: its time, and its noise at every probe.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use tfhe::shortint;
+
+use crate::cipher::{MIX, shifted};
+use crate::client::{ClientKey, KeyExpansion};
+use crate::error::{Error, Result};
+use crate::field::{multiply, sbox};
+use crate::keys::Randomness;
+use crate::method::{Monitor, Probe};
+use crate::parameters::Parameters;
+use crate::schedule::{ROUNDS, RoundKeys, expand};
+use crate::server::ServerKey;
+
+/// Stock bootstraps timed after each round.
+const STOCK_RUNS: u32 = 6;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// AES on encrypted blocks.
+    Block,
+    /// Transciphering, with consecutive public counters.
+    Ctr,
+}
+
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Timing {
+    pub per_block: Duration,
+    /// One `apply_lookup_table` at `PARAM_MESSAGE_2_CARRY_2_KS_PBS`, on one thread.
+    pub stock_bootstrap: Duration,
+    pub key_generation: Duration,
+    pub server_key_bytes: usize,
+}
+
+/// Times `blocks` blocks, and checks their output against AES in the clear. Stock bootstraps are
+/// timed between the rounds, so that a machine's drift moves both figures alike.
+pub fn bench(
+    parameters: Parameters,
+    mode: Mode,
+    blocks: u32,
+    monitor: &dyn Monitor,
+) -> Result<Timing> {
+    let trial = Trial::new(parameters, KeyExpansion::Client, Randomness::System)?;
+    let (client, server) = shortint::gen_keys(shortint::parameters::PARAM_MESSAGE_2_CARRY_2_KS_PBS);
+    let (input, table) = (client.encrypt(1), server.generate_lookup_table(|x| x));
+    let stock = || {
+        drop(std::hint::black_box(
+            server.apply_lookup_table(&input, &table),
+        ))
+    };
+    let yardstick = Yardstick {
+        monitor,
+        stock: &stock,
+        times: Mutex::default(),
+    };
+    let elapsed = trial.run(mode, blocks, &yardstick)?;
+    let (paused, timed, runs) = *yardstick.times.lock().expect("no holder panics");
+    Ok(Timing {
+        per_block: elapsed.saturating_sub(paused) / blocks.max(1),
+        stock_bootstrap: timed / runs.max(1),
+        key_generation: trial.key_generation,
+        server_key_bytes: trial.server_key_bytes,
+    })
+}
+
+/// The errors, on the torus, of every ciphertext that passes each probe in `blocks` blocks.
+pub fn probe_noise(
+    parameters: Parameters,
+    expansion: KeyExpansion,
+    blocks: u32,
+    randomness: Randomness,
+    monitor: &dyn Monitor,
+) -> Result<BTreeMap<&'static str, Vec<f64>>> {
+    let trial = Trial::new(parameters, expansion, randomness)?;
+    let recorder = Recorder {
+        monitor,
+        client: &trial.client,
+        errors: Mutex::default(),
+    };
+    trial.run(Mode::Block, blocks, &recorder)?;
+    Ok(recorder.errors.into_inner().expect("no holder panics"))
+}
+
+/// A client and a server in one process.
+struct Trial {
+    client: ClientKey,
+    server: ServerKey,
+    key: [u8; 16],
+    round_keys: RoundKeys,
+    randomness: Randomness,
+    key_generation: Duration,
+    server_key_bytes: usize,
+}
+
+impl Trial {
+    fn new(parameters: Parameters, by: KeyExpansion, randomness: Randomness) -> Result<Self> {
+        let (mut server_key, mut encrypted_key) = (Vec::new(), Vec::new());
+        let start = Instant::now();
+        let client = ClientKey::generate(parameters, randomness, &mut server_key, &())?;
+        let key_generation = start.elapsed();
+        let server = ServerKey::read(&mut &server_key[..])?;
+        let key = randomness.seeder("trial key").seed().0.to_le_bytes();
+        client.encrypt_key(key, by, randomness, &mut encrypted_key)?;
+        let round_keys = server.round_keys(&mut &encrypted_key[..], &())?;
+        let server_key_bytes = server_key.len();
+        Ok(Self {
+            client,
+            server,
+            key,
+            round_keys,
+            randomness,
+            key_generation,
+            server_key_bytes,
+        })
+    }
+
+    fn run(&self, mode: Mode, blocks: u32, monitor: &dyn Monitor) -> Result<Duration> {
+        let first = self.randomness.seeder("trial input").seed().0;
+        let inputs = (0..blocks).map(|i| first.wrapping_add(i.into()).to_be_bytes());
+        let inputs: Vec<[u8; 16]> = inputs.collect();
+        let (mut input, mut output, mut plain) = (Vec::new(), Vec::new(), Vec::new());
+        match mode {
+            Mode::Block => {
+                self.client.encrypt(
+                    &mut inputs.as_flattened(),
+                    &mut input,
+                    self.randomness,
+                    &(),
+                )?;
+            }
+            Mode::Ctr => input.resize(16 * inputs.len(), 0),
+        }
+        let (keys, source) = (&self.round_keys, &mut &input[..]);
+        let start = Instant::now();
+        match mode {
+            Mode::Block => self
+                .server
+                .encrypt_blocks(keys, source, &mut output, monitor)?,
+            Mode::Ctr => self
+                .server
+                .transcipher(keys, first, source, &mut output, monitor)?,
+        };
+        let elapsed = start.elapsed();
+        self.client.decrypt(&mut &output[..], &mut plain, &())?;
+        let expected = inputs.iter().flat_map(|&block| clear_aes(self.key, block));
+        if expected.eq(plain) {
+            Ok(elapsed)
+        } else {
+            Err(Error::WrongOutput)
+        }
+    }
+}
+
+fn clear_aes(key: [u8; 16], block: [u8; 16]) -> [u8; 16] {
+    let keys = expand(key);
+    let whitened = std::array::from_fn(|i| block[i] ^ keys[i]);
+    (1..=ROUNDS).fold(whitened, |state: [u8; 16], round| {
+        let factors = if round == ROUNDS { [1, 0, 0, 0] } else { MIX };
+        std::array::from_fn(|i| {
+            let term = |turn: usize| sbox(state[shifted(i / 4 * 4 + (i + turn) % 4)]);
+            (0..4).fold(keys[16 * round + i], |sum, t| {
+                sum ^ multiply(factors[t], term(t))
+            })
+        })
+    })
+}
+
+struct Yardstick<'a> {
+    monitor: &'a dyn Monitor,
+    stock: &'a (dyn Fn() + Sync),
+    /// All the time taken from the engine, the timed part of it, and that part's bootstraps.
+    times: Mutex<(Duration, Duration, u32)>,
+}
+
+impl Monitor for Yardstick<'_> {
+    fn advance(&self, steps: usize) {
+        self.monitor.advance(steps);
+    }
+
+    fn cancelled(&self) -> bool {
+        self.monitor.cancelled()
+    }
+
+    fn round_done(&self) {
+        let pause = Instant::now();
+        // The first run only warms the caches: timing it would flatter the engine.
+        (self.stock)();
+        let start = Instant::now();
+        (0..STOCK_RUNS).for_each(|_| (self.stock)());
+        let mut times = self.times.lock().expect("no holder panics");
+        *times = (
+            times.0 + pause.elapsed(),
+            times.1 + start.elapsed(),
+            times.2 + STOCK_RUNS,
+        );
+    }
+}
+
+struct Recorder<'a> {
+    monitor: &'a dyn Monitor,
+    client: &'a ClientKey,
+    errors: Mutex<BTreeMap<&'static str, Vec<f64>>>,
+}
+
+impl Monitor for Recorder<'_> {
+    fn advance(&self, steps: usize) {
+        self.monitor.advance(steps);
+    }
+
+    fn cancelled(&self) -> bool {
+        self.monitor.cancelled()
+    }
+
+    fn probe(&self, probe: Probe<'_>) {
+        let error = self.client.error(&probe);
+        self.errors
+            .lock()
+            .expect("no holder panics")
+            .entry(probe.name)
+            .or_default()
+            .push(error);
+    }
+}

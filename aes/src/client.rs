@@ -1,0 +1,218 @@
+//! The client: the only holder of secrets.
+
+use std::io::{Read, Write};
+
+use tfhe::core_crypto::commons::math::random::Seed;
+use tfhe::core_crypto::prelude::*;
+
+use crate::byte::{Byte, HALF, QUARTER};
+use crate::container::{KeySet, Reader, Writer, read_up_to};
+use crate::error::{Error, Kind, Result};
+use crate::keys::{Randomness, Secret, write_seeded};
+use crate::method::{Monitor, Probe, proceed};
+use crate::parameters::Parameters;
+use crate::schedule;
+use crate::stream::{ByteReader, ByteWriter};
+
+/// Who turns the AES key into round keys.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum KeyExpansion {
+    /// In the clear, before encrypting them.
+    Client,
+    /// Under encryption, for the price of 40 S-boxes.
+    Server,
+}
+
+pub struct ClientKey {
+    parameters: Parameters,
+    key_set: KeySet,
+    secrets: Vec<Secret>,
+}
+
+impl ClientKey {
+    /// Draws new secrets, and writes the server key that goes with them.
+    pub fn generate(
+        parameters: Parameters,
+        randomness: Randomness,
+        server_key: &mut dyn Write,
+        monitor: &dyn Monitor,
+    ) -> Result<Self> {
+        let mut seeder = randomness.seeder("keys");
+        let key_set = KeySet(seeder.seed().0);
+        let mut generator = SecretRandomGenerator::<DefaultRandomGenerator>::new(seeder.seed());
+        let draw = |dimension| Secret::generate_new_binary(LweDimension(dimension), &mut generator);
+        let secrets: Vec<_> = parameters
+            .design
+            .secret_dimensions()
+            .into_iter()
+            .map(draw)
+            .collect();
+        let mut writer = Writer::new(server_key, Kind::ServerKey, key_set, parameters.json())?;
+        parameters
+            .design
+            .write_keys(&secrets, seeder.as_mut(), &mut writer, monitor)?;
+        Ok(Self {
+            parameters,
+            key_set,
+            secrets,
+        })
+    }
+
+    /// One section, with a byte for each secret bit.
+    pub fn write(&self, sink: &mut dyn Write) -> Result<()> {
+        let mut writer = Writer::new(sink, Kind::ClientKey, self.key_set, self.parameters.json())?;
+        let bits = self
+            .secrets
+            .iter()
+            .flat_map(|secret| secret.as_ref())
+            .map(|&bit| bit as u8);
+        writer.write(&bits.collect::<Vec<u8>>())?;
+        writer.end_section()
+    }
+
+    pub fn read(source: &mut dyn Read) -> Result<Self> {
+        let mut reader = Reader::new(source, Kind::ClientKey)?;
+        let parameters = Parameters::from_json(&reader.parameters)?;
+        let mut secrets = Vec::new();
+        for dimension in parameters.design.secret_dimensions() {
+            let bits = reader.read::<u8>(dimension)?.into_iter().map(u64::from);
+            secrets.push(Secret::from_container(bits.collect()));
+        }
+        reader.end_section()?;
+        reader.end()?;
+        Ok(Self {
+            parameters,
+            key_set: reader.key_set,
+            secrets,
+        })
+    }
+
+    pub fn parameters(&self) -> &Parameters {
+        &self.parameters
+    }
+
+    /// The name that all files of this key generation share.
+    pub fn key_set(&self) -> String {
+        self.key_set.short()
+    }
+
+    /// One section: the count of bytes (16 or 176), the masks' seed, and a body for each bit.
+    pub fn encrypt_key(
+        &self,
+        key: [u8; 16],
+        expansion: KeyExpansion,
+        randomness: Randomness,
+        sink: &mut dyn Write,
+    ) -> Result<()> {
+        let bytes = match expansion {
+            KeyExpansion::Client => schedule::expand(key),
+            KeyExpansion::Server => key.to_vec(),
+        };
+        let (seed, bits) = self.encrypt_seeded(&bytes, randomness.seeder("AES key").as_mut());
+        let mut writer = Writer::new(sink, Kind::EncryptedKey, self.key_set, "")?;
+        writer.write(&[bytes.len() as u32])?;
+        write_seeded(&mut writer, seed, bits.as_ref())
+    }
+
+    /// Encrypts bytes directly under TFHE, as input for the block cipher. Returns their count.
+    pub fn encrypt(
+        &self,
+        source: &mut dyn Read,
+        sink: &mut dyn Write,
+        randomness: Randomness,
+        monitor: &dyn Monitor,
+    ) -> Result<u64> {
+        let mut seeder = randomness.seeder("data");
+        let mut writer = ByteWriter::new(sink, self.key_set)?;
+        let mut total = 0;
+        loop {
+            proceed(monitor)?;
+            let block = read_up_to(source, 16)?;
+            if block.is_empty() {
+                return writer.finish().map(|()| total);
+            }
+            writer.write(&expand_bytes(
+                self.encrypt_seeded(&block, seeder.as_mut()).1,
+            ))?;
+            total += block.len() as u64;
+            monitor.advance(block.len());
+        }
+    }
+
+    /// Returns the count of bytes. On an error, discard what has reached `sink`.
+    pub fn decrypt(
+        &self,
+        source: &mut dyn Read,
+        sink: &mut dyn Write,
+        monitor: &dyn Monitor,
+    ) -> Result<u64> {
+        let dimension = self.parameters.design.data_dimension();
+        let mut reader = ByteReader::new(source, self.key_set, dimension)?;
+        let mut total = 0;
+        loop {
+            proceed(monitor)?;
+            let block: Vec<u8> = reader
+                .read(1)?
+                .iter()
+                .map(|b| self.decrypt_byte(b))
+                .collect();
+            if block.is_empty() {
+                return sink.flush().map(|()| total).map_err(Error::Write);
+            }
+            sink.write_all(&block).map_err(Error::Write)?;
+            total += block.len() as u64;
+            monitor.advance(block.len());
+        }
+    }
+
+    /// The distance on the torus from a probed ciphertext's phase to the nearest message.
+    pub fn error(&self, probe: &Probe<'_>) -> f64 {
+        let phase = self
+            .phase(probe.secret, probe.words)
+            .wrapping_sub(probe.offset);
+        phase.wrapping_mul(probe.modulus) as i64 as f64 / (probe.modulus as f64 * 64f64.exp2())
+    }
+
+    fn phase(&self, secret: usize, words: &[u64]) -> u64 {
+        let ciphertext = LweCiphertext::from_container(words, CiphertextModulus::new_native());
+        decrypt_lwe_ciphertext(&self.secrets[secret], &ciphertext).0
+    }
+
+    fn decrypt_byte(&self, byte: &Byte) -> u8 {
+        let bits = byte
+            .0
+            .iter()
+            .map(|bit| self.phase(0, bit.as_ref()).wrapping_add(QUARTER) >> 63);
+        bits.enumerate().map(|(i, bit)| (bit as u8) << i).sum()
+    }
+
+    fn encrypt_seeded(
+        &self,
+        bytes: &[u8],
+        seeder: &mut dyn Seeder,
+    ) -> (Seed, SeededLweCiphertextListOwned<u64>) {
+        let encode = |byte: &u8| [0, 1, 2, 3, 4, 5, 6, 7].map(|i| u64::from(byte >> i & 1) * HALF);
+        let bits = PlaintextList::from_container(bytes.iter().flat_map(encode).collect::<Vec<_>>());
+        let (secret, seed) = (&self.secrets[0], seeder.seed());
+        let mut list = SeededLweCiphertextList::new(
+            0,
+            secret.lwe_dimension().to_lwe_size(),
+            LweCiphertextCount(8 * bytes.len()),
+            seed.into(),
+            CiphertextModulus::new_native(),
+        );
+        let noise = self.parameters.design.data_noise().distribution();
+        encrypt_seeded_lwe_ciphertext_list(secret, &mut list, &bits, noise, seeder);
+        (seed, list)
+    }
+}
+
+/// Regrows the masks of seeded bits.
+pub fn expand_bytes(bits: SeededLweCiphertextListOwned<u64>) -> Vec<Byte> {
+    let byte_words = 8 * bits.lwe_size().0;
+    let bits = bits.decompress_into_lwe_ciphertext_list();
+    bits.as_ref()
+        .chunks(byte_words)
+        .map(Byte::from_words)
+        .collect()
+}

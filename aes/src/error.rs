@@ -1,0 +1,75 @@
+//! What can go wrong with a caller's files. Each message names the cause and the mend.
+
+use std::fmt;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// The files that the engine reads and writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Kind {
+    ClientKey = 1,
+    ServerKey = 2,
+    EncryptedKey = 3,
+    Ciphertexts = 4,
+}
+
+impl Kind {
+    pub(crate) fn from_tag(tag: u32) -> Option<Self> {
+        [
+            Self::ClientKey,
+            Self::ServerKey,
+            Self::EncryptedKey,
+            Self::Ciphertexts,
+        ]
+        .into_iter()
+        .find(|&kind| kind as u32 == tag)
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::ClientKey => "client key",
+            Self::ServerKey => "server key",
+            Self::EncryptedKey => "encrypted AES key",
+            Self::Ciphertexts => "TFHE ciphertext file",
+        })
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    #[error("the parameters cannot be used: {0}")]
+    Parameters(String),
+    #[error("this is no {0} of `orpheus aes`: check the path")]
+    Foreign(Kind),
+    #[error("this is the {found}, where the {expected} belongs: check the order of the files")]
+    WrongKind { expected: Kind, found: Kind },
+    #[error("this {kind} has format version {version}, which needs a newer ORPHEUS")]
+    Version { kind: Kind, version: u32 },
+    #[error("this {0} is cut short: copy it or make it again")]
+    CutShort(Kind),
+    #[error("this {0} is damaged: copy it or make it again")]
+    Damaged(Kind),
+    #[error(
+        "this {kind} belongs to key set {found}, and the key in use to {expected}: \
+         use files that come from one key generation"
+    )]
+    OtherKeys {
+        kind: Kind,
+        found: String,
+        expected: String,
+    },
+    #[error("the block cipher takes whole blocks of 16 bytes, and {0} are left over: pad the data")]
+    PartialBlock(usize),
+    #[error("the engine's output differs from AES: these parameters fail too often, audit them")]
+    WrongOutput,
+    #[error("stopped before the end")]
+    Cancelled,
+    #[error("cannot read: {0}")]
+    Read(std::io::Error),
+    #[error("cannot write: {0}")]
+    Write(std::io::Error),
+}

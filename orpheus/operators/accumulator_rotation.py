@@ -1,0 +1,119 @@
+"""The blind rotation of an encrypted accumulator: a table whose entries are ciphertexts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import ClassVar
+
+import numpy as np
+
+from orpheus import _native
+from orpheus.circuit import Batch, Bench, Form, Noise, Operator, Wire
+from orpheus.circuit.bench import as_rows
+from orpheus.errors import InputError
+from orpheus.operators.blind_rotation import BootstrapKey, extract, rotation_input
+from orpheus.operators.tables import Encoding
+from orpheus.parameters import Secret, Terms, Words, Work
+
+
+@dataclass(frozen=True, eq=False)
+class TableForm(Form):
+    """A GLWE ciphertext with one entry in the window of each message of `index`."""
+
+    index: Encoding = field(kw_only=True)
+    #: The modulus switch that the windows' edges are rounded for.
+    edges: str = field(kw_only=True)
+
+
+@dataclass(frozen=True)
+class Tables(Batch):
+    """Encrypted accumulators. Their noise is read at the first coefficient."""
+
+    #: Each one's plaintexts, by message.
+    entries: Words = field(kw_only=True)
+
+
+def first_phases(bench: Bench, secret: Secret, glwes: Words) -> Words:
+    rows = extract(glwes, int(secret.degree))
+    phases: Words = rows[:, -1] - rows[:, :-1] @ bench.bits(secret)
+    return phases
+
+
+def noiseless_glwes(bench: Bench, secret: Secret, count: int) -> Words:
+    """Encryptions of zero with a uniform mask and no error."""
+    bits, zero = bench.bits(secret), np.zeros(int(secret.degree), np.uint64)
+    glwes = (
+        _native.encrypt_glwe(bits, zero, ("gaussian", 0.0), bench.seed()) for _ in range(count)
+    )
+    return as_rows(b"".join(glwes), count)
+
+
+@dataclass(frozen=True)
+class AccumulatorRotation(Operator):
+    correlated_terms: ClassVar[tuple[str, ...]] = ("rounding", "fft")
+    key: BootstrapKey
+    index: Encoding
+
+    def outputs(self, *inputs: Form) -> Sequence[Form]:
+        return [Form(self.key.target)]
+
+    def added_noise(self) -> Terms:
+        return self.key.rotation_noise()
+
+    def noise(self, added: Noise, *inputs: Wire) -> Sequence[Noise]:
+        # The selector's noise is spent, but the chosen entry keeps its own.
+        return [added + inputs[1].noise]
+
+    def work(self) -> Sequence[Work]:
+        return self.key.rotation_work()
+
+    def run(self, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
+        (selector, tables), target = inputs, self.key.target
+        assert isinstance(tables, Tables)
+        rotated = self.key.rotate(bench, selector, tables.ciphertexts)
+        chosen = tables.entries[np.arange(len(tables)), self.index.decode(selector.expected)]
+        return [Batch(target, extract(rotated, int(target.degree)), chosen)]
+
+    def noiseless_inputs(self, bench: Bench, count: int, *inputs: Form) -> Sequence[Batch]:
+        zeros, target = np.zeros((count, self.index.p), np.uint64), self.key.target
+        selector = bench.noiseless(replace(inputs[0], secret=self.key.source), zeros[:, 0])
+        glwes = noiseless_glwes(bench, target, count)
+        return [selector, Tables(target, glwes, zeros[:, 0], zeros[:, 0], entries=zeros)]
+
+    def shortened(self, fraction: float) -> tuple[Operator, float]:
+        key, scale = self.key.shortened(fraction)
+        return replace(self, key=key), scale
+
+
+def enter_once(x: Wire, key: BootstrapKey, index: Encoding, probe: str | None, node: str) -> None:
+    """Declare `x` as the input of a rotation, unless another has read it in the same encoding."""
+    probes = x.circuit.probes.values()
+    width = index.rotation_margin(key.target.degree, x.form.switch).width
+    is_known = any(p.wire is x and p.margin and p.margin.width == width for p in probes)
+    if probe or not is_known or x.form.secret is not key.source:
+        rotation_input(x, key, index, probe or f"before_{node}")
+
+
+def accumulator_rotation(
+    x: Wire,
+    table: Wire,
+    key: BootstrapKey,
+    *,
+    name: str = "accumulator_rotation",
+    probe: str | None = None,
+) -> Wire:
+    """Look `x` up in a table from `packing`.
+
+    `x` is a critical probe, unless it is one already: its rotations then fail together.
+    """
+    form = table.form
+    if not isinstance(form, TableForm) or form.secret is not key.target or key.log2_q != 64:
+        raise InputError(f"`{key.name}` rotates a table packed under `{key.target.name}`, q = 2^64")
+    if x.form.secret is not key.source or x.form.switch != form.edges:
+        raise InputError(
+            f"this table takes a wire under `{key.source.name}` that has been through the "
+            f"{form.edges} modulus switch"
+        )
+    (result,) = x.circuit.apply(AccumulatorRotation(key, form.index), x, table, name=name)
+    assert result.node is not None
+    enter_once(x, key, form.index, probe, result.node.name)
+    return result

@@ -1,0 +1,147 @@
+"""The packing keyswitch: ciphertexts become the entries of encrypted accumulators, in one pass."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from orpheus import _native
+from orpheus.circuit import Batch, Bench, Circuit, Form, Noise, Operator, Wire
+from orpheus.circuit.bench import as_rows
+from orpheus.errors import InputError
+from orpheus.operators.accumulator_rotation import TableForm, Tables, first_phases
+from orpheus.operators.modulus_switch import SWITCHES
+from orpheus.operators.tables import Encoding
+from orpheus.parameters import Gadget, Key, Number, Range, Secret, Terms, Work
+
+BASE_LOGS = Range(1, 32, usual=(8, 24))
+LEVELS = Range(1, 8, usual=(1, 2))
+#: The mean square of an f64's relative rounding error, over evenly spread exponents.
+_ROUNDING = 2.0**-106 / (8 * math.log(2))
+#: The library sums this many mask coefficients' products before it leaves the Fourier domain.
+_SUMMED_AT_ONCE = 64
+#: What the transforms themselves add, counted as further rows of that sum.
+_TRANSFORM_ROUNDINGS = 24
+
+
+@dataclass(frozen=True, eq=False)
+class PackingKey(Key):
+    source: Secret
+    gadget: Gadget
+
+    @property
+    def rows(self) -> Number:
+        return self.source.dimension * self.gadget.level
+
+    @property
+    def size_bytes(self) -> Number:
+        return 8 * self.rows * (self.target.rank + 1) * self.target.degree
+
+
+@dataclass(frozen=True)
+class Packing(Operator):
+    key: PackingKey
+    index: Encoding
+    switch: str
+    tables: int
+    entries: int
+
+    def outputs(self, *inputs: Form) -> Sequence[Form]:
+        return [TableForm(self.key.target, index=self.index, edges=self.switch)] * self.tables
+
+    def added_noise(self) -> Terms:
+        key, ring = self.key, self.key.target
+        window = ring.degree / self.index.p
+        digits = key.rows * self.entries * window * key.gadget.digit_variance
+        # Each row costs the Fourier sum two roundings at its size so far, half the final one on
+        # average. Like the digits, these errors are constant across a window, so the secret's
+        # mean of 1/2 adds them up coherently, but for the window where X^N = −1 cuts in.
+        phase_gain = 1 + ring.dimension / 4 * (1 + window * (1 - 2 / (3 * self.index.p)))
+        summed = np.minimum(key.source.dimension, _SUMMED_AT_ONCE) * key.gadget.level
+        roundings = summed + _TRANSFORM_ROUNDINGS
+        return Terms(
+            key_noise=digits * key.variance,
+            rounding=key.source.dimension / 2 * key.gadget.rounding_variance(),
+            fft=digits / 12 * roundings * _ROUNDING * phase_gain,
+        )
+
+    def noise(self, added: Noise, *inputs: Wire) -> Sequence[Noise]:
+        # The data decide which entry is read.
+        noisiest = Noise.worst((wire.noise for wire in dict.fromkeys(inputs)), "entry")
+        return [(noisiest + added).copy(table) for table in range(self.tables)]
+
+    def work(self) -> Sequence[Work]:
+        key, degree = self.key, self.key.target.degree
+        products, words = self.tables * key.rows, key.size_bytes / 8
+        return [
+            Work("packing_digit", products * self.index.p),
+            Work("packing_fft", products * degree * np.log2(degree), 8 * degree),
+            Work("packing_multiply_add", self.tables * words),
+            Work("packing_key_read", words, key.size_bytes),
+        ]
+
+    def run(self, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
+        key, count, counts = self.key, len(inputs[0]), (self.tables, self.entries)
+        native = bench.once(key.name, lambda: self._generate(bench))
+        layout = self.index.p, int(key.target.degree), self.switch == "centered"
+        rows = np.stack([batch.ciphertexts for batch in inputs], axis=1)
+        with bench.clock():
+            words = native.pack(layout, rows, *counts, bench.parallel)
+        glwes = as_rows(words, count).reshape(count, self.tables, -1)
+        entries = np.zeros((count, self.tables, self.index.p), np.uint64)
+        expected = np.stack([batch.expected for batch in inputs], axis=1)
+        entries[..., : self.entries] = expected.reshape(count, *counts)
+        outputs = []
+        for table in range(self.tables):
+            packed, plain = glwes[:, table].copy(), entries[:, table]
+            phases = first_phases(bench, key.target, packed)
+            outputs.append(Tables(key.target, packed, plain[:, 0], phases, entries=plain))
+        return outputs
+
+    def noiseless_inputs(self, bench: Bench, count: int, *inputs: Form) -> Sequence[Batch]:
+        return super().noiseless_inputs(bench, count, *[Form(self.key.source)] * len(inputs))
+
+    def shortened(self, fraction: float) -> tuple[Operator, float]:
+        dimension = int(self.key.source.dimension)
+        short = _SUMMED_AT_ONCE * math.ceil(dimension * fraction / _SUMMED_AT_ONCE)
+        if short >= dimension:
+            return self, 1.0
+        key = replace(self.key, source=self.key.source.stand_in(short))
+        return replace(self, key=key), dimension / short
+
+    def _generate(self, bench: Bench) -> _native.PackingKey:
+        key = self.key
+        shape = int(key.source.dimension), int(key.target.rank), int(key.target.degree)
+        return _native.PackingKey(shape, key.gadget.integers, bench.recipe(key, key.source))
+
+
+def packing_key(c: Circuit, name: str, source: Secret, target: Secret) -> PackingKey:
+    """Declare a key that packs ciphertexts under `source` into the ring of `target`."""
+    c.require(target.degree >= 32, f"`{target.name}` is a ring secret of degree 32 or more")
+    return c.key(PackingKey, name, target, source=source, gadget=c.gadget(name, BASE_LOGS, LEVELS))
+
+
+def packing(
+    tables: Sequence[Sequence[Wire]],
+    key: PackingKey,
+    index: Encoding,
+    switch: str | None,
+    *,
+    name: str = "packing",
+) -> tuple[Wire, ...]:
+    """One accumulator a table, with `table[m]` in the window of message m and zero in the rest.
+
+    `switch` is the modulus switch of the wire that will rotate them, its `form.switch`.
+    """
+    wires = [wire for table in tables for wire in table]
+    if not wires or len({len(table) for table in tables}) > 1 or len(tables[0]) > index.p:
+        raise InputError(f"packed tables must have one length, from 1 to p = {index.p}")
+    if index.is_negacyclic or switch is None or switch not in SWITCHES:
+        raise InputError("packing needs an odd p or a padding bit, and a kind of modulus switch")
+    if any(wire.form.secret is not key.source for wire in wires):
+        raise InputError(f"key `{key.name}` packs wires under `{key.source.name}` only")
+    circuit = wires[0].circuit
+    circuit.require(key.target.degree >= 2 * index.p, "a window has two coefficients or more")
+    operator = Packing(key, index, switch, len(tables), len(tables[0]))
+    return circuit.apply(operator, *wires, name=name)

@@ -1,0 +1,81 @@
+"""Free steps between bootstraps: sums of related ciphertexts, and the way up from a subring."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from orpheus.circuit import Batch, Bench, Form, Noise, Operator, Wire
+from orpheus.errors import InputError
+from orpheus.parameters import Secret, Work
+
+#: One term of a sum: which wire, and from which execution of the nodes behind it.
+Term = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Sums(Operator):
+    secret: Secret
+    sums: tuple[tuple[Term, ...], ...]
+
+    def noise(self, added: Noise, *inputs: Wire) -> Sequence[Noise]:
+        cases = (
+            Noise.total(inputs[wire].noise.copy(execution) for wire, execution in terms)
+            for terms in self.sums
+        )
+        return [Noise.worst(cases, "sum")]
+
+    def work(self) -> Sequence[Work]:
+        return [Work("vector_pass", max(map(len, self.sums)) * self.secret.dimension)]
+
+    def run(self, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
+        terms = max(self.sums, key=len)
+        parts = [np.roll(inputs[wire].ciphertexts, shift, axis=0) for wire, shift in terms]
+        with bench.clock():
+            rows = sum(parts[1:], parts[0])
+        plaintexts = [np.roll(inputs[wire].expected, shift) for wire, shift in terms]
+        return [Batch(self.secret, rows, np.sum(plaintexts, axis=0))]
+
+
+def noisiest_sum(
+    wires: Sequence[Wire], sums: Sequence[Sequence[Term]], *, name: str = "sum"
+) -> Wire:
+    """One wire that stands for all of `sums`, with the noise of the worst.
+
+    A term is (index into `wires`, execution). Terms of one execution keep their correlation, as
+    the outputs of one multi-value bootstrap have; different executions are independent.
+    """
+    terms = tuple(tuple(one) for one in sums)
+    if not terms or not all(one and all(0 <= i < len(wires) for i, _ in one) for one in terms):
+        raise InputError(f"each sum needs terms that name wires from 0 to {len(wires) - 1}")
+    secret = wires[0].form.secret
+    if any(wire.form.secret is not secret for wire in wires):
+        raise InputError("only wires under one secret can be summed")
+    return wires[0].circuit.apply(Sums(secret, terms), *wires, name=name)[0]
+
+
+@dataclass(frozen=True)
+class Lift(Operator):
+    secret: Secret
+    parent: Secret
+
+    def outputs(self, *inputs: Form) -> Sequence[Form]:
+        return [Form(self.parent, inputs[0].log2_q)]
+
+    def work(self) -> Sequence[Work]:
+        return [Work("vector_pass", self.secret.dimension)]
+
+    def run(self, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
+        (batch,) = inputs
+        order = np.append(np.argsort(self.secret.parent_positions()), -1)
+        with bench.clock():
+            rows = batch.ciphertexts.take(order, axis=1)
+        return [Batch(self.parent, rows, batch.expected)]
+
+
+def lift(x: Wire, *, name: str = "lift") -> Wire:
+    """A wire under a `subring_secret`, reordered to be under that secret's parent."""
+    secret = x.form.secret
+    if secret.parent is None:
+        raise InputError(f"`lift` takes a wire under a subring secret, and `{secret.name}` is none")
+    return x.circuit.apply(Lift(secret, secret.parent), x, name=name)[0]

@@ -1,0 +1,251 @@
+//! The AES engine. Files are Python streams; `orpheus.aes` opens them and is the public front.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use orpheus_aes::{ClientKey, KeyExpansion, Mode, Parameters, Randomness, RoundKeys, ServerKey};
+use pyo3::prelude::*;
+
+use crate::aes_job::{AesError, AesWrongOutput, run, to_python};
+
+type File = Py<PyAny>;
+type Progress<'py> = Option<Bound<'py, PyAny>>;
+
+fn randomness(seed: Option<u64>) -> Randomness {
+    seed.map_or(Randomness::System, Randomness::InsecureSeed)
+}
+
+fn expansion(by_server: bool) -> KeyExpansion {
+    if by_server {
+        KeyExpansion::Server
+    } else {
+        KeyExpansion::Client
+    }
+}
+
+#[pyclass(frozen)]
+struct AesParameters(Parameters);
+
+#[pymethods]
+impl AesParameters {
+    #[classattr]
+    const PATTERNS: &[&str] = Parameters::PATTERNS;
+
+    #[new]
+    fn new(json: &str) -> PyResult<Self> {
+        Parameters::from_json(json).map(Self).map_err(to_python)
+    }
+
+    /// Seconds a block, of a stock bootstrap and of key generation, and the server key's bytes.
+    fn bench(
+        &self,
+        py: Python<'_>,
+        ctr: bool,
+        blocks: u32,
+        threads: usize,
+        progress: Progress<'_>,
+    ) -> PyResult<(f64, f64, f64, usize)> {
+        let (parameters, mode) = (self.0.clone(), if ctr { Mode::Ctr } else { Mode::Block });
+        let timing = run(py, threads, progress, move |job| {
+            orpheus_aes::bench(parameters, mode, blocks, job)
+        })?;
+        let [block, stock, keys] = [
+            timing.per_block,
+            timing.stock_bootstrap,
+            timing.key_generation,
+        ]
+        .map(|time| time.as_secs_f64());
+        Ok((block, stock, keys, timing.server_key_bytes))
+    }
+
+    fn probe_noise(
+        &self,
+        py: Python<'_>,
+        by_server: bool,
+        blocks: u32,
+        seed: Option<u64>,
+        progress: Progress<'_>,
+    ) -> PyResult<BTreeMap<&'static str, Vec<f64>>> {
+        let parameters = self.0.clone();
+        run(py, 0, progress, move |job| {
+            orpheus_aes::probe_noise(
+                parameters,
+                expansion(by_server),
+                blocks,
+                randomness(seed),
+                job,
+            )
+        })
+    }
+}
+
+#[pyclass(frozen)]
+struct AesClient(Arc<ClientKey>);
+
+#[pymethods]
+impl AesClient {
+    #[new]
+    fn read(py: Python<'_>, source: File) -> PyResult<Self> {
+        run(py, 1, None, |job| ClientKey::read(&mut job.stream(source)))
+            .map(Arc::new)
+            .map(Self)
+    }
+
+    #[staticmethod]
+    fn generate(
+        py: Python<'_>,
+        parameters: &AesParameters,
+        client_key: File,
+        server_key: File,
+        seed: Option<u64>,
+    ) -> PyResult<Self> {
+        let parameters = parameters.0.clone();
+        run(py, 0, None, move |job| {
+            let server_key = &mut job.stream(server_key);
+            let client = ClientKey::generate(parameters, randomness(seed), server_key, job)?;
+            client.write(&mut job.stream(client_key))?;
+            Ok(Self(Arc::new(client)))
+        })
+    }
+
+    #[getter]
+    fn key_set(&self) -> String {
+        self.0.key_set()
+    }
+
+    fn encrypt_key(
+        &self,
+        py: Python<'_>,
+        key: [u8; 16],
+        by_server: bool,
+        sink: File,
+        seed: Option<u64>,
+    ) -> PyResult<()> {
+        let client = Arc::clone(&self.0);
+        run(py, 1, None, move |job| {
+            client.encrypt_key(
+                key,
+                expansion(by_server),
+                randomness(seed),
+                &mut job.stream(sink),
+            )
+        })
+    }
+
+    fn encrypt(
+        &self,
+        py: Python<'_>,
+        source: File,
+        sink: File,
+        seed: Option<u64>,
+    ) -> PyResult<u64> {
+        let client = Arc::clone(&self.0);
+        run(py, 1, None, move |job| {
+            client.encrypt(
+                &mut job.stream(source),
+                &mut job.stream(sink),
+                randomness(seed),
+                job,
+            )
+        })
+    }
+
+    fn decrypt(&self, py: Python<'_>, source: File, sink: File) -> PyResult<u64> {
+        let client = Arc::clone(&self.0);
+        run(py, 1, None, move |job| {
+            client.decrypt(&mut job.stream(source), &mut job.stream(sink), job)
+        })
+    }
+}
+
+#[pyclass(frozen)]
+struct AesRoundKeys(Arc<RoundKeys>);
+
+#[pyclass(frozen)]
+struct AesServer {
+    key: Arc<ServerKey>,
+    threads: usize,
+}
+
+#[pymethods]
+impl AesServer {
+    #[new]
+    fn read(py: Python<'_>, source: File, threads: usize) -> PyResult<Self> {
+        let key = run(py, threads, None, |job| {
+            ServerKey::read(&mut job.stream(source))
+        })?;
+        Ok(Self {
+            key: Arc::new(key),
+            threads,
+        })
+    }
+
+    #[getter]
+    fn key_set(&self) -> String {
+        self.key.key_set()
+    }
+
+    fn round_keys(
+        &self,
+        py: Python<'_>,
+        source: File,
+        progress: Progress<'_>,
+    ) -> PyResult<AesRoundKeys> {
+        let server = Arc::clone(&self.key);
+        run(py, self.threads, progress, move |job| {
+            server.round_keys(&mut job.stream(source), job)
+        })
+        .map(|keys| AesRoundKeys(Arc::new(keys)))
+    }
+
+    fn count_blocks(&self, py: Python<'_>, source: File) -> PyResult<u64> {
+        let server = Arc::clone(&self.key);
+        run(py, 1, None, move |job| {
+            server.count_blocks(&mut job.stream(source))
+        })
+    }
+
+    fn transcipher(
+        &self,
+        py: Python<'_>,
+        keys: &AesRoundKeys,
+        counter: u128,
+        source: File,
+        sink: File,
+        progress: Progress<'_>,
+    ) -> PyResult<u64> {
+        let (server, keys) = (Arc::clone(&self.key), Arc::clone(&keys.0));
+        run(py, self.threads, progress, move |job| {
+            server.transcipher(
+                &keys,
+                counter,
+                &mut job.stream(source),
+                &mut job.stream(sink),
+                job,
+            )
+        })
+    }
+
+    fn encrypt_blocks(
+        &self,
+        py: Python<'_>,
+        keys: &AesRoundKeys,
+        source: File,
+        sink: File,
+        progress: Progress<'_>,
+    ) -> PyResult<u64> {
+        let (server, keys) = (Arc::clone(&self.key), Arc::clone(&keys.0));
+        run(py, self.threads, progress, move |job| {
+            server.encrypt_blocks(&keys, &mut job.stream(source), &mut job.stream(sink), job)
+        })
+    }
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("AesError", module.py().get_type::<AesError>())?;
+    module.add("AesWrongOutput", module.py().get_type::<AesWrongOutput>())?;
+    module.add_class::<AesParameters>()?;
+    module.add_class::<AesClient>()?;
+    module.add_class::<AesRoundKeys>()?;
+    module.add_class::<AesServer>()
+}

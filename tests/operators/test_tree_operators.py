@@ -1,0 +1,201 @@
+"""Multi-value bootstrap, packing and the rotation of an encrypted table, on real ciphertexts."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from orpheus.circuit import Bench, Circuit, Form
+from orpheus.errors import InputError
+from orpheus.operators import (
+    Encoding,
+    accumulator_rotation,
+    bootstrap_key,
+    lift,
+    modulus_switch,
+    multi_value,
+    noisiest_sum,
+    packing,
+    packing_key,
+)
+from orpheus.operators.multi_value import factors, gain_bounds
+from orpheus.operators.rijndael import SBOX
+from orpheus.parameters import Gaussian
+
+QUIET = Gaussian(2.0)
+SBOX_ROWS = [[SBOX[16 * high + low] & 15 for low in range(16)] for high in range(16)]
+
+
+class Rig:
+    """A short secret of average weight and a ring, with a rotation key and a packing key."""
+
+    def __init__(self, noise=QUIET, **values):
+        gadgets = {"pbs_base_log": 20, "pbs_level": 1, "pack_base_log": 20, "pack_level": 1}
+        values = {"n": 16, "k": 1, "N": 512} | gadgets | values
+        self.noise = {"pbs": noise, "pack": noise}
+        self.circuit = c = Circuit(values, lambda *_: noise.variance)
+        self.short = c.lwe_secret("lwe").stand_in(values["n"])
+        self.ring = c.ring_secret("glwe")
+        self.pbs = bootstrap_key(c, "pbs", self.short, self.ring)
+        self.packer = packing_key(c, "pack", self.ring, self.ring)
+
+    def input(self, encoding, secret=None):
+        return self.circuit.loop(Form(secret or self.short), encoding.plaintexts)
+
+    def switched(self, encoding, kind="centered"):
+        return modulus_switch(self.input(encoding), self.pbs, kind)
+
+    def run(self, count, seed):
+        """Every wire's batch, from noiseless encryptions of random messages."""
+        bench = Bench(self.noise, seed)
+        batches = {
+            wire: bench.noiseless(wire.form, bench.random.choice(plaintexts, count))
+            for wire, plaintexts in self.circuit.loops.items()
+        }
+        for node in self.circuit.nodes.values():
+            outputs = node.operator.run(bench, *(batches[wire] for wire in node.inputs))
+            batches.update(zip(node.outputs, outputs, strict=True))
+        return bench, batches
+
+    def measured(self, wires, count, keys=4):
+        runs = [self.run(count, seed) for seed in range(keys)]
+        squares = [[bench.errors(batches[w]) ** 2 for w in wires] for bench, batches in runs]
+        return np.mean(squares, axis=(0, 2))
+
+
+@pytest.mark.parametrize("kind", ["centered", "standard"])
+@pytest.mark.parametrize("p", [2, 3, 4, 6, 7, 17])
+def test_a_tree_reads_every_entry_of_a_table(p, kind):
+    rig, digit = Rig(n=8), Encoding(p)
+    table = np.random.default_rng(p).integers(p, size=(p, p))
+    low, high = rig.switched(digit, kind), rig.switched(digit, kind)
+    entries = multi_value(low, rig.pbs, table.tolist(), digit, digit)
+    (column,) = packing([entries], rig.packer, digit, kind)
+    result = accumulator_rotation(high, column, rig.pbs)
+
+    bench, batches = rig.run(6 * p * p, seed=0)
+    read = table[digit.decode(batches[high].expected), digit.decode(batches[low].expected)]
+    assert np.array_equal(digit.decode(batches[result].expected), read)
+    assert np.abs(bench.errors(batches[result])).max() < 0.25 / p
+
+
+@pytest.mark.parametrize(("k", "degree"), [(1, 512), (2, 256)])
+def test_the_sbox_factors_give_the_declared_noise_and_not_their_norm(k, degree):
+    rig, nibble = Rig(k=k, N=degree, n=8), Encoding(17)
+    outputs = multi_value(rig.switched(nibble), rig.pbs, SBOX_ROWS, nibble, nibble)
+    declared = np.array([wire.noise.variance for wire in outputs])
+    measured = rig.measured(outputs, 400, keys=8)
+    assert measured / declared == pytest.approx(1, abs=0.15)
+
+    norms = np.sum(np.square(factors(tuple(map(tuple, SBOX_ROWS)), nibble, nibble)), axis=1)
+    assert np.max(measured / (norms * sum(rig.pbs.rotation_noise().values()))) > 1.3
+
+
+def test_key_noise_is_not_correlated_between_coefficients():
+    rig, nibble = Rig(Gaussian(26.0), n=8, pbs_base_log=12, pbs_level=3), Encoding(17)
+    outputs = multi_value(rig.switched(nibble), rig.pbs, SBOX_ROWS, nibble, nibble)
+    declared = [wire.noise.variance for wire in outputs]
+    assert rig.measured(outputs, 500) / declared == pytest.approx(1, abs=0.15)
+
+
+def test_bits_of_one_bootstrap_keep_their_correlation_in_a_sum():
+    rig, nibble, bit = Rig(n=8), Encoding(17), Encoding(2, padding=False)
+    tables = [[m >> i & 1 for m in range(16)] for i in range(4)]
+    bits = multi_value(rig.switched(nibble), rig.pbs, tables, nibble, bit)
+    sums = [
+        noisiest_sum(bits, [terms])
+        for terms in ([(0, 0), (0, 0)], [(0, 0), (0, 1)], [(0, 0), (1, 0), (3, 0), (2, 1)])
+    ]
+    declared = [wire.noise.variance for wire in sums]
+    assert declared[0] == pytest.approx(2 * declared[1])
+    assert rig.measured(sums, 400, keys=8) / declared == pytest.approx(1, abs=0.15)
+
+
+@pytest.mark.parametrize(
+    ("term", "k", "degree", "p", "entries", "base_log", "level", "noise"),
+    [
+        ("rounding", 1, 256, 17, 16, 8, 1, QUIET),
+        ("rounding", 2, 128, 4, 4, 5, 3, QUIET),
+        ("key_noise", 1, 256, 17, 16, 10, 3, Gaussian(30.0)),
+        ("key_noise", 2, 128, 7, 2, 16, 1, Gaussian(34.0)),
+        ("fft", 1, 512, 17, 16, 26, 1, QUIET),
+        ("fft", 2, 256, 5, 5, 26, 1, QUIET),
+        ("fft", 1, 256, 32, 32, 24, 2, QUIET),
+    ],
+)
+def test_each_packing_term(term, k, degree, p, entries, base_log, level, noise):
+    rig, index = Rig(noise, k=k, N=degree, pack_base_log=base_log, pack_level=level), Encoding(p)
+    wires = [rig.input(index, rig.ring) for _ in range(entries)]
+    tables = packing([wires, wires[::-1]], rig.packer, index, "centered")
+    terms = tables[0].node.operator.added_noise()
+    assert terms[term] > 0.9 * sum(terms.values())
+    # An f64's relative error depends on where the sums fall between two powers of two.
+    tolerance = 0.25 if term == "fft" else 0.12
+    measured = rig.measured(tables, 50, keys=12).mean()
+    assert measured / sum(terms.values()) == pytest.approx(1, abs=tolerance)
+
+
+@pytest.mark.parametrize("pack_base_log", [14, 20])
+def test_a_rotated_table_keeps_its_entry_noise_and_adds_a_rotations(pack_base_log):
+    rig, digit = Rig(N=256, pack_base_log=pack_base_log), Encoding(5)
+    entries = multi_value(rig.switched(digit), rig.pbs, [[0, 1, 0, 0, 0]] * 5, digit, digit)
+    (column,) = packing([entries], rig.packer, digit, "centered")
+    result = accumulator_rotation(rig.switched(digit), column, rig.pbs)
+    assert rig.measured([result], 200, keys=8) / result.noise.variance == pytest.approx(1, abs=0.15)
+
+
+def gains(table, digit):
+    """The multiples of the key noise and of the rounding noise that a table is declared with."""
+    rig = Rig()
+    (wire,) = multi_value(rig.switched(digit), rig.pbs, [table], digit, digit)
+    found = {source.term: gain for source, gain in wire.noise.gains().items()}
+    return np.array([found.get("key_noise", 0), found.get("rounding", 0)])
+
+
+@given(
+    st.integers(2, 17).flatmap(lambda p: st.lists(st.integers(0, p - 1), min_size=p, max_size=p))
+)
+def test_no_table_passes_the_bound_for_any_table(table):
+    digit = Encoding(len(table))
+    assert np.all(gains(table, digit) <= np.array(gain_bounds(digit, digit)) + 1e-6)
+
+
+def test_some_table_comes_near_the_bound():
+    odd, even = Encoding(17), Encoding(16)
+    staircase = [-m if m <= 8 else m for m in range(17)]
+    assert gains(staircase, odd) == pytest.approx(gain_bounds(odd, odd))
+    assert np.all(gains([0, 15] * 8, even) > 0.85 * np.array(gain_bounds(even, even)))
+
+
+def test_a_lifted_ciphertext_decrypts_under_the_parent():
+    rig = Rig(k=2, small_N=128)
+    x = lift(rig.input(Encoding(17), rig.circuit.subring_secret("small", rig.ring, "small_N")))
+    bench, batches = rig.run(20, seed=0)
+    assert batches[x].secret is rig.ring
+    assert not bench.errors(batches[x]).any()
+
+
+def test_two_rotations_of_one_wire_count_as_one_failure():
+    rig, digit = Rig(), Encoding(5)
+    x = rig.switched(digit)
+    entries = multi_value(x, rig.pbs, [[1]] * 5, digit, digit)
+    accumulator_rotation(x, packing([entries], rig.packer, digit, "centered")[0], rig.pbs)
+    assert list(rig.circuit.probes) == ["before_multi_value"]
+
+
+def test_wires_that_do_not_suit_are_refused():
+    rig, digit = Rig(), Encoding(5)
+    x, long = rig.switched(digit), rig.input(digit, rig.ring)
+    (standard,) = packing([[long]], rig.packer, digit, "standard")
+    for call, reason in [
+        (lambda: multi_value(x, rig.pbs, [[0] * 6], digit, digit), "1 to p = 5"),
+        (lambda: multi_value(long, rig.pbs, [[0]], digit, digit), "modulus_switch"),
+        (lambda: packing([[x]], rig.packer, digit, "centered"), "under `glwe` only"),
+        (lambda: packing([[long], []], rig.packer, digit, "centered"), "one length"),
+        (lambda: accumulator_rotation(x, long, rig.pbs), "a table packed"),
+        (lambda: accumulator_rotation(x, standard, rig.pbs), "standard modulus switch"),
+        (lambda: noisiest_sum([x, long], [[(0, 0)]]), "one secret"),
+        (lambda: lift(long), "subring"),
+    ]:
+        with pytest.raises(InputError, match=reason):
+            call()
