@@ -1,0 +1,17 @@
+"""AES-128 under TFHE with an encrypted key: the client's side, the server's, and a benchmark.
+
+    client = Client.generate("hippogryph-128", "client.key", "server.key")
+    client.encrypt_key(aes_key, "aes.key.tfhe")
+    Server("server.key", "aes.key.tfhe").transcipher(iv, "data.aes", "data.tfhe")
+    client.decrypt("data.tfhe", "data")
+
+Every call raises `InputError` for a file that it cannot use, and then leaves its outputs as
+they were.
+"""
+
+from orpheus.aes.client import Client
+from orpheus.aes.measure import Benchmark, bench, probe_noise
+from orpheus.aes.openssl import read_aes_key
+from orpheus.aes.server import Server
+
+__all__ = ["Benchmark", "Client", "Server", "bench", "probe_noise", "read_aes_key"]

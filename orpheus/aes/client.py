@@ -1,0 +1,98 @@
+"""The client: it makes the keys, and alone can decrypt."""
+
+import os
+from pathlib import Path
+from typing import Literal, Self
+
+from orpheus import _native
+from orpheus.aes.files import PathLike, check_output, reading, same_file, writing
+from orpheus.aes.openssl import sixteen_bytes
+from orpheus.aes.parameters import engine_parameters
+from orpheus.errors import InputError
+
+Expansion = Literal["client", "server"]
+
+
+def is_by_server(expansion: str) -> bool:
+    if expansion not in ("client", "server"):
+        raise InputError(f"round keys are expanded by the client or the server, not {expansion!r}")
+    return expansion == "server"
+
+
+class Client:
+    """The holder of a client key file.
+
+    Randomness comes from the system. `insecure_seed` replaces it, for tests only.
+    """
+
+    def __init__(self, client_key: PathLike) -> None:
+        self._path = Path(client_key)
+        with reading(client_key) as source:
+            self._native = _native.AesClient(source)
+
+    @classmethod
+    def generate(
+        cls,
+        parameters: PathLike,
+        client_key: PathLike,
+        server_key: PathLike,
+        *,
+        unchecked: bool = False,
+        replace: bool = False,
+        insecure_seed: int | None = None,
+    ) -> Self:
+        """Write a new client key, readable by its owner alone, and the server key for it.
+
+        `parameters` is a parameter file or a shipped set's name. It must be for an AES pattern and
+        pass the audit, unless `unchecked`. Existing keys are kept, unless `replace`.
+        """
+        if same_file(Path(client_key), Path(server_key)):
+            raise InputError("the client key and the server key need different paths")
+        for path in map(Path, (client_key, server_key)):
+            if same_file(path, Path(parameters)):
+                raise InputError(f"{path} is the parameter file: give the key another name")
+            if os.path.isfile(path) and not replace:  # noqa: PTH113 (false, not an error, if hidden)
+                raise InputError(
+                    f"{path} exists, and what it encrypts would be lost with it: choose another "
+                    "name, or add --replace"
+                )
+        check_output(server_key)
+        native = engine_parameters(parameters, unchecked)
+        client = cls.__new__(cls)
+        client._path = Path(client_key)
+        with writing(client_key, private=True) as secret, writing(server_key) as public:
+            client._native = _native.AesClient.generate(native, secret, public, insecure_seed)
+        return client
+
+    @property
+    def key_set(self) -> str:
+        """The name that all files of one key generation share."""
+        return self._native.key_set
+
+    def encrypt_key(
+        self,
+        aes_key: bytes | str,
+        output: PathLike,
+        *,
+        expansion: Expansion = "client",
+        insecure_seed: int | None = None,
+    ) -> None:
+        """Encrypt an AES-128 key for the server: its 11 round keys, or the key alone to expand."""
+        key, by_server = sixteen_bytes(aes_key, "the AES key"), is_by_server(expansion)
+        check_output(output, self._path)
+        with writing(output) as sink:
+            self._native.encrypt_key(key, by_server, sink, insecure_seed)
+
+    def encrypt(
+        self, plaintext: PathLike, output: PathLike, *, insecure_seed: int | None = None
+    ) -> int:
+        """Encrypt a file directly under TFHE, for `Server.encrypt_blocks`. Returns its bytes."""
+        check_output(output, self._path, plaintext)
+        with reading(plaintext) as source, writing(output) as sink:
+            return self._native.encrypt(source, sink, insecure_seed)
+
+    def decrypt(self, ciphertexts: PathLike, output: PathLike) -> int:
+        """Decrypt a file of TFHE ciphertexts. Returns the count of bytes."""
+        check_output(output, self._path, ciphertexts)
+        with reading(ciphertexts) as source, writing(output) as sink:
+            return self._native.decrypt(source, sink)

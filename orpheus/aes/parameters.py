@@ -1,0 +1,68 @@
+"""From a parameter file to the engine: only an audited set of an AES pattern gets through."""
+
+import json
+from pathlib import Path
+
+from orpheus import _native
+from orpheus.aes.files import PathLike
+from orpheus.errors import InputError, NegativeAnswer
+from orpheus.parameter_file import ParameterFile
+from orpheus.storage.places import bundled
+
+#: What a file that states no targets is held to.
+_DEFAULT_PERR = "2^-40"
+
+
+def parameter_path(parameters: PathLike) -> Path:
+    """The user's file, or else the shipped set of that name."""
+    shipped = {path.stem: path for path in sorted(bundled("models", "aes").glob("*.json"))}
+    try:
+        Path(parameters).stat()
+    except OSError as error:
+        if str(parameters) in shipped:
+            return shipped[str(parameters)]
+        raise InputError(
+            f"cannot read {parameters}: {error.strerror}. Give a file from parameter_generation, "
+            f"or one of {', '.join(shipped)}"
+        ) from error
+    return Path(parameters)
+
+
+def engine_parameters(parameters: PathLike, unchecked: bool) -> _native.AesParameters:
+    """With `unchecked`, any file runs whose values suit one of the engine's methods."""
+    path = parameter_path(parameters)
+    file, patterns = ParameterFile.read(path), _native.AesParameters.PATTERNS
+    advice = (
+        f"emit a set with `orpheus parameter_generation tfhe-rs reference {patterns[0]} 2^-128 17`"
+    )
+    if file.pattern not in patterns and not unchecked:
+        raise InputError(
+            f"{path} is for the pattern {file.pattern!r}, and the engine runs "
+            f"{' or '.join(patterns)}: {advice}, or add --unchecked for a copy under another name"
+        )
+    if not unchecked:
+        _audit(path, file, advice)
+    reasons = []
+    for pattern in [file.pattern] if file.pattern in patterns else patterns:
+        try:
+            return _native.AesParameters(json.dumps(file.to_json() | {"pattern": pattern}))
+        except _native.AesError as error:
+            reasons.append(f"as {pattern}, {error}")
+    raise InputError(f"{path} (pattern {file.pattern!r}): {'; '.join(reasons)}")
+
+
+def _audit(path: Path, file: ParameterFile, advice: str) -> None:
+    # Only key generation audits, so the server's commands need not load this.
+    from orpheus.audit import audit
+
+    try:
+        causes = (
+            audit(path, perr=None if file.targets else _DEFAULT_PERR, mend=False).sets[0].causes
+        )
+    except InputError as error:
+        raise InputError(f"{error}. It cannot be audited: {advice}, or add --unchecked") from error
+    if causes:
+        raise NegativeAnswer(
+            f"{path} fails the audit: {'; '.join(causes)}. See `orpheus audit`, {advice}, "
+            "or add --unchecked to run it all the same"
+        )

@@ -1,0 +1,90 @@
+"""The server: it computes AES under encryption, and never holds a secret."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+from orpheus import _native
+from orpheus.aes.files import PathLike, check_output, reading, writing
+from orpheus.aes.openssl import sixteen_bytes, skip_header
+from orpheus.errors import InputError
+from orpheus.operators.rijndael import SBOXES_A_BLOCK, SBOXES_A_KEY_EXPANSION
+
+#: Called with the S-boxes done and the S-boxes in all.
+Progress: TypeAlias = Callable[[int, int], None] | None
+MOST_THREADS = 1024
+
+
+def thread_count(threads: int | None) -> int:
+    """As the engine takes it: 0 for all cores."""
+    if threads is not None and not 1 <= threads <= MOST_THREADS:
+        raise InputError(f"threads goes from 1 to {MOST_THREADS}, not {threads}")
+    return threads or 0
+
+
+def over_blocks(progress: Progress, blocks: int | None) -> Callable[[int], None] | None:
+    """A pipe has no known length, so its progress runs to the end of the current block."""
+    if progress is None:
+        return None
+    return lambda done: progress(
+        done, SBOXES_A_BLOCK * max(blocks or 0, -(-done // SBOXES_A_BLOCK))
+    )
+
+
+class Server:
+    """A server key and an encrypted AES key, loaded once for any number of files.
+
+    It works on all cores unless `threads` is given. `progress` follows the key expansion, if the
+    client has left that to the server.
+    """
+
+    def __init__(
+        self,
+        server_key: PathLike,
+        encrypted_key: PathLike,
+        *,
+        threads: int | None = None,
+        progress: Progress = None,
+    ) -> None:
+        self._paths, count = (server_key, encrypted_key), thread_count(threads)
+        with reading(encrypted_key) as source:
+            with reading(server_key) as keys:
+                self._native = _native.AesServer(keys, count)
+            self._round_keys = self._native.round_keys(
+                source, progress and (lambda done: progress(done, SBOXES_A_KEY_EXPANSION))
+            )
+
+    @property
+    def key_set(self) -> str:
+        """The name that all files of one key generation share."""
+        return self._native.key_set
+
+    def transcipher(
+        self, iv: bytes | str, ciphertext: PathLike, output: PathLike, *, progress: Progress = None
+    ) -> int:
+        """Turn an AES-128-CTR file into TFHE ciphertexts of its plaintext. Returns its bytes.
+
+        `iv` is the first counter block, as `openssl enc -iv` takes it.
+        """
+        counter = int.from_bytes(sixteen_bytes(iv, "the IV"))
+        check_output(output, ciphertext, *self._paths)
+        with reading(ciphertext) as source:
+            skip_header(source)
+            size = source.bytes_left
+            steps = over_blocks(progress, size and -(-size // 16))
+            with writing(output) as sink:
+                return self._native.transcipher(self._round_keys, counter, source, sink, steps)
+
+    def encrypt_blocks(
+        self, ciphertexts: PathLike, output: PathLike, *, progress: Progress = None
+    ) -> int:
+        """Apply AES-128 to each 16-byte block of a TFHE ciphertext file. Returns its bytes."""
+        check_output(output, ciphertexts, *self._paths)
+        with reading(ciphertexts) as source:
+            blocks = None
+            if source.bytes_left is not None:
+                # A fault at the end of the file should not cost the minutes before it.
+                blocks = self._native.count_blocks(source)
+                source.file.seek(0)
+            with writing(output) as sink:
+                steps = over_blocks(progress, blocks)
+                return self._native.encrypt_blocks(self._round_keys, source, sink, steps)

@@ -1,0 +1,240 @@
+"""`orpheus aes`: the client's commands, the server's, and the benchmark."""
+
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from orpheus import aes
+from orpheus.aes.files import check_output
+from orpheus.aes.openssl import sixteen_bytes
+from orpheus.cli.output import Format, FormatOption, note, progress, show, show_json, warn
+
+command = typer.Typer(
+    no_args_is_help=True,
+    help="""AES-128 under TFHE, with an encrypted key.
+
+    \b
+    Example:
+      orpheus aes keygen --parameters hippogryph-128
+      orpheus aes encrypt-key aes.key --output aes.key.tfhe
+      orpheus aes transcipher data.aes --encrypted-key aes.key.tfhe --iv $IV --output data.tfhe
+      orpheus aes decrypt data.tfhe --output data
+    """,
+)
+
+
+class Expansion(StrEnum):
+    client = "client"
+    server = "server"
+
+
+class Mode(StrEnum):
+    block = "block"
+    ctr = "ctr"
+
+
+CLIENT_KEY, SERVER_KEY = Path("client.key"), Path("server.key")
+Parameters = Annotated[
+    str,
+    typer.Option(
+        metavar="FILE", help="A parameter file, or a shipped set: hippogryph-128, hippogryph-40."
+    ),
+]
+Unchecked = Annotated[
+    bool,
+    typer.Option(
+        "--unchecked", help="Take a file that fails the audit, or is named for another pattern."
+    ),
+]
+ClientKey = Annotated[Path, typer.Option(help="The client's secret key file.")]
+ServerKey = Annotated[Path, typer.Option(help="The evaluation keys, which hold no secret.")]
+EncryptedKey = Annotated[Path, typer.Option(help="The output of encrypt-key.")]
+Output = Annotated[Path, typer.Option(help="The file to write.")]
+Threads = Annotated[int | None, typer.Option(help="All cores if not given.")]
+Ciphertexts = Annotated[Path, typer.Argument(help="A file of TFHE ciphertexts.")]
+
+
+@command.command()
+def keygen(
+    parameters: Parameters,
+    client_key: ClientKey = CLIENT_KEY,
+    server_key: ServerKey = SERVER_KEY,
+    replace: Annotated[bool, typer.Option("--replace", help="Overwrite existing keys.")] = False,
+    unchecked: Unchecked = False,
+    format: FormatOption = Format.table,
+) -> None:
+    """Client: make a secret key, and the key to send to the server.
+
+    Example: orpheus aes keygen --parameters hippogryph-128
+    """
+    _warn_if(unchecked)
+    client = aes.Client.generate(
+        parameters, client_key, server_key, unchecked=unchecked, replace=replace
+    )
+    _report(
+        format,
+        f"Key set {client.key_set}: keep {client_key} secret, and send {server_key} to the server.",
+        key_set=client.key_set,
+        client_key=str(client_key),
+        server_key=str(server_key),
+    )
+
+
+@command.command("encrypt-key")
+def encrypt_key(
+    aes_key: Annotated[
+        Path, typer.Argument(help="A file with the AES key: 32 hexadecimal digits, or 16 bytes.")
+    ],
+    output: Output,
+    client_key: ClientKey = CLIENT_KEY,
+    expansion: Annotated[
+        Expansion, typer.Option(help="Who expands the round keys; the server does it encrypted.")
+    ] = Expansion.client,
+    format: FormatOption = Format.table,
+) -> None:
+    """Client: encrypt an AES-128 key under TFHE.
+
+    Example: orpheus aes encrypt-key aes.key --output aes.key.tfhe
+    """
+    check_output(output, aes_key)
+    client = aes.Client(client_key)
+    client.encrypt_key(aes.read_aes_key(aes_key), output, expansion=expansion.value)
+    text = f"Wrote {output}; the {expansion} expands the round keys."
+    _report(format, text, key_set=client.key_set, output=str(output), expansion=expansion.value)
+
+
+@command.command()
+def transcipher(
+    ciphertext: Annotated[Path, typer.Argument(help="A file from `openssl enc -aes-128-ctr`.")],
+    encrypted_key: EncryptedKey,
+    iv: Annotated[str, typer.Option(help="The first counter block, as 32 hexadecimal digits.")],
+    output: Output,
+    server_key: ServerKey = SERVER_KEY,
+    threads: Threads = None,
+    format: FormatOption = Format.table,
+) -> None:
+    """Server: turn an AES-128-CTR file into TFHE ciphertexts of its plaintext.
+
+    \b
+    Example:
+      orpheus aes transcipher data.aes --encrypted-key aes.key.tfhe --iv $IV --output data.tfhe
+    """
+    counter = sixteen_bytes(iv, "the IV")
+    server = _server(server_key, encrypted_key, threads)
+    with progress("S-boxes") as advance:
+        count = server.transcipher(counter, ciphertext, output, progress=advance)
+    _report_bytes(format, "Transciphered", count, output, server.key_set)
+
+
+@command.command()
+def encrypt(
+    plaintext: Annotated[Path, typer.Argument(help="Any file.")],
+    output: Output,
+    client_key: ClientKey = CLIENT_KEY,
+    format: FormatOption = Format.table,
+) -> None:
+    """Client: encrypt a file directly under TFHE, as input for `cipher`.
+
+    Example: orpheus aes encrypt block --output block.tfhe
+    """
+    client = aes.Client(client_key)
+    _report_bytes(format, "Encrypted", client.encrypt(plaintext, output), output, client.key_set)
+
+
+@command.command()
+def cipher(
+    ciphertexts: Ciphertexts,
+    encrypted_key: EncryptedKey,
+    output: Output,
+    server_key: ServerKey = SERVER_KEY,
+    threads: Threads = None,
+    format: FormatOption = Format.table,
+) -> None:
+    """Server: apply AES-128 to each encrypted block of 16 bytes.
+
+    Example: orpheus aes cipher block.tfhe --encrypted-key aes.key.tfhe --output result.tfhe
+    """
+    server = _server(server_key, encrypted_key, threads)
+    with progress("S-boxes") as advance:
+        count = server.encrypt_blocks(ciphertexts, output, progress=advance)
+    _report_bytes(format, "Enciphered", count, output, server.key_set)
+
+
+@command.command()
+def decrypt(
+    ciphertexts: Ciphertexts,
+    output: Output,
+    client_key: ClientKey = CLIENT_KEY,
+    format: FormatOption = Format.table,
+) -> None:
+    """Client: decrypt TFHE ciphertexts to their bytes.
+
+    Example: orpheus aes decrypt data.tfhe --output data
+    """
+    client = aes.Client(client_key)
+    _report_bytes(format, "Decrypted", client.decrypt(ciphertexts, output), output, client.key_set)
+
+
+@command.command()
+def bench(
+    parameters: Parameters,
+    mode: Annotated[
+        Mode, typer.Option(help="AES on an encrypted block, or transciphering.")
+    ] = Mode.block,
+    threads: int = 1,
+    blocks: int = 1,
+    unchecked: Unchecked = False,
+    format: FormatOption = Format.table,
+) -> None:
+    """Time whole blocks under new keys, beside tfhe-rs's stock bootstrap.
+
+    Example: orpheus aes bench --parameters hippogryph-128
+    """
+    _warn_if(unchecked)
+    with progress("S-boxes") as advance:
+        result = aes.bench(
+            parameters,
+            mode=mode.value,
+            threads=threads,
+            blocks=blocks,
+            unchecked=unchecked,
+            progress=advance,
+        )
+    if format is Format.json:
+        show_json(asdict(result) | {"stock_bootstraps": result.stock_bootstraps})
+        return
+    show(
+        f"A block          {result.seconds_per_block:.2f} s "
+        f"(mode {mode}, blocks {blocks}, threads {threads}; checked against AES)",
+        f"                 {result.stock_bootstraps:,.0f} stock bootstraps "
+        f"of {result.stock_pbs_ms:.1f} ms on one thread",
+        f"Key generation   {result.key_generation_seconds:.1f} s, "
+        f"for a server key of {result.server_key_bytes / 1e6:,.0f} MB",
+        f"Peak memory      {result.peak_memory_bytes / 1e6:,.0f} MB",
+    )
+
+
+def _warn_if(unchecked: bool) -> None:
+    if unchecked:
+        warn("the parameters are not audited: they may be neither secure nor correct")
+
+
+def _server(server_key: Path, encrypted_key: Path, threads: int | None) -> aes.Server:
+    with progress("Key expansion") as advance:
+        return aes.Server(server_key, encrypted_key, threads=threads, progress=advance)
+
+
+def _report_bytes(format: Format, verb: str, count: int, output: Path, key_set: str) -> None:
+    text = f"{verb} {count:,} bytes into {output}."
+    _report(format, text, key_set=key_set, output=str(output), bytes=count)
+
+
+def _report(format: Format, text: str, **result: object) -> None:
+    if format is Format.json:
+        show_json(result)
+    else:
+        # Standard output stays free for `--output /dev/stdout`.
+        note(text)
