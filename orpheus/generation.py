@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -15,7 +16,8 @@ from orpheus.cost.model import Goal, calibration_commands, total_ms
 from orpheus.errors import InputError, NegativeAnswer
 from orpheus.libraries import Library, load_library
 from orpheus.libraries.interface import Progress
-from orpheus.measure.machine import Fingerprint
+from orpheus.machines.fingerprint import Fingerprint
+from orpheus.machines.fleet import Fleet, open_fleet, run_alone
 from orpheus.parameter_file import ParameterFile, Targets, set_as_json
 from orpheus.parameters import parse_perr
 from orpheus.search import Problem, Space
@@ -83,17 +85,19 @@ class Generation:
         *,
         n_tests: int | None = None,
         seed: int | None = None,
+        scheduler: str | None = None,
         announce: Callable[[str], None] = lambda message: None,
         progress: Progress = lambda done, total: None,
     ) -> "Generation":
         """On the model's machine, keep the winner of a race; then run it on real ciphertexts."""
         from orpheus.measure.retest import retest
 
-        if self.model.fingerprint != Fingerprint.of_this_machine():
-            elsewhere = f"this is not machine {self.model.machine}: the measured time is this one's"
-            result = replace(self, model_warnings=[*self.model_warnings, elsewhere])
-        else:
-            result = self._raced() if self.library.name == "tfhe-rs" else self
+        result, target = self, self.model.fingerprint
+        with open_fleet(scheduler) as fleet:
+            if target not in fleet.kinds():
+                announce(f"retest: this is not {self.model.machine}, so there is no race")
+            elif self.library.name == "tfhe-rs":
+                result = self._raced(fleet)
         outcome = retest(
             result.parameters,
             self.problem.log2_perr,
@@ -101,6 +105,8 @@ class Generation:
             per=self.problem.per,
             n_tests=n_tests,
             seed=seed,
+            scheduler=scheduler,
+            prefer=target,
             announce=announce,
             progress=progress,
         )
@@ -132,14 +138,15 @@ class Generation:
             "estimator_commit": security_table().estimator_commit,
         }
 
-    def _raced(self) -> "Generation":
+    def _raced(self, fleet: Fleet) -> "Generation":
         from orpheus.measure.race import race
 
         close = [c for c in self.runners_up if c.predicted_ms <= _RACED_WITHIN * self.predicted_ms]
         entrants = [self.chosen, *close[: _RACED - 1]]
         if len(entrants) == 1:
             return self
-        times = race([candidate.parameters for candidate in entrants], self.goal)
+        sets = [candidate.parameters for candidate in entrants]
+        (times,) = run_alone(fleet, self.model.fingerprint, [partial(race, sets, self.goal)])
         timed = [replace(c, raced_ms=ms) for c, ms in zip(entrants, times, strict=True)]
         winner = timed.pop(times.index(min(times)))
         return replace(self, chosen=winner, runners_up=timed + self.runners_up[len(timed) :])
@@ -177,12 +184,17 @@ def parameter_generation(
     runner = load_library(library, declared)
     log2_perr, bound = parse_perr(perr), declared.bind({**(arguments or {}), "p": p})
     level = SecurityLevel.parse(security, noise)
-    model = load_cost_model(runner.name, machine, declared.name)
+    threads = f" --threads {bound['threads']}" if bound.get("threads", 1) != 1 else ""
+    commands = calibration_commands(
+        library if isinstance(library, str) else runner.name,
+        machine,
+        _as_typed(pattern),
+        f"{p}{threads}",
+    )
+    model = load_cost_model(runner.name, machine, declared.name, commands)
     most_bytes = math.inf if max_key_mb is None else max_key_mb * 1e6
     pricing = model.pricing(goal)
     problem = Problem(declared, bound, log2_perr, level, pricing, space or Space(), per, most_bytes)
-    threads = f" --threads {bound['threads']}" if bound.get("threads", 1) != 1 else ""
-    commands = calibration_commands(runner.name, machine, _as_typed(pattern), f"{p}{threads}")
     try:
         search = Search(problem)
     except UnpricedError as error:
@@ -194,6 +206,8 @@ def parameter_generation(
     if search.unpriced:
         left_out = "; ".join(" ".join(f"{n}={o}" for n, o in c.items()) for c in search.unpriced)
         warnings.append(f"not searched, as the model never timed it: {left_out}. Run:\n{commands}")
+    if model.fingerprint != Fingerprint.of_this_machine():
+        warnings.append(f"times are for machine {machine} [{model.fingerprint}], not for this one")
     if model.library_version != runner.version:
         warnings.append(
             f"the model was measured on {runner.name} {model.library_version}, and this is "

@@ -1,8 +1,9 @@
 """Nodes, wires and probes, and what an operator must say about itself."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
 
@@ -132,3 +133,15 @@ class Probe:
     count: Number = 1
     #: A ceiling on the variance, for a wire that leaves the pattern.
     most_variance: float | None = None
+
+
+def log2_perr_of(circuit: "Circuit", per: Literal["bootstrap", "block"]) -> float:
+    """The worst critical probe's failure probability, or the sum over a run of the pattern."""
+    exponents = [
+        probe.margin.log2_perr(probe.wire.noise.variance, probe.wire.noise.key_spread)
+        + (np.log2(probe.count) if per == "block" else 0.0)
+        for probe in circuit.probes.values()
+        if probe.margin is not None
+    ]
+    combine = np.logaddexp2 if per == "block" else np.maximum
+    return min(float(combine.reduce([-math.inf, *map(float, exponents)])), 0.0)

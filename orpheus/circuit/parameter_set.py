@@ -64,5 +64,9 @@ class ParameterSet:
     def key_bytes(self) -> int:
         return int(sum(key.size_bytes for key in self.circuit.keys.values()))
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Sent to a cluster as its numbers; the graph is traced again there."""
+        return ParameterSet, (self.pattern, self.arguments, self.values, self.noise)
+
     def __str__(self) -> str:
         return ", ".join(f"{name}={value}" for name, value in self.values.items())

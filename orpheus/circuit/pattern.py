@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias, get_type_hints
 
@@ -80,8 +81,13 @@ def _type_of_default(parameter: inspect.Parameter) -> Any:
     return float if parameter.name == "norm" else type(parameter.default)
 
 
+@cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(kind, config=ConfigDict(allow_inf_nan=False))
+
+
 def _converted(name: str, value: Argument, kind: Any) -> Any:
     try:
-        return TypeAdapter(kind, config=ConfigDict(allow_inf_nan=False)).validate_python(value)
+        return _adapter(kind).validate_python(value)
     except ValidationError as error:
         raise InputError(f"{name} = {value!r}: {error.errors()[0]['msg']}") from error

@@ -31,6 +31,10 @@ ThreadsOption = Annotated[
     int | None,
     typer.Option(help="Cores offered to one bootstrap. Above 1, multi-bit sets are included."),
 ]
+SchedulerOption = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Run on the workers of a Dask scheduler that you trust."),
+]
 
 
 class Per(StrEnum):

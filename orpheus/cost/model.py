@@ -11,7 +11,7 @@ from pydantic import Field, NonNegativeFloat, model_validator
 
 from orpheus.circuit import Circuit, ParameterSet
 from orpheus.errors import InputError
-from orpheus.measure.machine import Fingerprint
+from orpheus.machines.fingerprint import Fingerprint
 from orpheus.parameters import Number, Work
 from orpheus.storage.documents import Document, Record
 from orpheus.storage.places import bundled, folder_name, readable
@@ -101,7 +101,9 @@ class CostModel(Document):
         if missing := unpriced(parameters.circuit, pricing):
             raise InputError(
                 f"machine {self.machine} has no measurement of {', '.join(missing)}:\n"
-                + calibration_commands(self.library, self.machine, parameters.pattern.name)
+                + calibration_commands(
+                    self.library, self.machine, parameters.pattern.name, parameters.arguments["p"]
+                )
             )
         return total_ms(parameters.circuit, pricing)
 
@@ -136,16 +138,14 @@ def model_path(library: str, machine: str, pattern: str) -> Path:
     return Path("models", *folders, f"{pattern}.json")
 
 
-def load_cost_model(library: str, machine: str, pattern: str) -> CostModel:
+def load_cost_model(library: str, machine: str, pattern: str, commands: str = "") -> CostModel:
     """The machine's model for this pattern, completed from its models for other patterns.
 
     Costs are fitted by subroutine, so one calibration serves every pattern that it covers.
+    `commands` are what the user is told to run if the machine is unknown.
     """
     wanted = model_path(library, machine, pattern)
-    paths = sorted(
-        readable(*wanted.parent.parts).glob("*.json"),
-        key=lambda path: (path.stem != pattern, path.stem != "cjp", path.stem),
-    )
+    paths = sorted(readable(*wanted.parent.parts).glob("*.json"))
     if not paths:
         roots = Path("models"), bundled("models")
         folder = wanted.parent.parent.name
@@ -153,9 +153,12 @@ def load_cost_model(library: str, machine: str, pattern: str) -> CostModel:
         raise InputError(
             f"machine {machine} has no cost model for {library} (known: "
             f"{', '.join(known) or 'none'}). On that machine, run:\n"
-            + calibration_commands(library, machine, pattern)
+            + (commands or calibration_commands(library, machine, pattern))
         )
-    first, *others = (CostModel.read(path) for path in paths)
+    first, *others = sorted(
+        map(CostModel.read, paths),
+        key=lambda model: (model.pattern != pattern, -sum(h.sets for h in model.holdout.values())),
+    )
     coefficients = {}
     for goal, own in first.coefficients.items():
         subroutines: dict[str, Coefficient] = {}
@@ -166,7 +169,7 @@ def load_cost_model(library: str, machine: str, pattern: str) -> CostModel:
     return first.model_copy(update={"coefficients": coefficients})
 
 
-def calibration_commands(library: str, machine: str, pattern: str, p: object = 16) -> str:
+def calibration_commands(library: str, machine: str, pattern: str, p: object = "MODULUS") -> str:
     library, pattern = shlex.quote(library), shlex.quote(pattern)
     return (
         f"  orpheus data_generation {library} {machine} {pattern} {p}\n"

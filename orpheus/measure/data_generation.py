@@ -1,15 +1,21 @@
-"""Calibration: measuring a spread of sets on this machine."""
+"""Calibration: measuring a spread of sets on this machine, or on a cluster's."""
 
+import math
 import time
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import takewhile
 from pathlib import Path
 
-from orpheus.circuit import Pattern, load_pattern
+from orpheus.circuit import ParameterSet, Pattern, load_pattern
 from orpheus.circuit.pattern import Argument
 from orpheus.errors import InputError, MeasurementError, NegativeAnswer
-from orpheus.libraries import Library, load_library
+from orpheus.libraries import Library, Measurement, load_library
 from orpheus.libraries.interface import Progress
+from orpheus.machines.fingerprint import Fingerprint
+from orpheus.machines.fleet import open_fleet
 from orpheus.measure.dataset import (
     DATASET_VERSION,
     Sample,
@@ -18,23 +24,27 @@ from orpheus.measure.dataset import (
     read_arguments,
     to_row,
 )
-from orpheus.measure.machine import Fingerprint
 from orpheus.measure.sampling import Sampler
 from orpheus.search import Space
+from orpheus.storage.places import folder_name
 from orpheus.storage.rows import open_rows, read_rows
 
 DEFAULT_SETS, DEFAULT_RUNS, DEFAULT_SECONDS = 180, 4, 280
 MOST_SETS, MOST_RUNS = 100_000, 10_000
+_Label = tuple[Fingerprint, int, ParameterSet]
 
 
-@dataclass(frozen=True)
+@dataclass
 class DataGeneration:
+    machine: str
     path: Path
     fingerprint: Fingerprint
     #: The file's rows now, those that this call added, and the sets that it could not measure.
-    rows: int
-    measured: int
-    skipped: int
+    rows: int = 0
+    measured: int = 0
+    skipped: int = 0
+    #: On a mixed cluster, the same for each further kind of machine.
+    other_kinds: list["DataGeneration"] = field(default_factory=list)
 
 
 def data_generation(
@@ -47,64 +57,102 @@ def data_generation(
     n_tests: int = DEFAULT_RUNS,
     arguments: Mapping[str, Argument] | None = None,
     space: Space | None = None,
+    scheduler: str | None = None,
     progress: Progress = lambda done, total: None,
     warn: Callable[[str], None] = lambda message: None,
 ) -> DataGeneration:
     """Measure sets until the dataset has `max_n_sets` for these arguments, each `n_tests` times.
 
     Rows are written as they are measured, and a second call resumes. Without `max_n_sets`, it
-    stops at 180 sets or within five minutes, whichever comes first.
+    stops at 180 sets or within five minutes, whichever comes first. With a Dask `scheduler`, each
+    kind of machine among its workers gets a dataset of its own.
     """
     wanted = DEFAULT_SETS if max_n_sets is None else max_n_sets
     if not (1 <= wanted <= MOST_SETS and 1 <= n_tests <= MOST_RUNS):
         raise InputError(
             f"max_n_sets goes from 1 to {MOST_SETS}, and n_tests from 1 to {MOST_RUNS}"
         )
-    deadline = time.monotonic() + DEFAULT_SECONDS if max_n_sets is None else float("inf")
     declared = load_pattern(pattern)
     runner = load_library(library, declared)
     bound = declared.bind({**(arguments or {}), "p": modulus})
-    path, here = dataset_path(runner.name, machine, declared.name), Fingerprint.of_this_machine()
-    threads = bound.get("threads")
-    if isinstance(threads, int) and threads > here.threads:
-        raise InputError(f"this machine has {here.threads} threads, so it cannot time {threads}")
     sampler = Sampler(declared, bound, space or Space(), seed=modulus)
-    measured = skipped = 0
-    with open_rows(path, DATASET_VERSION) as log:
-        _refuse_to_mix(path.parent, machine, here, runner.version)
-        done = {row.get("sample") for row in log.rows if read_arguments(row, declared) == bound}
-        todo = [index for index in range(wanted) if str(index) not in done]
-        progress(0, len(todo))
-        for step, index in enumerate(todo, 1):
-            if time.monotonic() > deadline:
-                warn(f"stopped at the time limit with {len(todo) - step + 1} sets left: run again")
-                break
-            parameters = sampler.sample(index)
-            try:
-                measurement = runner.measure(parameters, n_tests, index)
-            except MeasurementError as error:
-                warn(f"skipped {parameters}: {error}")
-                skipped += 1
+    folder_name("machine", machine)
+    with ExitStack() as stack:
+        fleet = stack.enter_context(open_fleet(scheduler))
+        kinds = list(fleet.kinds())
+        deadline = time.monotonic() + DEFAULT_SECONDS if max_n_sets is None else math.inf
+        results, logs, todo = {}, {}, {}
+        for kind in kinds:
+            threads = bound.get("threads")
+            if isinstance(threads, int) and threads > kind.threads:
+                raise InputError(f"[{kind}] cannot time a bootstrap on {threads} threads")
+            name = _name_for(kind, machine, runner.name, is_mixed=len(kinds) > 1)
+            path = dataset_path(runner.name, name, declared.name)
+            log = logs[kind] = stack.enter_context(open_rows(path, DATASET_VERSION))
+            _refuse_to_mix(path.parent, name, kind, runner.version)
+            results[kind] = DataGeneration(name, path, kind, len(log.rows))
+            done = {row.get("sample") for row in log.rows if read_arguments(row, declared) == bound}
+            todo[kind] = [index for index in range(wanted) if str(index) not in done]
+
+        def tasks(kind: Fingerprint) -> Iterator[tuple[_Label, Callable[[], Measurement]]]:
+            for index in takewhile(lambda _: time.monotonic() < deadline, todo[kind]):
+                parameters = sampler.sample(index)
+                work = partial(_measure, runner, runner.version, parameters, n_tests, index)
+                yield (kind, index, parameters), work
+
+        finished, total = 0, sum(map(len, todo.values()))
+        progress(0, total)
+        for (kind, index, parameters), outcome in fleet.run(
+            {k: tasks(k) for k in kinds}, alone=True
+        ):
+            if isinstance(outcome, MeasurementError):
+                warn(f"skipped {parameters}: {outcome}")
+                results[kind].skipped += 1
             else:
-                log.append(to_row(index, Sample(parameters, measurement), runner, here))
-                measured += 1
-            progress(step, len(todo))
-        if skipped and not measured:
-            raise NegativeAnswer(f"none of the {skipped} sets could be measured")
-        return DataGeneration(path, here, len(log.rows), measured, skipped)
+                logs[kind].append(to_row(index, Sample(parameters, outcome), runner, kind))
+                results[kind].measured += 1
+                results[kind].rows += 1
+            progress(finished := finished + 1, total)
+    if finished < total:
+        warn(f"stopped at the time limit with {total - finished} sets left: run again for them")
+    if finished and not any(result.measured for result in results.values()):
+        raise NegativeAnswer(f"none of the {finished} sets could be measured")
+    first, *others = results.values()
+    return replace(first, other_kinds=others)
+
+
+def _measure(
+    library: Library, version: str, parameters: ParameterSet, runs: int, seed: int
+) -> Measurement:
+    if library.version != version:
+        raise InputError(f"a worker has {library.name} {library.version}: install {version} on all")
+    return library.measure(parameters, runs, seed)
+
+
+def _name_for(kind: Fingerprint, machine: str, library: str, is_mixed: bool) -> str:
+    """The name asked for; on a mixed fleet, with a tag for each kind that does not own it yet."""
+    tagged = f"{machine}-{kind.tag}"
+    own, of_kind = (dataset_path(library, name, "any").parent for name in (machine, tagged))
+    if any(there == kind for _, there, _ in _origins(own)):
+        return machine
+    return tagged if is_mixed or of_kind.is_dir() else machine
+
+
+def _origins(folder: Path) -> Iterator[tuple[Path, Fingerprint, str]]:
+    for path in sorted(folder.glob("*.csv")):
+        for row in read_rows(path, DATASET_VERSION)[:1]:
+            yield path, *provenance(row)
 
 
 def _refuse_to_mix(folder: Path, machine: str, here: Fingerprint, version: str) -> None:
-    for path in sorted(folder.glob("*.csv")):
-        for row in read_rows(path, DATASET_VERSION)[:1]:
-            there, their_version = provenance(row)
-            if there != here:
-                raise InputError(
-                    f"{machine} is another machine: {path} was measured on [{there}], and this is "
-                    f"[{here}]. Give this one a name of its own"
-                )
-            if their_version != version:
-                raise InputError(
-                    f"{path} was measured with library version {their_version}, and this is "
-                    f"{version}. Use a new machine name, or move the old dataset away"
-                )
+    for path, there, their_version in _origins(folder):
+        if there != here:
+            raise InputError(
+                f"{machine} is another machine: {path} was measured on [{there}], and this is "
+                f"[{here}]. Give this one a name of its own"
+            )
+        if their_version != version:
+            raise InputError(
+                f"{path} was measured with library version {their_version}, and this is "
+                f"{version}. Use a new machine name, or move the old dataset away"
+            )

@@ -8,7 +8,7 @@ from pathlib import Path
 from orpheus.circuit import ParameterSet, Pattern
 from orpheus.errors import InputError
 from orpheus.libraries import Library, Measurement
-from orpheus.measure.machine import Fingerprint
+from orpheus.machines.fingerprint import Fingerprint
 from orpheus.parameters import Gaussian
 from orpheus.storage.places import folder_name
 from orpheus.storage.rows import Row, read_rows

@@ -2,8 +2,9 @@
 
 import math
 import secrets
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -12,9 +13,11 @@ from scipy.special import stdtrit
 from orpheus.assessment import failure_at
 from orpheus.circuit import ParameterSet, Probe
 from orpheus.errors import InputError
-from orpheus.libraries import Evidence, Library, NoiseEstimate, load_library
+from orpheus.libraries import Evidence, Library, NoiseEstimate, RetestPlan, load_library
 from orpheus.libraries.interface import Progress
-from orpheus.measure.memory import available_bytes
+from orpheus.machines.fingerprint import Fingerprint
+from orpheus.machines.fleet import open_fleet, run_alone
+from orpheus.machines.memory import available_bytes
 
 MOST_RUNS = 10_000_000
 #: Whole runs contradict the stages when they are noisier by this many standard errors.
@@ -69,34 +72,53 @@ def retest(
     plain: bool = False,
     n_tests: int | None = None,
     seed: int | None = None,
+    scheduler: str | None = None,
+    prefer: Fingerprint | None = None,
     announce: Callable[[str], None] = lambda message: None,
     progress: Progress = lambda done, total: None,
 ) -> Retest:
     """Run the set under several keys, and hold what is measured against `log2_perr`.
 
-    Its time and memory go to `announce` first, and a set that cannot fit is refused.
+    Its time and memory go to `announce` first, and a set that cannot fit is refused. With a Dask
+    `scheduler` the runs are shared among the machines of kind `prefer`, or of the commonest kind.
     """
     if n_tests is not None and not 1 <= n_tests <= MOST_RUNS:
         raise InputError(f"n_tests goes from 1 to {MOST_RUNS:,}, not {n_tests}")
     runner = load_library(library, parameters.pattern)
     seed = secrets.randbits(32) if seed is None else seed
-    refuse_if_too_large(parameters.key_bytes)
-    plan = runner.plan_retest(parameters, n_tests)
-    announce(f"retest: about {plan.seconds:.0f} s and {plan.memory_bytes / 1e9:.1f} GB of memory")
-    refuse_if_too_large(plan.memory_bytes)
-
-    def judged(evidence: Evidence) -> Retest:
-        return _judge(parameters, evidence, seed, log2_perr, per, plain)
-
-    result = judged(runner.retest(parameters, n_tests, seed, progress))
-    interval = result.log2_perr_interval
-    if interval and log2_perr and 0 < interval[0] - log2_perr < interval[1] - interval[0]:
-        # A set right on its target lands here one time in forty, so the sample is doubled.
-        announce("retest: the interval just misses the target; measuring again under new keys")
-        result = judged(
-            _pooled(result.evidence, runner.retest(parameters, n_tests, seed + 1, progress))
+    with open_fleet(scheduler) as fleet:
+        # Times from different kinds of machine cannot be pooled, so one kind does all the work.
+        kinds = fleet.kinds()
+        kind = prefer if prefer in kinds else max(kinds, key=kinds.__getitem__)
+        parts = kinds[kind]
+        runs = n_tests and math.ceil(n_tests / parts)
+        (plan,) = run_alone(fleet, kind, [partial(_plan, runner, parameters, runs)])
+        announce(
+            f"retest: about {plan.seconds:.0f} s and {plan.memory_bytes / 1e9:.1f} GB of memory"
         )
-    return result
+        watch = progress if scheduler is None else _unwatched
+        gathered: list[Evidence] = []
+        while True:
+            seeds = range(seed + len(gathered), seed + len(gathered) + parts)
+            work = [partial(runner.retest, parameters, runs, each, watch) for each in seeds]
+            gathered += run_alone(fleet, kind, work)
+            result = _judge(parameters, _pooled(gathered), seed, log2_perr, per, plain)
+            low, high = result.log2_perr_interval or (-math.inf, -math.inf)
+            if len(gathered) > parts or not (log2_perr and 0 < low - log2_perr < high - low):
+                return result
+            # A set right on its target lands here one time in forty, so the sample is doubled.
+            announce("retest: the interval just misses the target; measuring again under new keys")
+
+
+def _plan(library: Library, parameters: ParameterSet, runs: int | None) -> RetestPlan:
+    refuse_if_too_large(parameters.key_bytes)
+    plan = library.plan_retest(parameters, runs)
+    refuse_if_too_large(plan.memory_bytes)
+    return plan
+
+
+def _unwatched(done: int, total: int) -> None:
+    pass
 
 
 def refuse_if_too_large(needed: int) -> None:
@@ -172,23 +194,25 @@ def _bound(noise: NoiseEstimate, end: int) -> float:
     return noise.variance * math.exp(end * reach / noise.variance)
 
 
-def _pooled(first: Evidence, second: Evidence) -> Evidence:
-    def mean(a: NoiseEstimate, b: NoiseEstimate) -> NoiseEstimate:
+def _pooled(parts: Sequence[Evidence]) -> Evidence:
+    """Retests of equal size under different keys, as one."""
+
+    def mean(estimates: list[NoiseEstimate]) -> NoiseEstimate:
         return NoiseEstimate(
-            (a.variance + b.variance) / 2,
-            math.hypot(a.standard_error, b.standard_error) / 2,
-            a.degrees_of_freedom + b.degrees_of_freedom,
-            a.samples + b.samples,
+            sum(each.variance for each in estimates) / len(estimates),
+            math.hypot(*(each.standard_error for each in estimates)) / len(estimates),
+            sum(each.degrees_of_freedom for each in estimates),
+            sum(each.samples for each in estimates),
         )
 
-    return replace(
-        first,
-        keys=first.keys + second.keys,
-        decryptions=first.decryptions + second.decryptions,
-        wrong_decryptions=first.wrong_decryptions + second.wrong_decryptions,
-        noise={name: mean(noise, second.noise[name]) for name, noise in first.noise.items()},
+    return Evidence(
+        ms=float(np.median([part.ms for part in parts])),
+        keys=sum(part.keys for part in parts),
+        decryptions=sum(part.decryptions for part in parts),
+        wrong_decryptions=sum(part.wrong_decryptions for part in parts),
+        noise={name: mean([part.noise[name] for part in parts]) for name in parts[0].noise},
         whole_run_noise={
-            name: mean(noise, second.whole_run_noise[name])
-            for name, noise in first.whole_run_noise.items()
+            name: mean([part.whole_run_noise[name] for part in parts])
+            for name in parts[0].whole_run_noise
         },
     )

@@ -4,8 +4,9 @@ import math
 from dataclasses import replace
 
 from orpheus.circuit import ParameterSet, Probe
+from orpheus.circuit.graph import log2_perr_of
 from orpheus.search.branch_and_bound import Search, best_sets
-from orpheus.search.problem import Problem, log2_perr_of
+from orpheus.search.problem import Problem
 
 
 def explain_infeasible(problem: Problem) -> str:

@@ -7,7 +7,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from orpheus.circuit import Circuit, ParameterSet, Pattern, Probe
+from orpheus.circuit import ParameterSet, Pattern, Probe
+from orpheus.circuit.graph import log2_perr_of
 from orpheus.circuit.pattern import Argument
 from orpheus.cost import Pricing
 from orpheus.errors import InputError
@@ -83,15 +84,3 @@ def secure_set(
     keys = pattern.trace(pattern.bind(arguments), values, lambda *_: 0.0).keys.values()
     noise = {key.name: security.noise(int(key.target.dimension), key.log2_q) for key in keys}
     return ParameterSet(pattern, arguments, values, noise)
-
-
-def log2_perr_of(circuit: Circuit, per: Literal["bootstrap", "block"]) -> float:
-    """The worst critical probe's failure probability, or the sum over a run of the pattern."""
-    exponents = [
-        probe.margin.log2_perr(probe.wire.noise.variance, probe.wire.noise.key_spread)
-        + (np.log2(probe.count) if per == "block" else 0.0)
-        for probe in circuit.probes.values()
-        if probe.margin is not None
-    ]
-    combine = np.logaddexp2 if per == "block" else np.maximum
-    return min(float(combine.reduce([-math.inf, *map(float, exponents)])), 0.0)

@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 from orpheus.circuit import ParameterSet
+from orpheus.circuit.graph import log2_perr_of
 from orpheus.cost.model import total_ms
 from orpheus.search.branch_and_bound import best_sets
-from orpheus.search.problem import Problem, log2_perr_of
+from orpheus.search.problem import Problem
 
 #: The customary targets, strictest first. A step is a move to the next one.
 PERR_STEPS, SECURITY_STEPS = (-256, -128, -64, -40, -32, -20), (256, 192, 128, 112, 96, 80)

@@ -6,6 +6,7 @@ import os
 import select
 import subprocess
 import sys
+import threading
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -109,6 +110,27 @@ class EstimatorProcess:
             self.close()
             return {"error": "the process died" if ready else f"no answer within {limit_s:g} s"}
         return dict(json.loads(line))
+
+
+#: Sage takes seconds to start, so each thread keeps its process from one attack to the next.
+_processes: dict[tuple[int, Estimator, float], EstimatorProcess] = {}
+
+
+def run_attack(
+    estimator: Estimator, instance: LweInstance, attack: str, time_limit_s: float
+) -> Outcome:
+    """One attack, here or on a cluster's worker, which needs the checkout at the same path."""
+    owner = threading.get_ident(), estimator, time_limit_s
+    if owner not in _processes:
+        if Estimator.locate(estimator.checkout, estimator.python) != estimator:
+            raise InputError(f"{estimator.checkout} is not at commit {estimator.commit} everywhere")
+        _processes[owner] = EstimatorProcess(estimator, time_limit_s)
+    return _processes[owner].run(instance, attack)
+
+
+def stop_processes() -> None:
+    while _processes:
+        _processes.popitem()[1].close()
 
 
 def _commit_of(checkout: Path) -> str:

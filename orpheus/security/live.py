@@ -19,6 +19,7 @@ def build_security_table(
     *,
     attacks: Sequence[str] = MAIN_ATTACKS,
     jobs: int = 1,
+    scheduler: str | None = None,
     time_limit_s: float = DEFAULT_TIME_LIMIT_S,
     progress: Progress = lambda done, total: None,
 ) -> SecurityTable:
@@ -29,6 +30,7 @@ def build_security_table(
         estimator,
         attacks=attacks,
         jobs=jobs,
+        scheduler=scheduler,
         time_limit_s=time_limit_s,
         progress=progress,
     )

@@ -1,19 +1,20 @@
 """Many instances through the estimator: in parallel, resumable, one CSV row an attack."""
 
-import queue
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 from orpheus.errors import InputError, NegativeAnswer
+from orpheus.machines.fleet import open_fleet
 from orpheus.security.estimator import (
     COST_MODEL,
     DEFAULT_TIME_LIMIT_S,
     MAIN_ATTACKS,
     Estimator,
-    EstimatorProcess,
     Outcome,
+    run_attack,
+    stop_processes,
 )
 from orpheus.security.instance import Estimate, LweInstance
 from orpheus.storage.rows import Row, open_rows
@@ -29,6 +30,7 @@ def survey(
     *,
     attacks: Sequence[str] = MAIN_ATTACKS,
     jobs: int = 1,
+    scheduler: str | None = None,
     time_limit_s: float = DEFAULT_TIME_LIMIT_S,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> list[Estimate]:
@@ -38,36 +40,21 @@ def survey(
     over fewer attacks would overstate security.
     """
     wanted = list(dict.fromkeys(instances))
-    with open_rows(points_file, POINTS_VERSION) as log:
+    with open_rows(points_file, POINTS_VERSION) as log, open_fleet(scheduler, jobs) as fleet:
         known = attack_costs(log.rows, estimator.commit)
         tasks = [(i, a) for i in wanted for a in attacks if a not in known.get(i, {})]
-        processes = [EstimatorProcess(estimator, time_limit_s) for _ in range(jobs)]
-        idle: queue.SimpleQueue[EstimatorProcess] = queue.SimpleQueue()
-        for process in processes:
-            idle.put(process)
-
-        def run(instance: LweInstance, attack: str) -> Outcome:
-            process = idle.get()
-            try:
-                return process.run(instance, attack)
-            finally:
-                idle.put(process)
-
+        queue = ((task, partial(run_attack, estimator, *task, time_limit_s)) for task in tasks)
         failures = []
-        pool = ThreadPoolExecutor(jobs)
+        progress(0, len(tasks))
         try:
-            running = {pool.submit(run, *task): task for task in tasks}
-            progress(0, len(tasks))
-            for done, future in enumerate(as_completed(running), 1):
-                (instance, attack), outcome = running[future], future.result()
-                log.append(_row(instance, attack, outcome, estimator))
+            for done, (task, answer) in enumerate(fleet.run({None: queue}, alone=False), 1):
+                outcome = answer if isinstance(answer, Outcome) else Outcome(failure=str(answer))
+                log.append(_row(*task, outcome, estimator))
                 if outcome.failure:
-                    failures.append(f"{attack} on {instance}: {outcome.failure}")
+                    failures.append(f"{task[1]} on {task[0]}: {outcome.failure}")
                 progress(done, len(tasks))
         finally:
-            pool.shutdown(wait=False, cancel_futures=True)
-            for process in processes:
-                process.close()
+            fleet.everywhere(stop_processes)
         known = attack_costs(log.rows, estimator.commit)
     if failures:
         raise NegativeAnswer(

@@ -6,7 +6,7 @@ from pathlib import Path
 from orpheus.errors import InputError
 
 _PACKAGE = Path(__file__).resolve().parent.parent
-_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")
 
 
 def bundled(*parts: str) -> Path:
@@ -25,7 +25,7 @@ def folder_name(kind: str, name: str) -> str:
     """A user's name for a machine or a library, as a folder that it cannot escape."""
     if not _NAME.fullmatch(name):
         raise InputError(
-            f"a {kind}'s name starts with a letter or a digit and takes at most 64 of letters, "
+            f"a {kind}'s name starts with a letter or a digit and takes at most 100 of letters, "
             f"digits, `_`, `-` and `.`; {name!r} does not"
         )
     return name.replace("_", "-")

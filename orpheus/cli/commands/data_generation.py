@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from orpheus.cli import options, output
-from orpheus.measure.data_generation import DEFAULT_RUNS, data_generation
+from orpheus.measure.data_generation import DEFAULT_RUNS, DataGeneration, data_generation
 
 
 def command(
@@ -19,6 +19,7 @@ def command(
     threads: options.ThreadsOption = None,
     ranges: options.RangesOption = None,
     arguments: options.ArgumentsOption = None,
+    scheduler: options.SchedulerOption = None,
     output_format: output.FormatOption = output.Format.table,
 ) -> None:
     """Time and probe a spread of sets on this machine.
@@ -37,18 +38,24 @@ def command(
             n_tests=n_tests,
             arguments=options.pattern_arguments(arguments, threads=threads),
             space=options.search_space(ranges),
+            scheduler=scheduler,
             progress=progress,
             warn=output.warn,
         )
     if output_format == output.Format.json:
-        output.show_json(
-            {
-                "dataset": str(result.path),
-                "rows": result.rows,
-                "new_rows": result.measured,
-                "skipped": result.skipped,
-                "fingerprint": result.fingerprint.model_dump(),
-            }
-        )
-    else:
-        print(f"{result.path}: {result.rows} rows, {result.measured} new, on {result.fingerprint}")
+        output.show_json({**_json(result), "other_kinds": list(map(_json, result.other_kinds))})
+        return
+    for each in (result, *result.other_kinds):
+        print(f"{each.path}: {each.rows} rows, {each.measured} new")
+        print(f"  machine {each.machine} is {each.fingerprint}")
+
+
+def _json(result: DataGeneration) -> dict[str, object]:
+    return {
+        "machine": result.machine,
+        "dataset": str(result.path),
+        "rows": result.rows,
+        "new_rows": result.measured,
+        "skipped": result.skipped,
+        "fingerprint": result.fingerprint.model_dump(),
+    }

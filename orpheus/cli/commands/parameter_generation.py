@@ -50,6 +50,7 @@ def command(
         int | None, typer.Option("--n_tests", help="Whole runs in the retest.")
     ] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="Repeat a retest's keys.")] = None,
+    scheduler: options.SchedulerOption = None,
     norm: Annotated[
         float | None, typer.Option(help="2-norm of the weights between bootstraps. [default: 1]")
     ] = None,
@@ -80,6 +81,8 @@ def command(
 
     Example: orpheus parameter_generation tfhe-rs reference cjp 2^-128 16 --message-modulus 4
     """
+    if not retest and (n_tests, seed, scheduler) != (None, None, None):
+        output.warn("--n_tests, --seed and --scheduler do nothing without --retest")
     given = options.pattern_arguments(
         arguments, norm=norm, message_modulus=message_modulus, threads=threads
     )
@@ -109,7 +112,11 @@ def command(
     if retest:
         with output.progress("retest") as progress:
             generation = generation.retested(
-                n_tests=n_tests, seed=seed, announce=output.note, progress=progress
+                n_tests=n_tests,
+                seed=seed,
+                scheduler=scheduler,
+                announce=output.note,
+                progress=progress,
             )
     for warning in generation.warnings:
         output.warn(warning)

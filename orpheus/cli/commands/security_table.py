@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from orpheus.cli import output
+from orpheus.cli import options, output
 from orpheus.cli.commands.security import AllAttacksOption, EstimatorOption, TimeLimitOption
 from orpheus.security.estimator import ALL_ATTACKS, DEFAULT_TIME_LIMIT_S, MAIN_ATTACKS, Estimator
 from orpheus.security.live import POINTS_FILE, build_security_table
@@ -13,6 +13,7 @@ from orpheus.security.table import TABLE_PATH
 def command(
     estimator: EstimatorOption = None,
     jobs: Annotated[int, typer.Option(min=1, max=1024, help="Sage processes.")] = 1,
+    scheduler: options.SchedulerOption = None,
     all_attacks: AllAttacksOption = False,
     time_limit: TimeLimitOption = DEFAULT_TIME_LIMIT_S,
     output_format: output.FormatOption = output.Format.table,
@@ -28,6 +29,7 @@ def command(
             Estimator.locate(estimator),
             attacks=ALL_ATTACKS if all_attacks else MAIN_ATTACKS,
             jobs=jobs,
+            scheduler=scheduler,
             time_limit_s=time_limit,
             progress=progress,
         )

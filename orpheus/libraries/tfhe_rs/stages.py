@@ -12,11 +12,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from orpheus.circuit import Bench, Circuit, Node, ParameterSet, Probe
+from orpheus.circuit.graph import log2_perr_of
 from orpheus.libraries.interface import NoiseEstimate
 from orpheus.libraries.tfhe_rs.stand_ins import StandIn, footprint, word_operations
 
-#: Sampling stops at this relative standard error, which is ±1.5 bits at 2^-128 (95 %) ...
-PRECISION = 0.006
+#: Sampling stops at the relative standard error that gives ±1.5 bits (95 %), within these ends ...
+_FINEST, _COARSEST = 0.006, 0.015
 #: ... or after this many word operations.
 OPERATIONS = 1.5e11
 _LEAST_DRAWS = 8
@@ -71,13 +72,11 @@ def rough_noise(parameters: ParameterSet, seed: int) -> tuple[dict[str, float], 
     return variances, any(stage.stand_in.scale > 1 for stage in stages.values())
 
 
-def precise_noise(
-    parameters: ParameterSet,
-    seed: int,
-    precision: float = PRECISION,
-    operations: float = OPERATIONS,
-) -> dict[str, NoiseEstimate]:
-    """Each probe's variance, sampled until the probes that can fail are known to `precision`."""
+def precise_noise(parameters: ParameterSet, seed: int) -> dict[str, NoiseEstimate]:
+    """Each probe's variance, sampled until the probes that can fail are known well enough."""
+    operations, exponent = OPERATIONS, -log2_perr_of(parameters.circuit, "bootstrap")
+    # The exponent is about proportional to 1/V, so it has the variance's relative error.
+    precision = float(np.clip(1.5 / 1.96 / max(exponent, 1), _FINEST, _COARSEST))
     circuit, random = parameters.circuit, np.random.default_rng([seed, 1])
     stages = _stages(circuit, key_bytes=8 << 20, operations_a_draw=4e8, least=24)
     shares = _critical_shares(circuit)

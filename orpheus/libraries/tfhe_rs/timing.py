@@ -9,7 +9,9 @@ import numpy as np
 
 from orpheus import _native
 from orpheus.circuit import Bench, ParameterSet
-from orpheus.libraries.tfhe_rs.stand_ins import StandIn
+from orpheus.errors import MeasurementError
+from orpheus.libraries.tfhe_rs.stand_ins import StandIn, footprint
+from orpheus.machines.memory import available_bytes
 
 #: A key this large streams from memory as a longer one would, so a longer one is cut to it.
 KEY_BYTES = 128 << 20
@@ -33,6 +35,12 @@ class Stopwatch:
         self.bench = Bench(parameters.noise, seed, blank=True)
         nodes = parameters.circuit.nodes.values()
         self.stand_ins = [StandIn.within(node, key_bytes=key_bytes) for node in nodes]
+        # Nodes that share a key count it once.
+        needed = sum({footprint(each.operator) for each in self.stand_ins})
+        if needed > (available := available_bytes()):
+            raise MeasurementError(
+                f"it needs {needed / 1e6:.0f} MB of memory and {available / 1e6:.0f} MB is free"
+            )
         self.lap()
 
     def lap(self, *, busy: bool = False) -> list[float]:

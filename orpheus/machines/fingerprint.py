@@ -1,5 +1,6 @@
 """What tells one kind of machine from another."""
 
+import hashlib
 import os
 import platform
 import re
@@ -34,6 +35,11 @@ class Fingerprint(Record):
             vector_instructions=_plain(" ".join(flag for flag in _VECTOR_FLAGS if flag in flags)),
             threads=len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1,
         )
+
+    @property
+    def tag(self) -> str:
+        """A few characters that name this kind of machine, the same in every run."""
+        return hashlib.sha256(str(self).encode()).hexdigest()[:6]
 
     def __str__(self) -> str:
         return f"{self.cpu}; {self.caches}; {self.vector_instructions}; {self.threads} threads"
