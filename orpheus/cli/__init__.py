@@ -11,12 +11,15 @@ from typing import Annotated
 import typer
 
 from orpheus.cli import commands
+from orpheus.cli.interrupts import stop_promptly_on_ctrl_c
 from orpheus.errors import OrpheusError
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command and exit: 0, 1 when the answer is no, 2 for bad input."""
-    words = [_spelled(word) for word in (sys.argv[1:] if arguments is None else arguments)]
+    if arguments is None:
+        stop_promptly_on_ctrl_c()
+    words = _spelled(list(sys.argv[1:] if arguments is None else arguments))
     names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
     if words and words[0].replace("-", "_") in names:
         words[0] = words[0].replace("-", "_")
@@ -27,9 +30,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except OrpheusError as error:
         print(f"orpheus: {error}", file=sys.stderr)
         sys.exit(error.exit_status)
+    except KeyboardInterrupt:
+        sys.exit(130)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
+    except (OSError, MemoryError) as error:
+        print(f"orpheus: {str(error) or 'out of memory'}", file=sys.stderr)
+        sys.exit(2)
 
 
 def _application(names: list[str]) -> typer.Typer:
@@ -64,6 +72,10 @@ def _top(
     """Secure, correct and fast TFHE parameters, checked on real ciphertexts."""
 
 
-def _spelled(word: str) -> str:
-    """Keep a negative number such as `-40` from being taken for an option."""
-    return f" {word}" if word[:1] == "-" and word[1:2].isdigit() else word
+def _spelled(words: list[str]) -> list[str]:
+    """Keep a negative number such as `-40` from being taken for an option.
+
+    Words after `--` are not options anyway, and may be another program's.
+    """
+    end = words.index("--") if "--" in words else len(words)
+    return [f" {w}" if w[:1] == "-" and w[1:2].isdigit() else w for w in words[:end]] + words[end:]

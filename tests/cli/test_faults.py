@@ -1,0 +1,76 @@
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from orpheus.libraries.tfhe_rs import timing
+from orpheus.storage.places import bundled
+
+APP = str(Path(__file__).parents[2] / "app.py")
+SMALL = ["--range", "N=512:512", "--range", "k=2:2", "--range", "pbs_level=1:1", "--n_tests", "1"]
+MEASURE = ["data_generation", "tfhe-rs", "box", "cjp", "4", *SMALL, "--max_n_sets"]
+STUCK = """
+import hashlib
+from orpheus.circuit import pattern
+
+@pattern
+def stuck(c, p):
+    print(flush=True)
+    hashlib.pbkdf2_hmac("sha256", b"a native call", b"that takes hours", 2**31 - 1)
+"""
+
+
+def test_ctrl_c_ends_a_command_that_is_inside_native_code(tmp_path):
+    (tmp_path / "stuck.py").write_text(STUCK)
+    command = [
+        sys.executable,
+        APP,
+        *["parameter_generation", "tfhe-rs", "reference", "stuck.py", "40", "4"],
+    ]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, cwd=tmp_path, **pipes) as process:
+        process.stdout.readline()
+        time.sleep(0.2)
+        process.send_signal(signal.SIGINT)
+        try:
+            assert (process.wait(30), process.stderr.read()) == (130, b"")
+        finally:
+            process.kill()
+
+
+def test_a_second_writer_is_refused_and_a_kill_loses_no_row(orpheus, tmp_path):
+    path = tmp_path / "datasets/tfhe-rs/box/cjp.csv"
+    with subprocess.Popen([sys.executable, APP, *MEASURE, "500"], stderr=subprocess.PIPE) as first:
+        assert b"measuring: 1/500" in first.stderr.readline()
+        second = orpheus(*MEASURE, 3)
+        first.kill()
+    assert second.status == 2
+    assert "another run is writing" in second.err
+    before = pd.read_csv(path)
+    assert orpheus(*MEASURE, len(before) + 1).status == 0
+    assert pd.read_csv(path).iloc[:-1].equals(before)
+
+
+def test_a_set_that_would_outgrow_memory_is_skipped(orpheus, monkeypatch):
+    free = iter([10**6, 10**10])
+    monkeypatch.setattr(timing, "available_bytes", lambda: next(free))
+    run = orpheus(*MEASURE, 2, "--format", "json")
+    assert (run.json["rows"], run.json["skipped"]) == (1, 1)
+    assert "MB of memory and 1 MB is free" in run.err
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "warning"),
+    [("1.8.2", "1.7.0", "measured on tfhe-rs 1.7.0"), ("AMD", "Other", "not for this one")],
+)
+def test_a_model_of_another_version_or_machine_warns(orpheus, tmp_path, old, new, warning):
+    path = tmp_path / "models/tfhe-rs/old/cjp.json"
+    path.parent.mkdir(parents=True)
+    path.write_text(bundled("models/tfhe-rs/reference/cjp.json").read_text().replace(old, new))
+    run = orpheus("parameter_generation", "tfhe-rs", "old", "cjp", 40, 4, "--format", "json")
+    assert warning in run.err
+    assert any(warning in each for each in run.json["warnings"])
