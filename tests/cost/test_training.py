@@ -1,0 +1,106 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from toy_sets import cjp_set
+
+from orpheus.cost import load_cost_model
+from orpheus.cost.fitting import Observation, fit
+from orpheus.cost.training import training_cost_model
+from orpheus.parameters import Work
+from orpheus.storage.places import bundled
+
+REFERENCE = bundled("datasets", "tfhe-rs", "reference", "cjp.csv")
+
+
+@pytest.fixture
+def rows(tmp_path, monkeypatch):
+    """Some reference rows, and the path of a machine `mine` to save them to."""
+    monkeypatch.chdir(tmp_path)
+    path = tmp_path / "datasets/tfhe-rs/mine/cjp.csv"
+    path.parent.mkdir(parents=True)
+    return pd.read_csv(REFERENCE).head(30), path
+
+
+def test_known_coefficients_and_a_cache_step_are_recovered_despite_outliers():
+    random, observations = np.random.default_rng(0), []
+    for index in range(200):
+        compute, read, footprint = *random.uniform(1e6, 1e8, 2), 2.0 ** random.integers(20, 29)
+        ms = (0.3 * compute + (2.0 if footprint > 2**24 else 0.5) * read) * 1e-6
+        ms *= 1.6 if index % 20 == 0 else 1
+        work = [Work("compute", compute), Work("read", read, footprint)]
+        observations.append(Observation(work, ms, ms))
+    model = fit(observations)
+    works = [Work("compute", 1e6), Work("read", 1e6, 2**22), Work("read", 1e6, 2**27)]
+    assert [model.ms(work) for work in works] == pytest.approx([0.3, 0.5, 2.0], rel=0.03)
+
+
+def test_the_shipped_model_is_what_the_shipped_dataset_gives(orpheus):
+    shipped = json.loads(bundled("models", "tfhe-rs", "reference", "cjp.json").read_text())
+    result = orpheus("training_cost_model", "tfhe-rs", "reference", "cjp", "--format", "json").json
+    assert result["holdout"]["latency"] == pytest.approx(shipped["holdout"]["latency"], abs=2e-3)
+    assert result["holdout_error"] <= 0.03
+    assert result["holdout_error"] < result["holdout"]["latency"]["operation_count_mean_error"] / 2
+
+
+def test_held_out_sets_are_really_held_out(rows):
+    table, path = rows
+    noise = np.random.default_rng(0).uniform(0.5, 1.5, len(table))
+    times = [name for name in table if name.startswith("ms")]
+    table.assign(**{name: table[name] * noise for name in times}).to_csv(path, index=False)
+    assert training_cost_model("tfhe-rs", "mine", "cjp").model.holdout["latency"].mean_error > 0.22
+
+
+def test_a_dataset_reads_the_same_after_a_spreadsheet(rows):
+    table, path = rows
+    table.to_csv(path, index=False)
+    clean = training_cost_model("tfhe-rs", "mine", "cjp").model
+    saved = table.assign(notes="fine")[[*reversed(table.columns), "notes"]]
+    saved.to_csv(
+        path, sep=";", decimal=",", index=False, encoding="utf-8-sig", lineterminator="\r\n"
+    )
+    assert training_cost_model("tfhe-rs", "mine", "cjp").model == clean
+
+
+def test_rows_from_a_busy_machine_are_left_out(rows, orpheus):
+    table, path = rows
+    table.loc[:2, "reference_ms"] *= 3
+    table.to_csv(path, index=False)
+    run = orpheus("training_cost_model", "tfhe-rs", "mine", "cjp", "--format", "json")
+    assert run.json["spoiled_sets"] == 3
+    assert "busy machine" in run.err
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "message"),
+    [("machine.cpu", "Other", "mixes"), ("ms", "fast", "row 3"), ("N", "1000", "power of two")],
+)
+def test_a_bad_row_is_named(rows, orpheus, column, value, message):
+    table, path = rows
+    table = table.astype(object)
+    table.loc[2, column] = value
+    table.to_csv(path, index=False)
+    run = orpheus("training_cost_model", "tfhe-rs", "mine", "cjp")
+    assert run.status == 2
+    assert message in run.err
+
+
+def test_a_prediction_outside_the_measured_range_says_so():
+    model = load_cost_model("tfhe-rs", "reference", "cjp")
+    assert model.caveats(cjp_set(n=800, N=2048)) == []
+    (caveat,) = model.caveats(cjp_set(n=3000, N=2048))
+    assert "n = 3000 is outside the measured range" in caveat
+
+
+def test_a_model_works_elsewhere_without_the_training_libraries(tmp_path):
+    shutil.copytree(bundled("models", "tfhe-rs", "reference"), tmp_path / "models/tfhe-rs/far")
+    code = (
+        "import sys; from orpheus.cli import main\n"
+        "try: main('parameter_generation tfhe-rs far cjp 40 16'.split())\n"
+        "finally: assert not {'pandas', 'sklearn', 'sage', 'matplotlib'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True, capture_output=True)

@@ -1,0 +1,90 @@
+import signal
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+from toy_sets import cjp_set, failure_of
+
+from orpheus.circuit import Form, Noise, ParameterSet, pattern
+from orpheus.errors import InputError
+from orpheus.libraries.tfhe_rs import stages
+from orpheus.measure import retest as retest_module
+from orpheus.measure.retest import retest
+from orpheus.operators import Encoding, blind_rotation, bootstrap_key, keyswitch, keyswitch_key
+from orpheus.operators import modulus_switch as switch
+from orpheus.operators.dot_product import DotProduct
+from orpheus.parameters import Gaussian
+
+#: All three stages have a real share of its noise.
+TOY = cjp_set(n=200, pbs=(16, 1), ks=(6, 2), lwe_noise=Gaussian(46), norm=8, p=4)
+
+
+def test_the_interval_holds_the_prediction_and_a_seed_repeats_it():
+    said = []
+    result = retest(TOY, failure_of(TOY) + 0.5, seed=1, n_tests=200, announce=said.append)
+    low, high = result.log2_perr_interval
+    assert low < failure_of(TOY) < high
+    assert high - low < 0.07 * abs(result.log2_perr)
+    assert result.passed
+    assert (result.evidence.decryptions, result.evidence.wrong_decryptions) == (224, 0)
+    assert " s and " in said[0]
+    again = stages.precise_noise(TOY, 1)["before_rotation"]
+    assert again.variance == pytest.approx(result.evidence.noise["before_rotation"].variance, 1e-3)
+
+
+def test_a_set_that_misses_its_target_fails():
+    result = retest(TOY, failure_of(TOY) * 1.2, seed=2, n_tests=32)
+    assert "the failure probability is at least" in result.contradictions[0]
+
+
+def test_wrong_decryptions_are_counted():
+    result = retest(cjp_set(p=128), -40, seed=3, n_tests=200)
+    assert result.evidence.wrong_decryptions > 20
+    assert "decryptions were wrong" in result.contradictions[-1]
+
+
+class Understated(DotProduct):
+    def noise(self, added, *inputs):
+        return [Noise.total([inputs[0].noise])]
+
+
+@pattern
+def forgets_its_norm(c, p):
+    short, long = c.lwe_secret("lwe"), c.ring_secret("glwe")
+    pbs, start = bootstrap_key(c, "pbs", short, long), c.loop(Form(long), Encoding(p).plaintexts)
+    (x,) = c.apply(Understated(long, 20), start, name="sum")
+    x = switch(keyswitch(x, keyswitch_key(c, "ks", long, short)), pbs, "centered")
+    c.close(start, blind_rotation(x, pbs, Encoding(p)))
+
+
+def test_whole_runs_expose_a_formula_that_the_stages_agree_with():
+    values = {name: TOY.values[name] for name in TOY.circuit.ranges}
+    result = retest(
+        ParameterSet(forgets_its_norm, {"p": 2}, values, TOY.noise), seed=4, n_tests=400
+    )
+    assert "leaves something out" in result.contradictions[0]
+
+
+def test_a_set_that_cannot_fit_is_refused_before_it_runs(monkeypatch):
+    monkeypatch.setattr(retest_module, "available_bytes", lambda: 2 * 10**9)
+    large = replace(TOY, values={**TOY.values, "n": 1100, "N": 65536})
+    with pytest.raises(InputError, match=r"needs 3\.5 GB of memory and 2\.0 GB"):
+        retest(large)
+
+
+def test_ctrl_c_stops_native_key_generation():
+    # Left alone, this key takes half a minute of one core.
+    code = (
+        "import numpy, sys; from orpheus import _native\n"
+        "bits = numpy.ones(16384, numpy.uint64); print(flush=True)\n"
+        "recipe = bits[:1024], bits, ('gaussian', 0.0), 0\n"
+        "_native.BootstrapKey((1024, 1, 16384), (9, 1), 64, 1, recipe)"
+    )
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", code], **pipes) as process:
+        process.stdout.readline()
+        with pytest.raises(subprocess.TimeoutExpired):
+            process.wait(0.7)
+        process.send_signal(signal.SIGINT)
+        assert "KeyboardInterrupt" in process.communicate(timeout=60)[1]

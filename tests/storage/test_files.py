@@ -1,0 +1,80 @@
+import os
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from orpheus.cost import CostModel
+from orpheus.errors import InputError
+from orpheus.parameter_file import ParameterFile
+from orpheus.storage.files import read_text, write_whole
+from orpheus.storage.places import folder_name
+from orpheus.storage.rows import open_rows, read_rows
+
+
+def filled(path, count=3):
+    with open_rows(path, 1) as log:
+        for index in range(count):
+            log.append({"index": index, "text": "a, b", **({"late": 1.5} if index else {})})
+    return read_rows(path, 1)
+
+
+def test_a_file_cut_anywhere_keeps_its_whole_rows_and_can_grow(tmp_path):
+    path = tmp_path / "rows.csv"
+    rows, data = filled(path), path.read_bytes()
+    for size in range(data.index(b"\n") + 1, len(data)):
+        path.write_bytes(data[:size])
+        whole = rows[: data[: size + 1].count(b"\n") - 1]
+        with open_rows(path, 1) as log:
+            assert log.rows == whole
+            log.append({"index": 9, "text": "new", "late": 0})
+        assert read_rows(path, 1)[:-1] == whole
+
+
+def test_one_writer_at_a_time(tmp_path):
+    with open_rows(tmp_path / "rows.csv", 1), pytest.raises(InputError, match="another run"):
+        filled(tmp_path / "rows.csv")
+
+
+def test_a_full_disk_loses_nothing(tmp_path, monkeypatch):
+    def full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    write_whole(tmp_path / "model.json", "old")
+    with open_rows(tmp_path / "rows.csv", 1) as log:
+        log.append({"index": 0})
+        monkeypatch.setattr(os, "fsync", full)
+        with pytest.raises(InputError, match="No space"):
+            log.append({"index": 1})
+    with pytest.raises(InputError, match="No space"):
+        write_whole(tmp_path / "model.json", "new")
+    assert (tmp_path / "model.json").read_text() == "old"
+    assert [row["index"] for row in read_rows(tmp_path / "rows.csv", 1)] == ["0"]
+    assert not list(tmp_path.glob(".*.part"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_text_as_windows_saves_it(tmp_path, encoding):
+    (tmp_path / "file").write_bytes("σ\r\nn\r\n".encode(encoding))
+    assert read_text(tmp_path / "file", 100) == "σ\nn\n"
+    with pytest.raises(InputError, match="limit"):
+        read_text(tmp_path / "file", 4)
+
+
+@pytest.mark.parametrize("name", ["", "..", "../x", "a/b", "a\\b", "=1+1", "-x", "a b", "x" * 101])
+def test_names_stay_in_their_folder(name):
+    with pytest.raises(InputError):
+        folder_name("machine", name)
+
+
+@given(st.binary(max_size=200) | st.text('{}[]":,\nformatversion1 ;', max_size=60).map(str.encode))
+def test_any_bytes_give_rows_or_a_clear_error(tmp_path_factory, data):
+    path = tmp_path_factory.getbasetemp() / "any"
+    path.write_bytes(data)
+    for document in (CostModel, ParameterFile):
+        with pytest.raises(InputError, match="any"):
+            document.read(path)
+    try:
+        assert all(row["version"] == "1" for row in read_rows(path, 1))
+    except InputError as error:
+        assert str(path) in str(error)

@@ -1,0 +1,64 @@
+"""Files that users stored with an earlier release."""
+
+import json
+
+import pytest
+from toy_sets import DATA
+
+from orpheus.assessment import assess
+from orpheus.circuit import load_pattern
+from orpheus.cost import CostModel
+from orpheus.errors import InputError
+from orpheus.measure.dataset import read_dataset
+from orpheus.parameter_file import read_parameters
+from orpheus.security import LweInstance
+from orpheus.security.survey import attack_costs
+from orpheus.security.table import SecurityTable
+from orpheus.storage.rows import read_rows
+
+VERSION_1 = DATA / "version_1"
+
+
+def test_a_parameter_file_and_its_model():
+    stored = json.loads((VERSION_1 / "parameters.json").read_text())
+    parameters = read_parameters(VERSION_1 / "parameters.json")
+    assert parameters.values == stored["values"]
+    assert assess(parameters).log2_perr == pytest.approx(stored["log2_perr"], abs=0.01)
+    model = CostModel.read(VERSION_1 / "model.json")
+    assert model.predicted_ms(parameters) == pytest.approx(stored["predicted_ms"], rel=1e-3)
+
+
+def test_a_dataset():
+    dataset = read_dataset(VERSION_1 / "dataset.csv", load_pattern("cjp"))
+    assert (len(dataset.samples), dataset.library_version) == (6, "1.8.2")
+    for sample in dataset.samples:
+        assert sample.measurement.ms == pytest.approx(
+            sum(sample.measurement.node_ms.values()), 1e-3
+        )
+
+
+def test_a_security_table_and_its_points():
+    table = SecurityTable.read(VERSION_1 / "security.json")
+    assert table.security(LweInstance(768, 46.9)).bits == pytest.approx(128, abs=0.5)
+    (costs,) = attack_costs(read_rows(VERSION_1 / "points.csv", 1), "27a581b").values()
+    assert len(costs) == 4
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"version": 1', '"version": 2', "upgrade ORPHEUS"),
+        ('"pattern": "cjp"', '"pattern": "../evil.py"', "does not ship"),
+        ('"N": 2048', '"N": 2000', "power of two"),
+        ('"N": 2048', '"N": 2048, "N": 4096', "twice"),
+        ('"N": 2048', '"degree": 2048', "needs a value for `N`"),
+        ('"pbs_level": 1', '"pbs_level": 3', "pbs_base_log × pbs_level"),
+        ('"log2_q": 32', '"log2_q": 64', "lives modulo"),
+    ],
+)
+def test_an_edited_parameter_file_is_refused_with_the_cause(tmp_path, old, new, message):
+    text = (VERSION_1 / "parameters.json").read_text()
+    assert old in text
+    (tmp_path / "edited.json").write_text(text.replace(old, new, 1))
+    with pytest.raises(InputError, match=message):
+        read_parameters(tmp_path / "edited.json")
