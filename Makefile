@@ -1,0 +1,44 @@
+PYTHON ?= python3
+BIN := .venv/bin
+ORPHEUS := $(BIN)/orpheus
+NATIVE_SOURCES := Cargo.toml Cargo.lock $(shell find aes probes -name '*.rs' -o -name Cargo.toml)
+# Tests build with cargo too; one interpreter for both keeps the binding from being rebuilt.
+export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
+
+.PHONY: run test lint install wheel-check
+
+## Calibrate this machine as `local`, train its model, and emit retested sets into run/.
+run: install
+	$(ORPHEUS) data_generation --max_n_sets 90 tfhe-rs local cjp 16
+	$(ORPHEUS) training_cost_model tfhe-rs local cjp
+	$(ORPHEUS) parameter_generation --retest tfhe-rs local cjp 2^-40 16 --message-modulus 4 --output run/cjp-40.json
+	$(ORPHEUS) parameter_generation --retest tfhe-rs local cjp 2^-128 16 --message-modulus 4 --output run/cjp-128.json
+
+test: .venv/dev
+	cargo test --release --workspace --locked
+	$(BIN)/python -m pytest
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets --locked -- -D warnings
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml $(NATIVE_SOURCES)
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	@echo "Building the binding. The first time, tfhe-rs takes several minutes to compile."
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/dev: .venv/installed
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@
+
+## Install a wheel outside the checkout, and ask it for a set from an empty folder.
+wheel-check: .venv/dev
+	rm -rf dist
+	$(BIN)/maturin build --quiet --release --locked --interpreter $(PYO3_PYTHON) --out dist
+	$(BIN)/python tests/check_wheel.py dist/*.whl

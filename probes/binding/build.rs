@@ -1,0 +1,46 @@
+//! Copies the shipped patterns, models and datasets to where maturin puts them in the wheel, as
+//! `orpheus/bundled`. At the wheel's top level they would collide with other packages.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+const SHIPPED: [&str; 4] = [
+    "patterns",
+    "models/security.json",
+    "models/tfhe-rs/reference",
+    "datasets/tfhe-rs/reference",
+];
+
+fn main() -> io::Result<()> {
+    // maturin sets this. A plain cargo build makes no wheel, and need not follow the data.
+    println!("cargo::rerun-if-env-changed=PYO3_BUILD_EXTENSION_MODULE");
+    if env::var_os("PYO3_BUILD_EXTENSION_MODULE").is_none() {
+        return Ok(());
+    }
+    let bundled = PathBuf::from(env::var_os("OUT_DIR").expect("set by cargo")).join("bundled");
+    if bundled.exists() {
+        fs::remove_dir_all(&bundled)?;
+    }
+    for path in SHIPPED {
+        let source = Path::new("../..").join(path);
+        println!("cargo::rerun-if-changed={}", source.display());
+        copy(&source, &bundled.join(path))?;
+    }
+    Ok(())
+}
+
+fn copy(source: &Path, target: &Path) -> io::Result<()> {
+    if source.is_dir() {
+        for entry in fs::read_dir(source)? {
+            let name = entry?.file_name();
+            copy(&source.join(&name), &target.join(&name))?;
+        }
+    } else if source
+        .extension()
+        .is_some_and(|kind| kind == "py" || kind == "json" || kind == "csv")
+    {
+        fs::create_dir_all(target.parent().expect("a file inside `bundled`"))?;
+        fs::copy(source, target)?;
+    }
+    Ok(())
+}
