@@ -46,7 +46,7 @@ class Margin:
         return Margin(self.width).log2_perr(variance)
 
     def budget(self, log2_perr: Number, key_spread: Number = 0.0) -> Number:
-        """The variance at which `log2_perr` is reached, to about one part in a million."""
+        """The variance at which `log2_perr` is reached, to a few parts in a million."""
         wanted = _score(log2_perr)
         variance: Number = (np.maximum(self.width - self.narrowing, 1e-30) / wanted) ** 2
         if np.any(key_spread) or np.any(self.offset):
@@ -54,7 +54,7 @@ class Margin:
             for _ in range(40):
                 ratio = (_score(self.log2_perr(variance, key_spread)) / wanted) ** 2
                 variance = variance * np.sqrt(ratio) if np.any(ratio > 4) else variance * ratio
-                if np.all((np.abs(ratio - 1) < 1e-7) | (variance < key_spread * 4)):
+                if np.all((np.abs(ratio - 1) < 1e-6) | (variance < key_spread * 4)):
                     break
         return variance
 

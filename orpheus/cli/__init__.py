@@ -1,7 +1,6 @@
 """The command line. It only parses and prints; each module of `commands` is one command."""
 
 import importlib
-import importlib.metadata
 import os
 import pkgutil
 import sys
@@ -60,7 +59,9 @@ def _application(names: list[str]) -> typer.Typer:
 
 def _print_version(asked: bool) -> None:
     if asked:
-        print(f"orpheus {importlib.metadata.version('orpheus-fhe')}")
+        from importlib.metadata import version
+
+        print(f"orpheus {version('orpheus-fhe')}")
         raise typer.Exit
 
 

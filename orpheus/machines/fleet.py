@@ -8,7 +8,8 @@ from typing import Protocol, TypeAlias, TypeVar
 from orpheus.errors import InputError, MeasurementError
 from orpheus.machines.fingerprint import Fingerprint
 
-Label, Result = TypeVar("Label"), TypeVar("Result")
+Label = TypeVar("Label")
+Result = TypeVar("Result")
 #: Labelled tasks for each kind of machine, or for any under None. They are drawn as needed.
 Queues: TypeAlias = Mapping[Fingerprint | None, Iterator[tuple[Label, Callable[[], Result]]]]
 

@@ -1,5 +1,6 @@
 """The values that a searched integer may take."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from orpheus.errors import InputError
@@ -19,15 +20,17 @@ class Range:
     limits: tuple[int, int] | None = None
 
     @property
-    def values(self) -> list[int]:
+    def values(self) -> Sequence[int]:
         if self.powers_of_two:
             return [1 << i for i in range(self.high.bit_length()) if 1 << i >= self.low]
-        return list(range(-(-self.low // self.step) * self.step, self.high + 1, self.step))
+        return range(-(-self.low // self.step) * self.step, self.high + 1, self.step)
 
     @property
-    def usual_values(self) -> list[int]:
+    def usual_values(self) -> Sequence[int]:
         low, high = self.usual or (self.low, self.high)
-        return [value for value in self.values if low <= value <= high] or self.values
+        return (
+            replace(self, low=max(low, self.low), high=min(high, self.high)).values or self.values
+        )
 
     def between(self, name: str, low: int, high: int) -> "Range":
         """This range as a user narrowed or widened it."""

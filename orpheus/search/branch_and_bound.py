@@ -6,6 +6,7 @@ reaches the head of the queue is no dearer than anything that remains.
 
 import heapq
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -57,7 +58,7 @@ class Search:
         ]
         self._order = itertools.count(0, -1)
 
-    def sets(self, slack: float = 1.0) -> Iterator[ParameterSet]:
+    def sets(self, slack: float = 1.0, most_ms: float = math.inf) -> Iterator[ParameterSet]:
         """The sets that meet the problem, cheapest first: the best one of each family.
 
         A family shares its choices, ring shapes and level counts; its other members differ only
@@ -67,7 +68,7 @@ class Search:
         queue: list[_Entry] = []
         for variant, relaxation in enumerate(self._relaxations):
             self._enqueue(queue, variant, relaxation.roots(), 0, slack)
-        while queue:
+        while queue and queue[0].cost <= most_ms:
             if queue[0].picks is None:
                 self._open_cheapest_boxes(queue, slack)
                 continue

@@ -48,7 +48,7 @@ class Box(NamedTuple):
     def is_point(self) -> bool:
         return all(first == last for first, last in self.spans)
 
-    def split(self, parts: int = 6) -> Iterator["Box"]:
+    def split(self, parts: int = 8) -> Iterator["Box"]:
         axis = max(range(len(self.spans)), key=lambda i: self.spans[i][1] - self.spans[i][0])
         first, last = self.spans[axis]
         width = -(-(last - first + 1) // parts)

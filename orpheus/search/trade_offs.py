@@ -5,7 +5,7 @@ from dataclasses import replace
 from orpheus.circuit import ParameterSet
 from orpheus.circuit.graph import log2_perr_of
 from orpheus.cost.model import total_ms
-from orpheus.search.branch_and_bound import best_sets
+from orpheus.search.branch_and_bound import Search, best_sets
 from orpheus.search.problem import Problem
 
 #: The customary targets, strictest first. A step is a move to the next one.
@@ -27,14 +27,12 @@ def looser_targets(problem: Problem, chosen: ParameterSet) -> list[str]:
     if bits is not None:
         level = replace(problem.security, bits=128 if asked == "tfhe-rs" else bits)
         steps[f"{level} of security"] = replace(problem, security=level)
-    hints = []
+    hints, ms = [], total_ms(chosen.circuit, problem.pricing)
     for step, looser in steps.items():
-        for found in best_sets(looser):
-            pricing = problem.pricing
-            gain = total_ms(chosen.circuit, pricing) / total_ms(found.circuit, pricing)
-            if gain >= MUCH_FASTER:
-                reached = log2_perr_of(found.circuit, problem.per)
-                hints.append(f"{step} allows a set {gain:.2f} times as fast (2^{reached:.1f})")
+        if found := next(Search(looser).sets(most_ms=ms / MUCH_FASTER), None):
+            gain = ms / total_ms(found.circuit, problem.pricing)
+            reached = log2_perr_of(found.circuit, problem.per)
+            hints.append(f"{step} allows a set {gain:.2f} times as fast (2^{reached:.1f})")
     return hints
 
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -77,13 +78,17 @@ class SecurityLevel:
         intercept = math.ceil((exponents - slope * dimensions).max() * 1000) / 1000
         return slope, intercept, int(dimensions[0]), int(dimensions[-1])
 
+    @cached_property
+    def _curve(self) -> tuple[Reals, Reals]:
+        return security_table().level_curve(float(self.bits) + MARGIN_BITS)
+
     def _exponent(self, dimension: Number, log2_q: int) -> Reals:
         """log2 σ to three decimals, or `bound_log2`; rounded up either way."""
         if log2_q < SMALLEST_LOG2_Q:
             raise InputError(f"security is known from q = 2^{SMALLEST_LOG2_Q}, not 2^{log2_q}")
         if self.bits != "tfhe-rs":
-            gap = security_table().widest_gap(dimension, self.bits + MARGIN_BITS)
-            log2_sigma = log2_q - gap
+            gap = np.interp(dimension, *self._curve, left=-np.inf)
+            log2_sigma = np.where(np.less(dimension, SMALLEST_DIMENSION), np.inf, log2_q - gap)
             # TUniform(b) has σ just over 2^b/√3.
             bound = log2_sigma + math.log2(3) / 2
         else:

@@ -95,14 +95,13 @@ class SecurityTable(Document):
         is_past_grid = bool(n > dimensions[-1]) or gap > instance.noise_gap
         return Security(math.floor(np.interp(n, dimensions, levels) * 100) / 100, is_past_grid)
 
-    def widest_gap(self, dimension: Number, bits: float) -> Reals:
-        """The largest log2(q/σ) that has `bits` at each dimension; −∞ where none is known to."""
+    def level_curve(self, bits: float) -> tuple[Reals, Reals]:
+        """Ascending dimensions, and the largest log2(q/σ) that has `bits` at each."""
         rows = [row for row in self.rows if row.bits[0] <= bits <= row.bits[-1]]
         if not rows:
             raise InputError(f"the security table does not reach {bits:g} bits")
         needed = np.maximum.accumulate([float(_dimension(row, bits)) for row in rows])
-        gaps = np.interp(dimension, needed, [row.noise_gap for row in rows], left=-np.inf)
-        return np.where(np.less(dimension, SMALLEST_DIMENSION), -np.inf, gaps)
+        return needed, np.array([row.noise_gap for row in rows])
 
     def _check_covers(self, instance: LweInstance) -> None:
         if not SMALLEST_DIMENSION <= instance.n <= LARGEST_DIMENSION:

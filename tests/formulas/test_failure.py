@@ -25,7 +25,7 @@ def test_a_budget_inverts_the_failure_probability(log2_perr, offset, spread):
     margin = Margin(1 / 64, offset=offset / 64)
     key_spread = spread * Margin(1 / 64).budget(log2_perr)
     budget = margin.budget(log2_perr, key_spread)
-    assert margin.log2_perr(budget, key_spread) == pytest.approx(log2_perr, rel=1e-6)
+    assert margin.log2_perr(budget, key_spread) == pytest.approx(log2_perr, rel=3e-6)
 
 
 @pytest.mark.parametrize("degree", [2048, 4096])

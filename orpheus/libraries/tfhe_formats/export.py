@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from orpheus.circuit import ParameterSet
+from orpheus.circuit.graph import log2_perr_of
 from orpheus.circuit.loader import bundled_pattern
 from orpheus.circuit.pattern import Argument
 from orpheus.errors import InputError
 from orpheus.parameters import Distribution, TUniform
-from orpheus.search.problem import log2_perr_of
 
 
 def check_exportable(pattern_name: str, arguments: Mapping[str, Argument]) -> None:

@@ -12,6 +12,7 @@ from orpheus.circuit import Bench, ParameterSet
 from orpheus.errors import MeasurementError
 from orpheus.libraries.tfhe_rs.stand_ins import StandIn, footprint
 from orpheus.machines.memory import available_bytes
+from orpheus.parameters.quantities import Reals
 
 #: A key this large streams from memory as a longer one would, so a longer one is cut to it.
 KEY_BYTES = 128 << 20
@@ -49,7 +50,7 @@ class Stopwatch:
         count = _native.thread_count() if busy else 1
         return [stand_in.ms(self.bench, count) for stand_in in self.stand_ins]
 
-    def total(self, node_ms: Sequence[float]) -> float:
+    def total(self, node_ms: Sequence[float] | Reals) -> float:
         return float(np.dot([float(each.node.repeat) for each in self.stand_ins], node_ms))
 
 
