@@ -17,11 +17,13 @@ from typing import Any
 
 from orpheus import aes
 from orpheus.aes.parameters import parameter_path
+from orpheus.audit import audit
 from orpheus.cost import load_cost_model
 from orpheus.parameter_file import read_parameters
 
 ROOT = Path(__file__).resolve().parent.parent
 COMMAND = [sys.executable, str(ROOT / "app.py"), "aes"]
+STOCK = "PARAM_MESSAGE_2_CARRY_2_KS_PBS"
 #: Each set's target, in stock bootstraps a block.
 TARGETS = {"hippogryph-128": 1700, "hippogryph-40": 1450}
 #: Insecure, and quick enough for long files: a block held back would cost 132 kB.
@@ -36,14 +38,17 @@ def bench(parameters: str, *options: str) -> Any:
 
 def time() -> None:
     model = load_cost_model("tfhe-rs", "reference", "hippogryph")
+    # Predicting the unit too takes out whatever slows the whole machine during this run.
+    unit_ms = model.predicted_ms(audit(STOCK, mend=False).sets[0].stated.parameters)
     for name, target in TARGETS.items():
         result = bench(name)
-        seconds = result["seconds_per_block"]
-        predicted = model.predicted_ms(read_parameters(parameter_path(name))) / 1000
+        seconds, units = result["seconds_per_block"], result["stock_bootstraps"]
+        ms = model.predicted_ms(read_parameters(parameter_path(name)))
         print(
-            f"{name}: {result['stock_bootstraps']:,.0f} stock bootstraps (target {target:,}), "
+            f"{name}: {units:,.0f} stock bootstraps (target {target:,}), "
             f"{seconds:.1f} s over {result['stock_pbs_ms']:.1f} ms; "
-            f"predicted for machine reference {predicted:.1f} s ({predicted / seconds - 1:+.1%}); "
+            f"predicted {ms / unit_ms:,.0f} ({ms / unit_ms / units - 1:+.1%}), "
+            f"{ms / 1000:.1f} s ({ms / 1000 / seconds - 1:+.1%}) over {unit_ms:.1f} ms; "
             f"keys in {result['key_generation_seconds']:.1f} s, "
             f"{result['server_key_bytes'] / 1e6:.0f} MB; "
             f"peak memory {result['peak_memory_bytes'] / 1e6:.0f} MB"
