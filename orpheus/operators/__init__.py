@@ -7,6 +7,7 @@ from orpheus.operators.encryption import decryption, encryption
 from orpheus.operators.formula import formula
 from orpheus.operators.incoming import incoming
 from orpheus.operators.keyswitch import KeyswitchKey, keyswitch, keyswitch_key
+from orpheus.operators.lfsr import silent_lfsr
 from orpheus.operators.modulus_switch import SWITCHES, modulus_switch
 from orpheus.operators.multi_value import multi_value
 from orpheus.operators.packing import PackingKey, packing, packing_key
@@ -36,4 +37,5 @@ __all__ = [
     "noisiest_sum",
     "packing",
     "packing_key",
+    "silent_lfsr",
 ]

@@ -1,0 +1,47 @@
+"""A silent LFSR: each output is a clear combination of the cells that the client encrypted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from orpheus.circuit import Batch, Bench, Circuit, Wire
+from orpheus.errors import InputError
+from orpheus.operators.encryption import Encryption
+from orpheus.operators.tables import Encoding
+from orpheus.parameters import Key, Secret, Terms, Work
+
+
+@dataclass(frozen=True)
+class SilentLfsr(Encryption):
+    """The state is never updated, so its noise never grows. Every weight is taken at its worst."""
+
+    cells: int
+
+    @property
+    def weight(self) -> int:
+        return self.encoding.p // 2
+
+    def added_noise(self) -> Terms:
+        return {"fresh": self.cells * self.weight**2 * self.key.variance}
+
+    def work(self) -> Sequence[Work]:
+        return [Work("vector_pass", self.cells * self.key.target.dimension)]
+
+    def run(self, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
+        # Encrypting is the client's work, and stays off the clock.
+        seconds, weight = bench.seconds, np.uint64(self.weight)
+        cells = [Encryption.run(self, bench)[0] for _ in range(self.cells)]
+        bench.seconds, rows = seconds, np.zeros_like(cells[0].ciphertexts)
+        with bench.clock():
+            for cell in cells:
+                rows += cell.ciphertexts * weight
+        expected = np.sum([cell.expected for cell in cells], axis=0) * weight
+        return [Batch(self.key.target, rows, expected)]
+
+
+def silent_lfsr(c: Circuit, secret: Secret, encoding: Encoding, cells: int, *, name: str) -> Wire:
+    """One output of a register of `cells` fresh ciphertexts under `secret`."""
+    if cells < 1 or encoding.period != encoding.p:
+        raise InputError("an LFSR has one cell or more, and works modulo p with no padding bit")
+    return c.apply(SilentLfsr(c.key(Key, name, secret), encoding, cells), name=name)[0]
