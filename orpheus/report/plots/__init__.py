@@ -1,6 +1,7 @@
 """Plots, as PNG or SVG (docs/plots.md). Matplotlib is imported only when one is drawn."""
 
 from orpheus.report.plots.canvas import ImageFormat
+from orpheus.report.plots.comparison import plot_comparison
 from orpheus.report.plots.noise import plot_trace
 
-__all__ = ["ImageFormat", "plot_trace"]
+__all__ = ["ImageFormat", "plot_comparison", "plot_trace"]

@@ -1,0 +1,61 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from orpheus.cli import options, output
+from orpheus.compare import METHODS, compare
+from orpheus.report.comparison import comparison_report
+from orpheus.report.plots import plot_comparison
+from orpheus.report.plots.canvas import image_format
+
+_NAMES = ", ".join(method.name for method in METHODS)
+
+
+def command(
+    library: options.LibraryArgument = "tfhe-rs",
+    machine: options.MachineArgument = "reference",
+    perr: Annotated[
+        str, typer.Argument(metavar="PERR", help="Failure probability: 2^-40, -40, 40 or 9.1e-13.")
+    ] = "2^-128",
+    per: Annotated[
+        options.Per, typer.Option(help="What PERR bounds; a block is 128 bits.")
+    ] = options.Per.bootstrap,
+    security: Annotated[str, typer.Option(metavar="BITS|tfhe-rs", help="80 to 256.")] = "128",
+    methods: Annotated[
+        list[str] | None,
+        typer.Option("--method", metavar="NAME", help=f"Only this one of {_NAMES}. Repeatable."),
+    ] = None,
+    run: Annotated[
+        bool,
+        typer.Option(
+            "--run", help="Run the engine's methods whole, and time the others' patterns."
+        ),
+    ] = False,
+    plot: Annotated[Path | None, typer.Option(help="Also draw it, as .png or .svg.")] = None,
+    format: output.FormatOption = output.Format.table,
+) -> None:
+    """Price each way to transcipher 128 bits, with its own best parameters.
+
+    Example: orpheus compare tfhe-rs reference 2^-128 --plot methods.png
+    """
+    if plot is not None:
+        image_format(plot)
+    comparison = compare(
+        library,
+        machine,
+        perr,
+        per=per.value,
+        security=security,
+        methods=methods or (),
+        run=run,
+        announce=output.note,
+    )
+    for warning in comparison.warnings:
+        output.warn(warning)
+    if format is output.Format.json:
+        output.show_json(comparison.to_json())
+    else:
+        output.show(*comparison_report(comparison))
+    if plot is not None:
+        plot_comparison(comparison, plot)

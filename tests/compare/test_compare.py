@@ -1,0 +1,130 @@
+import json
+import math
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from orpheus import _native, aes
+from orpheus.circuit import load_pattern
+from orpheus.compare import METHODS, compare, pricing
+from orpheus.errors import InputError
+from orpheus.generation import parameter_generation
+from orpheus.parameter_file import read_parameters
+from orpheus.storage.places import bundled
+
+TINY = Path(__file__).parent.parent / "aes" / "samples" / "tiny-insecure.json"
+QUICK = ("--method", "kreyvium", "--method", "transistor", "--method", "p_encoding")
+
+
+def test_every_method_names_a_pattern_and_arguments_that_it_takes():
+    for method in METHODS:
+        arguments = load_pattern(method.pattern).bind({**method.arguments, "p": method.p})
+        circuit = load_pattern(method.pattern).trace(arguments, {}, lambda *_: 0.0)
+        assert any(probe.margin for probe in circuit.probes.values())
+    in_engine = {method.pattern for method in METHODS if method.in_engine}
+    assert in_engine <= set(_native.AesParameters.PATTERNS)
+
+
+@pytest.mark.parametrize(
+    ("name", "rotations"),
+    [
+        ("boolean", 23360),
+        ("full-lut", 4224),
+        ("p-encoding", 7040),
+        ("hippogryph", 2080),
+        ("kreyvium", 896),
+        ("transistor", 128),
+    ],
+)
+def test_the_rotations_in_128_bits_are_the_papers(name, rotations):
+    (method,) = (method for method in METHODS if method.name == name)
+    pattern = load_pattern(method.pattern)
+    circuit = pattern.trace(pattern.bind({**method.arguments, "p": method.p}), {}, lambda *_: 0.0)
+    nodes = [n for n in circuit.nodes.values() if "Rotation" in type(n.operator).__name__]
+    assert method.runs * sum(node.repeat for node in nodes) == rotations
+
+
+def test_a_row_is_its_own_best_set_times_the_count(orpheus, tmp_path):
+    result = orpheus("compare", "tfhe-rs", "reference", "-40", *QUICK, "--format", "json").json
+    assert [row["method"] for row in result["rows"]] == ["transistor", "kreyvium", "p-encoding"]
+    alone = parameter_generation(
+        "tfhe-rs", "reference", "cjp", -40, 16, arguments={"message_modulus": 4}, hints=False
+    )
+    row = result["rows"][1]
+    assert row["ms"] == pytest.approx(896 * alone.predicted_ms)
+    assert row["setup_ms"] == pytest.approx(9 * row["ms"])
+    assert row["key_bytes"] == alone.parameters.key_bytes
+    assert row["log2_perr_block"] == pytest.approx(alone.assessment.log2_perr + math.log2(896))
+    assert not any(row["run_whole"] for row in result["rows"])
+    (tmp_path / "row.json").write_text(json.dumps(row["parameters"]))
+    assert read_parameters(tmp_path / "row.json").values == alone.parameters.values
+
+
+def test_a_target_per_block_bounds_all_128_bits():
+    for row in compare(perr="2^-64", per="block", methods=["boolean", "transistor"]).rows:
+        assert -68 < row.log2_perr_block <= -64
+
+
+def test_the_table_and_the_plot_say_that_nothing_was_run(orpheus, tmp_path):
+    run = orpheus("compare", *QUICK, "--plot", "methods.svg")
+    assert run.status == 0
+    for text in run.out, (tmp_path / "methods.svg").read_text():
+        assert "modelled cjp × 896" in text
+        assert "run whole" not in text
+    assert "Nothing was run" in run.out
+
+
+def test_only_a_block_that_the_engine_computed_is_marked_run_whole(monkeypatch):
+    transistor = compare(perr=-40, methods=["transistor"]).rows[0].generation
+    tiny = replace(transistor, chosen=replace(transistor.chosen, parameters=read_parameters(TINY)))
+    found = {"hippogryph": tiny, "transistor": transistor}
+    monkeypatch.setattr(pricing, "parameter_generation", lambda _, __, name, *a, **k: found[name])
+    benchmarks, bench = [], aes.bench
+
+    def recorded(*arguments, **options):
+        benchmarks.append(bench(*arguments, **options))
+        return benchmarks[-1]
+
+    monkeypatch.setattr(aes, "bench", recorded)
+    assert not any(row.run_whole for row in compare(methods=list(found)).rows)
+    assert not benchmarks
+    rows = {row.method.name: row for row in compare(methods=list(found), run=True).rows}
+    assert rows["hippogryph"].basis == "run whole"
+    assert rows["hippogryph"].ms == 1e3 * benchmarks[0].seconds_per_block
+    assert rows["transistor"].basis == "timed transistor × 8"
+    assert not rows["transistor"].run_whole
+
+
+def test_a_method_that_the_machine_has_not_calibrated_is_left_out_with_the_mend(orpheus, tmp_path):
+    folder = tmp_path / "models" / "tfhe-rs" / "mine"
+    folder.mkdir(parents=True)
+    shutil.copy(bundled("models", "tfhe-rs", "reference", "cjp.json"), folder)
+    words = "compare", "tfhe-rs", "mine", "2^-40", "--method", "full-lut"
+    result = orpheus(*words, "--method", "kreyvium", "--format", "json").json
+    assert [row["method"] for row in result["rows"]] == ["kreyvium"]
+    assert "data_generation tfhe-rs mine tree_lut 16" in result["left_out"]["full-lut"]
+    assert orpheus(*words).status == 2
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (("--method", "des"), "use one of boolean"),
+        (("tfhe-rs", "nowhere"), "has no cost model"),
+        (("tfhe-rs", "reference", "often"), "often"),
+        (("--security", "12"), "security is a number of bits"),
+        (("--plot", "methods.pdf"), ".png or .svg"),
+    ],
+)
+def test_bad_input_is_refused_before_any_search(orpheus, words, message):
+    run = orpheus("compare", *words)
+    assert run.status == 2
+    assert message in run.err
+    assert "searching" not in run.err
+
+
+def test_the_target_is_per_bootstrap_or_per_block():
+    with pytest.raises(InputError, match="per bootstrap or per block"):
+        compare(per="byte")
