@@ -173,6 +173,10 @@ impl ClientKey {
         phase.wrapping_mul(probe.modulus) as i64 as f64 / (probe.modulus as f64 * 64f64.exp2())
     }
 
+    pub(crate) fn data_secret(&self) -> (KeySet, &Secret) {
+        (self.key_set, &self.secrets[0])
+    }
+
     fn phase(&self, secret: usize, words: &[u64]) -> u64 {
         let ciphertext = LweCiphertext::from_container(words, CiphertextModulus::new_native());
         decrypt_lwe_ciphertext(&self.secrets[secret], &ciphertext).0

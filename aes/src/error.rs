@@ -12,6 +12,7 @@ pub enum Kind {
     ServerKey = 2,
     EncryptedKey = 3,
     Ciphertexts = 4,
+    ConversionKey = 5,
 }
 
 impl Kind {
@@ -21,6 +22,7 @@ impl Kind {
             Self::ServerKey,
             Self::EncryptedKey,
             Self::Ciphertexts,
+            Self::ConversionKey,
         ]
         .into_iter()
         .find(|&kind| kind as u32 == tag)
@@ -34,6 +36,7 @@ impl fmt::Display for Kind {
             Self::ServerKey => "server key",
             Self::EncryptedKey => "encrypted AES key",
             Self::Ciphertexts => "TFHE ciphertext file",
+            Self::ConversionKey => "conversion key",
         })
     }
 }

@@ -89,6 +89,15 @@ impl Ring {
     pub fn size(self) -> PolynomialSize {
         PolynomialSize(self.degree)
     }
+
+    /// Where each coefficient of the same secret over the ring of degree `small` lies in this one.
+    pub fn subring_places(self, small: usize) -> impl Iterator<Item = usize> {
+        let degree = self.degree;
+        (0..self.dimension()).map(move |i| {
+            let (start, within) = (i / degree * degree, i % degree);
+            start + within / small + within % small * (degree / small)
+        })
+    }
 }
 
 pub fn write_seeded<T: bytemuck::Pod>(writer: &mut Writer<'_>, seed: Seed, b: &[T]) -> Result<()> {

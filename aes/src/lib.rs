@@ -28,6 +28,7 @@ mod byte;
 mod cipher;
 mod client;
 mod container;
+mod conversion;
 mod error;
 mod field;
 mod hippogryph;
@@ -40,6 +41,7 @@ mod stream;
 
 pub use bench::{Mode, Timing, bench, probe_noise};
 pub use client::{ClientKey, KeyExpansion};
+pub use conversion::ConversionKey;
 pub use error::{Error, Kind};
 pub use keys::Randomness;
 pub use method::{Monitor, Probe};

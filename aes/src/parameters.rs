@@ -30,15 +30,7 @@ impl Parameters {
     pub const PATTERNS: &[&str] = &["hippogryph"];
 
     pub fn from_json(json: &str) -> Result<Self> {
-        if json.len() > PARAMETER_BYTES_LIMIT {
-            return Err(refuse("the file is over 1 MiB"));
-        }
-        let file: File = serde_json::from_str(json).map_err(refuse)?;
-        if file.format != "orpheus-parameters" || file.version != 1 {
-            return Err(refuse(
-                "only version 1 of the format orpheus-parameters is understood",
-            ));
-        }
+        let file = File::from_json(json)?;
         let design = match file.pattern.as_str() {
             "hippogryph" => Design::Hippogryph(hippogryph::Design::new(&file)?),
             other => {
@@ -105,7 +97,7 @@ pub fn refuse(reason: impl ToString) -> Error {
 pub struct File {
     format: String,
     version: u32,
-    pattern: String,
+    pub pattern: String,
     #[serde(default)]
     pub arguments: BTreeMap<String, Value>,
     values: BTreeMap<String, Value>,
@@ -113,6 +105,19 @@ pub struct File {
 }
 
 impl File {
+    pub fn from_json(json: &str) -> Result<Self> {
+        if json.len() > PARAMETER_BYTES_LIMIT {
+            return Err(refuse("the file is over 1 MiB"));
+        }
+        let file: File = serde_json::from_str(json).map_err(refuse)?;
+        if file.format != "orpheus-parameters" || file.version != 1 {
+            return Err(refuse(
+                "only version 1 of the format orpheus-parameters is understood",
+            ));
+        }
+        Ok(file)
+    }
+
     pub fn integer(&self, name: &str, range: RangeInclusive<usize>) -> Result<usize> {
         let value = self.value(name)?;
         let integer = value.as_u64().and_then(|v| usize::try_from(v).ok());

@@ -10,8 +10,18 @@ they were.
 """
 
 from orpheus.aes.client import Client
+from orpheus.aes.conversion import Converter, conversion_key
 from orpheus.aes.measure import Benchmark, bench, probe_noise
 from orpheus.aes.openssl import read_aes_key
 from orpheus.aes.server import Server
 
-__all__ = ["Benchmark", "Client", "Server", "bench", "probe_noise", "read_aes_key"]
+__all__ = [
+    "Benchmark",
+    "Client",
+    "Converter",
+    "Server",
+    "bench",
+    "conversion_key",
+    "probe_noise",
+    "read_aes_key",
+]

@@ -15,6 +15,8 @@ from orpheus.errors import InputError
 PathLike: TypeAlias = str | os.PathLike[str]
 #: How a client key starts, around its format version.
 _MAGIC, _CLIENT_KEY = b"ORPHEUS-AES\0", (1).to_bytes(4, "little")
+#: The type name in the header of tfhe-rs's `safe_serialize`.
+_TFHE_CLIENT_KEY = b"high_level_api::ClientKey"
 
 
 @contextmanager
@@ -115,8 +117,9 @@ def check_output(output: PathLike, *inputs: PathLike) -> None:
     with suppress(OSError):
         if path.is_file():
             with path.open("rb") as file:
-                header = file.read(20)
-            if header.startswith(_MAGIC) and header[16:] == _CLIENT_KEY:
+                header = file.read(128)
+            is_ours = header.startswith(_MAGIC) and header[16:20] == _CLIENT_KEY
+            if is_ours or _TFHE_CLIENT_KEY in header:
                 raise InputError(f"{path} holds a client's secrets: give the output another name")
 
 

@@ -93,11 +93,7 @@ impl Design {
     /// ring takes every r-th coefficient of one of the ring, so that its samples are projections
     /// of the ring's and rest on the same assumption.
     pub fn bit_ring_places(&self) -> impl Iterator<Item = usize> + use<> {
-        let (degree, small) = (self.ring.degree, self.bit_ring.degree);
-        (0..self.ring.dimension()).map(move |i| {
-            let (start, within) = (i / degree * degree, i % degree);
-            start + within / small + within % small * (degree / small)
-        })
+        self.ring.subring_places(self.bit_ring.degree)
     }
 
     /// One key serves all three kinds of nibble rotation when the file gives them one shape.

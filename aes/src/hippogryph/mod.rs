@@ -190,7 +190,7 @@ impl Method for Hippogryph {
     }
 }
 
-fn rotate_constant(key: &FourierLweBootstrapKeyOwned, input: &Switched, constant: u64) -> Glwe {
+pub fn rotate_constant(key: &FourierLweBootstrapKeyOwned, input: &Switched, constant: u64) -> Glwe {
     let native = CiphertextModulus::new_native();
     let mut accumulator = Glwe::new(0, key.glwe_size(), key.polynomial_size(), native);
     accumulator.get_mut_body().as_mut().fill(constant);
@@ -198,7 +198,7 @@ fn rotate_constant(key: &FourierLweBootstrapKeyOwned, input: &Switched, constant
     accumulator
 }
 
-fn sample(rotated: &Glwe) -> Lwe {
+pub fn sample(rotated: &Glwe) -> Lwe {
     let size = LweSize(rotated.get_mask().as_ref().len() + 1);
     let mut sample = Lwe::new(0, size, rotated.ciphertext_modulus());
     extract_lwe_sample_from_glwe_ciphertext(rotated, &mut sample, MonomialDegree(0));

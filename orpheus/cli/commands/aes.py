@@ -37,6 +37,7 @@ class Mode(StrEnum):
 
 
 CLIENT_KEY, SERVER_KEY = Path("client.key"), Path("server.key")
+CONVERSION_KEY = Path("conversion.key")
 Parameters = Annotated[
     str,
     typer.Option(
@@ -178,6 +179,57 @@ def decrypt(
     _report_bytes(format, "Decrypted", client.decrypt(ciphertexts, output), output, client.key_set)
 
 
+@command.command("conversion-key")
+def conversion_key(
+    tfhe_key: Annotated[Path, typer.Argument(help="A tfhe::ClientKey, from safe_serialize.")],
+    output: Output = CONVERSION_KEY,
+    client_key: ClientKey = CLIENT_KEY,
+    perr: Annotated[
+        str | None, typer.Option(help="Failure probability a bit. [default: the engine's]")
+    ] = None,
+    security: Annotated[
+        str | None,
+        typer.Option(metavar="BITS|tfhe-rs", help="[default: tfhe-rs, or the engine's if higher]"),
+    ] = None,
+    machine: Annotated[str, typer.Option(help="The server's cost model.")] = "reference",
+    format: FormatOption = Format.table,
+) -> None:
+    """Client: make the key that converts the engine's output to FheUint8 under a tfhe-rs key.
+
+    Example: orpheus aes conversion-key tfhe.key --output conversion.key
+    """
+    found = aes.conversion_key(
+        client_key, tfhe_key, output, perr=perr, security=security, machine=machine
+    )
+    assessment = found.assessment
+    text = (
+        f"Send {output} to the server. A bit fails at 2^{assessment.log2_perr:.1f} and a byte at "
+        f"2^{assessment.log2_perr_block:.1f}; the new keys have {assessment.security_bits:.1f} "
+        "bits of security."
+    )
+    _report(format, text, **found.to_json(), output=str(output))
+
+
+@command.command()
+def convert(
+    ciphertexts: Ciphertexts,
+    output: Output,
+    conversion_key: Annotated[
+        Path, typer.Option(help="The output of conversion-key.")
+    ] = CONVERSION_KEY,
+    threads: Threads = None,
+    format: FormatOption = Format.table,
+) -> None:
+    """Server: turn TFHE ciphertexts into tfhe-rs FheUint8 values, one a byte.
+
+    Example: orpheus aes convert data.tfhe --output data.uint8
+    """
+    converter = aes.Converter(conversion_key, threads=threads)
+    with progress("Bytes") as advance:
+        count = converter.convert(ciphertexts, output, progress=advance)
+    _report_bytes(format, "Converted", count, output, converter.key_set)
+
+
 @command.command()
 def bench(
     parameters: Parameters,
@@ -232,7 +284,7 @@ def _report_bytes(format: Format, verb: str, count: int, output: Path, key_set: 
     _report(format, text, key_set=key_set, output=str(output), bytes=count)
 
 
-def _report(format: Format, text: str, **result: object) -> None:
+def _report(format: Format, text: str, /, **result: object) -> None:
     if format is Format.json:
         show_json(result)
     else:

@@ -80,7 +80,7 @@ impl AesParameters {
 }
 
 #[pyclass(frozen)]
-struct AesClient(Arc<ClientKey>);
+pub struct AesClient(pub Arc<ClientKey>);
 
 #[pymethods]
 impl AesClient {
@@ -111,6 +111,11 @@ impl AesClient {
     #[getter]
     fn key_set(&self) -> String {
         self.0.key_set()
+    }
+
+    #[getter]
+    fn parameters(&self) -> &str {
+        self.0.parameters().json()
     }
 
     fn encrypt_key(

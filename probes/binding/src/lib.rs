@@ -4,6 +4,7 @@ use pyo3::prelude::*;
 
 mod aes;
 mod aes_job;
+mod conversion;
 mod convert;
 mod knapsack;
 mod operators;
@@ -15,6 +16,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     // The workspace pins this exact version.
     module.add("TFHE_VERSION", "1.8.2")?;
     aes::register(module)?;
+    conversion::register(module)?;
     knapsack::register(module)?;
     operators::register(module)?;
     shortint::register(module)?;

@@ -3,10 +3,12 @@
 //! independent judge of an exported set.
 
 mod check;
+mod files;
 mod shipped;
 mod stopwatch;
 
 pub use check::{Tally, check_every_message};
+pub use files::{FILE_BYTES_LIMIT, read_client_key, uint8_bytes};
 pub use shipped::shipped_sets;
 pub use stopwatch::Stopwatch;
 

@@ -1,0 +1,151 @@
+//! The conversion to `FheUint8`, with tfhe-rs's own files at both ends. `orpheus.aes` is the front.
+
+use std::io::{Read, Write};
+use std::sync::Arc;
+
+use orpheus_aes::{ConversionKey, Error, Randomness};
+use orpheus_shortint::{FILE_BYTES_LIMIT, read_client_key, uint8_bytes};
+use pyo3::prelude::*;
+use tfhe::core_crypto::prelude::DynamicDistribution;
+use tfhe::shortint::{AtomicPatternParameters, PBSParameters};
+
+use crate::aes::AesClient;
+use crate::aes_job::{AesError, run};
+
+type File = Py<PyAny>;
+
+#[pyclass(frozen)]
+struct TfheClientKey(Arc<tfhe::ClientKey>);
+
+impl TfheClientKey {
+    fn parameters(&self) -> AtomicPatternParameters {
+        self.0.computation_parameters()
+    }
+}
+
+#[pymethods]
+impl TfheClientKey {
+    #[new]
+    fn read(py: Python<'_>, source: File) -> PyResult<Self> {
+        let bytes = run(py, 1, None, |job| {
+            let mut bytes = Vec::new();
+            let read = job
+                .stream(source)
+                .take(FILE_BYTES_LIMIT)
+                .read_to_end(&mut bytes);
+            read.map(|_| bytes).map_err(Error::Read)
+        })?;
+        let key = read_client_key(&bytes).ok_or_else(|| {
+            AesError::new_err(
+                "this is no tfhe::ClientKey, or a damaged one: save it with \
+                 tfhe::safe_serialization::safe_serialize",
+            )
+        })?;
+        let key = Self(Arc::new(key));
+        if let AtomicPatternParameters::Standard(PBSParameters::MultiBitPBS(_)) = key.parameters() {
+            return Err(AesError::new_err(
+                "a multi-bit key cannot be converted to: use a classic or a KS32 parameter set",
+            ));
+        }
+        Ok(key)
+    }
+
+    /// The message modulus and the carry modulus.
+    #[getter]
+    fn moduli(&self) -> (u64, u64) {
+        let set = self.parameters();
+        (set.message_modulus().0, set.carry_modulus().0)
+    }
+
+    /// n, k, N, base_log and level of its bootstrap key, and that key's variance on the torus.
+    #[getter]
+    fn bootstrap(&self) -> (usize, usize, usize, usize, usize, f64) {
+        let set = self.parameters();
+        let variance = match set.glwe_noise_distribution() {
+            DynamicDistribution::Gaussian(noise) => noise.std.powi(2),
+            DynamicDistribution::TUniform(noise) => noise.variance(64f64.exp2()).0,
+        };
+        (
+            set.lwe_dimension().0,
+            set.glwe_dimension().0,
+            set.polynomial_size().0,
+            set.pbs_base_log().0,
+            set.pbs_level().0,
+            variance,
+        )
+    }
+
+    fn write_conversion_key(
+        &self,
+        py: Python<'_>,
+        parameters: String,
+        engine: &AesClient,
+        sink: File,
+        seed: Option<u64>,
+    ) -> PyResult<()> {
+        let (engine, target) = (Arc::clone(&engine.0), Arc::clone(&self.0));
+        let randomness = seed.map_or(Randomness::System, Randomness::InsecureSeed);
+        run(py, 0, None, move |job| {
+            ConversionKey::write(
+                &parameters,
+                &engine,
+                &target,
+                randomness,
+                &mut job.stream(sink),
+            )
+        })
+    }
+}
+
+#[pyclass(frozen)]
+struct AesConverter {
+    key: Arc<ConversionKey>,
+    threads: usize,
+}
+
+#[pymethods]
+impl AesConverter {
+    #[new]
+    fn read(py: Python<'_>, source: File, threads: usize) -> PyResult<Self> {
+        let key = run(py, threads, None, |job| {
+            ConversionKey::read(&mut job.stream(source)).map(Arc::new)
+        })?;
+        Ok(Self { key, threads })
+    }
+
+    #[getter]
+    fn key_set(&self) -> String {
+        self.key.key_set()
+    }
+
+    fn count_bytes(&self, py: Python<'_>, source: File) -> PyResult<u64> {
+        let key = Arc::clone(&self.key);
+        run(py, 1, None, move |job| {
+            key.count_bytes(&mut job.stream(source))
+        })
+    }
+
+    fn convert(
+        &self,
+        py: Python<'_>,
+        source: File,
+        sink: File,
+        progress: Option<Bound<'_, PyAny>>,
+    ) -> PyResult<u64> {
+        let key = Arc::clone(&self.key);
+        run(py, self.threads, progress, move |job| {
+            let mut sink = job.stream(sink);
+            let mut write = |value| {
+                uint8_bytes(&value)
+                    .and_then(|bytes| sink.write_all(&bytes))
+                    .map_err(Error::Write)
+            };
+            key.convert(&mut job.stream(source), &mut write, job)
+        })
+    }
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<TfheClientKey>()?;
+    module.add_class::<AesConverter>()
+}

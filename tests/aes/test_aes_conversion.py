@@ -1,0 +1,102 @@
+"""The judge is `examples/add_bytes.rs`, which knows only tfhe-rs."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+from programs import rust_program
+
+from orpheus import aes
+from orpheus.assessment import assess_probe
+from orpheus.errors import InputError
+from orpheus.parameter_file import read_parameters
+
+SAMPLES = Path(__file__).parent / "samples" / "version-1"
+TFHE_KEY = SAMPLES / "tfhe.key"
+
+
+def add_bytes(*words):
+    command = [rust_program("add_bytes"), *words]
+    return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout or "0")
+
+
+@pytest.fixture
+def sample(tmp_path):
+    for name in "client.key", "conversion.key", "data.tfhe", "tfhe.key":
+        shutil.copy(SAMPLES / name, tmp_path)
+    return tmp_path
+
+
+def test_a_transciphered_file_is_added_up_by_tfhe_rs(orpheus, parties, tmp_path):
+    key, iv, data = bytes(range(16)), bytes(16), bytes([0b11100100, 0b00011011, 255, 0, 77])
+    encrypted = Cipher(algorithms.AES(key), modes.CTR(iv)).encryptor().update(data)
+    assert parties.transciphered(parties.server(key), iv, encrypted) == data
+    add_bytes("keygen", "tfhe.key")
+
+    words = "tfhe.key", "--client-key", parties.folder / "client.key", "--format", "json"
+    made = orpheus("aes", "conversion-key", *words).json
+    assert made["log2_perr"] <= -128
+    assert made["log2_perr_block"] == pytest.approx(made["log2_perr"] + 3)
+    assert made["security_bits"] > 131
+    assert made["arguments"]["in_dimension"] == 128
+    assert made["probes"]["block"]["log2_sigma"] <= made["arguments"]["out_log2_sigma"] == 49.17
+
+    words = parties.folder / "output.tfhe", "--output", "data.uint8", "--format", "json"
+    assert orpheus("aes", "convert", *words).json["bytes"] == len(data)
+    assert add_bytes("show", "tfhe.key", "data.uint8") == list(data)
+    assert add_bytes("sum", "tfhe.key", "data.uint8") == sum(data) % 256
+
+
+@pytest.mark.parametrize("data", [bytes(range(256)), b""], ids=["every byte", "empty"])
+def test_a_version_1_conversion_key_still_converts(sample, data):
+    (sample / "data").write_bytes(data)
+    aes.Client(sample / "client.key").encrypt(sample / "data", sample / "in", insecure_seed=0)
+    converter, steps = aes.Converter(sample / "conversion.key"), []
+    count = converter.convert(sample / "in", sample / "out", progress=lambda *s: steps.append(s))
+    assert count == len(data)
+    assert steps[-1:] == ([(256, 256)] if data else [])
+    assert add_bytes("show", TFHE_KEY, sample / "out") == list(data)
+
+
+def test_the_key_is_searched_for_the_engines_own_noise_and_target(changed, new_parties):
+    targets = {"log2_perr": -40, "per": "block", "security": 128}
+    noise = {"pbs": {"distribution": "gaussian", "log2_sigma": 26.0, "log2_q": 64}}
+    folder = new_parties(changed(noise=noise, targets=targets)).folder
+    found = aes.conversion_key(folder / "client.key", TFHE_KEY, folder / "conversion.key")
+    assert -52 < found.assessment.log2_perr <= -47
+    declared = assess_probe(read_parameters(changed(noise=noise)).circuit.probes["decryption"])
+    assert 0 <= found.parameters.arguments["in_log2_sigma"] - declared.log2_sigma < 0.01
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (("conversion-key", "client.key"), "client.key: this is no tfhe::ClientKey"),
+        (("conversion-key", "cut.key"), "cut.key: this is no tfhe::ClientKey, or a damaged one"),
+        (("conversion-key", "tfhe.key", "--output", "tfhe.key"), "needed as an input"),
+        (("conversion-key", "tfhe.key", "--perr", "often"), "often"),
+        (("convert", "cut.tfhe", "--output", "out"), "cut.tfhe: this TFHE ciphertext file is cut"),
+        (("convert", "conversion.key", "--output", "out"), "this is the conversion key, where"),
+        (("convert", "data.tfhe", "--output", "client.key"), "holds a client's secrets"),
+        (("convert", "data.tfhe", "--output", "tfhe.key"), "holds a client's secrets"),
+        (("convert", "data.tfhe", "--output", "o", "--conversion-key", "client.key"), "client key"),
+    ],
+)
+def test_a_wrong_file_is_named_and_nothing_is_lost(orpheus, sample, words, message):
+    (sample / "cut.key").write_bytes(TFHE_KEY.read_bytes()[:5000])
+    (sample / "cut.tfhe").write_bytes((sample / "data.tfhe").read_bytes()[:-1])
+    before = {path: path.read_bytes() for path in sample.iterdir()}
+    run = orpheus("aes", *words)
+    assert run.status == 2
+    assert message in run.err
+    assert {path: path.read_bytes() for path in sample.iterdir()} == before
+
+
+def test_another_key_sets_file_is_refused(new_parties, tiny, tmp_path):
+    (tmp_path / "data").write_bytes(b"x")
+    new_parties(tiny, seed=99).client.encrypt(tmp_path / "data", tmp_path / "in")
+    with pytest.raises(InputError, match="belongs to key set"):
+        aes.Converter(SAMPLES / "conversion.key").convert(tmp_path / "in", tmp_path / "out")
