@@ -43,6 +43,14 @@ def blaming(path: Path, line: int | None = None) -> Iterator[None]:
         raise PatternError(f"{path}{f', line {line}' if line else ''}: {message}") from error
 
 
+def blaming_function(function: Callable[..., Any]) -> contextlib.AbstractContextManager[None]:
+    """The same for a function that a pattern hands over, to be called long after it is traced."""
+    code = getattr(function, "__code__", None)
+    if code is None:
+        return contextlib.nullcontext()
+    return blaming(Path(code.co_filename), code.co_firstlineno)
+
+
 def guarded_declaration(declare: Callable[..., None], path: Path) -> Callable[..., None]:
     """`declare`, with what it declared checked at once: noise and cost are read much later."""
 
@@ -98,6 +106,8 @@ def _check_result(method: str, result: Any) -> None:
 def _check_circuit(c: Circuit) -> None:
     for start in c.loops:
         c.loop_end(start)
+    for name, key in c.keys.items():
+        _check_amount(f"the size of key `{name}`", key.size_bytes)
     for node in c.nodes.values():
         for method in ("added_noise", "work"):
             _check_result(method, getattr(node.operator, method)())
@@ -132,7 +142,7 @@ def _plainly(error: BaseException) -> str:
     message = f"{type(error).__name__}: {error}"
     if "truth value of an array" in message or "arrays can be converted" in message:
         return (
-            "during a search a variable is an array of candidates: use NumPy (np.where, np.log2) "
+            "this is an array, of candidates or of messages: use NumPy (np.where, np.log2) "
             "instead of `if`, `int` or `math`, or make it a `c.choice`"
         )
     return message

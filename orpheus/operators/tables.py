@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from orpheus.circuit import Margin
+from orpheus.circuit.mistakes import blaming_function
 from orpheus.errors import InputError
 from orpheus.parameters import Number, Words
 from orpheus.parameters.quantities import to_torus, to_words
@@ -68,7 +69,7 @@ class Table:
     function: Callable[[Messages], Messages] = lambda messages: messages
 
     def look_up(self, plaintexts: Words) -> Words:
-        return self.target.encode(self.function(self.source.decode(plaintexts)))
+        return self._outputs(self.source.decode(plaintexts))
 
     def accumulator(self, degree: int, switch: str | None) -> tuple[Words, Words]:
         """The polynomial to rotate, and the constant to add to the result."""
@@ -83,12 +84,19 @@ class Table:
         else:
             negated, messages = window == windows, window % windows
         constant = self._centre() if self.source.is_negacyclic else np.zeros(1, np.uint64)
-        values = self.target.encode(self.function(messages)) - constant
+        values = self._outputs(messages) - constant
         return np.where(negated, -values, values), constant
+
+    def _outputs(self, messages: Messages) -> Words:
+        with blaming_function(self.function):
+            values = np.broadcast_to(self.function(messages), messages.shape)
+            if values.dtype.kind not in "biu":
+                raise InputError("a table's function must return integers")
+        return self.target.encode(values.astype(np.int64))
 
     def _centre(self) -> Words:
         half = np.arange(self.source.windows)
-        low, high = (self.target.encode(self.function(m)) for m in (half, half + len(half)))
+        low, high = (self._outputs(m) for m in (half, half + len(half)))
         sums = low + high
         if np.abs(to_torus(sums - sums[0])).max() > 2.0**-50:
             raise InputError("without a padding bit, f(m) + f(m + p/2) must be the same for all m")

@@ -63,13 +63,21 @@ def test_a_mistake_is_reported_with_its_file_and_line(orpheus, right, wrong, lin
     assert complaint in run.err
 
 
+@pytest.mark.parametrize(("function", "complaint"), [("m / 2", "integers"), ("m or 1", "np.where")])
+def test_a_mistake_in_a_table_has_its_line_too(tmp_path, function, complaint):
+    table = f"TABLE = Table(Encoding(4), Encoding(4), lambda m: {function})\n"
+    (tmp_path / "mine.py").write_text(f"{SOURCE}{table}TABLE.accumulator(256, 'centered')\n")
+    with pytest.raises(InputError, match=f"mine.py, line 19: .*{complaint}"):
+        load_pattern(tmp_path / "mine.py")
+
+
 def test_an_if_on_a_searched_variable_is_explained(orpheus):
     Path("mine.py").write_text(SOURCE + "    if secret.dimension > 9999: pass\n")
     assert orpheus("data_generation", "tfhe-rs", "m", "mine.py", 4, "--max_n_sets", 6).status == 0
     assert orpheus("training_cost_model", "tfhe-rs", "m", "mine.py").status == 0
     run = orpheus("parameter_generation", "tfhe-rs", "m", "mine.py", 40, 4)
     assert run.status == 2
-    assert "mine.py, line 19: during a search a variable is an array" in run.err
+    assert "mine.py, line 19: this is an array" in run.err
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

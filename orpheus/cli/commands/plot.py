@@ -53,7 +53,7 @@ def security(
     image: OutputOption = Path("security.png"),
     output_format: output.FormatOption = output.Format.table,
 ) -> None:
-    """The least secure noise against the dimension.
+    """The least noise that is secure, against the dimension.
 
     Example: orpheus plot security --security 128 --security tfhe-rs
     """

@@ -88,12 +88,13 @@ def plot_learning(
     mean, low, high = 100 * np.array(list(curve.values())).T
     with canvas(Path(output)) as figure:
         axes = figure.subplots()
-        axes.semilogx(list(curve), mean, "o-", color=BLUE, label=f"mean of {_SHUFFLES} shuffles")
+        axes.loglog(list(curve), mean, "o-", color=BLUE, label=f"mean of {_SHUFFLES} shuffles")
         axes.fill_between(list(curve), low, high, color=BLUE, alpha=0.15, label="best to worst")
-        axes.set(title=f"Error against training-set size\n{title}", ylim=(0, None))
+        axes.set(title=f"Error against training-set size\n{title}")
         axes.set(xlabel="sets trained on", ylabel="mean relative error on unseen sets (%)")
         axes.set_xticks(list(curve), list(map(str, curve)))
         axes.minorticks_off()
+        _plain_ticks(axes, "y")
         axes.legend()
     return {"sets": list(curve), "holdout_error": (mean / 100).tolist()}
 
@@ -114,7 +115,9 @@ def plot_security(
         axes.set_prop_cycle(color=COLOURS)
         for label, curve in curves.items():
             axes.plot(dimensions, curve, "--" if "tfhe-rs" in label else "-", label=label)
-        axes.set(title=f"Least secure noise: binary secret, q = 2^{log2_q}", ylim=(0, log2_q))
+        axes.set(
+            title=f"The least noise that is secure: binary secret, q = 2^{log2_q}", ylim=(0, log2_q)
+        )
         axes.set(xlabel="dimension n, or k·N", ylabel="log2 σ, absolute", xlim=(0, dimensions[-1]))
         axes.legend(title="secure above the curve")
     drawn = {name: [None if math.isnan(y) else y for y in c.tolist()] for name, c in curves.items()}
