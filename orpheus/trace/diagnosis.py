@@ -7,6 +7,7 @@ from enum import StrEnum
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import betaincinv
 
 from orpheus.circuit import Margin
 from orpheus.trace.tally import CLOSE_CALL, ProbeTally, Tally
@@ -138,6 +139,17 @@ def _log2_perr(margin: float, bias: float, sigma: float) -> float:
     return float(Margin(1.0, offset=bias / margin).log2_perr(min(sigma / margin, 1e100) ** 2))
 
 
+def _counted_log2_rates(wrong: int, samples: int) -> list[float]:
+    """The rate of failures, then Clopper and Pearson's 95 % interval. None seen says nothing."""
+    if not wrong:
+        return [-math.inf] * 3
+    right = samples - wrong
+    high = betaincinv(wrong + 1, right, 0.975) if right else 1.0
+    return [
+        math.log2(rate) for rate in (wrong / samples, betaincinv(wrong, right + 1, 0.025), high)
+    ]
+
+
 def _report(probe: ProbeTally, target: float) -> ProbeReport:
     margin, wrong = probe.layout.margin, probe.wrong.count
     samples = probe.noise.count + probe.trivial
@@ -149,10 +161,10 @@ def _report(probe: ProbeTally, target: float) -> ProbeReport:
 
     log2_perr = interval = None
     if noise.sigma:
-        counted = math.log2(wrong / samples) if wrong else -math.inf
+        sigmas = noise.sigma, *noise.sigma_interval()
         log2_perr, *ends = (
             max(_log2_perr(margin, noise.mean, sigma), counted)
-            for sigma in (noise.sigma, *noise.sigma_interval())
+            for sigma, counted in zip(sigmas, _counted_log2_rates(wrong, samples), strict=True)
         )
         interval = min(log2_perr, *ends), max(log2_perr, *ends)
 

@@ -77,6 +77,13 @@ def test_counted_failures_match_the_gaussian_rate(report, rng):
     assert probe.log2_perr == pytest.approx(math.log2(rate), abs=0.3)
 
 
+def test_a_counted_rate_has_the_binomial_interval(report, rng):
+    right, wrong = rng.normal(0, 0.001, 90), rng.normal(0, 0.001, 10)
+    (probe,) = report(noisy("x", right), noisy("x", wrong, shift=1)).probes
+    exact = stats.binomtest(10, 100).proportion_ci()
+    assert np.exp2(probe.log2_perr_interval) == pytest.approx([exact.low, exact.high])
+
+
 def test_the_first_failure_in_time_is_blamed_not_the_first_probe(report, rng):
     quiet = [noisy(name, rng.normal(0, 0.001, 30)) for name in ("top of loop", "end of loop")]
     result = report(*quiet, noisy("end of loop", 0.07), noisy("top of loop", 0.001, shift=1))
