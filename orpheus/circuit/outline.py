@@ -11,10 +11,11 @@ import numpy as np
 from orpheus.circuit.graph import Probe
 from orpheus.circuit.loader import bundled_patterns, load_pattern
 from orpheus.circuit.pattern import Argument, Pattern
+from orpheus.errors import InputError
 from orpheus.parameters import Range
 
-#: The plaintext modulus to explain a pattern at, where neither it nor the user gives one.
-USUAL_MODULUS = 16
+#: Where neither the user nor the pattern gives a modulus, the first of these that it accepts.
+_MODULI = (16, *range(2, 258))
 
 
 @dataclass(frozen=True)
@@ -68,9 +69,19 @@ def explain_pattern(
     pattern: str | Path | Pattern, arguments: Mapping[str, Argument] | None = None
 ) -> Outline:
     declared, given = load_pattern(pattern), dict(arguments or {})
-    modulus = declared.parameters.get("p")
-    if given.get("p") is None and modulus is not None and modulus.default is modulus.empty:
-        given["p"] = USUAL_MODULUS
+    modulus = declared.parameters["p"]
+    if given.get("p") is not None or modulus.default is not modulus.empty:
+        return _outline(declared, given)
+    refusals = []
+    for p in _MODULI:
+        try:
+            return _outline(declared, given | {"p": p})
+        except InputError as error:
+            refusals.append(error)
+    raise refusals[0]
+
+
+def _outline(declared: Pattern, given: Mapping[str, Argument]) -> Outline:
     bound = declared.bind(given)
     circuit = declared.trace(bound, {}, lambda *_: 0.0)
     return Outline(
