@@ -50,6 +50,7 @@ def seconds(folder: Path, count: int, consume: Callable[[IO[bytes], int], None])
     started = time.perf_counter()
     parts = ["start", *["block"] * (count // BLOCK), "end"]
     with subprocess.Popen(["cat", *parts], cwd=folder, stdout=subprocess.PIPE) as source:
+        assert source.stdout is not None
         consume(source.stdout, count)
     return time.perf_counter() - started
 

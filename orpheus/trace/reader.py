@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field
-from typing import BinaryIO
+from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,7 +49,7 @@ class Cut:
 Event = Batch | Timing | Note | Cut
 
 
-def read_events(file: BinaryIO, label: str) -> Iterator[Event]:
+def read_events(file: IO[bytes], label: str) -> Iterator[Event]:
     """What the trace holds. Batches come in the order of their first ciphertexts."""
     return _Reader(file, label).events()
 
@@ -64,7 +64,7 @@ class _Pending:
 
 
 class _Reader:
-    def __init__(self, file: BinaryIO, label: str) -> None:
+    def __init__(self, file: IO[bytes], label: str) -> None:
         self.file, self.label = file, label
         self.buffer = b""
         self.base = self.cursor = self.rank = self.key_bytes = 0

@@ -4,7 +4,7 @@ import stat
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -96,7 +96,7 @@ def tally_file(
 
 
 def tally_stream(
-    file: BinaryIO,
+    file: IO[bytes],
     label: str,
     advance: Callable[[], None] = lambda: None,
     margins: Mapping[str, float] | None = None,
