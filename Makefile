@@ -9,7 +9,7 @@ export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
 
 ## Calibrate this machine as `local`, train its model, and emit retested sets into run/.
 run: install
-	$(ORPHEUS) data_generation --max_n_sets 90 tfhe-rs local cjp 16
+	$(ORPHEUS) data_generation --max_n_sets 63 tfhe-rs local cjp 16
 	$(ORPHEUS) training_cost_model tfhe-rs local cjp
 	$(ORPHEUS) parameter_generation --retest tfhe-rs local cjp 2^-40 16 --message-modulus 4 --output run/cjp-40.json
 	$(ORPHEUS) parameter_generation --retest tfhe-rs local cjp 2^-128 16 --message-modulus 4 --output run/cjp-128.json
@@ -27,15 +27,12 @@ lint: .venv/dev
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml $(NATIVE_SOURCES)
+.venv/dev: EXTRAS := [dev]
+.venv/installed .venv/dev: pyproject.toml $(NATIVE_SOURCES)
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	@echo "Building the binding. The first time, tfhe-rs takes several minutes to compile."
-	$(BIN)/python -m pip install --quiet --editable .
-	touch $@
-
-.venv/dev: .venv/installed
-	$(BIN)/python -m pip install --quiet --editable '.[dev]'
-	touch $@
+	$(BIN)/python -m pip install --quiet --editable '.$(EXTRAS)'
+	touch .venv/installed $@
 
 ## Install a wheel outside the checkout, and ask it for a set from an empty folder.
 wheel-check: .venv/dev

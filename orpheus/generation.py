@@ -185,12 +185,7 @@ def parameter_generation(
     log2_perr, bound = parse_perr(perr), declared.bind({**(arguments or {}), "p": p})
     level = SecurityLevel.parse(security, noise)
     threads = f" --threads {bound['threads']}" if bound.get("threads", 1) != 1 else ""
-    commands = calibration_commands(
-        library if isinstance(library, str) else runner.name,
-        machine,
-        _as_typed(pattern),
-        f"{p}{threads}",
-    )
+    commands = calibration_commands(library, machine, pattern, f"{p}{threads}")
     model = load_cost_model(runner.name, machine, declared.name, commands)
     most_bytes = math.inf if max_key_mb is None else max_key_mb * 1e6
     pricing = model.pricing(goal)
@@ -221,7 +216,3 @@ def parameter_generation(
     smaller = priced(size_front(problem, found[0])) if front else []
     advice = looser_targets(problem, found[0]) if hints else []
     return Generation(chosen, problem, model, runner, goal, others, smaller, advice, warnings)
-
-
-def _as_typed(pattern: str | Path | Pattern) -> str:
-    return pattern.name if isinstance(pattern, Pattern) else str(pattern)

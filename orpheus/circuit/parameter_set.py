@@ -24,12 +24,10 @@ class ParameterSet:
 
     def __post_init__(self) -> None:
         arguments = self.pattern.bind(self.arguments)
-        # The variables are found and checked first, so that no formula meets a wild value.
-        words = {name: value for name, value in self.values.items() if isinstance(value, str)}
-        outline = self.pattern.trace(arguments, words, lambda *_: 0.0)
-        self._check_ranges(outline)
+        for name, allowed in self.pattern.outline(arguments, self.values).ranges.items():
+            if name in self.values:
+                allowed.check(name, self.values[name])
         circuit = self.pattern.trace(arguments, self.values, self._variance)
-        self._check_ranges(circuit)
         names = [*circuit.ranges, *circuit.choices]
         for name in names:
             # A choice of one needs no stating.
@@ -44,11 +42,6 @@ class ParameterSet:
         object.__setattr__(self, "arguments", arguments)
         object.__setattr__(self, "values", values)
         object.__setattr__(self, "circuit", circuit)
-
-    def _check_ranges(self, circuit: Circuit) -> None:
-        for name, allowed in circuit.ranges.items():
-            if name in self.values:
-                allowed.check(name, self.values[name])
 
     def _variance(self, key: str, dimension: Number, log2_q: int) -> float:
         if key not in self.noise:

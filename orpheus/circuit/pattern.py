@@ -69,6 +69,17 @@ class Pattern:
         self.declare(circuit, **arguments)
         return circuit
 
+    def outline(self, arguments: Mapping[str, Argument], values: Mapping[str, Any]) -> Circuit:
+        """The graph for the choices among `values`. No formula meets their unchecked numbers."""
+        choices: dict[str, Any] = {}
+        while True:
+            circuit = self.trace(arguments, choices, lambda *_: 0.0)
+            # One at a time, because an option may decide which choices follow.
+            name = next((n for n in circuit.choices if n in values and n not in choices), None)
+            if name is None:
+                return circuit
+            choices[name] = values[name]
+
 
 def pattern(declare: Callable[..., None]) -> Pattern:
     """Decorate the function that declares a pattern."""

@@ -169,8 +169,14 @@ def load_cost_model(library: str, machine: str, pattern: str, commands: str = ""
     return first.model_copy(update={"coefficients": coefficients})
 
 
-def calibration_commands(library: str, machine: str, pattern: str, p: object = "MODULUS") -> str:
-    library, pattern = shlex.quote(library), shlex.quote(pattern)
+def calibration_commands(
+    library: object, machine: str, pattern: object, p: object = "MODULUS"
+) -> str:
+    """What to type. A library or a pattern appears as it was given: by path, or else by name."""
+    library, pattern = (
+        shlex.quote(str(each if isinstance(each, str | Path) else getattr(each, "name", each)))
+        for each in (library, pattern)
+    )
     return (
         f"  orpheus data_generation {library} {machine} {pattern} {p}\n"
         f"  orpheus training_cost_model {library} {machine} {pattern}"

@@ -56,7 +56,7 @@ def training_cost_model(
     """Fit the machine's dataset for this pattern, all moduli pooled, and save the model."""
     declared = load_pattern(pattern)
     name = load_library(library, declared).name
-    dataset = load_dataset(name, machine, declared)
+    dataset = load_dataset(name, machine, declared, calibration_commands(library, machine, pattern))
     goals: tuple[Goal, ...] = ("latency", "throughput")
     timed = {goal: sets for goal in goals if len(sets := timed_sets(dataset, goal)) >= LEAST_SETS}
     if "latency" not in timed:
@@ -79,12 +79,12 @@ def training_cost_model(
     return Training(model, path, used, len(dataset.samples) - used)
 
 
-def load_dataset(library: str, machine: str, pattern: Pattern) -> Dataset:
+def load_dataset(library: str, machine: str, pattern: Pattern, commands: str = "") -> Dataset:
     path = readable(*dataset_path(library, machine, pattern.name).parts)
     if not path.is_file():
         raise InputError(
             f"machine {machine} has no {pattern.name} dataset for {library}. On that machine, "
-            "run:\n" + calibration_commands(library, machine, pattern.name)
+            "run:\n" + (commands or calibration_commands(library, machine, pattern.name))
         )
     return read_dataset(path, pattern)
 

@@ -110,13 +110,9 @@ def read_arguments(row: Row, pattern: Pattern) -> dict[str, str | int | float | 
 
 
 def _sample(row: Row, pattern: Pattern) -> Sample:
-    fixed = ("sample", "ms", "reference_ms", "method", "library", "library_version", "version")
-    values = {
-        n: _value(cell) for n, cell in row.items() if cell and "." not in n and n not in fixed
-    }
+    values = {name: _value(cell) for name, cell in row.items() if cell and "." not in name}
     arguments = read_arguments(row, pattern)
-    words = {name: value for name, value in values.items() if isinstance(value, str)}
-    outline = pattern.trace(arguments, words, lambda *_: 0.0)
+    outline = pattern.outline(arguments, values)
     # Columns that a user added for their own analysis are not parameters.
     own = {n: v for n, v in values.items() if n in outline.ranges or n in outline.choices}
     noise = {
@@ -140,8 +136,7 @@ def _section(row: Row, prefix: str) -> dict[str, str]:
 
 
 def _number(cell: str) -> float:
-    # A spreadsheet may have saved decimal commas; no number here has thousands marks.
-    number = float(cell.replace(",", "."))
+    number = float(cell)
     if not math.isfinite(number):
         raise ValueError(f"{cell!r} is not a finite number")
     return number

@@ -37,7 +37,7 @@ class Document(Record):
         found = data.get("format") if isinstance(data, dict) else None
         if not isinstance(data, dict) or found != cls.FORMAT:
             raise InputError(f"{origin} is not an {cls.FORMAT} file: its format is {found!r}")
-        if data.get("version") != cls.VERSION:
+        if data.get("version") not in (cls.VERSION, str(cls.VERSION)):
             raise InputError(
                 f"{origin} has format version {data.get('version')!r}, but this ORPHEUS reads "
                 f"version {cls.VERSION}: upgrade ORPHEUS"

@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +15,9 @@ from orpheus.storage.files import MIB, read_text, write_whole
 
 SIZE_LIMIT = 256 * MIB
 Row = dict[str, str]
+_HEADER = re.compile(r'^(.*[,;\t])?[ "]*version[ "]*([,;\t].*)?$', re.MULTILINE)
+_HEADER_WITHIN = 1 << 16
+_DECIMAL_COMMA = re.compile(r"-?\d+,\d+([eE][-+]?\d+)?")
 
 
 def read_rows(path: Path, version: int) -> list[Row]:
@@ -85,22 +89,23 @@ def _format(rows: list[Row], columns: list[str], *, header: bool) -> str:
 def _parse(path: Path, text: str, version: int) -> list[Row]:
     if not text.strip():
         return []
-    delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
+    # A spreadsheet's title rows and its `sep=` line are passed over.
+    found = _HEADER.search(text, 0, _HEADER_WITHIN)
+    first_line = text.count("\n", 0, found.start()) + 1 if found else 1
+    delimiter = max(",;\t", key=(found[0] if found else "").count)
     reader = csv.reader(io.StringIO(text), delimiter=delimiter)
     try:
         lines = [
-            (reader.line_num, [cell.strip() for cell in cells])
+            (reader.line_num, [_plain(cell, delimiter) for cell in cells])
             for cells in reader
-            if any(cell.strip() for cell in cells)
+            if reader.line_num >= first_line and any(cell.strip() for cell in cells)
         ]
     except csv.Error as error:
         raise InputError(f"{path}, line {reader.line_num}: {error}") from error
     header = lines[0][1] if lines else []
     named = [name for name in header if name]
     if "version" not in named or len(set(named)) < len(named):
-        raise InputError(
-            f"{path} must start with its header row, naming each column once, `version` among them"
-        )
+        raise InputError(f"{path} needs a header row naming each column once, `version` among them")
     rows = []
     for number, cells in lines[1:]:
         row = {name: cell for name, cell in zip(header, cells, strict=False) if name}
@@ -117,3 +122,9 @@ def _parse(path: Path, text: str, version: int) -> list[Row]:
             )
         rows.append(row)
     return rows
+
+
+def _plain(cell: str, delimiter: str) -> str:
+    """Where commas do not part the cells, one in a number is its decimal mark."""
+    cell = cell.strip()
+    return cell.replace(",", ".") if delimiter != "," and _DECIMAL_COMMA.fullmatch(cell) else cell

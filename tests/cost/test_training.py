@@ -63,6 +63,7 @@ def test_a_dataset_reads_the_same_after_a_spreadsheet(rows):
     saved.to_csv(
         path, sep=";", decimal=",", index=False, encoding="utf-8-sig", lineterminator="\r\n"
     )
+    path.write_text("sep=;\nMy server;;\n\n" + path.read_text("utf-8-sig"))
     assert training_cost_model("tfhe-rs", "mine", "cjp").model == clean
 
 
@@ -77,7 +78,7 @@ def test_rows_from_a_busy_machine_are_left_out(rows, orpheus):
 
 @pytest.mark.parametrize(
     ("column", "value", "message"),
-    [("machine.cpu", "Other", "mixes"), ("ms", "fast", "row 3"), ("N", "1000", "power of two")],
+    [("machine.cpu", "Other", "mixes"), ("ms", "2,420", "row 3"), ("N", "1000", "power of two")],
 )
 def test_a_bad_row_is_named(rows, orpheus, column, value, message):
     table, path = rows

@@ -50,6 +50,7 @@ def test_a_security_table_and_its_points():
         ('"version": 1', '"version": 2', "upgrade ORPHEUS"),
         ('"pattern": "cjp"', '"pattern": "../evil.py"', "does not ship"),
         ('"N": 2048', '"N": 2000', "power of two"),
+        ('"N": 2048', '"N": "2 048"', "N must be a whole number"),
         ('"N": 2048', '"N": 2048, "N": 4096', "twice"),
         ('"N": 2048', '"degree": 2048', "needs a value for `N`"),
         ('"pbs_level": 1', '"pbs_level": 3', "pbs_base_log × pbs_level"),
