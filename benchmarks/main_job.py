@@ -1,0 +1,85 @@
+"""The main job's commands, each timed as a whole process against a baseline in the same run.
+
+python benchmarks/main_job.py [search] [retest] [scale]
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import pandas as pd
+
+from orpheus.storage.places import bundled
+
+ORPHEUS = [sys.executable, str(Path(__file__).parent.parent / "app.py")]
+GENERATE = [*ORPHEUS, "parameter_generation", "tfhe-rs", "reference", "cjp"]
+REQUESTS = [
+    "2^-128 16 --message-modulus 4",
+    "2^-10 2",
+    "2^-40 17 --noise tuniform",
+    "2^-256 255 --norm 20",
+    "2^-64 64 --security 256",
+    "2^-128 16 --range N=256:1024",
+]
+
+
+def run(command: list[str], folder: str | None = None) -> tuple[float, float, bytes]:
+    """Seconds, peak megabytes and standard output."""
+    start = time.perf_counter()
+    with subprocess.Popen(
+        command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as job:
+        assert job.stdout is not None
+        out = job.stdout.read()
+        usage = os.wait4(job.pid, 0)[2]
+    return time.perf_counter() - start, usage.ru_maxrss / 1e3, out
+
+
+def median_seconds(command: list[str]) -> float:
+    return sorted(run(command)[0] for _ in range(3))[1]
+
+
+def search() -> None:
+    baseline = median_seconds([sys.executable, "-c", "import pydantic.main, scipy.special, typer"])
+    print(f"baseline, importing SciPy, pydantic and Typer: {baseline:.2f} s")
+    for request in REQUESTS:
+        seconds = median_seconds([*GENERATE, *request.split()])
+        print(f"{request}: {seconds:.2f} s, {seconds / baseline:.1f} × the baseline")
+
+
+def retest() -> None:
+    seconds, megabytes, out = run([*GENERATE, *REQUESTS[0].split(), "--retest", "--format", "json"])
+    measured = json.loads(out)["measured"]
+    low, high = measured["log2_perr_interval"]
+    print(
+        f"retest: {seconds:.0f} s, the time of {seconds * 1e3 / measured['ms']:.0f} bootstraps; "
+        f"{megabytes:.0f} MB; ±{(high - low) / 2:.1f} bits"
+    )
+
+
+def scale() -> None:
+    rows, figures = pd.read_csv(bundled("datasets/tfhe-rs/reference/cjp.csv")), []
+    for copies in (1, 10):
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "datasets/tfhe-rs/copies/cjp.csv")
+            path.parent.mkdir(parents=True)
+            pd.concat([rows] * copies).to_csv(path, index=False)
+            figures.append(
+                run([*ORPHEUS, "training_cost_model", "tfhe-rs", "copies", "cjp"], folder)
+            )
+            assert figures[-1][2], "training failed"
+    (seconds, megabytes, _), (more_seconds, more_megabytes, _) = figures
+    print(
+        f"training on {len(rows)} rows: {seconds:.1f} s, {megabytes:.0f} MB; on ten times as many: "
+        f"{more_seconds / seconds:.1f} × the time, {more_megabytes / megabytes:.1f} × the memory"
+    )
+
+
+if __name__ == "__main__":
+    parts = {"search": search, "retest": retest, "scale": scale}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

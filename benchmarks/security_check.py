@@ -1,0 +1,79 @@
+"""The security table and emitted sets against the live estimator.
+
+Needs ORPHEUS_ESTIMATOR and SageMath. Answers are kept in datasets/security/, so a second run
+takes seconds. Exits with 1 if the table is off by over a bit or an emitted key falls short.
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from orpheus.assessment import instance_of
+from orpheus.generation import parameter_generation
+from orpheus.security import LweInstance, security_table
+from orpheus.security.estimator import ALL_ATTACKS, MAIN_ATTACKS, Estimator
+from orpheus.security.grid import rough_dimension
+from orpheus.security.survey import survey
+
+FOLDER = Path(__file__).parent.parent / "datasets" / "security"
+#: (pattern, P, PERR, level, noise)
+EMITTED = [
+    ("cjp", 2, -10, 80, "gaussian"),
+    ("cjp", 17, -64, 100, "tuniform"),
+    ("cjp", 2, -40, 128, "gaussian"),
+    ("cjp", 16, -40, 128, "gaussian"),
+    ("cjp", 16, -128, 128, "gaussian"),
+    ("cjp", 16, -128, 128, "tuniform"),
+    ("gate", 2, -64, 128, "gaussian"),
+    ("cjp", 8, -128, 192, "gaussian"),
+    ("cjp", 16, -256, 256, "gaussian"),
+]
+#: The slow hybrid attacks are strongest on short keys, so those face all eight.
+ALL_ATTACKS_UP_TO = 600
+
+
+def off_grid_instances(count: int = 12) -> list[LweInstance]:
+    random = np.random.default_rng(0)
+    instances: list[LweInstance] = []
+    while len(instances) < count:
+        log2_q = float(random.choice([16, 21, 32, 48, 64]))
+        gap = round(random.uniform(4, log2_q - 2), 2)
+        if (n := rough_dimension(random.uniform(82, 190), gap)) >= 256:
+            instances.append(LweInstance(n, round(log2_q - gap, 2), log2_q))
+    return instances
+
+
+def check_table(estimator: Estimator) -> bool:
+    found = survey(off_grid_instances(), FOLDER / "held_out.csv", estimator)
+    errors = [security_table().security(each.instance).bits - each.bits for each in found]
+    for each, error in zip(found, errors, strict=True):
+        print(f"{each.instance}: {each.bits:.2f} bits by {each.attack}, table {error:+.2f}")
+    print(f"table minus estimator: {min(errors):+.2f} to {max(errors):+.2f} bit")
+    return max(map(abs, errors)) <= 1
+
+
+def check_emitted(estimator: Estimator) -> bool:
+    spare = []
+    for pattern, p, perr, level, noise in EMITTED:
+        parameters = parameter_generation(
+            "tfhe-rs", "reference", pattern, perr, p, security=level, noise=noise, hints=False
+        ).parameters
+        for name, key in parameters.circuit.keys.items():
+            instance = instance_of(key, parameters.noise[name])
+            attacks = ALL_ATTACKS if instance.n <= ALL_ATTACKS_UP_TO else MAIN_ATTACKS
+            (found,) = survey([instance], FOLDER / "emitted.csv", estimator, attacks=attacks)
+            spare.append(found.bits - level)
+            print(
+                f"{pattern} P={p} 2^{perr} at {level}, {name} ({instance}): {found.bits:.2f} bits "
+                f"by {found.attack} of {len(attacks)} attacks",
+                flush=True,
+            )
+    print(f"least margin over the level asked for, of {len(spare)} keys: {min(spare):+.2f} bit")
+    return min(spare) >= 0
+
+
+if __name__ == "__main__":
+    checks = {"table": check_table, "emitted": check_emitted}
+    results = [checks[name](Estimator.locate()) for name in sys.argv[1:] or checks]
+    sys.exit(not all(results))
