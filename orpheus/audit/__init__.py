@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from orpheus.assessment import assess
-from orpheus.audit.causes import claimed_failure, missed_claims
+from orpheus.audit.causes import claimed_failure, close_calls, missed_claims
 from orpheus.audit.mend import fastest_mend
 from orpheus.audit.readers import Hints, read_sets
 from orpheus.audit.readers.noise import SigmaUnit
@@ -94,7 +94,7 @@ def _judged(stated: StatedSet, model: CostModel) -> SetAudit:
         assessment = assess(stated.parameters, plain=stated.plain)
     except InputError as error:
         raise InputError(f"{stated.place}: {error}") from error
-    notes = []
+    notes = list(close_calls(stated, assessment))
     failure = claimed_failure(stated, assessment)
     if failure is not None and stated.claimed_log2_perr is None:
         notes.append("no failure probability is claimed, so none is checked: give one with --perr")

@@ -14,6 +14,9 @@ from orpheus.security.levels import DEFAULT_BITS
 #: Published exponents are rounded labels, so a failure claim holds within this many bits.
 LABEL_ROUNDING = 0.05
 
+#: The security table can be this far from the estimator that it was built with.
+_TABLE_ERROR_BITS = 0.5
+
 _ADVICE = {
     "modulus_switch.rounding": "N is too small for this p",
     "keyswitch.key_noise": "the keyswitch key's noise is too large for its base and the margin",
@@ -51,9 +54,25 @@ def missed_claims(stated: StatedSet, assessment: Assessment) -> Iterator[str]:
             )
 
 
+def close_calls(stated: StatedSet, assessment: Assessment) -> Iterator[str]:
+    """One sentence for each key that is too close to its claim for the table to decide."""
+    for key in assessment.keys:
+        distance, noise = key.security.bits - _claimed_bits(stated), key.noise
+        if abs(distance) < _TABLE_ERROR_BITS:
+            yield (
+                f"key `{key.name}` is {abs(distance):.2f} bit from its claim, within the security "
+                f"table's error. To settle it: orpheus security {key.dimension} "
+                f"--log2-sigma {noise.log2_sigma:.3f} --log2-q {noise.log2_q} --exact"
+            )
+
+
+def _claimed_bits(stated: StatedSet) -> float:
+    claim = stated.claimed_security
+    return DEFAULT_BITS if claim is None or claim == "tfhe-rs" else claim
+
+
 def _weakness(key: KeyAssessment, stated: StatedSet) -> Iterator[str]:
-    claim, noise = stated.claimed_security or DEFAULT_BITS, key.noise
-    bits = DEFAULT_BITS if claim == "tfhe-rs" else claim
+    claim, bits, noise = stated.claimed_security, _claimed_bits(stated), key.noise
     level = SecurityLevel.parse(DEFAULT_BITS, noise.name)
     if key.security.bits < bits:
         if key.security.is_lower_bound:

@@ -108,6 +108,14 @@ def test_a_failure_claim_holds_within_a_twentieth_of_a_bit():
     assert not audit(DEFAULT, perr=exact - 0.051, mend=False).holds
 
 
+def test_a_key_within_the_tables_error_of_its_claim_is_pointed_out():
+    bits = audit(DEFAULT).security_bits
+    assert audit(DEFAULT, security=bits - 0.6).sets[0].notes == []
+    (close,) = audit(DEFAULT, security=bits - 0.4).sets
+    assert close.holds
+    assert "--log2-q 64 --exact" in close.notes[0]
+
+
 def test_options_replace_the_file(orpheus):
     assert orpheus("audit", SAMPLES / "short.toml", "--perr", "-60", "--security", 120).status == 0
     assert orpheus("audit", DEFAULT, "--security", 140).status == 1

@@ -71,10 +71,12 @@ FORMS = {
     "swapped case": table().swapcase(),
     "margins": f";;{HEADER};;\n;;{ROW};;\n",
     "markdown": f"```\n|{HEADER}|\n|---|---|\n|{ROW}|\n```\n".replace(";", " | "),
-    "latex": r"""\toprule
-        $P_{\rm err}$ & $n$ & $N$ & $k$ & $\ell$ & $B_{PBS}$ & $B_{\mathrm{KS}}$ & $t$ & $p$ & $\sigma_{\rm LWE}$ & $\sigma_\text{GLWE}$ \\ \hline
-        $2^{-40}$ & 754 & 1024 & 1 & 2 & $2^{23}$ & 16 & 3 & 17 & $2^{46.4}$ & $2^{16.7}$ \\
-        """,
+    "latex": (
+        r"\toprule $P_{\rm err}$ & $n$ & $N$ & $k$ & $\ell$ & $B_{PBS}$ & $B_{\mathrm{KS}}$ & $t$"
+        r" & $p$ & $\sigma_{\rm LWE}$ & $\sigma_\text{GLWE}$ \\ \hline"
+        "\n"
+        r"$2^{-40}$ & 754 & 1024 & 1 & 2 & $2^{23}$ & 16 & 3 & 17 & $2^{46.4}$ & $2^{16.7}$ \\"
+    ),
     "names down the side": "".join(f"{name},{value}\n" for name, value in FIELDS.items()),
     "superscripts": table(perr="2⁻⁴⁰", sigma_lwe="2⁴⁶·⁴", N="2¹⁰"),
     "thousands": table(N="1.024"),
