@@ -1,7 +1,7 @@
 //! tfhe-rs's shipped sets, and runs of a set in its own JSON through `shortint` or `boolean`.
 
 use orpheus_shortint::{Set, Stopwatch};
-use pyo3::exceptions::PyValueError;
+use pyo3::exceptions::{PyIndexError, PyValueError};
 use pyo3::prelude::*;
 
 fn refused(error: orpheus_shortint::Error) -> PyErr {
@@ -25,25 +25,22 @@ fn check_every_message(py: Python<'_>, tfhe_json: &str) -> PyResult<(u64, u64)> 
     Ok((tally.checked, tally.wrong))
 }
 
-#[pyclass(unsendable)]
+#[pyclass]
 struct ShortintStopwatch(Stopwatch);
 
 #[pymethods]
 impl ShortintStopwatch {
     #[new]
-    #[pyo3(signature = (tfhe_json, *, real_keys = false))]
-    fn new(tfhe_json: &str, real_keys: bool) -> PyResult<Self> {
-        let set = Set::from_json(tfhe_json).map_err(refused)?;
-        let stopwatch = if real_keys {
-            Stopwatch::with_real_keys(set)
-        } else {
-            Stopwatch::with_random_keys(set)
-        };
-        stopwatch.map(Self).map_err(refused)
+    fn new(tfhe_jsons: Vec<String>) -> PyResult<Self> {
+        let sets: Result<Vec<_>, _> = tfhe_jsons.iter().map(|text| Set::from_json(text)).collect();
+        Stopwatch::new(&sets.map_err(refused)?)
+            .map(Self)
+            .map_err(refused)
     }
 
-    fn bootstrap_ms(&mut self) -> f64 {
-        self.0.time_bootstrap().as_secs_f64() * 1e3
+    fn bootstrap_ms(&mut self, index: usize) -> PyResult<f64> {
+        let time = self.0.time_bootstrap(index);
+        Ok(time.ok_or(PyIndexError::new_err(index))?.as_secs_f64() * 1e3)
     }
 }
 

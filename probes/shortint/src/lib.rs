@@ -22,7 +22,7 @@ use tfhe::shortint::parameters::{
 pub enum Error {
     #[error("tfhe-rs cannot load this set: {0}")]
     Load(#[from] serde_json::Error),
-    #[error("only classic and KS32 sets with the standard or the centered switch can be timed")]
+    #[error("only well-formed classic and KS32 sets without the drift technique can be timed")]
     NotTimeable,
 }
 
