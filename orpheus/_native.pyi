@@ -125,3 +125,29 @@ class AesConverter:
     def __init__(self, source: _Source, threads: int) -> None: ...
     def count_bytes(self, source: _Source) -> int: ...
     def convert(self, source: _Source, sink: _Sink, progress: _Steps) -> int: ...
+
+class RingKey:
+    def __init__(
+        self,
+        purpose: str,
+        dimensions: tuple[int, int, int],
+        gadget: tuple[int, int],
+        recipe: _Recipe | None,
+    ) -> None: ...
+    def apply(
+        self,
+        inputs: _Words,
+        parallel: bool,
+        selector: tuple[int, int] = (1, 1),
+        together: int = 1,
+        zero: _Words | None = None,
+    ) -> bytes: ...
+
+def cmux_look_up(
+    shape: tuple[int, int, int],
+    selector: tuple[int, int],
+    ggsws: _Words,
+    indices: _Words,
+    tables: _Words,
+    parallel: bool,
+) -> bytes: ...

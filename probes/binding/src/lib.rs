@@ -8,6 +8,7 @@ mod conversion;
 mod convert;
 mod knapsack;
 mod operators;
+mod ring;
 mod shortint;
 mod tree;
 
@@ -19,6 +20,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     conversion::register(module)?;
     knapsack::register(module)?;
     operators::register(module)?;
+    ring::register(module)?;
     shortint::register(module)?;
     tree::register(module)?;
     Ok(())

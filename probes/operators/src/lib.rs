@@ -10,6 +10,7 @@ pub mod material;
 pub mod modulus_switch;
 pub mod multi_value;
 pub mod packing;
+pub mod ring;
 pub mod rotation;
 pub mod windows;
 

@@ -193,7 +193,7 @@ pub fn encrypt_glwe(
     Ok(glwe.into_container())
 }
 
-fn check_ring(rank: usize, degree: usize) -> Result<(), Error> {
+pub(crate) fn check_ring(rank: usize, degree: usize) -> Result<(), Error> {
     ensure!(
         rank > 0 && degree.is_power_of_two() && (32..=1 << 17).contains(&degree),
         "k = {rank} must be positive, and N = {degree} a power of two from 32 to 131072"

@@ -1,0 +1,54 @@
+"""The whole loop of circuit bootstrapping, for patterns to put their counts around."""
+
+import numpy as np
+
+from orpheus.circuit import Circuit, Form, Margin, Wire
+from orpheus.operators.cmux_lookup import cmux_lookup, selector_gain
+from orpheus.operators.dot_product import dot_product
+from orpheus.operators.many_table_rotation import many_table_rotation, rotation_key
+from orpheus.operators.product_tails import ProductMargin
+from orpheus.operators.ring_keyswitch import ring_keyswitch, ring_keyswitch_key, small_ring_secret
+from orpheus.operators.ring_product import ring_gadget
+from orpheus.operators.scheme_switch import scheme_switch, scheme_switch_key
+from orpheus.operators.tables import Encoding
+from orpheus.operators.trace import automorphism_keys, trace
+from orpheus.parameters import Range
+
+RANKS = Range(1, 5, limits=(1, 16))
+DEGREES = Range(512, 4096, powers_of_two=True, usual=(512, 2048), limits=(32, 16384))
+SELECTOR_BASE_LOGS, SELECTOR_LEVELS = Range(1, 14, usual=(2, 8)), Range(1, 8, usual=(1, 6))
+#: Ceilings on the noise that is made of products, as log2 σ out of 2^64. A low one keeps the
+#: tails close to Gaussian, and the last is no ceiling at all.
+PRODUCT_CEILINGS = (54, 56, 62)
+
+
+def table_loop(
+    c: Circuit, bits: int, outputs: int, norm: float, *, independent_lookups: float = 1.0
+) -> tuple[Wire, Margin]:
+    """Declare `bits` circuit bootstraps and one lookup, whose outputs are XORed and fed back.
+
+    A sum has the 2-norm `norm`, and no one lookup gives more than 1/`independent_lookups` of its
+    variance. Returns that sum, and the margin within which it decrypts.
+    """
+    ceiling = c.choice("product_log2_sigma", PRODUCT_CEILINGS)
+    short, ring = small_ring_secret(c, "lwe"), c.ring_secret("glwe", ranks=RANKS, degrees=DEGREES)
+    ks, pbs = ring_keyswitch_key(c, "ks", ring, short), rotation_key(c, "pbs", short, ring)
+    automorphisms = automorphism_keys(c, "trace", ring)
+    switcher = scheme_switch_key(c, "scheme_switch", ring)
+    selector = ring_gadget(c, "selector", SELECTOR_BASE_LOGS, SELECTOR_LEVELS)
+    c.habits += [ring.dimension >= 1536, ring.dimension <= 3072]
+    # A selector's levels share half of their noise, so they count for fewer than two products.
+    products = independent_lookups * max(bits - 1, 1) * 2 * selector.level / (selector.level + 1)
+    margin = ProductMargin(1 / 4, most_in_products=4.0 ** (ceiling - 64), products=products)
+    gain = norm**2 * selector_gain(ring, selector, bits)
+
+    x = start = c.loop(Form(ring), Encoding(2, padding=False).plaintexts)
+    with c.repeat(bits):
+        x = summed = c.probe("after_xor", dot_product(x, norm, name="xor"))
+        x = c.probe("after_keyswitch", ring_keyswitch(x, ks))
+        x = many_table_rotation(x, pbs, selector, together=min(bits, 8), margin=margin)
+        x = c.probe("after_trace", trace(c.probe("after_rotation", x), automorphisms))
+        x = scheme_switch(x, switcher)
+        c.probe("selector", x, most_log2_sigma=ceiling - np.log2(gain) / 2)
+    c.close(start, c.probe("after_lookup", cmux_lookup(x, bits, outputs)))
+    return summed, margin

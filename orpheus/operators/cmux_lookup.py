@@ -1,0 +1,114 @@
+"""Clear tables of bits, read with CMuxes at an index whose bits are GGSW ciphertexts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from orpheus import _native
+from orpheus.circuit import Batch, Bench, Form, Noise, Operator, Wire
+from orpheus.circuit.bench import as_rows
+from orpheus.errors import InputError
+from orpheus.operators.ring_product import Product, expect_stage, noiseless_glwes
+from orpheus.operators.scheme_switch import ggsw_plaintexts
+from orpheus.parameters import Gadget, Number, Secret, Terms, Words, Work
+
+MOST_BITS, MOST_OUTPUTS = 16, 64
+#: Noiseless selectors are slow to make, so a batch draws its own from this many.
+_DISTINCT_SELECTORS = 8
+
+
+@dataclass(frozen=True)
+class CmuxLookup(Operator):
+    """A CMux is an external product of a selector with the difference of two GLWE ciphertexts.
+
+    An output goes through one for each bit. The first meets a clear table, so it has no mask to
+    round, and it uses a single row of its selector.
+    """
+
+    ring: Secret
+    selector: Gadget
+    bits: int
+    tables: int
+
+    @property
+    def product(self) -> Product:
+        return Product(self.ring, self.selector, self.ring.rank + 1)
+
+    def outputs(self, *inputs: Form) -> Sequence[Form]:
+        return [Form(self.ring)]
+
+    def added_noise(self) -> Terms:
+        return {term: (self.bits - 1) * v for term, v in self.product.cmux_noise().items()}
+
+    def noise(self, added: Noise, *inputs: Wire) -> Sequence[Noise]:
+        (ggsw,), (base, level), later = inputs, self.selector, {}
+        for draw, weight in ggsw.noise.weights.items():
+            # Neighbouring levels share half of a rotation's correlated noise, and neighbouring
+            # digits have a covariance of −B/8.
+            digits = level * self.selector.digit_variance
+            shared = (level - 1) * base / 8 / digits if draw.source.correlated else 0.0
+            later[draw] = weight * np.sqrt((self.bits - 1) * self.product.gain * (1 - shared))
+        assert ggsw.node is not None
+        # At worst the two halves of the table differ everywhere, by the digit B/2.
+        first = ggsw.node.inputs[0].noise * np.sqrt(self.ring.degree * base**2 / 4)
+        return [first.copy("first bit") + Noise(later).copy("later bits") + added]
+
+    def work(self) -> Sequence[Work]:
+        degree, product = self.ring.degree, self.product
+        # A tree chooses among the table's polynomials, and then rotations choose a coefficient.
+        cmuxes = np.maximum(2**self.bits / degree, 1) - 1 + np.minimum(self.bits, np.log2(degree))
+        return [
+            *product.work(self.tables * cmuxes, "cmux"),
+            Work("selector_fft", self.bits * product.words * np.log2(degree)),
+            Work("table_entry", self.tables * np.maximum(2**self.bits, degree)),
+        ]
+
+    def run(self, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
+        (batch,), ring = inputs, self.ring
+        tables = bench.once((self.bits, self.tables), lambda: self._worst_tables(bench))
+        # An index takes its bits from anywhere in the batch. The first table's entry is probed.
+        count = max(len(batch), bench.batch_size)
+        indices = bench.random.integers(len(batch), size=(count, self.bits), dtype=np.uint64)
+        shape = int(ring.rank), int(ring.degree), self.bits
+        with bench.clock():
+            words = _native.cmux_look_up(
+                shape, self.selector.integers, batch.ciphertexts, indices, tables, bench.parallel
+            )
+        bits = batch.expected[:, -int(ring.degree)] != 0
+        entries = bits[indices] @ (1 << np.arange(self.bits))
+        rows = as_rows(words, count)[:, : int(ring.dimension) + 1].copy()
+        return [Batch(ring, rows, tables[0, entries])]
+
+    def noiseless_inputs(self, bench: Bench, count: int, *inputs: Form) -> Sequence[Batch]:
+        bench.batch_size = count
+        bits = np.arange(min(count, _DISTINCT_SELECTORS), dtype=np.uint64) % np.uint64(2)
+        plaintexts = ggsw_plaintexts(bench, bits, self.ring, self.selector)
+        return [Batch(self.ring, noiseless_glwes(bench, self.ring, plaintexts), plaintexts)]
+
+    def _worst_tables(self, bench: Bench) -> Words:
+        """Random, except that the bit of the first CMux flips every entry."""
+        first_bit = min(self.bits - 1, int(self.ring.degree).bit_length() - 1)
+        shape = self.tables, 2 ** (self.bits - 1 - first_bit), 1, 2**first_bit
+        half = bench.random.integers(2, size=shape, dtype=np.uint64)
+        tables = np.concatenate([half, np.uint64(1) - half], axis=2)
+        return tables.reshape(self.tables, -1) << np.uint64(63)
+
+
+def selector_gain(ring: Secret, selector: Gadget, bits: int) -> Number:
+    """At most this multiple of the selectors' variance reaches an output times random digits."""
+    return max(bits - 1, 1) * Product(ring, selector, ring.rank + 1).gain
+
+
+def cmux_lookup(x: Wire, bits: int, outputs: int, *, name: str = "lookup") -> Wire:
+    """Read `outputs` tables of bits at an index of `bits` independent selectors, each like `x`.
+
+    The wire stands for any one of the outputs, which are bits at 1/2 with uncorrelated noises.
+    """
+    if not (1 <= bits <= MOST_BITS and 1 <= outputs <= MOST_OUTPUTS):
+        raise InputError(
+            f"a table has 1 to {MOST_BITS} input bits and 1 to {MOST_OUTPUTS} output bits, not "
+            f"{bits} and {outputs}"
+        )
+    form = expect_stage(x.form, "scheme_switch")
+    return x.circuit.apply(CmuxLookup(form.secret, form.gadget, bits, outputs), x, name=name)[0]

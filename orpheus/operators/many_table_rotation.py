@@ -1,0 +1,124 @@
+"""One rotation of a bit that gives every level of a gadget: the tables are interleaved."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from orpheus.circuit import Batch, Bench, Circuit, Form, Margin, Noise, Operator, Wire
+from orpheus.circuit.bench import as_rows
+from orpheus.errors import InputError
+from orpheus.operators.modulus_switch import ModulusSwitch
+from orpheus.operators.ring_product import (
+    RingForm,
+    RingKey,
+    gadget_words,
+    glwe_batch,
+    noiseless_glwes,
+    require_ring,
+    ring_gadget,
+)
+from orpheus.parameters import Gadget, Number, Range, Secret, Terms, Words, Work
+
+BASE_LOGS = Range(4, 28, usual=(10, 24))
+LEVELS = Range(1, 4, usual=(1, 3))
+
+
+@dataclass(frozen=True, eq=False)
+class RotationKey(RingKey):
+    purpose: ClassVar[str] = "rotation"
+
+    @property
+    def matrices(self) -> Number:
+        return self.source.dimension
+
+
+@dataclass(frozen=True)
+class ManyTableRotation(Operator):
+    correlated_terms: ClassVar[tuple[str, ...]] = ("rounding", "fft")
+    key: RotationKey
+    selector: Gadget
+    #: How many bits advance together, and so share one reading of the key.
+    together: int
+
+    def outputs(self, *inputs: Form) -> Sequence[Form]:
+        return [RingForm(self.key.target, stage="many_table_rotation", gadget=self.selector)]
+
+    def added_noise(self) -> Terms:
+        product = self.key.product
+        step = Terms(key_noise=product.gain * self.key.variance) | product.cmux_noise()
+        return {term: self.key.matrices * variance for term, variance in step.items()}
+
+    def noise(self, added: Noise, *inputs: Wire) -> Sequence[Noise]:
+        return [added]
+
+    def work(self) -> Sequence[Work]:
+        size = self.key.size_bytes
+        read = Work("ring_key_read", size / 8 / self.together, size)
+        return [*self.key.product.work(self.key.matrices), read]
+
+    def run(self, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
+        (batch,), ring, native = inputs, self.key.target, self.key.native(bench)
+        # A zero mask spares the first step its noise, which a stand-in has too few steps to hide.
+        nothing = np.zeros((1, int(ring.degree)), np.uint64)
+        zero = noiseless_glwes(bench, ring, nothing) if self.key.source.balanced else None
+        # Only whole groups are run, and the clock counts the batch's share of them.
+        groups = len(batch) if bench.blank else math.ceil(len(batch) / self.together)
+        lwes = np.resize(batch.ciphertexts, (groups * self.together, batch.ciphertexts.shape[1]))
+        before = bench.seconds
+        with bench.clock():
+            words = native.apply(lwes, bench.parallel, self.selector.integers, self.together, zero)
+        bench.seconds = before + (bench.seconds - before) * len(batch) / len(lwes)
+        expected = signed_levels(batch.expected >> np.uint64(63), self.selector)
+        return [glwe_batch(bench, ring, as_rows(words, len(lwes))[: len(batch)], expected)]
+
+    def noiseless_inputs(self, bench: Bench, count: int, *inputs: Form) -> Sequence[Batch]:
+        bits = bench.random.integers(2, size=count, dtype=np.uint64) << np.uint64(63)
+        return [bench.noiseless(replace(inputs[0], secret=self.key.source), bits)]
+
+    def shortened(self, fraction: float) -> tuple[Operator, float]:
+        steps = max(2 * math.ceil(self.key.matrices * fraction / 2), 4)
+        if steps >= self.key.matrices:
+            return self, 1.0
+        key = replace(self.key, source=self.key.source.stand_in(steps))
+        return replace(self, key=key), float(self.key.matrices) / steps
+
+
+def signed_levels(bits: Words, selector: Gadget) -> Words:
+    """(bit − 1/2)/B^j for each bit and level: the first coefficients after a rotation."""
+    units = gadget_words(selector)
+    return np.outer(bits, units) - (units >> np.uint64(1))
+
+
+def rotation_key(c: Circuit, name: str, source: Secret, target: Secret) -> RotationKey:
+    """Declare a key for many-table rotations from `source` into the ring of `target`."""
+    require_ring(c, target)
+    gadget = ring_gadget(c, name, BASE_LOGS, LEVELS)
+    return c.key(RotationKey, name, target, source=source, gadget=gadget)
+
+
+def many_table_rotation(
+    x: Wire,
+    key: RotationKey,
+    selector: Gadget,
+    *,
+    together: int = 1,
+    margin: Margin | None = None,
+    name: str = "rotation",
+) -> Wire:
+    """A bit at 1/2 becomes a GLWE that begins with one coefficient for each level of `selector`.
+
+    The centered switch before it lands on multiples of 2^θ ≥ levels, and is a critical probe.
+    `margin` gives that probe tails other than Gaussian ones.
+    """
+    if x.form.secret is not key.source or x.form.switch is not None:
+        raise InputError(f"`{key.name}` rotates by unswitched bits under `{key.source.name}`")
+    if not 1 <= together <= 64:
+        raise InputError(f"from 1 to 64 bits rotate together, not {together}")
+    c, steps = x.circuit, key.target.degree / 2 ** np.ceil(np.log2(selector.level))
+    c.require(steps >= 2, "a rotation's tables have two coefficients each, or more")
+    (x,) = c.apply(ModulusSwitch(key.source, steps, "centered"), x, name="modulus_switch")
+    c.probe(f"before_{name}", x, margin or Margin(1 / 4))
+    return c.apply(ManyTableRotation(key, selector, together), x, name=name)[0]

@@ -1,0 +1,73 @@
+"""The tails of noise that is partly a short sum of products.
+
+A selector's noise is one number a level, and a CMux multiplies it by a sum of random digits. A
+sum of m such products of Gaussians has exponential tails, which 2^-128 is far enough out to meet.
+With V_p of the variance in them and V_g in Gaussians, the cumulant function is
+
+    K(t) = V_g·t²/2 − (m/2)·ln(1 − t²·V_p/m).
+
+The margin w is passed as rarely as a Gaussian passes √(2I) of its σ, with I = t·w − K(t) at the
+saddle point K′(t) = w. That errs on the safe side, by up to 2.5 bits when m is small. Both the
+variance and I are explicit in t, so either is found by bisection.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import log_ndtr, ndtri_exp
+
+from orpheus.circuit import Margin
+from orpheus.parameters import Number
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProductMargin(Margin):
+    """A margin whose noise has as much of its variance in products as `most_in_products` allows."""
+
+    most_in_products: Number
+    #: m. For unequal products it is their total variance over the largest one's.
+    products: Number
+
+    def plain_log2_perr(self, variance: Number) -> Number:
+        """Even an audit keeps these tails: without them it could be wrong by half the exponent."""
+        return self.log2_perr(variance)
+
+    def budget(self, log2_perr: Number, key_spread: Number = 0.0) -> Number:
+        """The spread between keys is left out, so a search checks its sets against `log2_perr`."""
+        edge = self.width - self.narrowing - self.offset
+        budgets: Number = np.vectorize(_budget, otypes=[float])(
+            edge, self.most_in_products, self.products, log2_perr
+        )
+        return budgets
+
+    def _log_tails(self, variance: Number) -> Number:
+        rate = self._solved(lambda own_variance, _: own_variance > variance)[1]
+        tails: Number = np.minimum(math.log(2) + log_ndtr(-np.sqrt(2 * rate)), 0.0)
+        return tails
+
+    def _solved(self, is_short: Callable[[Number, Number], object]) -> tuple[Number, Number]:
+        """The variance and the rate at the last t for which `is_short` holds of them."""
+        log2_t: Number = 24.0
+        for step in 2.0 ** np.arange(4, -29, -1):
+            log2_t = log2_t + np.where(np.asarray(is_short(*self._at(log2_t))), step, -step)
+        return self._at(log2_t)
+
+    def _at(self, log2_t: Number) -> tuple[Number, Number]:
+        t, edge, m = 2.0**log2_t, self.width - self.narrowing - self.offset, self.products
+        # The products alone would put the saddle point at t with the second of these variances.
+        in_products = np.minimum(self.most_in_products, edge / (t + edge * t**2 / m))
+        room = np.maximum(1 - t**2 * in_products / m, m / (m + edge * t))
+        gaussian = np.maximum(edge / t - in_products / room, 0.0)
+        rate = t * edge - gaussian * t**2 / 2 + m / 2 * np.log(room)
+        return gaussian + in_products, np.maximum(rate, 0.0)
+
+
+@lru_cache(maxsize=4096)
+def _budget(edge: float, most_in_products: float, products: float, log2_perr: float) -> float:
+    """A search asks for the same few budgets thousands of times."""
+    margin = ProductMargin(edge, most_in_products=most_in_products, products=products)
+    rate = ndtri_exp((log2_perr - 1) * math.log(2)) ** 2 / 2
+    return float(margin._solved(lambda _, own_rate: own_rate < rate)[0])

@@ -1,0 +1,163 @@
+"""What the steps of circuit bootstrapping share: digits times a matrix of GLWE rows, by FFT."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from orpheus import _native
+from orpheus.circuit import Batch, Bench, Circuit, Form
+from orpheus.errors import InputError
+from orpheus.parameters import Gadget, Key, Number, Range, Secret, Terms, Words, Work
+
+#: The library's rounding by addition needs digits of at most this many bits.
+MOST_BASE_LOG = 32
+#: The mean square of a product's relative error, in units of 2^-106: for each halving of the
+#: three transforms, for the twists, and for each row of the Fourier sum. Fitted on real
+#: ciphertexts from N = 32 to 4096; the plan that the FFT picks moves it by about a tenth.
+_ERROR_A_HALVING, _ERROR_BESIDE, _ERROR_A_ROW = 1.3, 0.5, 0.15
+
+
+@dataclass(frozen=True)
+class Product:
+    """The digits of `inputs` polynomials, times one GLWE under `ring` for each digit."""
+
+    ring: Secret
+    gadget: Gadget
+    inputs: Number
+
+    @property
+    def rows(self) -> Number:
+        return self.inputs * self.gadget.level
+
+    @property
+    def words(self) -> Number:
+        return self.rows * (self.ring.rank + 1) * self.ring.degree
+
+    @property
+    def gain(self) -> Number:
+        """The multiple of the rows' variance that a coefficient of the product has."""
+        return self.rows * self.ring.degree * self.gadget.digit_variance
+
+    @property
+    def phase_gain(self) -> Number:
+        """An error in each coefficient reaches the phase through the body and half the mask."""
+        return 1 + self.ring.dimension / 2
+
+    @property
+    def fft_error(self) -> Number:
+        """The variance that floating point leaves in the phase."""
+        halvings = np.log2(self.ring.degree / 2)
+        relative = _ERROR_A_HALVING * halvings + _ERROR_BESIDE + _ERROR_A_ROW * self.rows
+        return self.gain / 12 * relative * 2.0**-106 * self.phase_gain
+
+    def cmux_noise(self) -> Terms:
+        """Half of what the digits miss is added back, so the error is ±1/2 of it for either bit."""
+        rounding = self.phase_gain * self.gadget.rounding_variance() / 4
+        return Terms(rounding=rounding, fft=self.fft_error)
+
+    def work(self, count: Number, kind: str = "ring") -> list[Work]:
+        """The subroutines of `count` such products."""
+        degree, polynomials = self.ring.degree, self.rows + self.ring.rank + 1
+        return [
+            Work(f"{kind}_call", count * polynomials),
+            Work(f"{kind}_fft", count * polynomials * degree * np.log2(degree), 8 * degree),
+            Work(f"{kind}_pass", count * (self.inputs + self.ring.rank + 1) * degree),
+            Work(f"{kind}_multiply_add", count * self.words, 8 * self.words),
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class RingKey(Key):
+    """`matrices` matrices of one shape, which encrypt `source`."""
+
+    purpose: ClassVar[str]
+    source: Secret
+    gadget: Gadget
+
+    @property
+    def product(self) -> Product:
+        return Product(self.target, self.gadget, self.target.rank + 1)
+
+    @property
+    def matrices(self) -> Number:
+        return 1
+
+    @property
+    def size_bytes(self) -> Number:
+        return 8 * self.matrices * self.product.words
+
+    def native(self, bench: Bench) -> _native.RingKey:
+        def generate() -> _native.RingKey:
+            shape = int(self.source.dimension), int(self.target.rank), int(self.target.degree)
+            recipe = bench.recipe(self, self.source)
+            return _native.RingKey(self.purpose, shape, self.gadget.integers, recipe)
+
+        return bench.once(self.name, generate)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RingForm(Form):
+    """A bit on its way to a GGSW of this gadget. The wire's noise is its coefficients' mean."""
+
+    stage: str
+    gadget: Gadget
+
+
+def expect_stage(form: Form, stage: str, secret: Secret | None = None) -> RingForm:
+    if not isinstance(form, RingForm) or form.stage != stage:
+        raise InputError(f"this step takes the output of `{stage}`")
+    if secret is not None and form.secret is not secret:
+        raise InputError(f"the key is under `{secret.name}`, the wire under `{form.secret.name}`")
+    return form
+
+
+def ring_gadget(c: Circuit, name: str, base_logs: Range, levels: Range) -> Gadget:
+    gadget = c.gadget(name, base_logs, levels)
+    c.require(gadget.base <= 2.0**MOST_BASE_LOG, f"{name}_base_log ≤ {MOST_BASE_LOG}")
+    return gadget
+
+
+def require_ring(c: Circuit, secret: Secret) -> None:
+    c.require(secret.degree >= 32, f"`{secret.name}` is a ring secret of degree 32 or more")
+
+
+def gadget_words(gadget: Gadget) -> Words:
+    """1/B, 1/B², ... on the torus."""
+    base_log, level = gadget.integers
+    return np.array([1 << 64 - base_log * j for j in range(1, level + 1)], np.uint64)
+
+
+def times_secret(bench: Bench, secret: Secret, masks: Words) -> Words:
+    """Σ A_i·S_i modulo 2^64 and X^N + 1, over the last two axes. Exact: 22 bits go at a time."""
+    degree = int(secret.degree)
+    twist = np.exp(1j * np.pi * np.arange(degree // 2) / degree)
+
+    def spectra(polynomials: Words) -> np.ndarray:
+        low, high = np.split(polynomials.astype(np.float64), 2, axis=-1)
+        return np.fft.fft((low + 1j * high) * twist)
+
+    secrets = spectra(bench.bits(secret).reshape(-1, degree))
+    total = np.zeros((*masks.shape[:-2], degree), np.uint64)
+    for shift in map(np.uint64, (0, 22, 44)):
+        limbs = spectra(masks >> shift & np.uint64(2**22 - 1))
+        folded = np.fft.ifft((limbs * secrets).sum(axis=-2)) / twist
+        exact = np.concatenate([folded.real, folded.imag], axis=-1).round().astype(np.int64)
+        total += exact.view(np.uint64) << shift
+    return total
+
+
+def glwe_batch(bench: Bench, secret: Secret, rows: Words, expected: Words) -> Batch:
+    """Rows of GLWE ciphertexts, with the phases of as many coefficients as `expected` has."""
+    glwes = rows.reshape(len(rows), -1, int(secret.rank) + 1, int(secret.degree))
+    phases = glwes[:, :, -1] - times_secret(bench, secret, glwes[:, :, :-1])
+    return Batch(secret, rows, expected, phases.reshape(len(rows), -1)[:, : expected.shape[1]])
+
+
+def noiseless_glwes(bench: Bench, secret: Secret, plaintexts: Words) -> Words:
+    """Each row's polynomials, under uniform masks and no error."""
+    bodies = plaintexts.reshape(len(plaintexts), -1, int(secret.degree))
+    shape = *bodies.shape[:2], int(secret.rank) + 1, int(secret.degree)
+    glwes = bench.random.integers(2**64, size=shape, dtype=np.uint64)
+    glwes[:, :, -1] = bodies + times_secret(bench, secret, glwes[:, :, :-1])
+    return glwes.reshape(len(plaintexts), -1)

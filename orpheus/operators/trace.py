@@ -1,0 +1,125 @@
+"""The trace: log2 N automorphisms clear every coefficient of a GLWE but one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from orpheus.circuit import Batch, Bench, Circuit, Form, Noise, Operator, Wire
+from orpheus.circuit.bench import as_rows
+from orpheus.operators.many_table_rotation import signed_levels
+from orpheus.operators.ring_product import (
+    Product,
+    RingForm,
+    RingKey,
+    expect_stage,
+    gadget_words,
+    glwe_batch,
+    noiseless_glwes,
+    require_ring,
+    ring_gadget,
+)
+from orpheus.parameters import Gadget, Number, Range, Secret, Terms, Words, Work
+
+BASE_LOGS = Range(4, 26, usual=(8, 18))
+LEVELS = Range(1, 8, usual=(2, 5))
+
+
+@dataclass(frozen=True, eq=False)
+class AutomorphismKeys(RingKey):
+    """A keyswitch back from each of X → X^3, X^5, X^9, ..., X^(N+1)."""
+
+    purpose: ClassVar[str] = "trace"
+
+    @property
+    def product(self) -> Product:
+        return Product(self.target, self.gadget, self.target.rank)
+
+    @property
+    def matrices(self) -> Number:
+        return np.log2(self.target.degree)
+
+    def automorphism_noise(self) -> Terms:
+        """What one automorphism adds to each coefficient."""
+        # Halved masks fill half of the torus, so their first digit has a quarter of the variance.
+        digits = 1 - 0.75 / self.gadget.level
+        return Terms(
+            key_noise=digits * self.product.gain * self.variance,
+            rounding=self.target.dimension / 2 * self.gadget.rounding_variance(),
+            fft=digits * self.product.fft_error,
+        )
+
+
+@dataclass(frozen=True)
+class Trace(Operator):
+    key: AutomorphismKeys
+    selector: Gadget
+
+    def outputs(self, *inputs: Form) -> Sequence[Form]:
+        return [RingForm(self.key.target, stage="trace", gadget=self.selector)]
+
+    def added_noise(self) -> Terms:
+        # Each step halves first, so the later ones only clear an earlier one's noise from half of
+        # the coefficients each: 1 + 1/2 + 1/4 + ... automorphisms remain, on average.
+        remaining = 2 - 2 / self.key.target.degree
+        return {term: remaining * v for term, v in self.key.automorphism_noise().items()}
+
+    def noise(self, added: Noise, *inputs: Wire) -> Sequence[Noise]:
+        return [inputs[0].noise * self.key.target.degree**-0.5 + added]
+
+    def work(self) -> Sequence[Work]:
+        key, count = self.key, self.selector.level * self.key.matrices
+        moved = count * (key.target.rank + 1) * key.target.degree
+        read = Work("ring_key_read", key.size_bytes / 8, key.size_bytes)
+        return [*key.product.work(count), Work("automorphism", moved), read]
+
+    def run(self, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
+        (batch,), ring, native = inputs, self.key.target, self.key.native(bench)
+        with bench.clock():
+            words = native.apply(batch.ciphertexts, bench.parallel, self.selector.integers)
+        bits = (batch.expected[:, 0].view(np.int64) > 0).astype(np.uint64)
+        expected = level_plaintexts(bits, ring, self.selector)
+        return [glwe_batch(bench, ring, as_rows(words, len(batch)), expected)]
+
+    def noiseless_inputs(self, bench: Bench, count: int, *inputs: Form) -> Sequence[Batch]:
+        ring, random = self.key.target, bench.random
+        expected = signed_levels(random.integers(2, size=count, dtype=np.uint64), self.selector)
+        plaintexts = random.integers(2**64, size=(count, int(ring.degree)), dtype=np.uint64)
+        plaintexts[:, : expected.shape[1]] = expected
+        return [Batch(ring, noiseless_glwes(bench, ring, plaintexts), expected)]
+
+
+def level_plaintexts(bits: Words, ring: Secret, selector: Gadget) -> Words:
+    """For each bit, the constant polynomials bit/B^j, one after another."""
+    plaintexts = np.zeros((len(bits), int(selector.level), int(ring.degree)), np.uint64)
+    plaintexts[:, :, 0] = np.outer(bits, gadget_words(selector))
+    return plaintexts.reshape(len(bits), -1)
+
+
+def secret_gain(levels: Wire, node: str, term: str) -> Number:
+    """How a polynomial of the secret multiplies one term of a trace's output.
+
+    White noise gains N/2. Half of that comes from the secret's mean, which acts on the lowest
+    frequencies alone, so a term that has already been through the secret gains more or less.
+    """
+    assert levels.node is not None
+    degree = levels.form.secret.degree
+    if node != levels.node.name or term == "key_noise":
+        return degree / 2
+    # The rounding goes through the secret's image, whose peak is at another frequency. The FFT's
+    # error goes through the secret itself, and the two peaks multiply.
+    return 3 * degree / 8 + (degree**2 / 36 if term == "fft" else 0.0)
+
+
+def automorphism_keys(c: Circuit, name: str, secret: Secret) -> AutomorphismKeys:
+    """Declare the keys of a trace in the ring of `secret`, which they encrypt under itself."""
+    require_ring(c, secret)
+    gadget = ring_gadget(c, name, BASE_LOGS, LEVELS)
+    return c.key(AutomorphismKeys, name, secret, source=secret, gadget=gadget)
+
+
+def trace(x: Wire, key: AutomorphismKeys, *, name: str = "trace") -> Wire:
+    """A many-table rotation's output becomes one GLWE of bit/B^j for each level j."""
+    form = expect_stage(x.form, "many_table_rotation", key.target)
+    return x.circuit.apply(Trace(key, form.gadget), x, name=name)[0]

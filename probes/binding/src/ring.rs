@@ -1,0 +1,152 @@
+//! The steps of circuit bootstrapping over batches of ciphertexts.
+
+use orpheus_operators::material::Gadget;
+use orpheus_operators::ring::{self, Key, KeyShape, Purpose, Ring};
+use orpheus_operators::{Error, batch_len, ensure, map_batch};
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+
+use crate::convert::{Words, computed_words};
+use crate::operators::{Ingredients, make_key};
+
+type Batch<'py> = PyResult<Bound<'py, PyBytes>>;
+
+/// The gadget of the GGSW ciphertexts that a circuit bootstrap makes.
+fn selector_gadget(ring: Ring, (base_log, level): (usize, usize)) -> Result<Gadget, Error> {
+    let gadget = Gadget::new(base_log, level, 63)?;
+    ensure!(
+        2 * ring::slots(gadget) <= ring.degree(),
+        "{level} levels do not fit {ring:?}"
+    );
+    Ok(gadget)
+}
+
+/// Applies `step` to each input of `sizes.0` words, for an output of `sizes.1` words.
+fn each(
+    inputs: &[u64],
+    sizes: (usize, usize),
+    parallel: bool,
+    step: &(dyn Fn(&[u64]) -> Vec<u64> + Sync),
+) -> Result<Vec<u64>, Error> {
+    let count = batch_len(inputs, sizes.0)?;
+    Ok(map_batch(count, sizes.1, parallel, |index, output| {
+        output.copy_from_slice(&step(&inputs[index * sizes.0..][..sizes.0]));
+    }))
+}
+
+#[pyclass(frozen)]
+struct RingKey(Key);
+
+#[pymethods]
+impl RingKey {
+    #[new]
+    fn new(
+        py: Python<'_>,
+        purpose: &str,
+        dimensions: (usize, usize, usize),
+        gadget: (usize, usize),
+        recipe: Option<Ingredients>,
+    ) -> PyResult<Self> {
+        let (source, rank, degree) = dimensions;
+        make_key(py, recipe, |recipe, go_on| {
+            let purpose = match purpose {
+                "keyswitch" => Purpose::Keyswitch { source },
+                "rotation" => Purpose::Rotation { source },
+                "trace" => Purpose::Trace,
+                "scheme_switch" => Purpose::SchemeSwitch,
+                _ => return Err(Error::Invalid(format!("unknown purpose {purpose}"))),
+            };
+            let gadget = Gadget::new(gadget.0, gadget.1, 63)?;
+            let shape = KeyShape::new(purpose, Ring::new(rank, degree)?, gadget)?;
+            Key::new(shape, recipe, go_on)
+        })
+        .map(Self)
+    }
+
+    /// The key's own step, toward GGSW ciphertexts of the gadget `selector`. A rotation takes
+    /// `together` inputs at a time, and `zero` is a GLWE that is added to its accumulator.
+    #[pyo3(signature = (inputs, parallel, selector=(1, 1), together=1, zero=None))]
+    fn apply<'py>(
+        &self,
+        py: Python<'py>,
+        inputs: Words,
+        parallel: bool,
+        selector: (usize, usize),
+        together: usize,
+        zero: Option<Words>,
+    ) -> Batch<'py> {
+        let (key, inputs) = (&self.0, &inputs.to_vec(py)?);
+        let zero = zero.map(|zero| zero.to_vec(py)).transpose()?;
+        let ring = key.shape().ring();
+        computed_words(py, || {
+            let gadget = selector_gadget(ring, selector)?;
+            let (glwe, levels) = (ring.glwe_words(), gadget.level.0 * ring.glwe_words());
+            match key.shape().purpose() {
+                Purpose::Keyswitch { source } => {
+                    let sizes = (source + 1, ring.dimension() + 1);
+                    each(inputs, sizes, parallel, &|lwe| key.keyswitch(lwe))
+                }
+                Purpose::Rotation { source } => {
+                    ensure!((1..=64).contains(&together), "1 to 64 rotate together");
+                    let mut accumulator = ring::accumulator(ring, gadget);
+                    if let Some(zero) = zero {
+                        ensure!(zero.len() == glwe, "a GLWE has {glwe} words");
+                        let terms = accumulator.iter_mut().zip(ring.fold(&zero).to_vec());
+                        terms.for_each(|(value, term)| *value += term);
+                    }
+                    let sizes = (together * (source + 1), together * glwe);
+                    each(inputs, sizes, parallel, &|group| {
+                        let rotated = key.rotate(group, &accumulator);
+                        rotated.iter().flat_map(|one| ring.unfold(one)).collect()
+                    })
+                }
+                Purpose::Trace => each(inputs, (glwe, levels), parallel, &|rotated| {
+                    ring.unfold(&key.trace(&ring.fold(rotated), gadget))
+                }),
+                Purpose::SchemeSwitch => {
+                    let sizes = (levels, (ring.rank() + 1) * levels);
+                    each(inputs, sizes, parallel, &|levels| {
+                        ring.unfold(&key.switch_scheme(&ring.fold(levels)))
+                    })
+                }
+            }
+        })
+    }
+}
+
+/// Reads the tables once for each row of `indices`, which names a GGSW for each of its `bits`.
+#[pyfunction]
+fn cmux_look_up(
+    py: Python<'_>,
+    shape: (usize, usize, usize),
+    selector: (usize, usize),
+    ggsws: Words,
+    indices: Words,
+    tables: Words,
+    parallel: bool,
+) -> Batch<'_> {
+    let (rank, degree, bits) = shape;
+    let (ggsws, indices, tables) = (ggsws.to_vec(py)?, indices.to_vec(py)?, tables.to_vec(py)?);
+    computed_words(py, || {
+        let ring = Ring::new(rank, degree)?;
+        let gadget = selector_gadget(ring, selector)?;
+        ring::check_look_up(gadget, bits, &tables)?;
+        let size = (rank + 1) * gadget.level.0 * ring.glwe_words();
+        let count = batch_len(&ggsws, size)? as u64;
+        ensure!(
+            indices.iter().all(|&index| index < count),
+            "an index names none of the {count} GGSW ciphertexts"
+        );
+        let sizes = (bits, (tables.len() >> bits) * (ring.dimension() + 1));
+        each(&indices, sizes, parallel, &|index| {
+            let bit = |&which: &u64| ring.fold(&ggsws[which as usize * size..][..size]);
+            let index: Vec<_> = index.iter().map(bit).collect();
+            ring::look_up(ring, gadget, &index, &tables)
+        })
+    })
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<RingKey>()?;
+    module.add_function(wrap_pyfunction!(cmux_look_up, module)?)
+}

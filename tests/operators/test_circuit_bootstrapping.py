@@ -1,0 +1,186 @@
+"""The steps of circuit bootstrapping against real ciphertexts, each term from both sides."""
+
+import math
+
+import numpy as np
+import pytest
+from cbs_sets import cbs_set
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import log_ndtr, logsumexp
+from scipy.stats import chi2
+
+from orpheus import _native
+from orpheus.circuit import Bench, Margin, ParameterSet, pattern
+from orpheus.errors import InputError
+from orpheus.libraries.tfhe_rs.stand_ins import StandIn
+from orpheus.libraries.tfhe_rs.whole_runs import probed_errors
+from orpheus.operators import Encoding, automorphism_keys, encryption, trace
+from orpheus.operators.product_tails import ProductMargin
+from orpheus.operators.ring_product import times_secret
+from orpheus.parameters import Secret
+
+BYTE = {"p": 256}
+
+
+@pytest.mark.parametrize(
+    ("node", "term", "changes"),
+    [
+        ("keyswitch", "key_noise", {"ks": (1, 14), "noise": {"ks": 50}}),
+        ("keyswitch", "key_noise", {"ks": (4, 4), "noise": {"ks": 48}, "lwe_N": 128, "n": 384}),
+        ("keyswitch", "rounding", {"ks": (5, 2), "N": 512}),
+        ("keyswitch", "fft", {"ks": (30, 2), "lwe_N": 256, "n": 512}),
+        ("rotation", "key_noise", {"noise": {"pbs": 25}}),
+        ("rotation", "rounding", {"pbs": (18, 1), "selector": (3, 4)}),
+        ("rotation", "fft", {"pbs": (28, 1), "N": 512, "k": 1}),
+        ("trace", "key_noise", {"noise": {"trace": 25}}),
+        ("trace", "rounding", {"trace": (9, 2), "k": 3}),
+        ("trace", "fft", {"trace": (24, 2), "N": 256}),
+        ("scheme_switch", "key_noise", {"noise": {"scheme_switch": 25}}),
+        ("scheme_switch", "rounding", {"scheme_switch": (12, 2)}),
+        ("scheme_switch", "fft", {"scheme_switch": (30, 2), "N": 1024}),
+        ("lookup", "rounding", {"selector": (4, 3)}),
+        ("lookup", "fft", {"selector": (28, 2), "N": 256}),
+    ],
+)
+def test_each_term(node, term, changes):
+    parameters = cbs_set({"p": 256, "outputs": 1}, **changes)
+    stand_in = StandIn.within(parameters.circuit.nodes[node], key_bytes=1e5)
+    terms = stand_in.node.operator.added_noise()
+    assert terms[term] > 0.9 * sum(terms.values())
+    # A polynomial is many samples, unless its noise sits in a few frequencies.
+    is_wide = node in ("trace", "scheme_switch") and (node, term) != ("scheme_switch", "rounding")
+    squares, samples = [], 4 if is_wide else 80
+    for seed in range(16):
+        bench = Bench(parameters.noise, seed)
+        (output,) = stand_in.operator.run(bench, *stand_in.inputs(bench, samples))
+        squares.append(np.mean(bench.errors(output) ** 2) * stand_in.scale)
+    # The FFT's error depends on the plan that it picks on this machine.
+    tolerance = 0.3 if term == "fft" else 0.12
+    assert np.mean(squares) / sum(terms.values()) == pytest.approx(1, abs=tolerance)
+
+
+@pytest.mark.parametrize(
+    ("source", "changes"),
+    [
+        ("rotation.rounding", {"pbs": (17, 1), "selector": (2, 7)}),
+        ("rotation.key_noise", {"noise": {"pbs": 23}, "selector": (5, 3)}),
+        ("trace.key_noise", {"noise": {"trace": 26}}),
+        ("trace.rounding", {"trace": (11, 2)}),
+        ("trace.fft", {"trace": (26, 2)}),
+        ("scheme_switch.rounding", {"scheme_switch": (12, 2)}),
+        ("lookup.rounding", {"selector": (5, 2)}),
+    ],
+)
+def test_the_whole_loop_where_one_source_leads(source, changes):
+    parameters = cbs_set({"p": 16, "outputs": 1}, **changes)
+    circuit = parameters.circuit
+    noise = circuit.probes["after_lookup"].wire.noise
+    assert {s.name: v for s, v in noise.terms().items()}[source] > 0.7 * noise.variance
+    runs = [probed_errors(circuit, Bench(parameters.noise, seed), 4) for seed in range(24)]
+    for name, probe in circuit.probes.items():
+        measured = np.mean([run[name] ** 2 for run in runs])
+        assert measured / probe.wire.noise.variance == pytest.approx(1, abs=0.33), name
+
+
+@pytest.mark.parametrize("bits", [1, 2, 7, 8, 11, 16])
+def test_a_table_of_any_width_is_read_right(bits):
+    # N = 128, so from 8 bits on a tree of CMuxes comes before the rotations.
+    parameters = cbs_set({"p": 2**bits, "outputs": 1})
+    errors = probed_errors(parameters.circuit, Bench(parameters.noise, bits), 4)["after_lookup"]
+    assert np.abs(errors).max() < 5 * math.sqrt(
+        parameters.circuit.probes["after_lookup"].wire.noise.variance
+    )
+    assert np.abs(errors).max() < 1 / 64
+
+
+@given(seed=st.integers(0, 2**32), log2_degree=st.integers(1, 6), rank=st.integers(1, 3))
+def test_the_product_with_a_secret_is_exact(seed, log2_degree, rank):
+    degree, bench = 2**log2_degree, Bench({}, seed)
+    secret = Secret("s", rank * degree, degree)
+    masks = bench.random.integers(2**64, size=(rank, degree), dtype=np.uint64)
+    pairs = zip(masks, bench.bits(secret).reshape(rank, degree), strict=True)
+    plain = np.append(sum(np.convolve(mask, bits) for mask, bits in pairs), np.uint64(0))
+    assert np.array_equal(times_secret(bench, secret, masks), plain[:degree] - plain[degree:])
+
+
+def exact_log2_tails(gaussian, in_products, products):
+    """Given its χ² factor the noise is Gaussian, so the tails are one integral."""
+    grid = np.linspace(1e-6, 40 * products + 2000, 200_000)
+    sigma = np.sqrt(gaussian + in_products * grid / products)
+    logs = chi2.logpdf(grid, products) + math.log(2 * (grid[1] - grid[0])) + log_ndtr(-0.25 / sigma)
+    return logsumexp(logs) / math.log(2)
+
+
+@pytest.mark.parametrize("products", [2, 9, 53])
+@pytest.mark.parametrize("share", [0.02, 0.3, 1.0])
+@pytest.mark.parametrize("variance", [2.0**-8, 2.0**-10, 2.0**-12])
+def test_product_tails_against_their_integral(products, share, variance):
+    margin = ProductMargin(1 / 4, most_in_products=share * variance, products=products)
+    claimed = margin.log2_perr(variance)
+    exact = exact_log2_tails((1 - share) * variance, share * variance, products)
+    assert exact - 0.1 <= claimed <= exact + 2.5
+    assert margin.budget(claimed) == pytest.approx(variance, rel=2e-6)
+
+
+def test_products_fail_more_often_than_a_gaussian_of_their_variance():
+    variance = Margin(1 / 4).budget(-128)
+    assert ProductMargin(1 / 4, most_in_products=1.0, products=53).log2_perr(variance) > -80
+    none = ProductMargin(1 / 4, most_in_products=0.0, products=53)
+    assert none.log2_perr(variance) == pytest.approx(-128, abs=0.01)
+
+
+def test_a_lookups_tails_are_heavy_as_declared():
+    # One CMux with one level is a single product. Counted at 3.5 σ, where a Gaussian has 0.05 %.
+    parameters = cbs_set({"p": 4, "outputs": 1}, N=64, selector=(12, 1), noise={"pbs": 21})
+    circuit = parameters.circuit
+    runs = [probed_errors(circuit, Bench(parameters.noise, seed), 120) for seed in range(4)]
+    errors = np.concatenate([run["after_lookup"] for run in runs])
+    variance = circuit.probes["after_lookup"].wire.noise.variance
+    width, products = 3.5 * math.sqrt(variance), circuit.probes["before_rotation"].margin.products
+    claimed = 2 ** ProductMargin(width, most_in_products=1.0, products=products).log2_perr(variance)
+    assert 8 * 2 ** Margin(width).log2_perr(variance) < np.mean(np.abs(errors) > width) < claimed
+
+
+@pytest.mark.parametrize(
+    ("arguments", "changes", "message"),
+    [
+        ({"p": 12}, {}, "1 to 16 input bits"),
+        ({"p": 2**17}, {}, "1 to 16 input bits"),
+        ({"p": 16, "bits": 5}, {}, "1 to 16 input bits"),
+        ({"p": 2, "outputs": 0}, {}, "output bits"),
+        (BYTE, {"n": 48}, "multiple of 32"),
+        (BYTE, {"lwe_N": 256, "n": 256, "k": 1}, "divides the dimension"),
+        (BYTE, {"N": 32, "selector": (1, 17)}, "two coefficients"),
+    ],
+)
+def test_what_cannot_run_is_refused(arguments, changes, message):
+    with pytest.raises(InputError, match=message):
+        cbs_set(arguments, **changes)
+
+
+def test_a_step_out_of_order_is_refused():
+    @pattern
+    def wrong(c, p):
+        ring = c.ring_secret("glwe")
+        trace(encryption(c, ring, Encoding(p)), automorphism_keys(c, "trace", ring))
+
+    with pytest.raises(InputError, match="output of `many_table_rotation`"):
+        ParameterSet(wrong, {"p": 2}, {}, {})
+
+
+def test_the_library_refuses_wrong_shapes():
+    words = np.zeros(100, np.uint64)
+    for purpose, dimensions, gadget in [
+        ("keyswitch", (48, 1, 32), (4, 2)),
+        ("trace", (0, 1, 48), (4, 2)),
+        ("rotation", (0, 1, 32), (4, 2)),
+        ("rotation", (4, 1, 32), (33, 1)),
+        ("packing", (4, 1, 32), (4, 2)),
+    ]:
+        with pytest.raises(ValueError, match=r"."):
+            _native.RingKey(purpose, dimensions, gadget, None)
+    with pytest.raises(ValueError, match="not a batch"):
+        _native.RingKey("trace", (32, 1, 32), (4, 2), None).apply(words, False)
+    with pytest.raises(ValueError, match="names none"):
+        _native.cmux_look_up((1, 32, 1), (4, 1), words[:0], words[:2], words[:2], False)
