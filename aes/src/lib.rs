@@ -25,6 +25,7 @@
 
 mod bench;
 mod byte;
+mod cbs;
 mod cipher;
 mod client;
 mod container;

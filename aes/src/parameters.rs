@@ -9,9 +9,9 @@ use tfhe::core_crypto::prelude::*;
 
 use crate::container::{PARAMETER_BYTES_LIMIT, Reader, Writer};
 use crate::error::{Error, Result};
-use crate::hippogryph;
 use crate::keys::{KeyShape, Noise, Secret};
 use crate::method::{Method, Monitor};
+use crate::{cbs, hippogryph};
 
 /// A parameter file that the engine can run.
 #[derive(Clone)]
@@ -23,16 +23,18 @@ pub struct Parameters {
 #[derive(Clone)]
 pub enum Design {
     Hippogryph(hippogryph::Design),
+    Cbs(cbs::Design),
 }
 
 impl Parameters {
     /// The patterns that the engine has a method for.
-    pub const PATTERNS: &[&str] = &["hippogryph"];
+    pub const PATTERNS: &[&str] = &["hippogryph", "aes_cbs"];
 
     pub fn from_json(json: &str) -> Result<Self> {
         let file = File::from_json(json)?;
         let design = match file.pattern.as_str() {
             "hippogryph" => Design::Hippogryph(hippogryph::Design::new(&file)?),
+            "aes_cbs" => Design::Cbs(cbs::Design::new(&file)?),
             other => {
                 let known = Self::PATTERNS.join(" or ");
                 return Err(refuse(format!(
@@ -56,6 +58,7 @@ impl Design {
     pub fn secret_dimensions(&self) -> Vec<usize> {
         match self {
             Self::Hippogryph(design) => design.secret_dimensions(),
+            Self::Cbs(design) => design.secret_dimensions(),
         }
     }
 
@@ -66,6 +69,7 @@ impl Design {
     pub fn data_noise(&self) -> Noise {
         match self {
             Self::Hippogryph(design) => design.data_noise(),
+            Self::Cbs(design) => design.data_noise(),
         }
     }
 
@@ -78,12 +82,14 @@ impl Design {
     ) -> Result<()> {
         match self {
             Self::Hippogryph(design) => design.write_keys(secrets, seeder, writer, monitor),
+            Self::Cbs(design) => design.write_keys(secrets, seeder, writer, monitor),
         }
     }
 
     pub fn read_keys(&self, reader: &mut Reader<'_>) -> Result<Box<dyn Method>> {
         match self {
             Self::Hippogryph(design) => Ok(Box::new(hippogryph::Hippogryph::read(design, reader)?)),
+            Self::Cbs(design) => Ok(Box::new(cbs::CircuitBootstrapping::read(design, reader)?)),
         }
     }
 }

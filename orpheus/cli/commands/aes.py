@@ -41,7 +41,9 @@ CONVERSION_KEY = Path("conversion.key")
 Parameters = Annotated[
     str,
     typer.Option(
-        metavar="FILE", help="A parameter file, or a shipped set: hippogryph-128, hippogryph-40."
+        metavar="FILE",
+        help="A parameter file, or a shipped set: aes-cbs-128, aes-cbs-40, hippogryph-128, "
+        "hippogryph-40.",
     ),
 ]
 Unchecked = Annotated[
