@@ -1,5 +1,7 @@
 """The whole loop of circuit bootstrapping, for patterns to put their counts around."""
 
+from typing import cast
+
 import numpy as np
 
 from orpheus.circuit import Circuit, Form, Margin, Wire
@@ -49,6 +51,7 @@ def table_loop(
         x = many_table_rotation(x, pbs, selector, together=min(bits, 8), margin=margin)
         x = c.probe("after_trace", trace(c.probe("after_rotation", x), automorphisms))
         x = scheme_switch(x, switcher)
-        c.probe("selector", x, most_log2_sigma=ceiling - np.log2(gain) / 2)
+        # During a search this ceiling is an array, with one value for each selector's gadget.
+        c.probe("selector", x, most_log2_sigma=cast("float", ceiling - np.log2(gain) / 2))
     c.close(start, c.probe("after_lookup", cmux_lookup(x, bits, outputs)))
     return summed, margin
