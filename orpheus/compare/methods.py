@@ -69,6 +69,16 @@ METHODS = (
         in_engine=True,
     ),
     Method(
+        "circuit-bootstrap",
+        "Circuit-bootstrapped AES",
+        "aes_cbs",
+        p=2,
+        runs=1,
+        setup_runs=SBOXES_A_KEY_EXPANSION / SBOXES_A_BLOCK,
+        source="the pattern is one block of the engine",
+        in_engine=True,
+    ),
+    Method(
         "kreyvium",
         "Kreyvium",
         "cjp",
