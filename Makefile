@@ -16,7 +16,7 @@ run: install
 
 test: .venv/dev
 	cargo test --release --workspace --locked
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/dev
 	$(BIN)/ruff check .
