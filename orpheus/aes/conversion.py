@@ -8,6 +8,7 @@ from orpheus import _native
 from orpheus.aes.files import PathLike, check_output, reading, writing
 from orpheus.aes.server import Progress, thread_count
 from orpheus.assessment import assess_probe
+from orpheus.circuit import Margin
 from orpheus.circuit.pattern import Argument
 from orpheus.errors import InputError
 from orpheus.operators import BootstrapKey
@@ -116,9 +117,14 @@ def _bit_target(targets: Targets) -> float:
 def _input(engine: ParameterFile) -> dict[str, Argument]:
     """Every AES pattern declares its noisiest output as the probe `decryption`."""
     output = engine.parameter_set().circuit.probes["decryption"]
+    found = assess_probe(output)
+    assert found.margin is not None and found.log2_perr is not None
+    # Circuit bootstrapping's noise has heavy tails, and `to_uint8` takes a Gaussian. One that
+    # passes the margin as often is, at any smaller distance, the more likely to pass it.
+    variance = max(found.variance, float(Margin(found.margin).budget(found.log2_perr)))
     return {
         "in_dimension": int(output.wire.form.secret.dimension),
-        "in_log2_sigma": math.ceil(100 * assess_probe(output).log2_sigma) / 100,
+        "in_log2_sigma": math.ceil(100 * (64 + math.log2(variance) / 2)) / 100,
     }
 
 

@@ -10,9 +10,12 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from programs import rust_program
 
 from orpheus import aes
+from orpheus.aes import conversion
+from orpheus.aes.parameters import parameter_path
 from orpheus.assessment import assess_probe
+from orpheus.circuit import Margin
 from orpheus.errors import InputError
-from orpheus.parameter_file import read_parameters
+from orpheus.parameter_file import ParameterFile, read_parameters
 
 SAMPLES = Path(__file__).parent / "samples" / "version-1"
 TFHE_KEY = SAMPLES / "tfhe.key"
@@ -93,6 +96,14 @@ def test_a_wrong_file_is_named_and_nothing_is_lost(orpheus, sample, words, messa
     assert run.status == 2
     assert message in run.err
     assert {path: path.read_bytes() for path in sample.iterdir()} == before
+
+
+def test_heavy_tails_are_converted_as_a_gaussian_that_fails_no_less():
+    engine = ParameterFile.read(parameter_path("aes-cbs-40"))
+    output = assess_probe(engine.parameter_set().circuit.probes["decryption"])
+    log2_sigma = conversion._input(engine)["in_log2_sigma"]
+    assert log2_sigma > output.log2_sigma + 0.1
+    assert 0 <= Margin(1 / 4).log2_perr(4 ** (log2_sigma - 64)) - output.log2_perr < 1
 
 
 def test_another_key_sets_file_is_refused(new_parties, tiny, tmp_path):
