@@ -34,7 +34,7 @@ install: .venv/installed
 	$(BIN)/python -m pip install --quiet --editable '.$(EXTRAS)'
 	touch .venv/installed $@
 
-## Install a wheel outside the checkout, and ask it for a set from an empty folder.
+## Install a wheel outside the checkout, and run it from an empty folder.
 wheel-check: .venv/dev
 	rm -rf dist
 	$(BIN)/maturin build --quiet --release --locked --interpreter $(PYO3_PYTHON) --out dist

@@ -25,6 +25,9 @@ def check(wheel):
         result = json.loads(python("from orpheus.cli import main; main()", *words.split()))
         assert result["log2_perr"] <= -128
         assert result["security_bits"] >= 128
+        python("import orpheus.aes.parameters as p; p.engine_parameters('hippogryph-128', False)")
+        tiny = Path(__file__).parent.resolve() / "aes" / "samples" / "tiny-insecure.json"
+        python("import sys, orpheus.aes as aes; aes.bench(sys.argv[1], unchecked=True)", str(tiny))
     print(f"{wheel} works outside the checkout")
 
 

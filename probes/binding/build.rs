@@ -4,8 +4,9 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-const SHIPPED: [&str; 4] = [
+const SHIPPED: [&str; 5] = [
     "patterns",
+    "models/aes",
     "models/security.json",
     "models/tfhe-rs/reference",
     "datasets/tfhe-rs/reference",
