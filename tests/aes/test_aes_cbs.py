@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from orpheus import aes
 from orpheus.aes.parameters import parameter_path
 from orpheus.errors import InputError
+from orpheus.operators.rijndael import mix_columns_terms
 from orpheus.parameter_file import read_parameters
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -178,6 +179,24 @@ def test_a_shipped_set_meets_its_name(orpheus, exponent):
 def test_the_shipped_set_at_full_size():
     path = parameter_path("aes-cbs-128")
     probes, errors = read_parameters(path).circuit.probes, aes.probe_noise(path, seed=0)
-    for name in ("before_rotation", "after_lookup"):
-        ratio = np.mean(errors[name] ** 2) / probes[name].wire.noise.variance
+    declared = {name: probes[name].wire.noise.variance for name in errors}
+    # The pattern budgets for the noisiest bit, and the probe sees them all.
+    average_sum = declared["after_lookup"] * lookups_in_an_average_bit()
+    expected = {
+        "after_lookup": declared["after_lookup"],
+        "after_xor": average_sum,
+        "before_rotation": declared["before_rotation"] - declared["after_xor"] + average_sum,
+    }
+    for name, variance in expected.items():
+        ratio = np.mean(errors[name] ** 2) / variance
         assert ratio == pytest.approx(1, abs=3 * np.sqrt(2 / len(errors[name])) + 0.05), name
+
+
+def lookups_in_an_average_bit():
+    """Over the ten rounds' inputs, under round keys that the server expands."""
+    words = [set()] * 4
+    for index in range(4, 40):
+        words.append(words[-4] ^ (words[-1] if index % 4 else {index}))
+    mixed = np.mean([len(terms) for terms in mix_columns_terms()])
+    # The first round's input is fresh.
+    return 9 / 10 * mixed + np.mean([len(word) for word in words])
