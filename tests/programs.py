@@ -2,6 +2,7 @@
 
 import functools
 import json
+import signal
 import subprocess
 from pathlib import Path
 
@@ -34,3 +35,8 @@ def compile_cpp(source, output, *flags):
     include = f"-I{ROOT / 'probes/include'}"
     subprocess.run(["c++", *strict, include, *flags, source, "-o", output], check=True)
     return str(output)
+
+
+def heed_ctrl_c():
+    """For `preexec_fn`: the children of a background job inherit SIGINT as ignored."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)

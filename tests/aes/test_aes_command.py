@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
+from programs import heed_ctrl_c
 
 from orpheus.aes.parameters import parameter_path
 
@@ -145,7 +146,7 @@ def test_ctrl_c_during_key_generation_leaves_nothing(tmp_path):
         cwd=tmp_path,
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=heed_ctrl_c,
     ) as process:
         while process.poll() is None and not any(p.stat().st_size for p in tmp_path.iterdir()):
             time.sleep(0.05)

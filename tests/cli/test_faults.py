@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from programs import heed_ctrl_c
 
 from orpheus.libraries.tfhe_rs import timing
 from orpheus.storage.places import bundled
@@ -31,9 +32,10 @@ def test_ctrl_c_ends_a_command_that_is_inside_native_code(tmp_path):
         APP,
         *["parameter_generation", "tfhe-rs", "reference", "stuck.py", "40", "4"],
     ]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen(command, cwd=tmp_path, **pipes) as process:
-        process.stdout.readline()
+    options = {"stderr": subprocess.PIPE, "preexec_fn": heed_ctrl_c}
+    with subprocess.Popen(command, cwd=tmp_path, **options) as process:
+        # What a pattern prints goes to standard error.
+        process.stderr.readline()
         time.sleep(0.2)
         process.send_signal(signal.SIGINT)
         try:

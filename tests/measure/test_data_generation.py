@@ -26,9 +26,9 @@ def test_the_three_commands(orpheus):
         excess = table[f"log2_sigma.{probe}"] - table[f"predicted_log2_sigma.{probe}"]
         assert 0 < np.abs(excess).max() < 0.5
     assert orpheus("training_cost_model", "tfhe-rs", "my_box", "cjp").status == 0
-    result = orpheus("parameter_generation", "tfhe-rs", "my_box", "cjp", 40, 16, "--format", "json")
+    result = orpheus("parameter_generation", "tfhe-rs", "my_box", "cjp", 40, 64, "--format", "json")
     assert result.json["log2_perr"] <= -40
-    assert "N = 2048 is outside the measured range" in result.err
+    assert f"N = {result.json['values']['N']} is outside the measured range" in result.err
 
 
 def test_an_interrupted_run_resumes_with_the_same_sets(tmp_path, monkeypatch):

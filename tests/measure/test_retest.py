@@ -4,6 +4,7 @@ import sys
 from dataclasses import replace
 
 import pytest
+from programs import heed_ctrl_c
 from toy_sets import cjp_set, failure_of
 
 from orpheus.circuit import Form, Noise, ParameterSet, pattern
@@ -82,7 +83,7 @@ def test_ctrl_c_stops_native_key_generation():
         "_native.BootstrapKey((1024, 1, 16384), (9, 1), 64, 1, recipe)"
     )
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen([sys.executable, "-c", code], **pipes) as process:
+    with subprocess.Popen([sys.executable, "-c", code], preexec_fn=heed_ctrl_c, **pipes) as process:
         process.stdout.readline()
         with pytest.raises(subprocess.TimeoutExpired):
             process.wait(0.7)
