@@ -1,7 +1,7 @@
 """The security table and emitted sets against the live estimator.
 
 Needs ORPHEUS_ESTIMATOR and SageMath. Answers are kept in datasets/security/, so a second run
-takes seconds. Exits with 1 if the table is off by over a bit or an emitted key falls short.
+takes seconds. Exits with 1 if the table overstates by over half a bit or an emitted key falls short.
 """
 
 import sys
@@ -50,7 +50,7 @@ def check_table(estimator: Estimator) -> bool:
     for each, error in zip(found, errors, strict=True):
         print(f"{each.instance}: {each.bits:.2f} bits by {each.attack}, table {error:+.2f}")
     print(f"table minus estimator: {min(errors):+.2f} to {max(errors):+.2f} bit")
-    return max(map(abs, errors)) <= 1
+    return max(errors) <= 0.5
 
 
 def check_emitted(estimator: Estimator) -> bool:

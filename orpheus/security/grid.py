@@ -5,7 +5,7 @@ from orpheus.security.instance import LweInstance
 SMALLEST_DIMENSION, LARGEST_DIMENSION = 256, 65536
 #: log2(q/σ) of each row. The estimator's answer depends on q and σ only through this ratio,
 #: so rows at q = 2^64 serve every modulus. Rows are closer where the level curves bend.
-NOISE_GAPS = (4, 5, 6, 8, 11, 14, 17, 20, 25, 31, 39, 50, 62.5)
+NOISE_GAPS = (4, 4.5, 5, 6, 8, 11, 14, 17, 20, 25, 31, 39, 50, 62.5)
 LEVELS = (46, 62, 80, 96, 112, 128, 148, 170, 196, 235, 285)
 
 

@@ -25,6 +25,9 @@ from orpheus.storage.places import readable
 
 TABLE_PATH = ("models", "security.json")
 SMALLEST_LOG2_Q, LARGEST_LOG2_Q, SMALLEST_LOG2_SIGMA = 16, 64, 1.5
+#: Higher up, another attack takes over in the noisiest rows and bends them down. One hull across
+#: that bend would cost the levels in common use over a bit.
+_CONVEX_UP_TO_BITS = 205
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,9 @@ class SecurityTable(Document):
         rows = []
         ordered = sorted(estimates, key=lambda e: (e.instance.noise_gap, e.instance.n))
         for gap, points in groupby(ordered, key=lambda e: e.instance.noise_gap):
-            hull = _lower_hull([(point.instance.n, point.bits) for point in points])
+            row = [(point.instance.n, point.bits) for point in points]
+            hull = _lower_hull([point for point in row if point[1] <= _CONVEX_UP_TO_BITS])
+            hull[-1:] = _lower_hull([point for point in row if point[0] >= hull[-1][0]])
             dimensions, bits = [n for n, _ in hull], [level for _, level in hull]
             rows.append(TableRow(noise_gap=gap, dimensions=dimensions, bits=bits))
         return cls(estimator_commit=commit, cost_model=cost_model, attacks=list(attacks), rows=rows)
