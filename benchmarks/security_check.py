@@ -1,7 +1,7 @@
 """The security table and emitted sets against the live estimator.
 
 Needs ORPHEUS_ESTIMATOR and SageMath. Answers are kept in datasets/security/, so a second run
-takes seconds. Exits with 1 if the table overstates by over half a bit or an emitted key falls short.
+takes seconds. Exits with 1 if the table overstates by half a bit or an emitted key falls short.
 """
 
 import sys

@@ -112,6 +112,20 @@ def test_throughput_has_its_own_prices(as_json):
     )
 
 
+@pytest.mark.skipif(Fingerprint.of_this_machine().threads < 2, reason="needs two cores")
+def test_multi_bit_is_measured_and_searched_for_the_threads_offered(orpheus, generate):
+    small = ["grouping=3:3", "n=300:600", "N=512:512", "k=2:2", "pbs_level=1:1", "ks_level=2:4"]
+    ranges = [word for bounds in small for word in ("--range", bounds)]
+    machine = "tfhe-rs", "box", "cjp"
+    orpheus("data_generation", *machine, 4, "--threads=2", "--max_n_sets=8", "--n_tests=1", *ranges)
+    assert orpheus("training_cost_model", *machine).status == 0
+    found = orpheus("parameter_generation", *machine, 128, 16, "--threads=2", "--format=json").json
+    assert (found["values"]["grouping"], found["values"]["n"] % 3) == (3, 0)
+    assert found["log2_perr"] <= -128
+    assert generate("128 16 --range grouping=2:4").status == 2
+    assert "--threads 7" in generate("128 16 --threads 7").err
+
+
 def test_gates(as_json):
     result = as_json("64 2", "gate")
     assert {noise["log2_q"] for noise in result["noise"].values()} == {32}
