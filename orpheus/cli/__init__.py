@@ -1,5 +1,6 @@
 """The command line. It only parses and prints; each module of `commands` is one command."""
 
+import gc
 import importlib
 import os
 import pkgutil
@@ -18,6 +19,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command and exit: 0, 1 when the answer is no, 2 for bad input."""
     if arguments is None:
         stop_promptly_on_ctrl_c()
+        # Imports make many objects and no garbage, so the default would collect in vain.
+        gc.set_threshold(100_000)
     words = _spelled(list(sys.argv[1:] if arguments is None else arguments))
     names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
     if words and words[0].replace("-", "_") in names:
@@ -37,6 +40,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except (OSError, MemoryError) as error:
         print(f"orpheus: {str(error) or 'out of memory'}", file=sys.stderr)
         sys.exit(2)
+    finally:
+        if arguments is None:
+            # Spares the interpreter a last collection on its way out.
+            gc.freeze()
 
 
 def _application(names: list[str]) -> typer.Typer:

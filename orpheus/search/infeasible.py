@@ -8,6 +8,8 @@ from orpheus.circuit.graph import log2_perr_of
 from orpheus.search.branch_and_bound import Search, best_sets
 from orpheus.search.problem import Problem
 
+_MOST_LOG2_SLACK = 512
+
 
 def explain_infeasible(problem: Problem) -> str:
     """Names the limiting term. The nearest target is that of a real set, so it can be met."""
@@ -49,18 +51,19 @@ def explain_infeasible(problem: Problem) -> str:
 def _quietest_set(problem: Problem) -> ParameterSet | None:
     """Bisects on the factor by which every noise budget must grow."""
     search, best = Search(problem), None
-    low, high, attempt = 0.0, math.inf, 256.0
-    while high - low > 0.002:
+    low, high, attempt = 0.0, math.inf, 2.0
+    # The exponent is about proportional to 1/V, so this finds the nearest one within a bit.
+    while (high - low) * abs(problem.log2_perr) * 2**-low > 1 or high - low > 0.25:
         found = next(search.sets(2**attempt), None)
         if found is not None:
             best = found
             overrun = max(_overrun(problem, probe) for probe in best.circuit.probes.values())
             high = min(attempt, math.log2(overrun))
-        elif best is None:
+        elif attempt >= _MOST_LOG2_SLACK:
             return None
         else:
             low = attempt
-        attempt = (low + high) / 2
+        attempt = 4 * low if best is None else (low + high) / 2
     return best
 
 
