@@ -93,11 +93,13 @@ def timed_sets(dataset: Dataset, goal: Goal = "latency") -> list[Timed]:
     """The usable rows, as if the machine had kept its usual speed throughout."""
     references = [ms for s in dataset.samples if (ms := s.measurement.reference_ms)]
     usual = float(np.median(references)) if references else 1.0
+    drifts = [(sample.measurement.reference_ms or usual) / usual for sample in dataset.samples]
+    # However busy the machine was, the calmest few rows are better than no model.
+    most_drift = max([SPOILED_FROM, *sorted(drifts)[:LEAST_SETS]])
     sets = []
-    for sample in dataset.samples:
-        drift = (sample.measurement.reference_ms or usual) / usual
+    for sample, drift in zip(dataset.samples, drifts, strict=True):
         timed = _timed(sample, goal, drift)
-        if timed is not None and timed.ms > 0 and drift < SPOILED_FROM:
+        if timed is not None and timed.ms > 0 and drift <= most_drift:
             sets.append(timed)
     return sets
 
