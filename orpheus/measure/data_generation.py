@@ -81,7 +81,7 @@ def data_generation(
         fleet = stack.enter_context(open_fleet(scheduler))
         kinds = list(fleet.kinds())
         deadline = time.monotonic() + DEFAULT_SECONDS if max_n_sets is None else math.inf
-        results, logs, todo = {}, {}, {}
+        results, logs, missing = {}, {}, {}
         for kind in kinds:
             threads = bound.get("threads")
             if isinstance(threads, int) and threads > kind.threads:
@@ -92,15 +92,15 @@ def data_generation(
             _refuse_to_mix(path.parent, name, kind, runner.version)
             results[kind] = DataGeneration(name, path, kind, len(log.rows))
             done = {row.get("sample") for row in log.rows if read_arguments(row, declared) == bound}
-            todo[kind] = [index for index in range(wanted) if str(index) not in done]
+            missing[kind] = [index for index in range(wanted) if str(index) not in done]
 
         def tasks(kind: Fingerprint) -> Iterator[tuple[_Label, Callable[[], Measurement]]]:
-            for index in takewhile(lambda _: time.monotonic() < deadline, todo[kind]):
+            for index in takewhile(lambda _: time.monotonic() < deadline, missing[kind]):
                 parameters = sampler.sample(index)
                 work = partial(_measure, runner, runner.version, parameters, n_tests, index)
                 yield (kind, index, parameters), work
 
-        finished, total = 0, sum(map(len, todo.values()))
+        finished, total = 0, sum(map(len, missing.values()))
         progress(0, total)
         for (kind, index, parameters), outcome in fleet.run(
             {k: tasks(k) for k in kinds}, alone=True
