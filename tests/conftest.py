@@ -5,8 +5,11 @@ from dataclasses import dataclass
 import pytest
 from hypothesis import settings
 
+from orpheus import _native
 from orpheus.cli import main
 
+# A plan chosen by benchmark would redraw every rotation's noise, whatever the seed.
+_native.pin_fft_plans()
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 

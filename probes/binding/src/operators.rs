@@ -150,7 +150,14 @@ fn thread_count() -> usize {
     rayon::current_num_threads()
 }
 
+/// Makes rounding errors repeatable. To be called before any key is made.
+#[pyfunction]
+fn pin_fft_plans() {
+    orpheus_operators::fft_plan::pin();
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(pin_fft_plans, module)?)?;
     module.add_class::<KeyswitchKey>()?;
     module.add_class::<BootstrapKey>()?;
     module.add_function(wrap_pyfunction!(switch_modulus, module)?)?;

@@ -5,6 +5,7 @@
 //! in a release build, compute nonsense. Keys are made from seeds: they serve measurements,
 //! and protect nothing.
 
+pub mod fft_plan;
 pub mod keyswitch;
 pub mod material;
 pub mod modulus_switch;

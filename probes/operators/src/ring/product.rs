@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::f64::consts::PI;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use pulp::{Arch, Simd, WithSimd, c64};
-use tfhe::core_crypto::fft_impl::fft64::math::fft::{Method, Plan};
+use tfhe::core_crypto::fft_impl::fft64::math::fft::Plan;
 use tfhe::core_crypto::prelude::ComputationBuffers;
 
 use super::{Folded, Ring, zeros};
+use crate::fft_plan;
 use crate::material::Gadget;
 
 /// Frequencies that lie together in a matrix, so that a product reads it once from end to end.
@@ -38,7 +38,7 @@ impl Transform {
             for (j, value) in twist.iter_mut().enumerate() {
                 (value.im, value.re) = (PI * j as f64 / degree as f64).sin_cos();
             }
-            let plan = Plan::new(degree / 2, Method::Measure(Duration::from_millis(10)));
+            let plan = fft_plan::plan(degree);
             Arc::new(Self { plan, twist })
         };
         known.entry(degree).or_insert_with(plan).clone()
