@@ -199,7 +199,7 @@ def parameter_generation(
         raise NegativeAnswer(explain_infeasible(problem))
     warnings = []
     if search.unpriced:
-        left_out = "; ".join(" ".join(f"{n}={o}" for n, o in c.items()) for c in search.unpriced)
+        left_out = "; ".join(search.left_out)
         warnings.append(f"not searched, as the model never timed it: {left_out}. Run:\n{commands}")
     if model.fingerprint != Fingerprint.of_this_machine():
         warnings.append(f"times are for machine {machine} [{model.fingerprint}], not for this one")

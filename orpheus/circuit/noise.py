@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -53,11 +54,16 @@ class Noise:
     @staticmethod
     def worst(cases: Iterable["Noise"], label: object) -> "Noise":
         """A bound on whichever of `cases` is chosen, as an independent copy named `label`."""
-        gains: dict[Source, Number] = {}
-        for case in cases:
-            for source, gain in case.gains().items():
-                gains[source] = np.maximum(gains.get(source, 0.0), gain)
-        return Noise({Draw(source, (label,)): np.sqrt(gain) for source, gain in gains.items()})
+        return Noise.bounding((case.gains() for case in cases), label)
+
+    @staticmethod
+    def bounding(cases: Iterable[Mapping[Source, Number]], label: object) -> "Noise":
+        """The same, from each case's `gains`."""
+        most: dict[Source, Number] = {}
+        for gains in cases:
+            for source, gain in gains.items():
+                most[source] = np.maximum(most.get(source, 0.0), gain)
+        return Noise({Draw(source, (label,)): np.sqrt(gain) for source, gain in most.items()})
 
     def __add__(self, other: "Noise") -> "Noise":
         return Noise.total((self, other))
@@ -67,7 +73,7 @@ class Noise:
 
     def copy(self, label: object) -> "Noise":
         """The noise of another ciphertext made the same way. Equal labels mean the same one."""
-        return Noise({d._replace(copy=(*d.copy, label)): w for d, w in self.weights.items()})
+        return Noise({Draw(s, (*copy, label), at): w for (s, copy, at), w in self.weights.items()})
 
     def shifted(self, turn: float) -> "Noise":
         """The same polynomial's noise `turn`·N coefficients further on, where X^N = −1."""
@@ -88,9 +94,11 @@ class Noise:
             if source.correlated:
                 # A binary secret has mean 1/2, so half of this noise is a negacyclic random
                 # walk: coefficients i ≠ j have covariance V·(1 − 2|i − j|/N)/2.
-                for rank, (i, weight_i) in enumerate(coefficients):
-                    for j, weight_j in coefficients[:rank]:
-                        gain = gain + weight_i * weight_j * (1 - 2 * abs(i - j))
+                earlier: Number = 0.0
+                moment: Number = 0.0
+                for position, weight in sorted(coefficients, key=itemgetter(0)):
+                    gain = gain + weight * (earlier * (1 - 2 * position) + 2 * moment)
+                    earlier, moment = earlier + weight, moment + weight * position
             gains[source] = gains.get(source, 0.0) + gain
         return gains
 
@@ -105,5 +113,5 @@ class Noise:
     @property
     def key_spread(self) -> Number:
         """The standard deviation of the variance over secret keys."""
-        gains = self.gains().items()
-        return sum(gain * s.key_spread for s, gain in gains if np.any(s.key_spread))
+        spread = {draw: w for draw, w in self.weights.items() if np.any(draw.source.key_spread)}
+        return sum(gain * source.key_spread for source, gain in Noise(spread).gains().items())

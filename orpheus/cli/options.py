@@ -23,6 +23,10 @@ RangesOption = Annotated[
     list[str] | None,
     typer.Option("--range", metavar="NAME=LO:HI", help="Narrow or widen a variable. Repeatable."),
 ]
+ChoicesOption = Annotated[
+    list[str] | None,
+    typer.Option("--choice", metavar="NAME=OPTION", help="Settle a searched choice. Repeatable."),
+]
 ArgumentsOption = Annotated[
     list[str] | None,
     typer.Option("--arg", metavar="NAME=VALUE", help="An argument of the pattern. Repeatable."),
@@ -51,7 +55,10 @@ def pattern_arguments(pairs: list[str] | None, **options: Argument) -> dict[str,
     return arguments | {name: value for name, value in options.items() if value is not None}
 
 
-def search_space(ranges: list[str] | None, **choices: int | str | None) -> Space:
+def search_space(
+    ranges: list[str] | None, pairs: list[str] | None = None, **choices: int | str | None
+) -> Space:
+    """`--range` and `--choice` pairs, together with the options that stand for choices."""
     bounds = {}
     for name, text in _named(ranges, "--range", "NAME=LO:HI").items():
         low, _, high = text.partition(":") if ":" in text else (text, "", text)
@@ -61,7 +68,11 @@ def search_space(ranges: list[str] | None, **choices: int | str | None) -> Space
             raise InputError(
                 f"--range {name}={text}: write two whole numbers, as in n=600:900"
             ) from error
-    return Space(bounds, {name: value for name, value in choices.items() if value is not None})
+    settled: dict[str, int | str] = dict(_named(pairs, "--choice", "NAME=OPTION"))
+    for name, option in choices.items():
+        if option is not None and str(settled.setdefault(name, option)) != str(option):
+            raise InputError(f"`{name}` is given twice: drop --choice {name}")
+    return Space(bounds, settled)
 
 
 def _named(pairs: list[str] | None, option: str, shape: str) -> dict[str, str]:

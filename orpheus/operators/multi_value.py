@@ -86,10 +86,11 @@ class Extraction(Operator):
                 for draw, weight in rotated.weights.items()
             }
             return [Noise(bound)] * len(self.tables)
-        edges = [rotated.shifted((edge + 0.5) / p) for edge in range(p)]
+        # A rotation's own noise is at one coefficient, so no two edges share a draw.
+        edges = [rotated.shifted((edge + 0.5) / p).weights.items() for edge in range(p)]
         return [
-            Noise.total(edge * jump for edge, jump in zip(edges, factor, strict=True) if jump)
-            for factor in factors(self.tables, self.source, self.target)
+            Noise({d: w * j for edge, j in zip(edges, jumps, strict=True) if j for d, w in edge})
+            for jumps in factors(self.tables, self.source, self.target)
         ]
 
     def work(self) -> Sequence[Work]:

@@ -1,13 +1,16 @@
 """Free steps between bootstraps: sums of related ciphertexts, and the way up from a subring."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, lru_cache
 
 import numpy as np
 
 from orpheus.circuit import Batch, Bench, Form, Noise, Operator, Wire
+from orpheus.circuit.noise import Source
 from orpheus.errors import InputError
-from orpheus.parameters import Secret, Work
+from orpheus.parameters import Number, Secret, Work
 
 #: One term of a sum: which wire, and from which execution of the nodes behind it.
 Term = tuple[int, int]
@@ -19,11 +22,19 @@ class Sums(Operator):
     sums: tuple[tuple[Term, ...], ...]
 
     def noise(self, added: Noise, *inputs: Wire) -> Sequence[Noise]:
-        cases = (
-            Noise.total(inputs[wire].noise.copy(execution) for wire, execution in terms)
-            for terms in self.sums
-        )
-        return [Noise.worst(cases, "sum")]
+        @cache
+        def gains_of(wires: tuple[int, ...]) -> dict[Source, Number]:
+            return Noise.total(inputs[wire].noise for wire in wires).gains()
+
+        cases = []
+        for groups in _by_execution(self.sums):
+            # Executions are independent, so their variances add up.
+            case: dict[Source, Number] = {}
+            for wires, count in groups:
+                for source, gain in gains_of(wires).items():
+                    case[source] = case.get(source, 0.0) + count * gain
+            cases.append(case)
+        return [Noise.bounding(cases, "sum")]
 
     def work(self) -> Sequence[Work]:
         return [Work("vector_pass", max(map(len, self.sums)) * self.secret.dimension)]
@@ -37,6 +48,17 @@ class Sums(Operator):
         return [Batch(self.secret, rows, np.sum(plaintexts, axis=0))]
 
 
+@lru_cache(maxsize=16)
+def _by_execution(sums: tuple[tuple[Term, ...], ...]) -> list[list[tuple[tuple[int, ...], int]]]:
+    """For each sum, the wires that one execution brings, and how many executions bring those."""
+    found = []
+    for terms in sums:
+        executions = sorted({execution for _, execution in terms})
+        groups = (tuple(wire for wire, own in terms if own == each) for each in executions)
+        found.append(list(Counter(groups).items()))
+    return found
+
+
 def noisiest_sum(
     wires: Sequence[Wire], sums: Sequence[Sequence[Term]], *, name: str = "sum"
 ) -> Wire:
@@ -45,7 +67,7 @@ def noisiest_sum(
     A term is (index into `wires`, execution). Terms of one execution keep their correlation, as
     the outputs of one multi-value bootstrap have; different executions are independent.
     """
-    terms = tuple(tuple(one) for one in sums)
+    terms = tuple(tuple((wire, execution) for wire, execution in one) for one in sums)
     if not terms or not all(one and all(0 <= i < len(wires) for i, _ in one) for one in terms):
         raise InputError(f"each sum needs terms that name wires from 0 to {len(wires) - 1}")
     secret = wires[0].form.secret

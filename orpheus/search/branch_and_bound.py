@@ -18,8 +18,10 @@ from orpheus.search.problem import Problem
 from orpheus.search.relaxation import Box, Relaxation
 from orpheus.search.space import variants
 
-#: How many boxes are split at once, and evaluated at once: NumPy is slow on fewer.
-_SPLIT_AT_ONCE, _SOLVED_AT_ONCE = 24, 512
+#: How many boxes are split at once for each variant, and evaluated at once: NumPy is slow on fewer.
+_SPLIT_AT_ONCE, _SOLVED_AT_ONCE = 10, 512
+#: A long walk splits this share of its boxes so far at once, which wastes no more than that.
+_SPLIT_SHARE = 1 / 4
 
 
 class _Entry(NamedTuple):
@@ -58,6 +60,16 @@ class Search:
         ]
         self._order = itertools.count(0, -1)
 
+    @property
+    def left_out(self) -> list[str]:
+        """`unpriced` in few words: by one option wherever no searched variant has it."""
+        searched = {pair for each in self._relaxations for pair in each.variant.choices.items()}
+        causes = (
+            [pair for pair in choices.items() if pair not in searched][:1] or list(choices.items())
+            for choices in self.unpriced
+        )
+        return list(dict.fromkeys(" ".join(f"{n}={o}" for n, o in cause) for cause in causes))
+
     def sets(self, slack: float = 1.0, most_ms: float = math.inf) -> Iterator[ParameterSet]:
         """The sets that meet the problem, cheapest first: the best one of each family.
 
@@ -66,11 +78,13 @@ class Search:
         within that multiple of its budget.
         """
         queue: list[_Entry] = []
+        split = 0
         for variant, relaxation in enumerate(self._relaxations):
             self._enqueue(queue, variant, relaxation.roots(), 0, slack)
         while queue and queue[0].cost <= most_ms:
             if queue[0].picks is None:
-                self._open_cheapest_boxes(queue, slack)
+                most = max(_SPLIT_AT_ONCE * len(self._relaxations), int(split * _SPLIT_SHARE))
+                split += self._open_cheapest_boxes(queue, most, most_ms, slack)
                 continue
             entry = heapq.heappop(queue)
             relaxation, picks = self._relaxations[entry.variant], entry.picks or ()
@@ -84,17 +98,20 @@ class Search:
                 others = list(relaxation.other_families(entry.box, picks))
                 self._enqueue(queue, entry.variant, others, 0, slack)
 
-    def _open_cheapest_boxes(self, queue: list[_Entry], slack: float) -> None:
+    def _open_cheapest_boxes(
+        self, queue: list[_Entry], most: int, most_ms: float, slack: float
+    ) -> int:
+        """Returns how many were opened."""
         opened: dict[tuple[int, int], list[Box]] = {}
+        count = 0
         # Boxes behind a set may never matter, so they wait.
-        for _ in range(_SPLIT_AT_ONCE):
-            if not queue or queue[0].picks is not None:
-                break
-            entry = heapq.heappop(queue)
+        while count < most and queue and queue[0].picks is None and queue[0].cost <= most_ms:
+            entry, count = heapq.heappop(queue), count + 1
             parts = [entry.box] if entry.box.is_point else entry.box.split()
             opened.setdefault((entry.variant, entry.queued), []).extend(parts)
         for (variant, queued), boxes in opened.items():
             self._enqueue(queue, variant, boxes, queued, slack)
+        return count
 
     def _enqueue(
         self, queue: list[_Entry], variant: int, boxes: list[Box], queued: int, slack: float

@@ -48,13 +48,16 @@ def variants(pattern: Pattern, arguments: Mapping[str, Argument], space: Space) 
             raise InputError(
                 f"pattern {pattern.name} has no variable `{name}`; it has {', '.join(known)}"
             )
+    for name in space.choices:
+        if not any(name in outline.choices for _, outline in every):
+            raise InputError(f"`{name}` is a number and not a choice: give it a range")
     found = []
     for choices, outline in every:
         if all(space.allows(name, option) for name, option in choices.items()):
             ranges = {name: space.range_of(name, own) for name, own in outline.ranges.items()}
             found.append(Variant(choices, outline, ranges))
     if not found:
-        offered = "; ".join(" ".join(f"{n}={o}" for n, o in c.items()) for c, _ in every[:16])
+        offered = "; ".join(" ".join(f"{n}={o}" for n, o in c.items()) for c, _ in every[:32])
         raise InputError(f"no variant of {pattern.name} has those choices. It offers: {offered}")
     usable = [variant for variant in found if not _why_empty(variant)]
     if not usable:

@@ -21,6 +21,7 @@ def command(
     arguments: options.ArgumentsOption = None,
     scheduler: options.SchedulerOption = None,
     output_format: output.FormatOption = output.Format.table,
+    choices: options.ChoicesOption = None,
 ) -> None:
     """Time and probe a spread of sets on this machine.
 
@@ -37,7 +38,7 @@ def command(
             max_n_sets=max_n_sets,
             n_tests=n_tests,
             arguments=options.pattern_arguments(arguments, threads=threads),
-            space=options.search_space(ranges),
+            space=options.search_space(ranges, choices),
             scheduler=scheduler,
             progress=progress,
             warn=output.warn,

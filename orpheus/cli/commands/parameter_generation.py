@@ -76,6 +76,7 @@ def command(
         Path | None,
         typer.Option("--output", help="Also save it: as JSON, unless --format asks for tfhe-rs's."),
     ] = None,
+    choices: options.ChoicesOption = None,
 ) -> None:
     """Find the fastest secure and correct set for a machine.
 
@@ -101,7 +102,7 @@ def command(
         security=security,
         noise=noise and noise.value,
         space=options.search_space(
-            ranges, modulus_switch=modulus_switch, keyswitch_bits=keyswitch_bits
+            ranges, choices, modulus_switch=modulus_switch, keyswitch_bits=keyswitch_bits
         ),
         per=per.value,
         goal=goal.value,

@@ -42,7 +42,7 @@ def _show(outline: Outline) -> None:
     choices = [(name, " or ".join(map(str, each))) for name, each in outline.choices.items()]
     sections: dict[str, list[tuple[object, ...]]] = {
         "Arguments (--arg)": list(outline.arguments.items()),
-        "Searched (--range)": [*variables, *choices],
+        "Searched (--range, --choice)": [*variables, *choices],
         "Keys": [(k.name, f"under {k.secret}", f"q = 2^{k.log2_q}") for k in outline.keys],
         "Steps": [
             (s.name, f"× {s.repeat:g}", f"noise: {', '.join(s.noise) or 'none added'}")
