@@ -1,11 +1,16 @@
 """One AES-128 block by Hippogryph, exactly as the engine in `aes/` computes it."""
 
+from collections.abc import Callable
+from functools import partial
+
 from orpheus.circuit import Circuit, Form, Wire, pattern
 from orpheus.errors import InputError
 from orpheus.operators import (
     Encoding,
     Table,
     accumulator_rotation,
+    automorphism_keys,
+    automorphism_packing,
     blind_rotation,
     bootstrap_key,
     decryption,
@@ -18,10 +23,13 @@ from orpheus.operators import (
     noisiest_sum,
     packing,
     packing_key,
+    ring_keyswitch,
+    ring_keyswitch_key,
+    small_ring_secret,
 )
 from orpheus.operators.blind_rotation import rotation_input
 from orpheus.operators.rijndael import SBOX, key_schedule_depth, mix_columns_terms
-from orpheus.parameters import Range
+from orpheus.parameters import Range, Secret
 
 RANKS = Range(1, 4, limits=(1, 16))
 DEGREES = Range(512, 8192, powers_of_two=True, usual=(1024, 4096), limits=(128, 16384))
@@ -54,27 +62,44 @@ def hippogryph(c: Circuit, p: int) -> None:
     """
     if p != NIBBLE.p:
         raise InputError(f"hippogryph works on nibbles modulo 17: give P = 17, not {p}")
-    log2_q = c.choice("keyswitch_bits", (32, 64))
+    in_rings = c.choice("keyswitch", ("lwe", "ring"), implied=True) == "ring"
+    log2_q = c.choice("keyswitch_bits", (64,) if in_rings else (32, 64))
     ring = c.ring_secret("glwe", ranks=RANKS, degrees=DEGREES)
     bit_ring = c.subring_secret("bit_glwe", ring, "bit_N", degrees=BIT_DEGREES)
-    nibble_lwe = c.lwe_secret("lwe", values=DIMENSIONS)
-    bit_lwe = c.lwe_secret("bit_lwe", "bit_n", values=BIT_DIMENSIONS)
-    bit_ks = keyswitch_key(c, "bit_ks", ring, bit_lwe, log2_q=log2_q)
+    if in_rings:
+        nibble_lwe = small_ring_secret(c, "lwe", usual=DIMENSIONS.usual)
+        # One degree for both, or the search would try every pair.
+        c.choice("bit_lwe_N", (int(nibble_lwe.degree),))
+        bit_lwe = small_ring_secret(c, "bit_lwe", "bit_n")
+    else:
+        nibble_lwe = c.lwe_secret("lwe", values=DIMENSIONS)
+        bit_lwe = c.lwe_secret("bit_lwe", "bit_n", values=BIT_DIMENSIONS)
+
+    def keyswitch_to(short: Secret, name: str) -> Callable[..., Wire]:
+        if in_rings:
+            return partial(ring_keyswitch, key=ring_keyswitch_key(c, name, ring, short))
+        return partial(keyswitch, key=keyswitch_key(c, name, ring, short, log2_q=log2_q))
+
+    bit_ks = keyswitch_to(bit_lwe, "bit_ks")
     bit_pbs = bootstrap_key(c, "bit_pbs", bit_lwe, bit_ring)
-    ks = keyswitch_key(c, "ks", ring, nibble_lwe, log2_q=log2_q)
+    ks = keyswitch_to(nibble_lwe, "ks")
     pbs = bootstrap_key(c, "pbs", nibble_lwe, ring)
     # The S-box's factors multiply this rotation's noise by hundreds, so it has a key of its own.
     tree_pbs = bootstrap_key(c, "tree_pbs", nibble_lwe, ring)
-    packer = packing_key(c, "packing", ring, ring)
+    pack: Callable[..., tuple[Wire, ...]]
+    if c.choice("packing", ("keyswitch", "automorphisms"), implied=True) == "keyswitch":
+        pack = partial(packing, key=packing_key(c, "packing", ring, ring))
+    else:
+        pack = partial(automorphism_packing, key=automorphism_keys(c, "packing", ring))
     c.habits += [ring.dimension <= 4096, bit_ring.rank <= 8]
     c.habits += [key.gadget.level <= 2 for key in (bit_pbs, pbs, tree_pbs)]
 
     def switched(x: Wire, step: str) -> Wire:
-        return modulus_switch(keyswitch(x, ks, name=f"{step}_ks"), pbs, name=f"{step}_switch")
+        return modulus_switch(ks(x, name=f"{step}_ks"), pbs, name=f"{step}_switch")
 
     x = start = c.loop(Form(ring), BIT.plaintexts)
     with c.repeat(160 * 8):
-        x = modulus_switch(keyswitch(x, bit_ks, name="bit_ks"), bit_pbs, name="bit_switch")
+        x = modulus_switch(bit_ks(x, name="bit_ks"), bit_pbs, name="bit_switch")
         x = blind_rotation(x, bit_pbs, Table(BIT, NIBBLE), name="bit_rotation", probe="recomposer")
         x = lift(x)
     with c.repeat(160 * 2):
@@ -85,7 +110,7 @@ def hippogryph(c: Circuit, p: int) -> None:
         rotation_input(nibble, pbs, NIBBLE, "tree")
     with c.repeat(160):
         entries = multi_value(nibble, tree_pbs, SBOX_ROWS, NIBBLE, NIBBLE, name="low_rotation")
-        column, _ = packing([entries[:16], entries[16:]], packer, NIBBLE, nibble.form.switch)
+        column, _ = pack([entries[:16], entries[16:]], index=NIBBLE, switch=nibble.form.switch)
     with c.repeat(160 * 2):
         x = c.probe("substituted", accumulator_rotation(nibble, column, pbs, name="high_rotation"))
         x = switched(x, "decomposer")

@@ -36,6 +36,8 @@ mod hippogryph;
 mod keys;
 mod method;
 mod parameters;
+mod ring_key;
+mod rotation;
 mod schedule;
 mod server;
 mod stream;

@@ -98,6 +98,15 @@ pub fn refuse(reason: impl ToString) -> Error {
     Error::Parameters(reason.to_string())
 }
 
+pub fn check_key_bytes(bytes: usize) -> Result<()> {
+    if bytes > 8 << 30 {
+        return Err(refuse(
+            "their keys would take over 8 GiB, the engine's limit",
+        ));
+    }
+    Ok(())
+}
+
 /// The part of the file that configures the engine.
 #[derive(Deserialize)]
 pub struct File {
@@ -152,6 +161,15 @@ impl File {
             _ => Err(refuse(
                 "modulus_switch must be \"centered\" or \"standard\"",
             )),
+        }
+    }
+
+    /// Whether a choice is its second option. A file that does not state it means the first.
+    pub fn chooses(&self, name: &str, [implied, other]: [&str; 2]) -> Result<bool> {
+        match self.values.get(name) {
+            None => Ok(false),
+            Some(value) if value == implied || value == other => Ok(value == other),
+            Some(_) => Err(refuse(format!("{name} must be {implied:?} or {other:?}"))),
         }
     }
 

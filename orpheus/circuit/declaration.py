@@ -34,6 +34,8 @@ class Circuit:
         self._repeat: Number = 1
         self.ranges: dict[str, Range] = {}
         self.choices: dict[str, tuple[Any, ...]] = {}
+        #: The choices that a set may leave out.
+        self.implied: set[str] = set()
         #: The most bits that each gadget may keep.
         self.gadgets: dict[str, int] = {}
         #: Conditions on the values, each under its statement.
@@ -54,11 +56,15 @@ class Circuit:
         value: Number = self._values[name] if name in self._values else values.usual_values[0]
         return value
 
-    def choice(self, name: str, options: Sequence[Option]) -> Option:
+    def choice(self, name: str, options: Sequence[Option], *, implied: bool = False) -> Option:
         """A searched choice. Unlike an integer it is never an array, so it may steer an `if`.
 
         Declaring a choice early, with fewer options, narrows it for the operators that follow.
+        With `implied`, a set that does not state the choice means the first option. So a pattern
+        can gain a choice, and its stored sets and datasets keep their meaning.
         """
+        if implied:
+            self.implied.add(name)
         if name in self.choices and set(self.choices[name]) <= set(options):
             options = self.choices[name]
         _register(self.choices, name, tuple(options), "choice")

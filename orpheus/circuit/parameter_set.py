@@ -28,7 +28,8 @@ class ParameterSet:
             if name in self.values:
                 allowed.check(name, self.values[name])
         circuit = self.pattern.trace(arguments, self.values, self._variance)
-        names = [*circuit.ranges, *circuit.choices]
+        left_out = circuit.implied - self.values.keys()
+        names = [name for name in (*circuit.ranges, *circuit.choices) if name not in left_out]
         for name in names:
             # A choice of one needs no stating.
             if name not in self.values and len(circuit.choices.get(name, ())) != 1:

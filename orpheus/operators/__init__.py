@@ -1,6 +1,7 @@
 """Operators, one a file: its noise terms, its cost terms, its key and its run."""
 
 from orpheus.operators.accumulator_rotation import accumulator_rotation
+from orpheus.operators.automorphism_packing import automorphism_packing
 from orpheus.operators.blind_rotation import BootstrapKey, blind_rotation, bootstrap_key
 from orpheus.operators.circuit_bootstrapping import table_loop
 from orpheus.operators.cmux_lookup import cmux_lookup
@@ -29,6 +30,7 @@ __all__ = [
     "Table",
     "accumulator_rotation",
     "automorphism_keys",
+    "automorphism_packing",
     "blind_rotation",
     "bootstrap_key",
     "cmux_lookup",

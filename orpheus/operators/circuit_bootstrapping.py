@@ -18,7 +18,7 @@ from orpheus.parameters import Range
 
 RANKS = Range(1, 5, limits=(1, 16))
 DEGREES = Range(512, 4096, powers_of_two=True, usual=(512, 2048), limits=(32, 16384))
-SELECTOR_BASE_LOGS, SELECTOR_LEVELS = Range(1, 14, usual=(2, 8)), Range(1, 8, usual=(1, 6))
+SELECTOR_BASE_LOGS, SELECTOR_LEVELS = Range(1, 14, usual=(1, 10)), Range(1, 8, usual=(1, 6))
 #: Ceilings on the noise that is made of products, as log2 σ out of 2^64. A low one keeps the
 #: tails close to Gaussian, and the last is no ceiling at all.
 PRODUCT_CEILINGS = (54, 56, 62)

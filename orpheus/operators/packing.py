@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from orpheus.circuit.bench import as_rows
 from orpheus.errors import InputError
 from orpheus.operators.accumulator_rotation import TableForm, Tables, first_phases
 from orpheus.operators.modulus_switch import SWITCHES
+from orpheus.operators.ring_product import RingKey
 from orpheus.operators.tables import Encoding
 from orpheus.parameters import Gadget, Key, Number, Range, Secret, Terms, Work
 
@@ -39,9 +41,14 @@ class PackingKey(Key):
         return 8 * self.rows * (self.target.rank + 1) * self.target.degree
 
 
+Packer = TypeVar("Packer", bound=PackingKey | RingKey)
+
+
 @dataclass(frozen=True)
-class Packing(Operator):
-    key: PackingKey
+class PackedTables(Operator, Generic[Packer]):
+    """What every way to pack shares. Each adds its noise, its work and its native key."""
+
+    key: Packer
     index: Encoding
     switch: str
     tables: int
@@ -50,40 +57,17 @@ class Packing(Operator):
     def outputs(self, *inputs: Form) -> Sequence[Form]:
         return [TableForm(self.key.target, index=self.index, edges=self.switch)] * self.tables
 
-    def added_noise(self) -> Terms:
-        key, ring = self.key, self.key.target
-        window = ring.degree / self.index.p
-        digits = key.rows * self.entries * window * key.gadget.digit_variance
-        # Each row costs the Fourier sum two roundings at its size so far, half the final one on
-        # average. Like the digits, these errors are constant across a window, so the secret's
-        # mean of 1/2 adds them up coherently, but for the window where X^N = −1 cuts in.
-        phase_gain = 1 + ring.dimension / 4 * (1 + window * (1 - 2 / (3 * self.index.p)))
-        summed = np.minimum(key.source.dimension, _SUMMED_AT_ONCE) * key.gadget.level
-        roundings = summed + _TRANSFORM_ROUNDINGS
-        return Terms(
-            key_noise=digits * key.variance,
-            rounding=key.source.dimension / 2 * key.gadget.rounding_variance(),
-            fft=digits / 12 * roundings * _ROUNDING * phase_gain,
-        )
-
     def noise(self, added: Noise, *inputs: Wire) -> Sequence[Noise]:
         # The data decide which entry is read.
         noisiest = Noise.worst((wire.noise for wire in dict.fromkeys(inputs)), "entry")
         return [(noisiest + added).copy(table) for table in range(self.tables)]
 
-    def work(self) -> Sequence[Work]:
-        key, degree = self.key, self.key.target.degree
-        products, words = self.tables * key.rows, key.size_bytes / 8
-        return [
-            Work("packing_digit", products * self.index.p),
-            Work("packing_fft", products * degree * np.log2(degree), 8 * degree),
-            Work("packing_multiply_add", self.tables * words),
-            Work("packing_key_read", words, key.size_bytes),
-        ]
+    def native(self, bench: Bench) -> _native.PackingKey | _native.RingKey:
+        raise NotImplementedError
 
     def run(self, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
         key, count, counts = self.key, len(inputs[0]), (self.tables, self.entries)
-        native = bench.once(key.name, lambda: self._generate(bench))
+        native = self.native(bench)
         layout = self.index.p, int(key.target.degree), self.switch == "centered"
         rows = np.stack([batch.ciphertexts for batch in inputs], axis=1)
         with bench.clock():
@@ -102,6 +86,35 @@ class Packing(Operator):
     def noiseless_inputs(self, bench: Bench, count: int, *inputs: Form) -> Sequence[Batch]:
         return super().noiseless_inputs(bench, count, *[Form(self.key.source)] * len(inputs))
 
+
+@dataclass(frozen=True)
+class Packing(PackedTables[PackingKey]):
+    def added_noise(self) -> Terms:
+        key, ring = self.key, self.key.target
+        window = ring.degree / self.index.p
+        digits = key.rows * self.entries * window * key.gadget.digit_variance
+        # Each row costs the Fourier sum two roundings at its size so far, half the final one on
+        # average. Like the digits, these errors are constant across a window, so the secret's
+        # mean of 1/2 adds them up coherently, but for the window where X^N = −1 cuts in.
+        phase_gain = 1 + ring.dimension / 4 * (1 + window * (1 - 2 / (3 * self.index.p)))
+        summed = np.minimum(key.source.dimension, _SUMMED_AT_ONCE) * key.gadget.level
+        roundings = summed + _TRANSFORM_ROUNDINGS
+        return Terms(
+            key_noise=digits * key.variance,
+            rounding=key.source.dimension / 2 * key.gadget.rounding_variance(),
+            fft=digits / 12 * roundings * _ROUNDING * phase_gain,
+        )
+
+    def work(self) -> Sequence[Work]:
+        key, degree = self.key, self.key.target.degree
+        products, words = self.tables * key.rows, key.size_bytes / 8
+        return [
+            Work("packing_digit", products * self.index.p),
+            Work("packing_fft", products * degree * np.log2(degree), 8 * degree),
+            Work("packing_multiply_add", self.tables * words),
+            Work("packing_key_read", words, key.size_bytes),
+        ]
+
     def shortened(self, fraction: float) -> tuple[Operator, float]:
         dimension = int(self.key.source.dimension)
         short = _SUMMED_AT_ONCE * math.ceil(dimension * fraction / _SUMMED_AT_ONCE)
@@ -110,10 +123,13 @@ class Packing(Operator):
         key = replace(self.key, source=self.key.source.stand_in(short))
         return replace(self, key=key), dimension / short
 
-    def _generate(self, bench: Bench) -> _native.PackingKey:
+    def native(self, bench: Bench) -> _native.PackingKey:
+        def generate() -> _native.PackingKey:
+            shape = int(key.source.dimension), int(key.target.rank), int(key.target.degree)
+            return _native.PackingKey(shape, key.gadget.integers, bench.recipe(key, key.source))
+
         key = self.key
-        shape = int(key.source.dimension), int(key.target.rank), int(key.target.degree)
-        return _native.PackingKey(shape, key.gadget.integers, bench.recipe(key, key.source))
+        return bench.once(key.name, generate)
 
 
 def packing_key(c: Circuit, name: str, source: Secret, target: Secret) -> PackingKey:
@@ -134,6 +150,17 @@ def packing(
 
     `switch` is the modulus switch of the wire that will rotate them, its `form.switch`.
     """
+    return apply_packing(Packing, tables, key, index, switch, name)
+
+
+def apply_packing(
+    kind: type[PackedTables[Packer]],
+    tables: Sequence[Sequence[Wire]],
+    key: Packer,
+    index: Encoding,
+    switch: str | None,
+    name: str,
+) -> tuple[Wire, ...]:
     wires = [wire for table in tables for wire in table]
     if not wires or len({len(table) for table in tables}) > 1 or len(tables[0]) > index.p:
         raise InputError(f"packed tables must have one length, from 1 to p = {index.p}")
@@ -143,5 +170,5 @@ def packing(
         raise InputError(f"key `{key.name}` packs wires under `{key.source.name}` only")
     circuit = wires[0].circuit
     circuit.require(key.target.degree >= 2 * index.p, "a window has two coefficients or more")
-    operator = Packing(key, index, switch, len(tables), len(tables[0]))
+    operator = kind(key, index, switch, len(tables), len(tables[0]))
     return circuit.apply(operator, *wires, name=name)

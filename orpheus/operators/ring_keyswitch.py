@@ -50,12 +50,14 @@ class RingKeyswitch(Operator):
         return [Batch(self.key.target, as_rows(words, len(batch)), batch.expected)]
 
 
-def small_ring_secret(c: Circuit, name: str, n: str = "n") -> Secret:
+def small_ring_secret(
+    c: Circuit, name: str, n: str = "n", *, usual: tuple[int, int] | None = (512, 832)
+) -> Secret:
     """A short secret of dimension `n`, in polynomials whose degree is the choice `<name>_N`."""
     if name in c.secrets:
         raise InputError(f"the secret `{name}` is declared twice: rename one")
     degree = c.choice(f"{name}_N", SMALL_DEGREES)
-    values = Range(256, 256 + 40 * degree, degree, usual=(512, 832), limits=(256, 16384))
+    values = Range(256, 256 + 40 * degree, degree, usual=usual, limits=(256, 16384))
     c.secrets[name] = Secret(name, c.integer(n, values), degree)
     return c.secrets[name]
 

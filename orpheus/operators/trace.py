@@ -22,8 +22,8 @@ from orpheus.operators.ring_product import (
 )
 from orpheus.parameters import Gadget, Number, Range, Secret, Terms, Words, Work
 
-BASE_LOGS = Range(4, 26, usual=(8, 18))
-LEVELS = Range(1, 8, usual=(2, 5))
+BASE_LOGS = Range(4, 26, usual=(8, 24))
+LEVELS = Range(1, 8, usual=(1, 4))
 
 
 @dataclass(frozen=True, eq=False)

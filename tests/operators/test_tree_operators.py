@@ -2,14 +2,17 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from orpheus.circuit import Bench, Circuit, Form
 from orpheus.errors import InputError
 from orpheus.operators import (
     Encoding,
+    Table,
     accumulator_rotation,
+    automorphism_keys,
+    automorphism_packing,
     bootstrap_key,
     lift,
     modulus_switch,
@@ -20,6 +23,7 @@ from orpheus.operators import (
 )
 from orpheus.operators.multi_value import factors, gain_bounds
 from orpheus.operators.rijndael import SBOX
+from orpheus.operators.ring_product import glwe_batch
 from orpheus.parameters import Gaussian
 
 QUIET = Gaussian(2.0)
@@ -31,13 +35,20 @@ class Rig:
 
     def __init__(self, noise=QUIET, **values):
         gadgets = {"pbs_base_log": 20, "pbs_level": 1, "pack_base_log": 20, "pack_level": 1}
+        gadgets |= {"trace_base_log": 16, "trace_level": 2}
         values = {"n": 16, "k": 1, "N": 512} | gadgets | values
-        self.noise = {"pbs": noise, "pack": noise}
+        self.noise = {"pbs": noise, "pack": noise, "trace": noise}
         self.circuit = c = Circuit(values, lambda *_: noise.variance)
         self.short = c.lwe_secret("lwe").stand_in(values["n"])
         self.ring = c.ring_secret("glwe")
         self.pbs = bootstrap_key(c, "pbs", self.short, self.ring)
         self.packer = packing_key(c, "pack", self.ring, self.ring)
+        self.trace = automorphism_keys(c, "trace", self.ring)
+
+    def pack(self, way, tables, index, kind):
+        if way == "keyswitch":
+            return packing(tables, self.packer, index, kind)
+        return automorphism_packing(tables, self.trace, index, kind)
 
     def input(self, encoding, secret=None):
         return self.circuit.loop(Form(secret or self.short), encoding.plaintexts)
@@ -63,14 +74,15 @@ class Rig:
         return np.mean(squares, axis=(0, 2))
 
 
+@pytest.mark.parametrize("way", ["keyswitch", "automorphisms"])
 @pytest.mark.parametrize("kind", ["centered", "standard"])
 @pytest.mark.parametrize("p", [2, 3, 4, 6, 7, 17])
-def test_a_tree_reads_every_entry_of_a_table(p, kind):
+def test_a_tree_reads_every_entry_of_a_table(p, kind, way):
     rig, digit = Rig(n=8), Encoding(p)
     table = np.random.default_rng(p).integers(p, size=(p, p))
     low, high = rig.switched(digit, kind), rig.switched(digit, kind)
     entries = multi_value(low, rig.pbs, table.tolist(), digit, digit)
-    (column,) = packing([entries], rig.packer, digit, kind)
+    (column,) = rig.pack(way, [entries], digit, kind)
     result = accumulator_rotation(high, column, rig.pbs)
 
     bench, batches = rig.run(6 * p * p, seed=0)
@@ -132,6 +144,65 @@ def test_each_packing_term(term, k, degree, p, entries, base_log, level, noise):
     # An f64's relative error depends on where the sums fall between two powers of two.
     tolerance = 0.25 if term == "fft" else 0.12
     measured = rig.measured(tables, 50, keys=12).mean()
+    assert measured / sum(terms.values()) == pytest.approx(1, abs=tolerance)
+
+
+def coefficient_errors(rig, wire, count, keys):
+    """A packed table's errors on all of its coefficients, against the windows in the clear."""
+    degree, form, errors = int(rig.ring.degree), wire.form, []
+    for seed in range(keys):
+        bench, batches = rig.run(count, seed)
+        tables = batches[wire]
+        expected = [
+            Table(form.index, form.index, form.index.decode(row).__getitem__).accumulator(
+                degree, form.edges
+            )[0]
+            for row in tables.entries
+        ]
+        errors.append(
+            bench.errors(glwe_batch(bench, rig.ring, tables.ciphertexts, np.array(expected)))
+        )
+    return np.concatenate(errors)
+
+
+@settings(max_examples=25)
+@given(
+    p=st.integers(2, 32),
+    share=st.floats(0, 1),
+    k=st.integers(1, 3),
+    degree=st.sampled_from([64, 128, 256]),
+    kind=st.sampled_from(["centered", "standard"]),
+)
+def test_automorphisms_fill_every_coefficient_of_every_window(p, share, k, degree, kind):
+    rig, index = Rig(k=k, N=degree), Encoding(p)
+    wires = [rig.input(index, rig.ring) for _ in range(max(round(share * p), 1))]
+    (table,) = automorphism_packing([wires], rig.trace, index, kind)
+    assert np.abs(coefficient_errors(rig, table, 2, 1)).max() < 2.0**-16
+
+
+@pytest.mark.parametrize(
+    ("term", "k", "degree", "p", "entries", "base_log", "level", "noise"),
+    [
+        ("rounding", 1, 2048, 17, 16, 20, 1, QUIET),
+        ("rounding", 2, 256, 4, 4, 8, 3, QUIET),
+        ("rounding", 1, 512, 7, 2, 12, 2, QUIET),
+        ("key_noise", 1, 2048, 17, 16, 12, 3, Gaussian(24.0)),
+        ("key_noise", 2, 512, 16, 16, 22, 1, Gaussian(22.0)),
+        ("key_noise", 1, 1024, 17, 16, 22, 1, Gaussian(22.0)),
+        ("fft", 1, 2048, 17, 16, 24, 1, QUIET),
+        ("fft", 1, 2048, 17, 16, 18, 2, QUIET),
+        ("fft", 2, 256, 5, 5, 26, 1, QUIET),
+        ("fft", 1, 1024, 16, 16, 22, 2, QUIET),
+    ],
+)
+def test_each_term_of_packing_by_automorphisms(term, k, degree, p, entries, base_log, level, noise):
+    rig, index = Rig(noise, k=k, N=degree, trace_base_log=base_log, trace_level=level), Encoding(p)
+    wires = [rig.input(index, rig.ring) for _ in range(entries)]
+    (table,) = automorphism_packing([wires], rig.trace, index, "centered")
+    terms = table.node.operator.added_noise()
+    assert terms[term] > 0.9 * sum(terms.values())
+    measured = np.mean(coefficient_errors(rig, table, 4, 32) ** 2)
+    tolerance = 0.25 if term == "fft" else 0.15
     assert measured / sum(terms.values()) == pytest.approx(1, abs=tolerance)
 
 

@@ -5,10 +5,9 @@ use tfhe::shortint::AtomicPatternParameters;
 
 use crate::error::Result;
 use crate::keys::{KeyShape, Ring};
-use crate::parameters::{File, refuse};
+use crate::parameters::{File, check_key_bytes, refuse};
 
 const PATTERN: &str = "to_uint8";
-const KEY_BYTES_LIMIT: usize = 8 << 30;
 
 pub struct Design {
     /// Message modulus times carry modulus.
@@ -62,11 +61,7 @@ impl Design {
             pbs: file.key("pbs", &[64])?,
         };
         let ggsw_words = design.pbs.level.0 * (rank + 1).pow(2) * degree;
-        if 8 * design.n * (design.ks.level.0 * design.data_n + ggsw_words) > KEY_BYTES_LIMIT {
-            return Err(refuse(
-                "their keys would take over 8 GiB, the engine's limit",
-            ));
-        }
+        check_key_bytes(8 * design.n * (design.ks.level.0 * design.data_n + ggsw_words))?;
         Ok(design)
     }
 

@@ -18,10 +18,10 @@ use crate::byte::{Byte, HALF, Lwe, QUARTER};
 use crate::client::ClientKey;
 use crate::container::{KeySet, Reader, Writer};
 use crate::error::{Kind, Result};
-use crate::hippogryph::{rotate_constant, sample};
 use crate::keys::{KeyswitchKey, Randomness, Secret, read_rotation_key, write_rotation_key};
 use crate::method::{Monitor, proceed};
 use crate::parameters::refuse;
+use crate::rotation::{rotate_constant, sample};
 use crate::stream::ByteReader;
 
 mod design;

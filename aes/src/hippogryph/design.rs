@@ -3,19 +3,17 @@
 use tfhe::core_crypto::prelude::*;
 
 use super::P;
+use super::steps::{KeyswitchDesign, PackingDesign};
 use crate::container::Writer;
 use crate::error::Result;
-use crate::keys::{KeyShape, KeyswitchKey, Noise, Ring, Secret};
-use crate::keys::{write_packing_key, write_rotation_key};
+use crate::keys::{KeyShape, Noise, Ring, Secret, write_rotation_key};
 use crate::method::{Monitor, proceed};
-use crate::parameters::{File, refuse};
+use crate::parameters::{File, check_key_bytes, refuse};
 
 /// The places of the secrets in the client's key.
 pub const DATA: usize = 0;
 pub const BIT: usize = 1;
 pub const NIBBLE: usize = 2;
-
-const KEY_BYTES_LIMIT: usize = 8 << 30;
 
 #[derive(Clone)]
 pub struct Design {
@@ -25,12 +23,12 @@ pub struct Design {
     pub bit_n: usize,
     pub n: usize,
     pub centered_switch: bool,
-    pub bit_ks: KeyShape,
+    pub bit_ks: KeyswitchDesign,
     pub bit_pbs: KeyShape,
-    pub ks: KeyShape,
+    pub ks: KeyswitchDesign,
     pub pbs: KeyShape,
     pub tree_pbs: KeyShape,
-    pub packing: KeyShape,
+    pub packing: PackingDesign,
 }
 
 impl Design {
@@ -55,27 +53,22 @@ impl Design {
             bit_n: file.integer("bit_n", 1..=4096)?,
             n: file.integer("n", 1..=4096)?,
             centered_switch: file.centered_switch()?,
-            bit_ks: file.key("bit_ks", &[32, 64])?,
+            bit_ks: KeyswitchDesign::new(file, "bit_ks", ring, ("bit_n", "bit_lwe_N"))?,
             bit_pbs: file.key("bit_pbs", &[64])?,
-            ks: file.key("ks", &[32, 64])?,
+            ks: KeyswitchDesign::new(file, "ks", ring, ("n", "lwe_N"))?,
             pbs: file.key("pbs", &[64])?,
             tree_pbs: file.key("tree_pbs", &[64])?,
-            packing: file.key("packing", &[64])?,
+            packing: PackingDesign::new(file, ring)?,
         };
-        if design.key_bytes() > KEY_BYTES_LIMIT {
-            return Err(refuse(
-                "their keys would take over 8 GiB, the engine's limit",
-            ));
-        }
+        check_key_bytes(design.key_bytes())?;
         Ok(design)
     }
 
     fn key_bytes(&self) -> usize {
-        let glwe = |ring: Ring| 8 * (ring.rank + 1) * ring.degree;
-        let ggsw = |ring: Ring| (ring.rank + 1) * glwe(ring);
-        let rows = 8 * (self.bit_ks.level.0 * self.bit_n + self.ks.level.0 * self.n)
-            + self.packing.level.0 * glwe(self.ring);
-        self.ring.dimension() * rows
+        let ggsw = |ring: Ring| 8 * (ring.rank + 1).pow(2) * ring.degree;
+        self.bit_ks.bytes()
+            + self.ks.bytes()
+            + self.packing.bytes()
             + self.bit_n * self.bit_pbs.level.0 * ggsw(self.bit_ring)
             + self.n * (self.pbs.level.0 + self.tree_pbs.level.0) * ggsw(self.ring)
     }
@@ -118,8 +111,8 @@ impl Design {
             monitor.advance(1);
             proceed(monitor)
         };
-        KeyswitchKey::write(self.bit_ks, (data, bit), seeder, writer)?;
-        KeyswitchKey::write(self.ks, (data, nibble), seeder, writer)?;
+        self.bit_ks.write((data, bit), seeder, writer, monitor)?;
+        self.ks.write((data, nibble), seeder, writer, monitor)?;
         done()?;
         write_rotation_key(self.bit_pbs, (bit, &view), self.bit_ring, seeder, writer)?;
         done()?;
@@ -129,7 +122,7 @@ impl Design {
             write_rotation_key(self.tree_pbs, (nibble, data), self.ring, seeder, writer)?;
         }
         done()?;
-        write_packing_key(self.packing, data, self.ring, seeder, writer)?;
+        self.packing.write(data, seeder, writer, monitor)?;
         done()
     }
 }

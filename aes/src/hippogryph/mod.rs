@@ -2,28 +2,27 @@
 //! into two nibbles modulo 17, read through a tree of two rotations, and decomposed again.
 
 mod design;
+mod steps;
 
 use orpheus_operators::multi_value::MultiValue;
-use orpheus_operators::packing::PackingKey;
 use orpheus_operators::windows::{Windows, torus};
 use rayon::prelude::*;
 use tfhe::core_crypto::prelude::*;
 
 pub use design::Design;
 use design::{BIT, DATA, NIBBLE};
+use steps::{Keyswitch, Packing};
 
 use crate::byte::{Byte, Lwe, QUARTER};
 use crate::container::Reader;
 use crate::error::Result;
 use crate::field::sbox;
-use crate::keys::{KeyswitchKey, read_packing_key, read_rotation_key};
+use crate::keys::read_rotation_key;
 use crate::method::{Method, Monitor, Probe};
+use crate::rotation::{Glwe, Switched, rotate_constant, sample};
 
 /// The least odd modulus that holds a nibble.
 const P: u64 = 17;
-
-type Glwe = GlweCiphertextOwned<u64>;
-type Switched = LazyStandardModulusSwitchedLweCiphertext<u64, usize, Vec<u64>>;
 
 /// A point where a ciphertext enters a rotation, and so where a bootstrap can fail.
 #[derive(Clone, Copy)]
@@ -35,12 +34,12 @@ enum Entry {
 
 pub struct Hippogryph {
     design: Design,
-    bit_ks: KeyswitchKey,
-    ks: KeyswitchKey,
+    bit_ks: Keyswitch,
+    ks: Keyswitch,
     bit_pbs: FourierLweBootstrapKeyOwned,
     pbs: FourierLweBootstrapKeyOwned,
     tree_pbs: Option<FourierLweBootstrapKeyOwned>,
-    packing: PackingKey,
+    packing: Packing,
     windows: Windows,
     /// For each output nibble and each value of the high nibble, a table of the low nibble.
     sbox_rows: MultiValue,
@@ -67,15 +66,15 @@ impl Hippogryph {
             .map(|i| (0..16).map(|m| m >> i & 1).collect())
             .collect();
         Ok(Self {
-            bit_ks: KeyswitchKey::read(design.bit_ks, (ring.dimension(), bit_n), reader)?,
-            ks: KeyswitchKey::read(design.ks, (ring.dimension(), n), reader)?,
+            bit_ks: design.bit_ks.read(reader)?,
+            ks: design.ks.read(reader)?,
             bit_pbs: read_rotation_key(design.bit_pbs, bit_n, bit_ring, reader)?,
             pbs: read_rotation_key(design.pbs, n, ring, reader)?,
             tree_pbs: design
                 .has_tree_key()
                 .then(|| read_rotation_key(design.tree_pbs, n, ring, reader))
                 .transpose()?,
-            packing: read_packing_key(design.packing, ring, reader)?,
+            packing: design.packing.read(reader)?,
             sbox_rows: MultiValue::new(&windows, &rows, P),
             nibble_bits: MultiValue::new(&windows, &bits, 2),
             windows,
@@ -188,19 +187,4 @@ impl Method for Hippogryph {
             .map(|column| self.decompose(column, &high, monitor));
         Byte(bits.collect::<Vec<_>>().concat())
     }
-}
-
-pub fn rotate_constant(key: &FourierLweBootstrapKeyOwned, input: &Switched, constant: u64) -> Glwe {
-    let native = CiphertextModulus::new_native();
-    let mut accumulator = Glwe::new(0, key.glwe_size(), key.polynomial_size(), native);
-    accumulator.get_mut_body().as_mut().fill(constant);
-    blind_rotate_assign(input, &mut accumulator, key);
-    accumulator
-}
-
-pub fn sample(rotated: &Glwe) -> Lwe {
-    let size = LweSize(rotated.get_mask().as_ref().len() + 1);
-    let mut sample = Lwe::new(0, size, rotated.ciphertext_modulus());
-    extract_lwe_sample_from_glwe_ciphertext(rotated, &mut sample, MonomialDegree(0));
-    sample
 }

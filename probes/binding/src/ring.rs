@@ -8,6 +8,7 @@ use pyo3::types::PyBytes;
 
 use crate::convert::{Words, computed_words};
 use crate::operators::{Ingredients, make_key};
+use crate::tree::{Layout, windows};
 
 type Batch<'py> = PyResult<Bound<'py, PyBytes>>;
 
@@ -110,6 +111,34 @@ impl RingKey {
                     })
                 }
             }
+        })
+    }
+
+    /// As `PackingKey.pack`, by a trace's automorphisms.
+    fn pack<'py>(
+        &self,
+        py: Python<'py>,
+        layout: Layout,
+        inputs: Words,
+        tables: usize,
+        entries: usize,
+        parallel: bool,
+    ) -> Batch<'py> {
+        let (windows, inputs, shape) = (windows(layout)?, inputs.to_vec(py)?, self.0.shape());
+        let (ring, lwe) = (shape.ring(), shape.ring().dimension() + 1);
+        computed_words(py, || {
+            ensure!(
+                shape.purpose() == Purpose::Trace
+                    && layout.1 == ring.degree()
+                    && entries <= layout.0,
+                "{entries} entries in the windows {layout:?} do not suit {shape:?}"
+            );
+            let sizes = (tables * entries * lwe, tables * ring.glwe_words());
+            each(&inputs, sizes, parallel, &|item| {
+                let item: Vec<_> = item.chunks(lwe).collect();
+                let pack = |table| self.0.pack(&windows, table);
+                item.chunks(entries).flat_map(pack).collect()
+            })
         })
     }
 }

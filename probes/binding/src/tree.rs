@@ -2,7 +2,7 @@
 
 use crate::convert::{Words, computed_words};
 use crate::operators::{Ingredients, make_key};
-use orpheus_operators::windows::Windows;
+use orpheus_operators::windows::{Window, Windows};
 use orpheus_operators::{Error, batch_len, ensure, map_batch, multi_value, packing};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -10,15 +10,22 @@ use pyo3::types::PyBytes;
 use tfhe::core_crypto::prelude::*;
 
 /// The table's modulus, the degree, and whether the modulus switch is the centered one.
-type Layout = (usize, usize, bool);
+pub type Layout = (usize, usize, bool);
 type Batch<'py> = PyResult<Bound<'py, PyBytes>>;
 
-fn windows((modulus, degree, centered): Layout) -> PyResult<Windows> {
+pub fn windows((modulus, degree, centered): Layout) -> PyResult<Windows> {
     Windows::new(modulus, degree, centered).ok_or_else(|| {
         PyValueError::new_err(format!(
             "{degree} coefficients cannot hold {modulus} windows"
         ))
     })
+}
+
+/// Each window's message, first coefficient and width.
+#[pyfunction]
+fn whole_windows(layout: Layout) -> PyResult<Vec<(usize, usize, usize)>> {
+    let plain = |w: Window| (w.message, w.coefficients.start, w.coefficients.len());
+    Ok(windows(layout)?.whole().map(plain).collect())
 }
 
 #[pyclass(frozen)]
@@ -148,6 +155,7 @@ fn concatenate(parts: &[impl AsRef<[u64]>], output: &mut [u64]) {
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(whole_windows, module)?)?;
     module.add_class::<MultiValue>()?;
     module.add_class::<PackingKey>()
 }

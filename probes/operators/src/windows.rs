@@ -78,6 +78,16 @@ impl Windows {
         })
     }
 
+    /// The p windows, each in one piece: message 0's comes last, and runs on past X^N = −1.
+    pub fn whole(&self) -> impl Iterator<Item = Window> + '_ {
+        self.iter().skip(1).map(|mut window| {
+            if window.message == 0 {
+                window.coefficients.end += self.edges[0];
+            }
+            window
+        })
+    }
+
     /// Writes `entry(m)` into the window of each message m.
     pub fn fill(&self, polynomial: &mut [u64], entry: impl Fn(usize) -> u64) {
         for window in self.iter() {

@@ -9,6 +9,7 @@
 
 mod key;
 mod lookup;
+mod packing;
 mod product;
 mod steps;
 

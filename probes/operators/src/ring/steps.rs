@@ -63,26 +63,40 @@ impl Key {
     pub fn trace(&self, rotated: &[c64], gadget: Gadget) -> Folded {
         let ring = self.shape.ring;
         assert_eq!(self.shape.purpose, Purpose::Trace);
-        let (mut multiplier, mut image) = (Multiplier::new(ring), zeros(ring.glwe_len()));
+        let mut multiplier = Multiplier::new(ring);
         let (mut levels, body) = (zeros(0), ring.dimension() / 2);
         for level in 0..gadget.level.0 {
             let mut glwe = turned(ring, rotated, 2 * ring.degree - level);
             // Halving before each step, instead of dividing by N once, halves the earlier steps'
             // noise too (ePrint 2025/1088). A half is only known up to 1/2, and in this order of
             // the automorphisms the later steps cancel that doubt.
-            for (step, matrix) in self.matrices.iter().enumerate() {
+            for step in 0..self.matrices.len() {
                 glwe.iter_mut().for_each(|value| *value *= 0.5);
-                automorphism(ring, &mut image, &glwe, power(step));
-                for (value, image) in glwe[body..].iter_mut().zip(&image[body..]) {
-                    *value += image;
-                }
-                multiplier.add_product(&mut glwe, matrix, &image[..body]);
+                let halved = glwe.clone();
+                self.add_image(&mut multiplier, &mut glwe, &halved, step);
             }
             let constant = glwe[body].re + unit(gadget, level) / 2.0;
             glwe[body].re = constant - constant.round();
             levels.extend_from_slice(&glwe);
         }
         levels
+    }
+
+    /// Adds to `sum` the image of `glwe` by one of the trace's automorphisms, under the same secret.
+    pub(super) fn add_image(
+        &self,
+        multiplier: &mut Multiplier,
+        sum: &mut [c64],
+        glwe: &[c64],
+        step: usize,
+    ) {
+        let ring = self.shape.ring;
+        let (mut image, body) = (zeros(ring.glwe_len()), ring.dimension() / 2);
+        automorphism(ring, &mut image, glwe, power(step));
+        for (value, image) in sum[body..].iter_mut().zip(&image[body..]) {
+            *value += image;
+        }
+        multiplier.add_product(sum, &self.matrices[step], &image[..body]);
     }
 
     /// The rows of the GGSW whose last rows are `levels`.

@@ -1,0 +1,147 @@
+//! The two steps that a parameter file chooses a way for: the keyswitch and the packing.
+
+use orpheus_operators::packing::PackingKey;
+use orpheus_operators::ring::{self, Purpose};
+use orpheus_operators::windows::Windows;
+use tfhe::core_crypto::prelude::*;
+
+use crate::byte::Lwe;
+use crate::container::{Reader, Writer};
+use crate::error::Result;
+use crate::keys::{KeyShape, KeyswitchKey, Ring, Secret, read_packing_key, write_packing_key};
+use crate::method::Monitor;
+use crate::parameters::{File, refuse};
+use crate::ring_key::RingKey;
+use crate::rotation::Glwe;
+
+#[derive(Clone, Copy)]
+pub enum KeyswitchDesign {
+    /// With the dimensions of its two secrets.
+    Lwe(KeyShape, (usize, usize)),
+    Ring(RingKey),
+}
+
+pub enum Keyswitch {
+    Lwe(KeyswitchKey),
+    Ring(ring::Key),
+}
+
+impl KeyswitchDesign {
+    /// `short` names the dimension and the degree of the secret that it switches to.
+    pub fn new(file: &File, name: &str, source: Ring, short: (&str, &str)) -> Result<Self> {
+        let source = source.dimension();
+        if file.chooses("keyswitch", ["lwe", "ring"])? {
+            return RingKey::keyswitch(file, name, source, short).map(Self::Ring);
+        }
+        let target = file.integer(short.0, 1..=4096)?;
+        Ok(Self::Lwe(file.key(name, &[32, 64])?, (source, target)))
+    }
+
+    pub fn bytes(self) -> usize {
+        match self {
+            Self::Lwe(shape, (source, target)) => 8 * source * shape.level.0 * target,
+            Self::Ring(key) => key.bytes(),
+        }
+    }
+
+    pub fn write(
+        self,
+        secrets: (&Secret, &Secret),
+        seeder: &mut dyn Seeder,
+        writer: &mut Writer<'_>,
+        monitor: &dyn Monitor,
+    ) -> Result<()> {
+        match self {
+            Self::Lwe(shape, _) => KeyswitchKey::write(shape, secrets, seeder, writer),
+            Self::Ring(key) => key.write(secrets, seeder, writer, monitor),
+        }
+    }
+
+    pub fn read(self, reader: &mut Reader<'_>) -> Result<Keyswitch> {
+        match self {
+            Self::Lwe(shape, sizes) => KeyswitchKey::read(shape, sizes, reader).map(Keyswitch::Lwe),
+            Self::Ring(key) => key.read(reader).map(Keyswitch::Ring),
+        }
+    }
+}
+
+impl Keyswitch {
+    pub fn switch(&self, input: &Lwe) -> Lwe {
+        match self {
+            Self::Lwe(key) => key.switch(input),
+            Self::Ring(key) => {
+                Lwe::from_container(key.keyswitch(input.as_ref()), input.ciphertext_modulus())
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum PackingDesign {
+    Keyswitch(KeyShape, Ring),
+    Automorphisms(RingKey),
+}
+
+pub enum Packing {
+    Keyswitch(PackingKey),
+    Automorphisms(ring::Key),
+}
+
+impl PackingDesign {
+    pub fn new(file: &File, ring: Ring) -> Result<Self> {
+        if file.chooses("packing", ["keyswitch", "automorphisms"])? {
+            let ring = ring::Ring::new(ring.rank, ring.degree).map_err(refuse)?;
+            return RingKey::new(file, "packing", Purpose::Trace, ring).map(Self::Automorphisms);
+        }
+        Ok(Self::Keyswitch(file.key("packing", &[64])?, ring))
+    }
+
+    pub fn bytes(self) -> usize {
+        match self {
+            Self::Keyswitch(shape, ring) => {
+                8 * ring.dimension() * shape.level.0 * (ring.rank + 1) * ring.degree
+            }
+            Self::Automorphisms(key) => key.bytes(),
+        }
+    }
+
+    pub fn write(
+        self,
+        secret: &Secret,
+        seeder: &mut dyn Seeder,
+        writer: &mut Writer<'_>,
+        monitor: &dyn Monitor,
+    ) -> Result<()> {
+        match self {
+            Self::Keyswitch(shape, ring) => write_packing_key(shape, secret, ring, seeder, writer),
+            Self::Automorphisms(key) => key.write((secret, secret), seeder, writer, monitor),
+        }
+    }
+
+    pub fn read(self, reader: &mut Reader<'_>) -> Result<Packing> {
+        match self {
+            Self::Keyswitch(shape, ring) => {
+                read_packing_key(shape, ring, reader).map(Packing::Keyswitch)
+            }
+            Self::Automorphisms(key) => key.read(reader).map(Packing::Automorphisms),
+        }
+    }
+}
+
+impl Packing {
+    /// One accumulator a table, with `table[m]` in the window of message m.
+    pub fn pack(&self, windows: &Windows, tables: &[&[Lwe]]) -> Vec<Glwe> {
+        match self {
+            Self::Keyswitch(key) => key.pack(windows, tables),
+            Self::Automorphisms(key) => {
+                let size = PolynomialSize(windows.polynomial_size());
+                let pack = |table: &&[Lwe]| {
+                    let entries: Vec<&[u64]> = table.iter().map(AsRef::as_ref).collect();
+                    let words = key.pack(windows, &entries);
+                    Glwe::from_container(words, size, CiphertextModulus::new_native())
+                };
+                tables.iter().map(pack).collect()
+            }
+        }
+    }
+}

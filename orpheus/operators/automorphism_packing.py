@@ -1,0 +1,106 @@
+"""Packing by automorphisms: the trace's small keys do the work of a packing keyswitch.
+
+Entries whose windows have one width are moved to their windows' starts, sharing every step of the
+trace that they can. A running sum over that width then fills the windows, and adds up the noise.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from orpheus import _native
+from orpheus.circuit import Bench, Wire
+from orpheus.operators.packing import PackedTables, apply_packing
+from orpheus.operators.tables import Encoding
+from orpheus.operators.trace import AutomorphismKeys
+from orpheus.parameters import Number, Terms, Work
+
+#: The FFT's error at the lowest frequencies, over its mean: they meet fewer twiddle factors.
+#: Real ciphertexts give 0.6 to 0.85, by the degree and the plan.
+_LOW_FREQUENCY_ERROR = 0.8
+
+
+class Gains(NamedTuple):
+    """How many times a table's noisiest coefficient has each term of one automorphism.
+
+    The first digit is apart: halving gives it a quarter of its variance, or half in a sum of two.
+    """
+
+    automorphisms: Number
+    rounding: Number
+    key_noise: Number
+    first_key_noise: Number
+    fft: Number
+    first_fft: Number
+
+
+@dataclass(frozen=True)
+class AutomorphismPacking(PackedTables[AutomorphismKeys]):
+    def added_noise(self) -> Terms:
+        key, gains, level = self.key, self._gains(), self.key.gadget.level
+        key_noise = (gains.first_key_noise + (level - 1) * gains.key_noise) / level
+        fft = (gains.first_fft + (level - 1) * gains.fft) / level
+        return Terms(
+            key_noise=key_noise * key.product.gain * key.variance,
+            rounding=gains.rounding * key.target.dimension / 2 * key.gadget.rounding_variance(),
+            fft=fft * key.product.fft_error,
+        )
+
+    def work(self) -> Sequence[Work]:
+        key, count = self.key, self.tables * self._gains().automorphisms
+        moved = count * (key.target.rank + 1) * key.target.degree
+        read = Work("ring_key_read", key.size_bytes / 8, key.size_bytes)
+        return [*key.product.work(count), Work("packing_automorphism", moved), read]
+
+    def native(self, bench: Bench) -> _native.RingKey:
+        return self.key.native(bench)
+
+    def _gains(self) -> Gains:
+        degree, centered = self.key.target.degree, self.switch == "centered"
+        degrees, where = np.unique(degree, return_inverse=True)
+        table = np.array([gains_of(self.index.p, int(n), centered, self.entries) for n in degrees])
+        return Gains(*table.T[:, where.reshape(np.shape(degree))])
+
+
+@cache
+def gains_of(p: int, degree: int, centered: bool, entries: int) -> Gains:
+    """Walks the steps as the library does. Windows in step with the ring share far more of them.
+
+    >>> [gains_of(p, 2048, True, 16).automorphisms for p in (16, 17)]
+    [22, 141]
+    """
+    # A degree too small for the windows is ruled out by a requirement, but still gets here.
+    degree = max(degree, 1 << (2 * p - 1).bit_length())
+    windows = [(s, w) for m, s, w in _native.whole_windows((p, degree, centered)) if m < entries]
+    count, gains, coefficients = 0, np.zeros((5, degree)), np.arange(degree)
+    for width in {width for _, width in windows}:
+        places = {start for start, own in windows if own == width}
+        for distance in (degree >> step for step in range(1, degree.bit_length())):
+            joined = Counter(place % distance for place in places)
+            places, count = set(joined), count + len(joined)
+            for place, inputs in joined.items():
+                # Later steps leave this one's noise on every `distance`-th coefficient alone.
+                ahead = coefficients - place
+                summed = ahead // distance - (ahead - width) // distance
+                # The secret's mean makes half of the FFT's error the same on all of these, but
+                # where X^N = −1 cuts in. In the rounding, that half alternates and cancels.
+                shared = _LOW_FREQUENCY_ERROR * summed * (summed - 1) * (1 - 2 / (3 * p)) / 2
+                fft, first = summed + shared, inputs / 4
+                gains += [(summed + 1) // 2, summed, first * summed, fft, first * fft]
+    return Gains(count, *gains.max(axis=1).tolist())
+
+
+def automorphism_packing(
+    tables: Sequence[Sequence[Wire]],
+    key: AutomorphismKeys,
+    index: Encoding,
+    switch: str | None,
+    *,
+    name: str = "packing",
+) -> tuple[Wire, ...]:
+    """As `packing`, with a key from `automorphism_keys`: the wires are under the ring's secret."""
+    return apply_packing(AutomorphismPacking, tables, key, index, switch, name)
