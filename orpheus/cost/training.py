@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -23,9 +24,10 @@ from orpheus.cost.model import (
 )
 from orpheus.errors import InputError
 from orpheus.libraries import Library, load_library
-from orpheus.measure.dataset import Dataset, Sample, dataset_path, read_dataset
+from orpheus.measure.dataset import DATASET_VERSION, Dataset, Sample, dataset_path, read_dataset
 from orpheus.parameters.quantities import Reals
 from orpheus.storage.places import readable
+from orpheus.storage.rows import read_rows
 
 LEAST_SETS, FOLDS = 4, 10
 #: A row is spoiled when the reference operation beside it was this much slower than usual.
@@ -58,7 +60,9 @@ def training_cost_model(
     name = load_library(library, declared).name
     dataset = load_dataset(name, machine, declared, calibration_commands(library, machine, pattern))
     goals: tuple[Goal, ...] = ("latency", "throughput")
-    timed = {goal: sets for goal in goals if len(sets := timed_sets(dataset, goal)) >= LEAST_SETS}
+    pace = _machines_pace(readable(*dataset_path(name, machine, declared.name).parts).parent)
+    every = {goal: timed_sets(dataset, goal, pace) for goal in goals}
+    timed = {goal: sets for goal, sets in every.items() if len(sets) >= LEAST_SETS}
     if "latency" not in timed:
         raise InputError(
             f"training needs at least {LEAST_SETS} usable sets, and machine {machine} has fewer: "
@@ -89,8 +93,8 @@ def load_dataset(library: str, machine: str, pattern: Pattern, commands: str = "
     return read_dataset(path, pattern)
 
 
-def timed_sets(dataset: Dataset, goal: Goal = "latency") -> list[Timed]:
-    """The usable rows, as if the machine had kept its usual speed throughout."""
+def timed_sets(dataset: Dataset, goal: Goal = "latency", pace: float | None = None) -> list[Timed]:
+    """The usable rows, as if the reference operation had always taken `pace`, or its median."""
     references = [ms for s in dataset.samples if (ms := s.measurement.reference_ms)]
     usual = float(np.median(references)) if references else 1.0
     drifts = [(sample.measurement.reference_ms or usual) / usual for sample in dataset.samples]
@@ -98,10 +102,25 @@ def timed_sets(dataset: Dataset, goal: Goal = "latency") -> list[Timed]:
     most_drift = max([SPOILED_FROM, *sorted(drifts)[:LEAST_SETS]])
     sets = []
     for sample, drift in zip(dataset.samples, drifts, strict=True):
-        timed = _timed(sample, goal, drift)
+        timed = _timed(sample, goal, drift * usual / pace if pace and references else drift)
         if timed is not None and timed.ms > 0 and drift <= most_drift:
             sets.append(timed)
     return sets
+
+
+def _machines_pace(folder: Path) -> float | None:
+    """The reference operation's usual time in the machine's largest dataset.
+
+    A machine's models complete one another and are compared, so all are brought to one speed.
+    """
+    most: list[float] = []
+    for path in sorted(folder.glob("*.csv")):
+        # A damaged dataset is reported when its own pattern is trained.
+        with suppress(InputError, ValueError):
+            cells = (row.get("reference_ms") for row in read_rows(path, DATASET_VERSION))
+            times = [ms for cell in cells if cell and 0 < (ms := float(cell)) < math.inf]
+            most = max(most, times, key=len)
+    return float(np.median(most)) if most else None
 
 
 def observations_of(sets: Sequence[Timed]) -> list[Observation]:
