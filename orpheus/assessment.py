@@ -7,6 +7,7 @@ import numpy as np
 
 from orpheus.circuit import ParameterSet, Probe
 from orpheus.parameters import Distribution, Key
+from orpheus.parameters.quantities import log2_sigma_of
 from orpheus.security import LweInstance, Security, security_table
 from orpheus.security.grid import LARGEST_DIMENSION
 
@@ -38,7 +39,7 @@ class ProbeAssessment:
     @property
     def log2_sigma(self) -> float:
         """Absolute, out of q = 2^64."""
-        return 64 + math.log2(max(self.variance, 2.0**-200)) / 2
+        return log2_sigma_of(max(self.variance, 2.0**-200))
 
 
 @dataclass(frozen=True)

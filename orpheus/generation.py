@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from orpheus.assessment import Assessment, assess
 from orpheus.circuit import ParameterSet, Pattern, load_pattern
@@ -15,11 +15,11 @@ from orpheus.cost import CostModel, load_cost_model
 from orpheus.cost.model import Goal, calibration_commands, total_ms
 from orpheus.errors import InputError, NegativeAnswer
 from orpheus.libraries import Library, load_library
-from orpheus.libraries.interface import Progress
-from orpheus.machines.fingerprint import Fingerprint
 from orpheus.machines.fleet import Fleet, open_fleet, run_alone
 from orpheus.parameter_file import ParameterFile, Targets, set_as_json
 from orpheus.parameters import parse_perr
+from orpheus.parameters.targets import Per, check_per
+from orpheus.progress import Progress
 from orpheus.search import Problem, Space
 from orpheus.search.branch_and_bound import Search, UnpricedError
 from orpheus.search.infeasible import explain_infeasible
@@ -163,7 +163,7 @@ def parameter_generation(
     security: str | float = 128,
     noise: str | None = None,
     space: Space | None = None,
-    per: Literal["bootstrap", "block"] = "bootstrap",
+    per: Per = "bootstrap",
     goal: Goal = "latency",
     max_key_mb: float | None = None,
     runners_up: int = _RACED - 1,
@@ -178,8 +178,7 @@ def parameter_generation(
         raise InputError(f"the number of runners-up goes from 0 to {MOST_RUNNERS_UP}")
     if max_key_mb is not None and not max_key_mb > 0:
         raise InputError(f"the cap on key size must be a positive number of MB, not {max_key_mb}")
-    if per not in ("bootstrap", "block"):
-        raise InputError(f"the target is per bootstrap or per block, not per {per!r}")
+    check_per(per)
     declared = load_pattern(pattern)
     runner = load_library(library, declared)
     log2_perr, bound = parse_perr(perr), declared.bind({**(arguments or {}), "p": p})
@@ -201,13 +200,7 @@ def parameter_generation(
     if search.unpriced:
         left_out = "; ".join(search.left_out)
         warnings.append(f"not searched, as the model never timed it: {left_out}. Run:\n{commands}")
-    if model.fingerprint != Fingerprint.of_this_machine():
-        warnings.append(f"times are for machine {machine} [{model.fingerprint}], not for this one")
-    if model.library_version != runner.version:
-        warnings.append(
-            f"the model was measured on {runner.name} {model.library_version}, and this is "
-            f"{runner.version}: measure again for exact times"
-        )
+    warnings += model.doubts(runner.version)
 
     def priced(sets: list[ParameterSet]) -> list[Candidate]:
         return [Candidate(each, total_ms(each.circuit, pricing)) for each in sets]

@@ -3,14 +3,20 @@
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import Field, StrictInt
+from pydantic import BeforeValidator, Field, StrictInt
 
 from orpheus.circuit import ParameterSet, Pattern, load_pattern
 from orpheus.circuit.loader import bundled_pattern, bundled_patterns
 from orpheus.circuit.pattern import Argument
 from orpheus.errors import InputError
 from orpheus.parameters import Distribution, Gaussian, TUniform
+from orpheus.parameters.targets import Per
 from orpheus.storage.documents import Document, Record
+
+
+def _whole(value: object) -> object:
+    """Some tools write every number with a decimal point."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 class GaussianRecord(Record):
@@ -29,7 +35,7 @@ class Targets(Record):
     """What the set was asked to meet."""
 
     log2_perr: float
-    per: Literal["bootstrap", "block"] = "bootstrap"
+    per: Per = "bootstrap"
     security: float | Literal["tfhe-rs"]
 
 
@@ -40,7 +46,7 @@ class ParameterFile(Document):
 
     pattern: str
     arguments: dict[str, Argument]
-    values: dict[str, StrictInt | str]
+    values: dict[str, Annotated[StrictInt | str, BeforeValidator(_whole)]]
     noise: dict[
         str, Annotated[GaussianRecord | TUniformRecord, Field(discriminator="distribution")]
     ]

@@ -31,17 +31,10 @@ def from_words(
         name: int(word) if word.isascii() and word.isdigit() else word
         for name, word in words.items()
     }
-    # Only the choices are taken at first: they decide which variables and keys there are.
-    choices: dict[str, int | str] = {}
-    while True:
-        outline = pattern.trace(bound, choices, lambda *_: 0.0)
-        more = next((n for n in outline.choices if n in values and n not in choices), None)
-        if more is None:
-            break
-        choices[more] = values[more]
-    integers = {name: values[name] for name in outline.ranges if name in values}
+    outline = pattern.outline(bound, values)
+    own = {name: values[name] for name in (*outline.choices, *outline.ranges) if name in values}
     noise = {key: _noise(words, key) for key in outline.keys}
-    return ParameterSet(pattern, bound, choices | integers, noise)
+    return ParameterSet(pattern, bound, own, noise)
 
 
 def _noise(words: Mapping[str, str], key: str) -> Distribution:

@@ -14,6 +14,7 @@ from orpheus.errors import InputError
 from orpheus.operators import BootstrapKey
 from orpheus.parameter_file import ParameterFile, Targets
 from orpheus.parameters import Gadget, Secret
+from orpheus.parameters.quantities import log2_sigma_of
 
 if TYPE_CHECKING:
     from orpheus.generation import Generation
@@ -124,7 +125,7 @@ def _input(engine: ParameterFile) -> dict[str, Argument]:
     variance = max(found.variance, float(Margin(found.margin).budget(found.log2_perr)))
     return {
         "in_dimension": int(output.wire.form.secret.dimension),
-        "in_log2_sigma": math.ceil(100 * (64 + math.log2(variance) / 2)) / 100,
+        "in_log2_sigma": math.ceil(100 * log2_sigma_of(variance)) / 100,
     }
 
 
@@ -135,7 +136,7 @@ def _output(target: _native.TfheClientKey) -> dict[str, Argument]:
         raise InputError("the tfhe-rs key is damaged: its parameters cannot be right")
     ring, gadget = Secret("glwe", rank * degree, degree), Gadget(2.0**base_log, level)
     key = BootstrapKey("pbs", ring, 64, variance, Secret("lwe", n), gadget)
-    log2_sigma = 64 + math.log2(sum(key.rotation_noise().values())) / 2
+    log2_sigma = log2_sigma_of(float(sum(key.rotation_noise().values())))
     return {
         "out_rank": rank,
         "out_degree": degree,

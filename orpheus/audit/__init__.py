@@ -16,8 +16,9 @@ from orpheus.audit.verdict import Audit, SetAudit
 from orpheus.circuit import Pattern
 from orpheus.cost import CostModel, load_cost_model
 from orpheus.errors import InputError, OrpheusError
-from orpheus.libraries.interface import Progress
+from orpheus.libraries import load_library
 from orpheus.parameters import parse_perr
+from orpheus.progress import Progress
 from orpheus.security import SecurityLevel
 from orpheus.security.levels import DEFAULT_BITS
 
@@ -109,7 +110,7 @@ def _judged(stated: StatedSet, model: CostModel) -> SetAudit:
     # A model that never timed one of this set's steps has no time to give; the verdict needs none.
     with suppress(InputError):
         predicted_ms = model.predicted_ms(stated.parameters)
-        notes += model.caveats(stated.parameters)
+        notes += [*model.doubts(load_library("tfhe-rs").version), *model.caveats(stated.parameters)]
     causes = list(missed_claims(stated, assessment))
     return SetAudit(stated, assessment, causes, notes, predicted_ms)
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from orpheus.circuit import ParameterSet
+from orpheus.parameters.targets import Per
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,6 @@ class StatedSet:
     #: Everything that was assumed in order to read it.
     assumptions: tuple[str, ...] = ()
     #: What `claimed_log2_perr` bounds.
-    per: Literal["bootstrap", "block"] = "bootstrap"
+    per: Per = "bootstrap"
     #: Whether the claim means erfc(t/√(2V)), as published ones do. ORPHEUS's own are stricter.
     plain: bool = True

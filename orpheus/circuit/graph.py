@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from orpheus.circuit.failure import Margin
 from orpheus.circuit.noise import Draw, Noise, Source
 from orpheus.errors import InputError
 from orpheus.parameters import Number, Secret, Terms, Work
+from orpheus.parameters.targets import Per
 
 if TYPE_CHECKING:
     from orpheus.circuit.bench import Batch, Bench
@@ -135,7 +136,7 @@ class Probe:
     most_variance: float | None = None
 
 
-def log2_perr_of(circuit: "Circuit", per: Literal["bootstrap", "block"]) -> float:
+def log2_perr_of(circuit: "Circuit", per: Per) -> float:
     """The worst critical probe's failure probability, or the sum over a run of the pattern."""
     exponents = [
         probe.margin.log2_perr(probe.wire.noise.variance, probe.wire.noise.key_spread)

@@ -1,6 +1,5 @@
 """What a pattern declares, in plain terms."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -13,6 +12,7 @@ from orpheus.circuit.loader import bundled_patterns, load_pattern
 from orpheus.circuit.pattern import Argument, Pattern
 from orpheus.errors import InputError
 from orpheus.parameters import Range
+from orpheus.parameters.quantities import log2_sigma_of
 
 #: Where neither the user nor the pattern gives a modulus, the first of these that it accepts.
 _MODULI = (16, *range(2, 258))
@@ -112,5 +112,5 @@ def _bound(probe: Probe) -> str | None:
     if probe.margin is not None:
         bounds.append(f"fails past 1/{1 / np.float64(probe.margin.width):g} of the torus")
     if probe.most_variance:
-        bounds.append(f"σ at most 2^{64 + math.log2(probe.most_variance) / 2:g} of q = 2^64")
+        bounds.append(f"σ at most 2^{log2_sigma_of(probe.most_variance):g} of q = 2^64")
     return ", ".join(bounds) or None

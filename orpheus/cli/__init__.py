@@ -12,6 +12,7 @@ import typer
 
 from orpheus.cli import commands
 from orpheus.cli.interrupts import stop_promptly_on_ctrl_c
+from orpheus.cli.output import suit_any_locale
 from orpheus.errors import OrpheusError
 
 
@@ -19,6 +20,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command and exit: 0, 1 when the answer is no, 2 for bad input."""
     if arguments is None:
         stop_promptly_on_ctrl_c()
+        suit_any_locale()
         # Imports make many objects and no garbage, so the default would collect in vain.
         gc.set_threshold(100_000)
     words = _spelled(list(sys.argv[1:] if arguments is None else arguments))

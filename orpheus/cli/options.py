@@ -19,6 +19,10 @@ PatternArgument = Annotated[
     str, typer.Argument(metavar="PATTERN", help="A bundled pattern such as cjp, or a .py file.")
 ]
 MODULUS_HELP = "The plaintext modulus, not a bit count. Even means a padding bit, odd means none."
+PerrArgument = Annotated[
+    str, typer.Argument(metavar="PERR", help="Failure probability: 2^-40, -40, 40 or 9.1e-13.")
+]
+SecurityOption = Annotated[str, typer.Option(metavar="BITS|tfhe-rs", help="80 to 256.")]
 RangesOption = Annotated[
     list[str] | None,
     typer.Option("--range", metavar="NAME=LO:HI", help="Narrow or widen a variable. Repeatable."),
@@ -39,6 +43,11 @@ SchedulerOption = Annotated[
     str | None,
     typer.Option(metavar="ADDRESS", help="Run on the workers of a Dask scheduler that you trust."),
 ]
+
+
+class Switch(StrEnum):
+    standard = "standard"
+    centered = "centered"
 
 
 class Per(StrEnum):

@@ -1,5 +1,7 @@
 """What every command prints with: results on standard output, the rest on standard error."""
 
+import codecs
+import io
 import json
 import sys
 import time
@@ -21,6 +23,21 @@ FormatOption = Annotated[
     Format, typer.Option("--format", help="A table for people, or one JSON object.")
 ]
 _LOG_EVERY_S = 10
+_IN_ASCII = {"σ": "sigma", "×": "x", "·": "*", "≈": "~", "≥": ">=", "≤": "<=", "−": "-", "±": "+-"}
+
+
+def suit_any_locale() -> None:
+    """Spell out what the terminal's encoding lacks, where Python would raise an error."""
+
+    def spelled_out(error: UnicodeError) -> tuple[str, int]:
+        assert isinstance(error, UnicodeEncodeError)
+        missing = error.object[error.start : error.end]
+        return "".join(_IN_ASCII.get(sign, ascii(sign)[1:-1]) for sign in missing), error.end
+
+    codecs.register_error("orpheus", spelled_out)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="orpheus")
 
 
 def show(*parts: RenderableType) -> None:

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from orpheus.compare.methods import METHODS, Method
 from orpheus.cost import load_cost_model
@@ -17,9 +17,8 @@ from orpheus.libraries import load_library
 from orpheus.machines.fingerprint import Fingerprint
 from orpheus.parameter_file import ParameterFile
 from orpheus.parameters import parse_perr
+from orpheus.parameters.targets import Per, check_per
 from orpheus.security import SecurityLevel
-
-Per = Literal["bootstrap", "block"]
 
 
 @dataclass(frozen=True)
@@ -139,8 +138,7 @@ def compare(
     engine's methods run a whole block, and the others' patterns are timed.
     """
     chosen, log2_perr, level = _named(methods), parse_perr(perr), SecurityLevel.parse(security)
-    if per not in ("bootstrap", "block"):
-        raise InputError(f"the target is per bootstrap or per block, not per {per!r}")
+    check_per(per)
     runner = load_library(library)
     if run and runner.name != "tfhe-rs":
         raise InputError(f"only tfhe-rs can run the methods, not {runner.name}: drop --run")

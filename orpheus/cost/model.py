@@ -4,10 +4,10 @@ import shlex
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
-from typing import ClassVar, Literal, Protocol, Self
+from typing import Annotated, ClassVar, Literal, Protocol, Self
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat, model_validator
+from pydantic import Field, model_validator
 
 from orpheus.circuit import Circuit, ParameterSet
 from orpheus.errors import InputError
@@ -44,7 +44,7 @@ class Coefficient(Record):
     """Nanoseconds a unit of one subroutine, piecewise linear in log2 of its footprint."""
 
     log2_footprint: list[float] = Field(min_length=1)
-    ns: list[NonNegativeFloat]
+    ns: list[Annotated[float, Field(ge=0, le=1e30)]]
 
     @model_validator(mode="after")
     def _rises(self) -> Self:
@@ -107,6 +107,20 @@ class CostModel(Document):
             )
         return total_ms(parameters.circuit, pricing)
 
+    def doubts(self, library_version: str) -> list[str]:
+        """How this machine, with that version of the library, differs from what was measured."""
+        doubts = []
+        if self.fingerprint != Fingerprint.of_this_machine():
+            doubts.append(
+                f"times are for machine {self.machine} [{self.fingerprint}], not for this one"
+            )
+        if self.library_version != library_version:
+            doubts.append(
+                f"the model was measured on {self.library} {self.library_version}, and this is "
+                f"{library_version}: measure again for exact times"
+            )
+        return doubts
+
     def caveats(self, parameters: ParameterSet) -> list[str]:
         """Where a prediction for this set leaves what was measured."""
         return [
@@ -155,8 +169,14 @@ def load_cost_model(library: str, machine: str, pattern: str, commands: str = ""
             f"{', '.join(known) or 'none'}). On that machine, run:\n"
             + (commands or calibration_commands(library, machine, pattern))
         )
+    models = [CostModel.read(path) for path in paths]
+    # Training one of a bundled machine's models again must not hide the others.
+    for path in sorted(bundled(*wanted.parent.parts).glob("*.json")):
+        if path.name not in {own.name for own in paths}:
+            shipped = CostModel.read(path)
+            models += [shipped] if shipped.fingerprint == models[0].fingerprint else []
     first, *others = sorted(
-        map(CostModel.read, paths),
+        models,
         key=lambda model: (model.pattern != pattern, -sum(h.sets for h in model.holdout.values())),
     )
     coefficients = {}

@@ -1,12 +1,13 @@
 """What data generation and the retest ask of a library."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
 from orpheus.circuit import ParameterSet
+from orpheus.progress import Progress
 
-Progress = Callable[[int, int], None]
+_BASE_MEMORY = 300 << 20
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,11 @@ class Measurement:
 class RetestPlan:
     seconds: float
     memory_bytes: int
+
+    @classmethod
+    def holding_keys(cls, parameters: ParameterSet, seconds: float) -> "RetestPlan":
+        """For a run that keeps one draw of the set's keys in memory."""
+        return cls(seconds, int(1.1 * parameters.key_bytes) + _BASE_MEMORY)
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,9 @@ import numpy as np
 from orpheus.circuit import ParameterSet, Probe
 from orpheus.cost.model import work_items
 from orpheus.errors import InputError, MeasurementError
-from orpheus.libraries.interface import Evidence, Measurement, NoiseEstimate, Progress, RetestPlan
-from orpheus.libraries.words import to_words
+from orpheus.libraries.interface import Evidence, Measurement, NoiseEstimate, RetestPlan
+from orpheus.parameter_words import to_words
+from orpheus.progress import Progress
 from orpheus.trace.program import private_folder, run_probed
 from orpheus.trace.tally import ProbeTally, Tally, tally_file
 
@@ -30,7 +31,6 @@ KEYS = 8
 #: Without a number of runs, a retest makes as many as fit in this many word operations.
 _OPERATIONS, _LEAST_RUNS, _MOST_RUNS = 1e11, 64, 8192
 _PILOT_RUNS = 2
-_BASE_MEMORY = 300 << 20
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class OutsideProgram:
         pilot = self._run(parameters, _PILOT_RUNS, 0, _timeout_s())
         # Beside each timed run, a program usually spends as long again on inputs and probes.
         a_key = time.monotonic() - started + 2 * _runs_a_key(parameters, runs) * pilot.ms / 1e3
-        return RetestPlan(KEYS * a_key, int(1.1 * parameters.key_bytes) + _BASE_MEMORY)
+        return RetestPlan.holding_keys(parameters, KEYS * a_key)
 
     def retest(
         self, parameters: ParameterSet, runs: int | None, seed: int, progress: Progress

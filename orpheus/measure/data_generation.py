@@ -13,7 +13,6 @@ from orpheus.circuit import ParameterSet, Pattern, load_pattern
 from orpheus.circuit.pattern import Argument
 from orpheus.errors import InputError, MeasurementError, NegativeAnswer
 from orpheus.libraries import Library, Measurement, load_library
-from orpheus.libraries.interface import Progress
 from orpheus.machines.fingerprint import Fingerprint
 from orpheus.machines.fleet import open_fleet
 from orpheus.measure.dataset import (
@@ -25,6 +24,7 @@ from orpheus.measure.dataset import (
     to_row,
 )
 from orpheus.measure.sampling import Sampler
+from orpheus.progress import Progress
 from orpheus.search import Space
 from orpheus.storage.places import folder_name
 from orpheus.storage.rows import open_rows, read_rows

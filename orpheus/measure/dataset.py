@@ -10,8 +10,9 @@ from orpheus.errors import InputError
 from orpheus.libraries import Library, Measurement
 from orpheus.machines.fingerprint import Fingerprint
 from orpheus.parameters import Gaussian
+from orpheus.parameters.quantities import log2_sigma_of
 from orpheus.storage.places import folder_name
-from orpheus.storage.rows import Row, read_rows
+from orpheus.storage.rows import Row, read_rows, row_refusal
 
 DATASET_VERSION = 1
 
@@ -90,17 +91,16 @@ def read_dataset(path: Path, pattern: Pattern) -> Dataset:
     rows = read_rows(path, DATASET_VERSION)
     if not rows:
         raise InputError(f"{path} has no rows: run data_generation")
-    origins = list(dict.fromkeys(map(provenance, rows)))
-    if len(origins) > 1:
-        described = "; and ".join(f"version {v} on {machine}" for machine, v in origins[:2])
-        raise InputError(f"{path} mixes measurements ({described}): keep one kind of row")
-    samples = []
+    samples, origins = [], []
     for number, row in enumerate(rows, 1):
         try:
+            origins.append(provenance(row))
             samples.append(_sample(row, pattern))
         except (KeyError, ValueError, InputError) as error:
-            cause = f"the column {error} is missing" if isinstance(error, KeyError) else error
-            raise InputError(f"{path}, row {number}: {cause}. Mend or delete the row") from error
+            raise row_refusal(path, number, error) from error
+        if origins[-1] != origins[0]:
+            described = "; and ".join(f"version {v} on {m}" for m, v in (origins[0], origins[-1]))
+            raise InputError(f"{path} mixes measurements ({described}): keep one kind of row")
     return Dataset(*origins[0], samples)
 
 
@@ -121,7 +121,7 @@ def _sample(row: Row, pattern: Pattern) -> Sample:
     }
     measurement = Measurement(
         ms=_time(row["ms"]),
-        noise={p: 4 ** (_number(cell) - 64) for p, cell in _section(row, "log2_sigma").items()},
+        noise={p: _variance(cell) for p, cell in _section(row, "log2_sigma").items()},
         method=row["method"],
         node_ms={node: _time(cell) for node, cell in _section(row, "ms").items()},
         busy_node_ms={node: _time(cell) for node, cell in _section(row, "busy_ms").items()},
@@ -143,9 +143,15 @@ def _number(cell: str) -> float:
 
 
 def _time(cell: str) -> float:
-    if (ms := _number(cell)) < 0:
-        raise ValueError(f"the time {cell} is negative")
+    if (ms := _number(cell)) and not 1e-9 <= ms <= 1e12:
+        raise ValueError(f"{cell} is not a time in milliseconds")
     return ms
+
+
+def _variance(cell: str) -> float:
+    if not -400 <= (log2_sigma := _number(cell)) <= 128:
+        raise ValueError(f"{cell} is not log2 of a σ")
+    return float(4 ** (log2_sigma - 64))
 
 
 def _value(cell: str) -> int | float | str:
@@ -161,7 +167,7 @@ def _short(number: float) -> float:
 
 
 def _log2_sigma(variance: float) -> float | None:
-    return round(64 + math.log2(variance) / 2, 3) if variance > 0 else None
+    return round(log2_sigma_of(variance), 3) if variance > 0 else None
 
 
 def _as_text(text: str) -> str:

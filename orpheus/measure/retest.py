@@ -5,7 +5,6 @@ import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
 
 import numpy as np
 from scipy.special import stdtrit
@@ -14,10 +13,12 @@ from orpheus.assessment import failure_at
 from orpheus.circuit import ParameterSet, Probe
 from orpheus.errors import InputError
 from orpheus.libraries import Evidence, Library, NoiseEstimate, RetestPlan, load_library
-from orpheus.libraries.interface import Progress
 from orpheus.machines.fingerprint import Fingerprint
 from orpheus.machines.fleet import open_fleet, run_alone
 from orpheus.machines.memory import available_bytes
+from orpheus.parameters.quantities import log2_sigma_of
+from orpheus.parameters.targets import Per, check_per
+from orpheus.progress import Progress
 
 MOST_RUNS = 10_000_000
 #: Whole runs contradict the stages when they are noisier by this many standard errors.
@@ -55,7 +56,7 @@ class Retest:
             "decryptions": evidence.decryptions,
             "wrong_decryptions": evidence.wrong_decryptions,
             "log2_sigma": {
-                name: round(64 + math.log2(noise.variance) / 2, 4)
+                name: round(log2_sigma_of(noise.variance), 4)
                 for name, noise in evidence.noise.items()
                 if noise.variance > 0
             },
@@ -68,7 +69,7 @@ def retest(
     log2_perr: float | None = None,
     *,
     library: str | Library = "tfhe-rs",
-    per: Literal["bootstrap", "block"] = "bootstrap",
+    per: Per = "bootstrap",
     plain: bool = False,
     n_tests: int | None = None,
     seed: int | None = None,
@@ -84,6 +85,7 @@ def retest(
     """
     if n_tests is not None and not 1 <= n_tests <= MOST_RUNS:
         raise InputError(f"n_tests goes from 1 to {MOST_RUNS:,}, not {n_tests}")
+    check_per(per)
     runner = load_library(library, parameters.pattern)
     seed = secrets.randbits(32) if seed is None else seed
     with open_fleet(scheduler) as fleet:

@@ -2,17 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import ClassVar
 
 import numpy as np
 
-from orpheus import _native
-from orpheus.circuit import Batch, Bench, Form, Noise, Operator, Wire
-from orpheus.circuit.bench import as_rows
+from orpheus.circuit import Batch, Bench, Form, Noise, Wire
 from orpheus.errors import InputError
-from orpheus.operators.blind_rotation import BootstrapKey, extract, rotation_input
+from orpheus.operators.blind_rotation import BootstrapKey, Rotation, rotation_input
+from orpheus.operators.glwe import extract, first_phases, noiseless_glwes  # noqa: F401
 from orpheus.operators.tables import Encoding
-from orpheus.parameters import Secret, Terms, Words, Work
+from orpheus.parameters import Words
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,39 +30,13 @@ class Tables(Batch):
     entries: Words = field(kw_only=True)
 
 
-def first_phases(bench: Bench, secret: Secret, glwes: Words) -> Words:
-    rows = extract(glwes, int(secret.degree))
-    phases: Words = rows[:, -1] - rows[:, :-1] @ bench.bits(secret)
-    return phases
-
-
-def noiseless_glwes(bench: Bench, secret: Secret, count: int) -> Words:
-    """Encryptions of zero with a uniform mask and no error."""
-    bits, zero = bench.bits(secret), np.zeros(int(secret.degree), np.uint64)
-    glwes = (
-        _native.encrypt_glwe(bits, zero, ("gaussian", 0.0), bench.seed()) for _ in range(count)
-    )
-    return as_rows(b"".join(glwes), count)
-
-
 @dataclass(frozen=True)
-class AccumulatorRotation(Operator):
-    correlated_terms: ClassVar[tuple[str, ...]] = ("rounding", "fft")
-    key: BootstrapKey
+class AccumulatorRotation(Rotation):
     index: Encoding
-
-    def outputs(self, *inputs: Form) -> Sequence[Form]:
-        return [Form(self.key.target)]
-
-    def added_noise(self) -> Terms:
-        return self.key.rotation_noise()
 
     def noise(self, added: Noise, *inputs: Wire) -> Sequence[Noise]:
         # The selector's noise is spent, but the chosen entry keeps its own.
         return [added + inputs[1].noise]
-
-    def work(self) -> Sequence[Work]:
-        return self.key.rotation_work()
 
     def run(self, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
         (selector, tables), target = inputs, self.key.target
@@ -78,10 +50,6 @@ class AccumulatorRotation(Operator):
         selector = bench.noiseless(replace(inputs[0], secret=self.key.source), zeros[:, 0])
         glwes = noiseless_glwes(bench, target, count)
         return [selector, Tables(target, glwes, zeros[:, 0], zeros[:, 0], entries=zeros)]
-
-    def shortened(self, fraction: float) -> tuple[Operator, float]:
-        key, scale = self.key.shortened(fraction)
-        return replace(self, key=key), scale
 
 
 def enter_once(x: Wire, key: BootstrapKey, index: Encoding, probe: str | None, node: str) -> None:

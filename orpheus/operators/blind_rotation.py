@@ -13,6 +13,7 @@ from orpheus import _native
 from orpheus.circuit import Batch, Bench, Circuit, Form, Noise, Operator, Wire
 from orpheus.circuit.bench import as_rows
 from orpheus.errors import InputError
+from orpheus.operators.glwe import extract, noiseless_glwes
 from orpheus.operators.tables import Encoding, Table
 from orpheus.parameters import Gadget, Key, Number, Range, Secret, Terms, Words, Work
 
@@ -106,9 +107,7 @@ class BootstrapKey(Key):
         if not self.source.balanced:
             return np.concatenate([np.zeros(int(self.target.dimension), np.uint64), polynomial])
         # A zero mask spares the first step its noise, which a stand-in has too few steps to hide.
-        secret, silence = bench.bits(self.target), ("gaussian", 0.0)
-        glwe = as_rows(_native.encrypt_glwe(secret, polynomial, silence, bench.seed()), 1)
-        return glwe.ravel()
+        return noiseless_glwes(bench, self.target, polynomial[None]).ravel()
 
     def shortened(self, fraction: float) -> tuple["BootstrapKey", float]:
         """This key with fewer steps, and how many times fewer."""
@@ -143,11 +142,11 @@ class BootstrapKey(Key):
 
 
 @dataclass(frozen=True)
-class BlindRotation(Operator):
+class Rotation(Operator):
+    """What every rotation by a bootstrap key shares. Each kind says what it rotates, in `run`."""
+
     correlated_terms: ClassVar[tuple[str, ...]] = ("rounding", "fft")
     key: BootstrapKey
-    table: Table
-    switch: str | None
 
     def outputs(self, *inputs: Form) -> Sequence[Form]:
         return [Form(self.key.target, self.key.log2_q)]
@@ -161,14 +160,6 @@ class BlindRotation(Operator):
     def work(self) -> Sequence[Work]:
         return self.key.rotation_work()
 
-    def run(self, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
-        (batch,), key, degree = inputs, self.key, int(self.key.target.degree)
-        polynomial, constant = self.table.accumulator(degree, self.switch)
-        accumulator = bench.once((key.name, self.table), lambda: key.trivial(bench, polynomial))
-        rows = extract(key.rotate(bench, batch, accumulator), degree)
-        rows[:, -1] += constant
-        return [Batch(key.target, rows, self.table.look_up(batch.expected))]
-
     def noiseless_inputs(self, bench: Bench, count: int, *inputs: Form) -> Sequence[Batch]:
         return super().noiseless_inputs(bench, count, replace(inputs[0], secret=self.key.source))
 
@@ -177,12 +168,18 @@ class BlindRotation(Operator):
         return replace(self, key=key), scale
 
 
-def extract(glwes: Words, degree: int, coefficient: int = 0) -> Words:
-    """One coefficient of each GLWE, as an LWE ciphertext under the same secret bits."""
-    polynomials = glwes.reshape(len(glwes), -1, degree)
-    masks = polynomials[:, :-1]
-    mask = np.concatenate([masks[..., coefficient::-1], -masks[..., :coefficient:-1]], axis=2)
-    return np.column_stack([mask.reshape(len(glwes), -1), polynomials[:, -1, coefficient]])
+@dataclass(frozen=True)
+class BlindRotation(Rotation):
+    table: Table
+    switch: str | None
+
+    def run(self, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
+        (batch,), key, degree = inputs, self.key, int(self.key.target.degree)
+        polynomial, constant = self.table.accumulator(degree, self.switch)
+        accumulator = bench.once((key.name, self.table), lambda: key.trivial(bench, polynomial))
+        rows = extract(key.rotate(bench, batch, accumulator), degree)
+        rows[:, -1] += constant
+        return [Batch(key.target, rows, self.table.look_up(batch.expected))]
 
 
 def bootstrap_key(

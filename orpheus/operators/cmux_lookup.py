@@ -9,7 +9,8 @@ from orpheus import _native
 from orpheus.circuit import Batch, Bench, Form, Noise, Operator, Wire
 from orpheus.circuit.bench import as_rows
 from orpheus.errors import InputError
-from orpheus.operators.ring_product import Product, expect_stage, noiseless_glwes
+from orpheus.operators.glwe import noiseless_glwes
+from orpheus.operators.ring_product import Product, expect_stage
 from orpheus.operators.scheme_switch import ggsw_plaintexts
 from orpheus.parameters import Gadget, Number, Secret, Terms, Words, Work
 

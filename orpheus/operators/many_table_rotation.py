@@ -10,13 +10,12 @@ import numpy as np
 from orpheus.circuit import Batch, Bench, Circuit, Form, Margin, Noise, Operator, Wire
 from orpheus.circuit.bench import as_rows
 from orpheus.errors import InputError
+from orpheus.operators.glwe import glwe_batch, noiseless_glwes
 from orpheus.operators.modulus_switch import ModulusSwitch
 from orpheus.operators.ring_product import (
     RingForm,
     RingKey,
     gadget_words,
-    glwe_batch,
-    noiseless_glwes,
     require_ring,
     ring_gadget,
 )
@@ -62,8 +61,7 @@ class ManyTableRotation(Operator):
     def run(self, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
         (batch,), ring, native = inputs, self.key.target, self.key.native(bench)
         # A zero mask spares the first step its noise, which a stand-in has too few steps to hide.
-        nothing = np.zeros((1, int(ring.degree)), np.uint64)
-        zero = noiseless_glwes(bench, ring, nothing) if self.key.source.balanced else None
+        zero = noiseless_glwes(bench, ring, 1) if self.key.source.balanced else None
         # Only whole groups are run, and the clock counts the batch's share of them.
         groups = len(batch) if bench.blank else math.ceil(len(batch) / self.together)
         lwes = np.resize(batch.ciphertexts, (groups * self.together, batch.ciphertexts.shape[1]))

@@ -6,9 +6,8 @@ edges. One node rotates the constant; a second applies each factor, which multip
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import ClassVar
 
 import numpy as np
 
@@ -16,34 +15,21 @@ from orpheus import _native
 from orpheus.circuit import Batch, Bench, Form, Noise, Operator, Wire
 from orpheus.circuit.bench import as_rows
 from orpheus.errors import InputError
-from orpheus.operators.accumulator_rotation import enter_once, first_phases, noiseless_glwes
-from orpheus.operators.blind_rotation import BootstrapKey
+from orpheus.operators.accumulator_rotation import enter_once
+from orpheus.operators.blind_rotation import BootstrapKey, Rotation
+from orpheus.operators.glwe import first_phases, noiseless_glwes
 from orpheus.operators.tables import Encoding
-from orpheus.parameters import Secret, Terms, Work
+from orpheus.parameters import Secret, Work
 
 #: Each table's values, by message. Entries past a table's end are zero.
 Rows = tuple[tuple[int, ...], ...]
 
 
 @dataclass(frozen=True)
-class ConstantRotation(Operator):
+class ConstantRotation(Rotation):
     """Its output is a whole GLWE. `expected` stays the input's plaintext, for the extraction."""
 
-    correlated_terms: ClassVar[tuple[str, ...]] = ("rounding", "fft")
-    key: BootstrapKey
     target: Encoding
-
-    def outputs(self, *inputs: Form) -> Sequence[Form]:
-        return [Form(self.key.target)]
-
-    def added_noise(self) -> Terms:
-        return self.key.rotation_noise()
-
-    def noise(self, added: Noise, *inputs: Wire) -> Sequence[Noise]:
-        return [added]
-
-    def work(self) -> Sequence[Work]:
-        return self.key.rotation_work()
 
     def run(self, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
         (batch,), key = inputs, self.key
@@ -55,13 +41,6 @@ class ConstantRotation(Operator):
         phases = first_phases(bench, key.target, glwes)
         errors = phases - np.where(phases < 2**63, half_step, -constant[:1])
         return [Batch(key.target, glwes, batch.expected, batch.expected + errors)]
-
-    def noiseless_inputs(self, bench: Bench, count: int, *inputs: Form) -> Sequence[Batch]:
-        return super().noiseless_inputs(bench, count, replace(inputs[0], secret=self.key.source))
-
-    def shortened(self, fraction: float) -> tuple[Operator, float]:
-        key, scale = self.key.shortened(fraction)
-        return replace(self, key=key), scale
 
 
 @dataclass(frozen=True)
@@ -112,9 +91,11 @@ class Extraction(Operator):
         ]
 
     def noiseless_inputs(self, bench: Bench, count: int, *inputs: Form) -> Sequence[Batch]:
-        glwes, zeros = noiseless_glwes(bench, self.secret, count).copy(), np.zeros(count, np.uint64)
-        glwes[:, int(self.secret.dimension) :] += np.uint64(2**63 // self.target.period)
-        return [Batch(self.secret, glwes, zeros, zeros)]
+        half_steps = np.full(
+            (count, int(self.secret.degree)), 2**63 // self.target.period, np.uint64
+        )
+        zeros = np.zeros(count, np.uint64)
+        return [Batch(self.secret, noiseless_glwes(bench, self.secret, half_steps), zeros, zeros)]
 
 
 @lru_cache(maxsize=16)

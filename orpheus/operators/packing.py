@@ -11,7 +11,8 @@ from orpheus import _native
 from orpheus.circuit import Batch, Bench, Circuit, Form, Noise, Operator, Wire
 from orpheus.circuit.bench import as_rows
 from orpheus.errors import InputError
-from orpheus.operators.accumulator_rotation import TableForm, Tables, first_phases
+from orpheus.operators.accumulator_rotation import TableForm, Tables
+from orpheus.operators.glwe import first_phases
 from orpheus.operators.modulus_switch import SWITCHES
 from orpheus.operators.ring_product import RingKey
 from orpheus.operators.tables import Encoding

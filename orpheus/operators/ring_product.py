@@ -6,8 +6,11 @@ from typing import ClassVar
 import numpy as np
 
 from orpheus import _native
-from orpheus.circuit import Batch, Bench, Circuit, Form
+from orpheus.circuit import Bench, Circuit, Form
 from orpheus.errors import InputError
+
+# Users' operators may import these three from here.
+from orpheus.operators.glwe import glwe_batch, noiseless_glwes, times_secret  # noqa: F401
 from orpheus.parameters import Gadget, Key, Number, Range, Secret, Terms, Words, Work
 
 #: The library's rounding by addition needs digits of at most this many bits.
@@ -126,38 +129,3 @@ def gadget_words(gadget: Gadget) -> Words:
     """1/B, 1/B², ... on the torus."""
     base_log, level = gadget.integers
     return np.array([1 << 64 - base_log * j for j in range(1, level + 1)], np.uint64)
-
-
-def times_secret(bench: Bench, secret: Secret, masks: Words) -> Words:
-    """Σ A_i·S_i modulo 2^64 and X^N + 1, over the last two axes. Exact: 22 bits go at a time."""
-    degree = int(secret.degree)
-    twist = np.exp(1j * np.pi * np.arange(degree // 2) / degree)
-
-    def spectra(polynomials: Words) -> np.ndarray:
-        low, high = np.split(polynomials.astype(np.float64), 2, axis=-1)
-        return np.fft.fft((low + 1j * high) * twist)
-
-    secrets = spectra(bench.bits(secret).reshape(-1, degree))
-    total = np.zeros((*masks.shape[:-2], degree), np.uint64)
-    for shift in map(np.uint64, (0, 22, 44)):
-        limbs = spectra(masks >> shift & np.uint64(2**22 - 1))
-        folded = np.fft.ifft((limbs * secrets).sum(axis=-2)) / twist
-        exact = np.concatenate([folded.real, folded.imag], axis=-1).round().astype(np.int64)
-        total += exact.view(np.uint64) << shift
-    return total
-
-
-def glwe_batch(bench: Bench, secret: Secret, rows: Words, expected: Words) -> Batch:
-    """Rows of GLWE ciphertexts, with the phases of as many coefficients as `expected` has."""
-    glwes = rows.reshape(len(rows), -1, int(secret.rank) + 1, int(secret.degree))
-    phases = glwes[:, :, -1] - times_secret(bench, secret, glwes[:, :, :-1])
-    return Batch(secret, rows, expected, phases.reshape(len(rows), -1)[:, : expected.shape[1]])
-
-
-def noiseless_glwes(bench: Bench, secret: Secret, plaintexts: Words) -> Words:
-    """Each row's polynomials, under uniform masks and no error."""
-    bodies = plaintexts.reshape(len(plaintexts), -1, int(secret.degree))
-    shape = *bodies.shape[:2], int(secret.rank) + 1, int(secret.degree)
-    glwes = bench.random.integers(2**64, size=shape, dtype=np.uint64)
-    glwes[:, :, -1] = bodies + times_secret(bench, secret, glwes[:, :, :-1])
-    return glwes.reshape(len(plaintexts), -1)

@@ -8,13 +8,12 @@ import numpy as np
 
 from orpheus.circuit import Batch, Bench, Circuit, Form, Noise, Operator, Wire
 from orpheus.circuit.bench import as_rows
+from orpheus.operators.glwe import glwe_batch, noiseless_glwes
 from orpheus.operators.ring_product import (
     RingForm,
     RingKey,
     expect_stage,
     gadget_words,
-    glwe_batch,
-    noiseless_glwes,
     require_ring,
     ring_gadget,
 )

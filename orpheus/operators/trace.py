@@ -8,6 +8,7 @@ import numpy as np
 
 from orpheus.circuit import Batch, Bench, Circuit, Form, Noise, Operator, Wire
 from orpheus.circuit.bench import as_rows
+from orpheus.operators.glwe import glwe_batch, noiseless_glwes
 from orpheus.operators.many_table_rotation import signed_levels
 from orpheus.operators.ring_product import (
     Product,
@@ -15,8 +16,6 @@ from orpheus.operators.ring_product import (
     RingKey,
     expect_stage,
     gadget_words,
-    glwe_batch,
-    noiseless_glwes,
     require_ring,
     ring_gadget,
 )

@@ -1,5 +1,6 @@
 """Units. Noise is always a variance on the torus, V = (σ/q)²."""
 
+import math
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -25,6 +26,11 @@ class Work:
     subroutine: str
     amount: Number
     footprint: Number = 1
+
+
+def log2_sigma_of(variance: float) -> float:
+    """log2 of the absolute σ, out of q = 2^64."""
+    return 64 + math.log2(variance) / 2
 
 
 def to_words(torus: Number) -> Words:

@@ -2,9 +2,12 @@
 
 import math
 import re
+from typing import Literal, TypeAlias
 
 from orpheus.errors import InputError
 
+#: What a failure target bounds: each critical probe, or their sum over one run of the pattern.
+Per: TypeAlias = Literal["bootstrap", "block"]
 LOOSEST_LOG2_PERR, TIGHTEST_LOG2_PERR = -1, -1000
 _POWER_OF_TWO = re.compile(r"2(?:\^|\*\*)[({]?([^(){}]+)[)}]?")
 
@@ -34,3 +37,8 @@ def parse_perr(perr: str | float) -> float:
             f"2^{LOOSEST_LOG2_PERR}: write it as 2^-40, -40, 40 or 9.1e-13"
         )
     return log2_perr
+
+
+def check_per(per: str) -> None:
+    if per not in ("bootstrap", "block"):
+        raise InputError(f"the target is per bootstrap or per block, not per {per!r}")

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from orpheus.circuit import ParameterSet, Probe
 from orpheus.circuit.graph import log2_perr_of
+from orpheus.parameters.quantities import log2_sigma_of
 from orpheus.search.branch_and_bound import Search, best_sets
 from orpheus.search.problem import Problem
 
@@ -36,7 +37,7 @@ def explain_infeasible(problem: Problem) -> str:
     share = float(terms[source] / probe.wire.noise.variance)
     reached = math.ceil(log2_perr_of(nearest.circuit, problem.per))
     if probe.margin is None:
-        way_out = f"The least σ there is 2^{64 + math.log2(probe.wire.noise.variance) / 2:.1f}"
+        way_out = f"The least σ there is 2^{log2_sigma_of(float(probe.wire.noise.variance)):.1f}"
     elif reached <= -1:
         way_out = f"The nearest feasible target is 2^{reached}"
     else:

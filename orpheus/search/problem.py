@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from orpheus.circuit.pattern import Argument
 from orpheus.cost import Pricing
 from orpheus.errors import InputError
 from orpheus.parameters import Number, Range
+from orpheus.parameters.targets import Per
 from orpheus.security import SecurityLevel
 
 
@@ -46,8 +47,7 @@ class Problem:
     security: SecurityLevel
     pricing: Pricing
     space: Space = field(default_factory=Space)
-    #: Whether `log2_perr` bounds each critical probe, or their sum over one run of the pattern.
-    per: Literal["bootstrap", "block"] = "bootstrap"
+    per: Per = "bootstrap"
     most_key_bytes: float = math.inf
 
     def secure_variance(self, key: str, dimension: Number, log2_q: int) -> Number:

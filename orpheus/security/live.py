@@ -1,8 +1,9 @@
 """The two jobs that need SageMath: building the table, and judging instances exactly."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from orpheus.progress import Progress
 from orpheus.security.estimator import COST_MODEL, DEFAULT_TIME_LIMIT_S, MAIN_ATTACKS, Estimator
 from orpheus.security.grid import table_instances
 from orpheus.security.instance import Estimate, LweInstance
@@ -11,7 +12,6 @@ from orpheus.security.table import TABLE_PATH, SecurityTable
 
 POINTS_FILE = Path("datasets", "security", "points.csv")
 EXACT_FILE = Path("datasets", "security", "exact.csv")
-Progress = Callable[[int, int], None]
 
 
 def build_security_table(

@@ -1,12 +1,14 @@
 """Many instances through the estimator: in parallel, resumable, one CSV row an attack."""
 
-from collections.abc import Callable, Iterable, Sequence
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
 from orpheus.errors import InputError, NegativeAnswer
 from orpheus.machines.fleet import open_fleet
+from orpheus.progress import Progress
 from orpheus.security.estimator import (
     COST_MODEL,
     DEFAULT_TIME_LIMIT_S,
@@ -17,7 +19,7 @@ from orpheus.security.estimator import (
     stop_processes,
 )
 from orpheus.security.instance import Estimate, LweInstance
-from orpheus.storage.rows import Row, open_rows
+from orpheus.storage.rows import Row, open_rows, row_refusal
 
 POINTS_VERSION = 1
 AttackCosts = dict[LweInstance, dict[str, float]]
@@ -32,7 +34,7 @@ def survey(
     jobs: int = 1,
     scheduler: str | None = None,
     time_limit_s: float = DEFAULT_TIME_LIMIT_S,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    progress: Progress = lambda done, total: None,
 ) -> list[Estimate]:
     """Estimate each instance, running only the attacks that `points_file` does not yet hold.
 
@@ -41,7 +43,7 @@ def survey(
     """
     wanted = list(dict.fromkeys(instances))
     with open_rows(points_file, POINTS_VERSION) as log, open_fleet(scheduler, jobs) as fleet:
-        known = attack_costs(log.rows, estimator.commit)
+        known = attack_costs(log.rows, estimator.commit, points_file)
         tasks = [(i, a) for i in wanted for a in attacks if a not in known.get(i, {})]
         queue = ((task, partial(run_attack, estimator, *task, time_limit_s)) for task in tasks)
         failures = []
@@ -55,7 +57,7 @@ def survey(
                 progress(done, len(tasks))
         finally:
             fleet.everywhere(stop_processes)
-        known = attack_costs(log.rows, estimator.commit)
+        known = attack_costs(log.rows, estimator.commit, points_file)
     if failures:
         raise NegativeAnswer(
             f"{len(failures)} attack(s) gave no answer, so no level is claimed. Run again to "
@@ -70,18 +72,19 @@ def cheapest(instance: LweInstance, costs: dict[str, float]) -> Estimate:
     return Estimate(instance, costs[attack], attack)
 
 
-def attack_costs(rows: Iterable[Row], commit: str) -> AttackCosts:
+def attack_costs(rows: Iterable[Row], commit: str, origin: object = "the points") -> AttackCosts:
     """The finished attacks of one estimator commit, by instance."""
     costs: AttackCosts = {}
-    for row in rows:
+    for number, row in enumerate(rows, 1):
         try:
             if row["estimator_commit"] == commit and row["bits"]:
-                instance = LweInstance(
-                    int(row["n"]), float(row["log2_sigma"]), float(row["log2_q"])
-                )
-                costs.setdefault(instance, {})[row["attack"]] = float(row["bits"])
-        except (KeyError, ValueError) as error:
-            raise InputError(f"not a row of estimator points ({error}): {row}") from error
+                n, bits = float(row["n"]), float(row["bits"])
+                if not n.is_integer() or math.isnan(bits):
+                    raise ValueError("`n` must be a whole number, and `bits` a number")
+                instance = LweInstance(int(n), float(row["log2_sigma"]), float(row["log2_q"]))
+                costs.setdefault(instance, {})[row["attack"]] = bits
+        except (KeyError, ValueError, InputError) as error:
+            raise row_refusal(origin, number, error) from error
     return costs
 
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import groupby, pairwise
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -43,9 +43,9 @@ class Security:
 
 
 class TableRow(Record):
-    noise_gap: float
-    dimensions: list[int] = Field(min_length=2)
-    bits: list[float]
+    noise_gap: float = Field(gt=0, le=4096)
+    dimensions: list[Annotated[int, Field(ge=1, le=2**32)]] = Field(min_length=2)
+    bits: list[Annotated[float, Field(ge=0, le=2**32)]]
 
     @model_validator(mode="after")
     def _rises(self) -> Self:

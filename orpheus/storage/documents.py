@@ -25,12 +25,7 @@ class Document(Record):
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        text = read_text(path, SIZE_LIMIT)
-        try:
-            data = json.loads(text, object_pairs_hook=_without_repeats)
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"{path} is not valid JSON: {error}") from error
-        return cls.from_json(data, str(path))
+        return cls.from_json(parse_json(read_text(path, SIZE_LIMIT), path), str(path))
 
     @classmethod
     def from_json(cls, data: object, origin: str) -> Self:
@@ -46,8 +41,11 @@ class Document(Record):
             return cls.model_validate(data)
         except ValidationError as error:
             first = error.errors()[0]
-            place = ".".join(map(str, first["loc"]))
-            raise InputError(f"{origin}: `{place}`: {first['msg']}") from error
+            place, cause = first["loc"], first["msg"]
+            if place and place[-1] in ("bool", "int"):
+                # Of a value that may have several types, only the first one's complaint is here.
+                place, cause = place[:-1], f"{first['input']!r:.40} is not a value that it takes"
+            raise InputError(f"{origin}: `{'.'.join(map(str, place))}`: {cause}") from error
 
     def to_json(self) -> dict[str, Any]:
         return {"format": self.FORMAT, "version": self.VERSION, **self.model_dump(mode="json")}
@@ -60,10 +58,18 @@ def write_json(path: Path, data: Mapping[str, object]) -> None:
     write_whole(path, json.dumps(data, indent=2, allow_nan=False) + "\n")
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    members: dict[str, Any] = {}
-    for name, value in pairs:
-        if name in members:
-            raise ValueError(f"`{name}` is given twice; keep one")
-        members[name] = value
-    return members
+def parse_json(text: str, path: Path) -> Any:
+    """Refuses a name with two values, of which a plain parser would silently keep the last."""
+
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        members: dict[str, Any] = {}
+        for name, value in pairs:
+            if members.setdefault(name, value) is not value:
+                # The name is printed, so its quoted form loses the quotes and keeps the escapes.
+                raise InputError(f"{path} gives {repr(name[:100])[1:-1]} twice: keep one")
+        return members
+
+    try:
+        return json.loads(text, object_pairs_hook=without_repeats)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON: {error}") from error

@@ -25,6 +25,12 @@ def read_rows(path: Path, version: int) -> list[Row]:
     return _parse(path, read_text(path, SIZE_LIMIT), version)
 
 
+def row_refusal(origin: object, number: int, error: Exception) -> InputError:
+    """For what went wrong while the cells of a row were read."""
+    cause = f"the column {error} is missing" if isinstance(error, KeyError) else error
+    return InputError(f"{origin}, row {number}: {cause}. Mend or delete the row")
+
+
 class RowLog:
     """An open file of rows: those already there, and a way to add more."""
 

@@ -2,11 +2,12 @@
 
 import dataclasses
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from orpheus.errors import InputError
 from orpheus.parameters import parse_perr
+from orpheus.progress import Progress
 from orpheus.trace.diagnosis import DEFAULT_LOG2_PERR, ProbeReport, TraceReport, Verdict, diagnose
 from orpheus.trace.prediction import with_prediction
 from orpheus.trace.program import keep_trace, private_folder, run_probed
@@ -26,7 +27,7 @@ _STANDARD_ERROR = 2
 def read_trace(
     path: str | os.PathLike[str],
     perr: str | float = DEFAULT_LOG2_PERR,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> TraceReport:
     """Decrypt a trace in one pass and judge each probe against the failure probability given."""
     log2_perr = parse_perr(perr)
@@ -38,7 +39,7 @@ def probe_program(
     perr: str | float = DEFAULT_LOG2_PERR,
     keep: str | os.PathLike[str] | None = None,
     timeout_s: float | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> TraceReport:
     """Run a program and read its trace, which is deleted unless `keep` names a file for it.
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from orpheus.errors import InputError
+from orpheus.progress import Progress
 from orpheus.trace.decrypt import decrypt
 from orpheus.trace.format import Layout, Note, Timing
 from orpheus.trace.reader import Batch, Cut, read_events
@@ -73,7 +74,7 @@ class Tally:
 
 def tally_file(
     path: Path,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
     label: str | None = None,
     margins: Mapping[str, float] | None = None,
 ) -> Tally:

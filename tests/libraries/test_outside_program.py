@@ -12,8 +12,8 @@ from traces import noisy, timing
 
 from orpheus.circuit import load_pattern
 from orpheus.libraries import load_library, outside
-from orpheus.libraries.words import from_words, to_words
 from orpheus.measure.retest import retest
+from orpheus.parameter_words import from_words, to_words
 from orpheus.search.problem import secure_set
 from orpheus.security import SecurityLevel
 

@@ -135,7 +135,7 @@ def test_every_probe_of_the_whole_loop(norm, key_order):
 @pytest.mark.parametrize("apart", [1 / 16, 1 / 2, 15 / 16])
 def test_the_covariance_of_one_rotations_coefficients(apart):
     from orpheus.circuit import Batch
-    from orpheus.operators.blind_rotation import extract
+    from orpheus.operators.glwe import extract
 
     parameters = cjp_set(n=32, pbs=(14, 1))
     node = parameters.circuit.nodes["blind_rotation"]

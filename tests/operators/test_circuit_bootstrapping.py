@@ -16,8 +16,8 @@ from orpheus.errors import InputError
 from orpheus.libraries.tfhe_rs.stand_ins import StandIn
 from orpheus.libraries.tfhe_rs.whole_runs import probed_errors
 from orpheus.operators import Encoding, automorphism_keys, encryption, trace
+from orpheus.operators.glwe import times_secret
 from orpheus.operators.product_tails import ProductMargin
-from orpheus.operators.ring_product import times_secret
 from orpheus.parameters import Secret
 
 BYTE = {"p": 256}

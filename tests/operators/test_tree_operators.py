@@ -21,9 +21,9 @@ from orpheus.operators import (
     packing,
     packing_key,
 )
+from orpheus.operators.glwe import glwe_batch
 from orpheus.operators.multi_value import factors, gain_bounds
 from orpheus.operators.rijndael import SBOX
-from orpheus.operators.ring_product import glwe_batch
 from orpheus.parameters import Gaussian
 
 QUIET = Gaussian(2.0)

@@ -1,16 +1,14 @@
 """Reads parameter sets from other people's files, by their content and whatever their suffix."""
 
 import difflib
-import json
 import re
 import tomllib
 from pathlib import Path
-from typing import Any
 
 from orpheus.audit.readers.fields import field_of
 from orpheus.audit.readers.interpret import Hints, interpret
 from orpheus.audit.readers.own_file import is_own_file, read_own_file
-from orpheus.audit.readers.record import FIELDS_OF_A_SET, Record, shown
+from orpheus.audit.readers.record import FIELDS_OF_A_SET, Record
 from orpheus.audit.readers.rust_source import looks_like_rust, read_rust
 from orpheus.audit.readers.tables import read_table
 from orpheus.audit.readers.tfhe_struct import read_tfhe_struct
@@ -18,6 +16,7 @@ from orpheus.audit.readers.trees import read_tree
 from orpheus.audit.stated import StatedSet
 from orpheus.errors import InputError
 from orpheus.libraries.tfhe_formats import shipped_names, shipped_set
+from orpheus.storage.documents import parse_json
 from orpheus.storage.files import MIB, read_text
 
 __all__ = ["Hints", "read_sets"]
@@ -39,7 +38,7 @@ def read_sets(source: str | Path, hints: Hints) -> list[StatedSet]:
     text = _FENCE.sub("", read_text(path, LARGEST_FILE)).replace("\N{NO-BREAK SPACE}", " ")
     try:
         if _JSON_START.match(text):
-            tree = _json(text, path)
+            tree = parse_json(text, path)
             if is_own_file(tree):
                 return [read_own_file(tree, path, hints)]
             records = read_tree(tree, str(path), path.stem)
@@ -71,20 +70,6 @@ def _records(text: str, path: Path) -> list[Record]:
             ) from error
         return read_tree(tree, str(path), path.stem)
     return read_table(text, str(path))
-
-
-def _json(text: str, path: Path) -> Any:
-    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        found: dict[str, Any] = {}
-        for key, value in pairs:
-            if found.setdefault(key, value) is not value:
-                raise InputError(f"{path} gives {shown(key)} twice: keep one")
-        return found
-
-    try:
-        return json.loads(text, object_pairs_hook=without_repeats)
-    except ValueError as error:
-        raise InputError(f"{path} is not valid JSON: {error}") from error
 
 
 def _shipped(source: str) -> Record:

@@ -6,7 +6,6 @@ import typer
 from orpheus.audit import audit
 from orpheus.audit.readers.noise import SigmaUnit
 from orpheus.cli import options, output
-from orpheus.cli.commands.parameter_generation import Switch
 from orpheus.errors import NegativeAnswer
 from orpheus.report.audit import audit_report
 
@@ -37,7 +36,7 @@ def command(
         SigmaUnit | None, typer.Option(help="The unit of a σ whose name gives none.")
     ] = None,
     modulus_switch: Annotated[
-        Switch | None, typer.Option(help="[default: the file's, or standard]")
+        options.Switch | None, typer.Option(help="[default: the file's, or standard]")
     ] = None,
     pattern: Annotated[
         Path | None, typer.Option(help="The .py file of your own pattern, for its parameter file.")

@@ -15,13 +15,11 @@ _NAMES = ", ".join(method.name for method in METHODS)
 def command(
     library: options.LibraryArgument = "tfhe-rs",
     machine: options.MachineArgument = "reference",
-    perr: Annotated[
-        str, typer.Argument(metavar="PERR", help="Failure probability: 2^-40, -40, 40 or 9.1e-13.")
-    ] = "2^-128",
+    perr: options.PerrArgument = "2^-128",
     per: Annotated[
         options.Per, typer.Option(help="What PERR bounds; a block is 128 bits.")
     ] = options.Per.bootstrap,
-    security: Annotated[str, typer.Option(metavar="BITS|tfhe-rs", help="80 to 256.")] = "128",
+    security: options.SecurityOption = "128",
     methods: Annotated[
         list[str] | None,
         typer.Option("--method", metavar="NAME", help=f"Only this one of {_NAMES}. Repeatable."),

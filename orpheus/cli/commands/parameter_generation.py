@@ -7,6 +7,7 @@ import typer
 
 from orpheus.circuit import load_pattern
 from orpheus.cli import options, output
+from orpheus.cli.options import Switch
 from orpheus.errors import NegativeAnswer
 from orpheus.generation import Generation, parameter_generation
 from orpheus.report.tables import generation_report
@@ -18,11 +19,6 @@ class Format(StrEnum):
     json = "json"
     rust = "rust"
     tfhe_json = "tfhe-json"
-
-
-class Switch(StrEnum):
-    standard = "standard"
-    centered = "centered"
 
 
 class Noise(StrEnum):
@@ -39,9 +35,7 @@ def command(
     library: options.LibraryArgument,
     machine: options.MachineArgument,
     pattern: options.PatternArgument,
-    perr: Annotated[
-        str, typer.Argument(metavar="PERR", help="Failure probability: 2^-40, -40, 40 or 9.1e-13.")
-    ],
+    perr: options.PerrArgument,
     p: Annotated[int, typer.Argument(metavar="P", help=options.MODULUS_HELP)],
     retest: Annotated[
         bool, typer.Option("--retest", help="Race the best sets, and check one on ciphertexts.")
@@ -57,7 +51,7 @@ def command(
     message_modulus: Annotated[
         int | None, typer.Option(help="Split P into shortint's message and carry; sets the norm.")
     ] = None,
-    security: Annotated[str, typer.Option(metavar="BITS|tfhe-rs", help="80 to 256.")] = "128",
+    security: options.SecurityOption = "128",
     modulus_switch: Annotated[Switch | None, typer.Option(help="[default: searched]")] = None,
     keyswitch_bits: Annotated[
         int | None, typer.Option(metavar="64|32", help="[default: searched]")

@@ -67,7 +67,7 @@ def perr(
     pattern: options.PatternArgument,
     moduli: Annotated[list[int], typer.Argument(metavar="P...", help="One curve for each.")],
     norm: Annotated[float | None, typer.Option(help="2-norm of the weights.")] = None,
-    security: Annotated[str, typer.Option(metavar="BITS|tfhe-rs", help="80 to 256.")] = "128",
+    security: options.SecurityOption = "128",
     ranges: options.RangesOption = None,
     arguments: options.ArgumentsOption = None,
     per: Annotated[

@@ -2,8 +2,9 @@
 
 from orpheus import _native
 from orpheus.circuit import ParameterSet
-from orpheus.libraries.interface import Evidence, Measurement, Progress, RetestPlan
+from orpheus.libraries.interface import Evidence, Measurement, RetestPlan
 from orpheus.libraries.tfhe_rs import stages, timing, whole_runs
+from orpheus.progress import Progress
 
 __all__ = ["TfheRs"]
 

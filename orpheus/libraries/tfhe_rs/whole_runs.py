@@ -20,7 +20,6 @@ _OPERATIONS = 4e10
 #: A sum takes its terms from neighbours in the batch, which must be distinct ciphertexts.
 _BATCH = 8
 _TIMED_RUNS = 5
-_BASE_MEMORY = 300 << 20
 
 
 @dataclass(frozen=True)
@@ -95,7 +94,7 @@ def plan(parameters: ParameterSet, runs: int | None) -> RetestPlan:
     runs_a_key = (_turn_count(circuit, runs) + 1) * _BATCH / min(threads, _BATCH) + _TIMED_RUNS
     staged = run_seconds / operations * stages.OPERATIONS / 2 / threads
     seconds = KEYS * (key_seconds + runs_a_key * run_seconds) + staged
-    return RetestPlan(seconds, int(1.1 * parameters.key_bytes) + _BASE_MEMORY)
+    return RetestPlan.holding_keys(parameters, seconds)
 
 
 def _turns(circuit: Circuit, bench: Bench, size: int) -> Iterator[dict[Wire, Batch]]:

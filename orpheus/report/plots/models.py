@@ -7,7 +7,7 @@ import math
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from orpheus.circuit.pattern import Argument
 from orpheus.errors import InputError, NegativeAnswer
 from orpheus.generation import parameter_generation
 from orpheus.libraries import Library, load_library
+from orpheus.parameters.targets import Per
 from orpheus.report.plots.canvas import BLUE, COLOURS, GREY, ORANGE, canvas, image_format
 from orpheus.search import Space
 from orpheus.security import SecurityLevel
@@ -134,7 +135,7 @@ def plot_perr(
     arguments: Mapping[str, Argument] | None = None,
     security: str | float = 128,
     space: Space | None = None,
-    per: Literal["bootstrap", "block"] = "bootstrap",
+    per: Per = "bootstrap",
 ) -> dict[str, Any]:
     """The best set's predicted time against the failure target; null where none is feasible."""
     image_format(Path(output))

@@ -132,18 +132,6 @@ fn grouped_phases(
     })
 }
 
-#[pyfunction]
-fn encrypt_glwe(
-    py: Python<'_>,
-    secret: Words,
-    body: Words,
-    distribution: NamedNoise,
-    seed: u64,
-) -> Batch<'_> {
-    let (secret, body, noise) = (secret.to_vec(py)?, body.to_vec(py)?, noise(distribution)?);
-    computed_words(py, || rotation::encrypt_glwe(&secret, &body, noise, seed))
-}
-
 /// How many threads a parallel batch runs on.
 #[pyfunction]
 fn thread_count() -> usize {
@@ -162,6 +150,5 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<BootstrapKey>()?;
     module.add_function(wrap_pyfunction!(switch_modulus, module)?)?;
     module.add_function(wrap_pyfunction!(grouped_phases, module)?)?;
-    module.add_function(wrap_pyfunction!(encrypt_glwe, module)?)?;
     module.add_function(wrap_pyfunction!(thread_count, module)?)
 }
