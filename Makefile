@@ -5,7 +5,7 @@ NATIVE_SOURCES := Cargo.toml Cargo.lock $(shell find aes probes -name '*.rs' -o 
 # Tests build with cargo too; one interpreter for both keeps the binding from being rebuilt.
 export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
 
-.PHONY: run test lint install wheel-check
+.PHONY: run test lint install wheel-check install-check
 
 ## Calibrate this machine as `local`, train its model, and emit retested sets into run/.
 run: install
@@ -34,8 +34,15 @@ install: .venv/installed
 	$(BIN)/python -m pip install --quiet --editable '.$(EXTRAS)'
 	touch .venv/installed $@
 
-## Install a wheel outside the checkout, and run it from an empty folder.
+## Install a wheel outside the checkout, and run the main job and the AES engine from it.
 wheel-check: .venv/dev
 	rm -rf dist
 	$(BIN)/maturin build --quiet --release --locked --interpreter $(PYO3_PYTHON) --out dist
-	$(BIN)/python tests/check_wheel.py dist/*.whl
+	$(BIN)/python tests/check_install.py dist/*.whl
+
+## The same for the sdist and for the last commit's git URL. They reuse the compiled tfhe-rs.
+install-check: export CARGO_TARGET_DIR ?= $(CURDIR)/target
+install-check: wheel-check
+	$(BIN)/maturin sdist --out dist
+	$(BIN)/python tests/check_install.py dist/*.tar.gz
+	$(BIN)/python tests/check_install.py git+file://$(CURDIR)

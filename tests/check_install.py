@@ -1,35 +1,63 @@
-"""Checks that a wheel works away from the checkout: `python tests/check_wheel.py WHEEL`."""
+"""Installs ORPHEUS into a new environment, and follows the manual there, in an empty folder.
+
+python tests/check_install.py WHEEL | SDIST | git+file://CHECKOUT
+"""
 
 import json
 import os
 import subprocess
 import sys
 import tempfile
-import zipfile
+import venv
 from pathlib import Path
 
+from manual import ROOT, blocks, run_shell
 
-def check(wheel):
-    with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(wheel) as archive:
-        top = {name.split("/")[0] for name in archive.namelist()}
-        assert {name for name in top if not name.endswith(".dist-info")} == {"orpheus"}, top
-        archive.extractall(site := Path(folder, "site"))
+TOP_LEVEL = """
+from importlib.metadata import files
+print(*sorted({file.parts[0] for file in files("orpheus-fhe")}))
+"""
+#: The README's main job on fewer sets, and a real AES block on the quickest shipped set.
+QUICKER = {
+    r"data_generation .*": r"\g<0> --max_n_sets 8 --range N=1024:4096 --range k=1",
+    r"--retest .*": r"\g<0> --runners-up 0 --n_tests 32 --seed 1",
+    r"--parameters \S+": "--parameters aes-cbs-40",
+}
 
-        def python(code, *words):
-            environment = {**os.environ, "PYTHONPATH": str(site)}
-            command = [sys.executable, "-c", code, *words]
-            return subprocess.check_output(command, cwd=folder, env=environment, text=True)
 
-        assert python("import orpheus; print(orpheus.__file__)").startswith(str(site))
-        words = "parameter_generation tfhe-rs reference cjp 2^-128 16 --format json"
-        result = json.loads(python("from orpheus.cli import main; main()", *words.split()))
-        assert result["log2_perr"] <= -128
-        assert result["security_bits"] >= 128
-        python("import orpheus.aes.parameters as p; p.engine_parameters('hippogryph-128', False)")
-        tiny = Path(__file__).parent.resolve() / "aes" / "samples" / "tiny-insecure.json"
-        python("import sys, orpheus.aes as aes; aes.bench(sys.argv[1], unchecked=True)", str(tiny))
-    print(f"{wheel} works outside the checkout")
+def check(source, folder):
+    venv.create(folder / "venv", with_pip=True)
+    programs, work = folder / "venv" / "bin", folder / "work"
+    work.mkdir()
+    # The checkout's own interpreter and modules must play no part.
+    environment = {n: v for n, v in os.environ.items() if n not in ("PYTHONPATH", "PYO3_PYTHON")}
+    environment["PATH"] = f"{programs}{os.pathsep}{environment['PATH']}"
+
+    def output(program, *words):
+        command = [programs / program, *words]
+        return subprocess.check_output(command, cwd=work, env=environment, text=True)
+
+    output("pip", "install", "--quiet", "--disable-pip-version-check", "--no-compile", source)
+    # `..` leads to the command itself, in `bin`.
+    top = {name for name in output("python", "-c", TOP_LEVEL).split() if ".dist-info" not in name}
+    assert top == {"..", "orpheus"}, top
+    package = Path(output("python", "-c", "import orpheus; print(orpheus.__file__)").strip()).parent
+    assert package.is_relative_to(folder), package
+    assert (package / "py.typed").is_file() and (package / "_native.pyi").is_file()
+    assert list(package.parent.glob("orpheus_fhe-*.dist-info/licenses/LICENSE"))
+    assert output("orpheus", "--version").startswith("orpheus ")
+
+    examples = [block for block in blocks(ROOT / "README.md", "sh") if block.startswith("orpheus")]
+    for block in (*examples, blocks(ROOT / "docs/aes.md", "sh")[0]):
+        run_shell(block, work, QUICKER, environment)
+    emitted = json.loads((work / "set.json").read_text())
+    assert (emitted["machine"], emitted["measured"]["passed"]) == ("my-server", True)
+    assert emitted["log2_perr"] <= -128 <= 128 <= emitted["security_bits"]
+    assert (work / "data").read_text() == "Hello, Eurydice."
 
 
 if __name__ == "__main__":
-    check(sys.argv[1])
+    (given,) = sys.argv[1:]
+    with tempfile.TemporaryDirectory() as name:
+        check(given if "://" in given else Path(given).resolve(), Path(name).resolve())
+    print(f"{given} installs, and runs the main job and the AES engine")

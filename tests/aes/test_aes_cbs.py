@@ -131,8 +131,9 @@ def test_a_damaged_server_key_is_refused(parties, tmp_path):
             aes.Server(tmp_path / "server.key", parties.folder / "aes.key.tfhe")
 
 
-def test_keys_of_version_1_still_work(tmp_path):
-    folder, iv, data = SAMPLES / "version-1-cbs", bytes(16), b"sixteen bytes..."
+@pytest.mark.parametrize("sample", ["version-1-cbs", "version-1-ring"])
+def test_keys_of_version_1_still_work(tmp_path, sample):
+    folder, iv, data = SAMPLES / sample, bytes(16), b"sixteen bytes..."
     (tmp_path / "input").write_bytes(oracle(NIST_KEY, modes.CTR(iv), data))
     server = aes.Server(folder / "server.key", folder / "aes.key.tfhe")
     server.transcipher(iv, tmp_path / "input", tmp_path / "output.tfhe")

@@ -96,7 +96,7 @@ def test_a_file_too_weak_to_audit_is_refused(orpheus, tiny):
 @pytest.mark.parametrize(
     ("part", "name", "value"),
     [
-        ("values", "n", 600),
+        ("values", "n", 608),
         ("values", "ks_level", 2),
         ("noise", "packing", {"distribution": "gaussian", "log2_sigma": 2.0, "log2_q": 64}),
     ],

@@ -33,7 +33,9 @@ def sample(tmp_path):
     return tmp_path
 
 
-def test_a_transciphered_file_is_added_up_by_tfhe_rs(orpheus, parties, tmp_path):
+@pytest.mark.parametrize("method", ["tiny-insecure", "tiny-insecure-cbs"])
+def test_a_transciphered_file_is_added_up_by_tfhe_rs(orpheus, new_parties, method):
+    parties = new_parties(path := SAMPLES.parent / f"{method}.json")
     key, iv, data = bytes(range(16)), bytes(16), bytes([0b11100100, 0b00011011, 255, 0, 77])
     encrypted = Cipher(algorithms.AES(key), modes.CTR(iv)).encryptor().update(data)
     assert parties.transciphered(parties.server(key), iv, encrypted) == data
@@ -44,7 +46,9 @@ def test_a_transciphered_file_is_added_up_by_tfhe_rs(orpheus, parties, tmp_path)
     assert made["log2_perr"] <= -128
     assert made["log2_perr_block"] == pytest.approx(made["log2_perr"] + 3)
     assert made["security_bits"] > 131
-    assert made["arguments"]["in_dimension"] == 128
+    assert (
+        made["arguments"]["in_dimension"] == read_parameters(path).circuit.secrets["glwe"].dimension
+    )
     assert made["probes"]["block"]["log2_sigma"] <= made["arguments"]["out_log2_sigma"] == 49.17
 
     words = parties.folder / "output.tfhe", "--output", "data.uint8", "--format", "json"
@@ -78,6 +82,7 @@ def test_the_key_is_searched_for_the_engines_own_noise_and_target(changed, new_p
     ("words", "message"),
     [
         (("conversion-key", "client.key"), "client.key: this is no tfhe::ClientKey"),
+        (("conversion-key", SAMPLES.parent / "multi-bit-tfhe.key"), "a multi-bit key cannot"),
         (("conversion-key", "cut.key"), "cut.key: this is no tfhe::ClientKey, or a damaged one"),
         (("conversion-key", "tfhe.key", "--output", "tfhe.key"), "needed as an input"),
         (("conversion-key", "tfhe.key", "--perr", "often"), "often"),

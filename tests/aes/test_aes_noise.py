@@ -48,15 +48,23 @@ def mean_squares(runs):
     return {name: np.mean([run[name] ** 2 for run in runs]) for name in runs[0]}
 
 
-@pytest.mark.parametrize("switch", ["centered", "standard"])
-def test_every_probe_where_each_step_has_a_share(changed, switch):
+@pytest.mark.parametrize(
+    ("switch", "in_rings"), [("centered", False), ("standard", False), ("centered", True)]
+)
+def test_every_probe_where_each_step_has_a_share(changed, switch, in_rings):
     # Keyswitch, modulus switch and the steps before them all count here, so none can hide.
     values = {"N": 512, "bit_N": 128, "n": 48, "bit_n": 32, "modulus_switch": switch}
     gadgets = {"bit_ks": (4, 3), "ks": (4, 4), "bit_pbs": (16, 1), "pbs": (16, 1)}
     gadgets |= {"tree_pbs": (20, 1), "packing": (14, 1)}
+    noise = {"ks": gaussian(13.0, 32), "bit_ks": gaussian(16.5, 32)}
+    if in_rings:
+        values |= {"keyswitch": "ring", "keyswitch_bits": 64, "packing": "automorphisms"}
+        values |= {"n": 64, "lwe_N": 32, "bit_lwe_N": 32}
+        gadgets |= {"packing": (18, 1)}
+        noise = {"ks": gaussian(45.0, 64), "bit_ks": gaussian(48.5, 64)}
     for key, (base_log, level) in gadgets.items():
         values |= {f"{key}_base_log": base_log, f"{key}_level": level}
-    path = changed(values, {"ks": gaussian(13.0, 32), "bit_ks": gaussian(16.5, 32)})
+    path = changed(values, noise)
     circuit = read_parameters(path).circuit
     runs = [aes.probe_noise(path, unchecked=True, seed=seed) for seed in SEEDS]
     measured, typical = mean_squares(runs), typical_variances(circuit)

@@ -10,11 +10,13 @@ from search.test_exactness import assert_exact, problem_for
 from orpheus.aes.parameters import parameter_path
 from orpheus.assessment import assess
 from orpheus.circuit import Bench, ParameterSet, load_pattern
+from orpheus.cost import load_cost_model
 from orpheus.errors import InputError
 from orpheus.libraries.tfhe_rs.whole_runs import probed_errors
 from orpheus.operators.rijndael import key_schedule_depth
 from orpheus.parameter_file import read_parameters
 from orpheus.parameters import Gaussian
+from orpheus.search import best_sets
 
 EMIT = ["parameter_generation", "tfhe-rs", "reference"]
 
@@ -49,6 +51,40 @@ def test_the_hippogryph_search_is_exact(log2_perr, per, n, bit_n):
     )
     hippogryph = load_pattern("hippogryph")
     assert assert_exact(problem_for(hippogryph, {"p": 17}, log2_perr, ranges, per=per))
+
+
+@pytest.mark.parametrize(("log2_perr", "tree_pbs"), [(-128, (15, 16)), (-40, (22, 23))])
+def test_the_search_is_exact_with_rings_and_automorphisms(log2_perr, tree_pbs):
+    ranges = {"k": (1, 1), "N": (2048, 2048), "bit_N": (512, 512), "keyswitch_bits": (64, 64)}
+    ranges |= {"n": (768, 832), "bit_n": (576, 640)}
+    ranges |= gadget_ranges(
+        bit_ks=((2, 2), (5, 6)),
+        ks=((2, 2), (7, 8)),
+        bit_pbs=((23, 23), (1, 1)),
+        pbs=((23, 23), (1, 1)),
+        tree_pbs=(tree_pbs, (1, 2)),
+        packing=((19, 23), (1, 2)),
+    )
+    pricing = load_cost_model("tfhe-rs", "reference", "hippogryph").pricing()
+    problem = problem_for(load_pattern("hippogryph"), {"p": 17}, log2_perr, ranges, pricing=pricing)
+    assert assert_exact(problem)
+    (best,) = best_sets(problem)
+    assert (best.values["keyswitch"], best.values["packing"]) == ("ring", "automorphisms")
+
+
+def test_a_choice_can_be_settled(orpheus):
+    command = [*EMIT, "hippogryph", "2^-128", 17, "--format", "json", "--runners-up", 0]
+    command += ["--range", "N=2048", "--range", "k=1", "--choice", "packing=keyswitch"]
+    values = orpheus(*command, "--keyswitch-bits", 32).json["values"]
+    assert (values["packing"], values["keyswitch"]) == ("keyswitch", "lwe")
+    for words, message in [
+        (["--choice", "keyswitch=fast"], "keyswitch=ring"),
+        (["--choice", "n=800"], "give it a range"),
+        (["--choice", "keyswitch_bits=64", "--keyswitch-bits", 32], "given twice"),
+    ]:
+        run = orpheus(*command, *words)
+        assert run.status == 2
+        assert message in run.err
 
 
 @pytest.mark.parametrize(("p", "digits"), [(5, 3), (8, 2)])
@@ -120,6 +156,7 @@ def test_a_shipped_set_meets_its_name(exponent):
 def test_a_target_for_the_block(orpheus):
     command = [*EMIT, "hippogryph", "2^-128", 17, "--format", "json", "--runners-up", 0]
     command += ["--range", "N=2048:2048", "--range", "k=1:1", "--modulus-switch", "centered"]
+    command += ["--choice", "keyswitch=ring", "--choice", "lwe_N=32"]
     each, block = orpheus(*command).json, orpheus(*command, "--per", "block").json
     assert each["log2_perr"] <= -128 < each["log2_perr_block"] <= -128 + math.log2(1920)
     assert block["log2_perr_block"] <= -128

@@ -98,6 +98,7 @@ def test_no_blocks_encipher_to_none(parties):
 
 
 WIDE = {"distribution": "gaussian", "log2_sigma": 34.0, "log2_q": 64}
+IN_RINGS = {"keyswitch": "ring", "N": 256, "n": 32, "bit_n": 32, "lwe_N": 32, "bit_lwe_N": 32}
 BOUNDED = {"distribution": "tuniform", "bound_log2": 3, "log2_q": 32}
 
 
@@ -110,6 +111,10 @@ BOUNDED = {"distribution": "tuniform", "bound_log2": 3, "log2_q": 32}
         ({"k": 2, "N": 256, "bit_N": 64}, {}),
         ({"bit_N": 128, "packing_base_log": 12, "packing_level": 2}, {}),
         ({"tree_pbs_base_log": 23, "tree_pbs_level": 1}, {}),
+        ({"packing": "automorphisms", "packing_base_log": 22}, {}),
+        ({"packing": "automorphisms", "k": 2, "modulus_switch": "standard"}, {}),
+        (IN_RINGS, {"ks": WIDE, "bit_ks": WIDE}),
+        (IN_RINGS | {"N": 512, "n": 64, "bit_n": 64, "lwe_N": 64}, {"ks": WIDE, "bit_ks": WIDE}),
     ],
 )
 def test_every_shape_of_parameters(changed, new_parties, values, noise):

@@ -1,3 +1,4 @@
+import os
 import signal
 import subprocess
 import sys
@@ -76,3 +77,14 @@ def test_a_model_of_another_version_or_machine_warns(orpheus, tmp_path, old, new
     run = orpheus("parameter_generation", "tfhe-rs", "old", "cjp", 40, 4, "--format", "json")
     assert warning in run.err
     assert any(warning in each for each in run.json["warnings"])
+    audited = orpheus(
+        "audit", "PARAM_MESSAGE_2_CARRY_2_KS_PBS", "--machine", "old", "--format", "json"
+    )
+    assert any(warning in each for each in audited.json["notes"])
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "latin-1"])
+def test_a_terminal_without_greek_letters(encoding):
+    command = [sys.executable, APP, "security", "800", "--log2-sigma", "46.7"]
+    printed = subprocess.check_output(command, env={**os.environ, "PYTHONIOENCODING": encoding})
+    assert printed.startswith(b"n = 800, sigma = 2^46.70, q = 2^64: ~ 13")

@@ -1,24 +1,25 @@
-"""The manual's examples. Those that need a user's files or minutes of work are only parsed."""
+"""The manual's examples: every command is parsed, and the pages are followed on small sizes."""
 
+import os
 import pkgutil
 import re
 import shlex
+import shutil
+import sys
 from pathlib import Path
 
 import pytest
+import traces
+from manual import ROOT, blocks, run_shell
+from toy_sets import cjp_set
 
 from orpheus.cli import commands
+from orpheus.parameter_words import to_words
 
-ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 SELF_CONTAINED = re.compile(
     r"parameter_generation tfhe-rs reference (cjp|gate|linear) |security |audit \w+$|patterns$"
 )
-
-
-def blocks(page, *languages):
-    found = re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
-    return [text for language, text in found if language in languages]
 
 
 EXAMPLES = sorted(
@@ -44,14 +45,66 @@ def test_commands(orpheus, example):
     assert run.status == 0, run.err
 
 
+TINY = ROOT / "tests/aes/samples/tiny-insecure.json"
+#: What makes an example take seconds. tests/check_install.py runs a retest and full-size keys.
+SMALLER = {
+    r"data_generation tfhe-rs .*": r"\g<0> --max_n_sets 5 --n_tests 1 --range N=1024 --range k=2",
+    r"--retest (tfhe-rs)": r"\1",
+    r"--measure": "",
+    r"reference (hippogryph|tree_lut) .*": r"\g<0> --range N=2048 --range k=1 --runners-up 0",
+    r"reference hippogryph .*": r"\g<0> --choice lwe_N=32 --choice keyswitch=ring",
+    r"reference (circuit_bootstrap|aes_cbs) .*": r"\g<0> --range N=512 --range k=4",
+    r"reference (circuit_bootstrap|aes_cbs) ": r"\g<0>--choice lwe_N=32 --runners-up 0 ",
+    r"reference chain .*": r"\g<0> --range N_2=512 --range k_2=4",
+    r"--parameters (hippogryph|aes-cbs)-128": f"--parameters {TINY} --unchecked",
+    r"--plot": "--method boolean --plot",
+}
+#: Pages that are followed in one folder, and a file that they leave there.
+WALKS = {
+    ("aes", "conversion"): "data.uint8",
+    ("auditing",): None,
+    ("circuit-bootstrapping",): "server.key",
+    ("comparison",): "methods.png",
+    ("writing-a-pattern",): "models/tfhe-rs/my-machine/one_lookup.json",
+}
+USERS_FILES = {
+    "one_lookup.py": "examples/one_lookup.py",
+    "my_constant.rs": "examples/drop_in/src/parameters.rs",
+    "table.csv": "tests/audit/samples/holds.csv",
+    "tfhe.key": "tests/aes/samples/version-1/tfhe.key",
+}
+
+
+@pytest.fixture
+def users_folder(tmp_path, monkeypatch):
+    for name, source in USERS_FILES.items():
+        shutil.copy(ROOT / source, tmp_path / name)
+    notes = [traces.record(4, traces.named(k) + v.encode()) for k, v in to_words(cjp_set()).items()]
+    traces.write(tmp_path / "run.trace", *notes, traces.noisy("sum", [0.001, -0.002, 0.003]))
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.mark.parametrize("pages", WALKS, ids="+".join)
+def test_a_page_from_top_to_bottom(users_folder, pages):
+    command = f'orpheus() {{ "{sys.executable}" "{ROOT}/app.py" "$@"; }}\n'
+    for page in pages:
+        for block in blocks(ROOT / f"docs/{page}.md", "sh"):
+            run_shell(command + block, users_folder, SMALLER, os.environ)
+    assert WALKS[pages] is None or Path(WALKS[pages]).stat().st_size
+    if "aes" in pages:
+        assert Path("data").read_text() == "Hello, Eurydice."
+
+
 def test_an_unknown_option_would_be_noticed(orpheus):
     assert orpheus("security", "--colour", "--help").status == 2
 
 
-@pytest.mark.parametrize("code", blocks(ROOT / "docs/python-api.md", "python"), ids=lambda _: "")
-def test_python(code, capsys):
-    exec(code, {})
-    assert capsys.readouterr().out
+@pytest.mark.parametrize("page", ["python-api", "auditing", "probing"])
+def test_python(users_folder, capsys, page):
+    for code in blocks(ROOT / f"docs/{page}.md", "python"):
+        exec(code, {})
+        assert capsys.readouterr().out
 
 
 def test_the_calls_that_the_api_page_names_exist():

@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -47,6 +48,32 @@ def test_the_shipped_model_is_what_the_shipped_dataset_gives(orpheus):
     assert result["holdout_error"] < result["holdout"]["latency"]["operation_count_mean_error"] / 2
 
 
+def test_training_one_bundled_model_again_does_not_hide_the_others(rows):
+    own = Path("models/tfhe-rs/reference/cjp.json")
+    own.parent.mkdir(parents=True)
+    own.write_text(text := bundled(str(own)).read_text())
+    assert load_cost_model("tfhe-rs", "reference", "aes_cbs").pattern == "aes_cbs"
+    # Somebody's own machine of that name borrows nothing from ours.
+    own.write_text(text.replace("AMD", "Other"))
+    assert load_cost_model("tfhe-rs", "reference", "aes_cbs").pattern == "cjp"
+
+
+def test_a_machines_models_share_the_speed_of_its_largest_dataset(rows):
+    table, path = rows
+    gates = pd.read_csv(REFERENCE.with_name("gate.csv")).head(10)
+    times = [name for name in gates if name.startswith(("ms", "busy_ms", "reference_ms"))]
+    predicted = []
+    for slowdown, others in ((1, table), (1.5, table), (1.5, table.head(5))):
+        others.to_csv(path, index=False)
+        slowed = gates.assign(**{name: gates[name] * slowdown for name in times})
+        slowed.to_csv(path.with_name("gate.csv"), index=False)
+        model = training_cost_model("tfhe-rs", "mine", "gate").model
+        predicted.append(model.pricing().ms(Work("fft_32", 1e6, 4096)))
+    assert predicted[1] == pytest.approx(predicted[0], rel=1e-3)
+    own_pace = 1.5 * gates["reference_ms"].median() / table["reference_ms"].median()
+    assert predicted[2] == pytest.approx(own_pace * predicted[0], rel=1e-3)
+
+
 def test_held_out_sets_are_really_held_out(rows):
     table, path = rows
     noise = np.random.default_rng(0).uniform(0.5, 1.5, len(table))
@@ -78,7 +105,13 @@ def test_rows_from_a_busy_machine_are_left_out(rows, orpheus):
 
 @pytest.mark.parametrize(
     ("column", "value", "message"),
-    [("machine.cpu", "Other", "mixes"), ("ms", "2,420", "row 3"), ("N", "1000", "power of two")],
+    [
+        ("log2_sigma.after_rotation", "1e20", "log2 of a σ"),
+        ("ms.keyswitch", "1e308", "not a time"),
+        ("machine.cpu", "Other", "mixes"),
+        ("ms", "2,420", "row 3"),
+        ("N", "1000", "power of two"),
+    ],
 )
 def test_a_bad_row_is_named(rows, orpheus, column, value, message):
     table, path = rows

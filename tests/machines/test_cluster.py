@@ -10,6 +10,7 @@ from itertools import pairwise
 import pandas as pd
 import pytest
 from distributed import Client
+from security.test_estimator import INSTANCE, fake  # noqa: F401
 from toy_sets import cjp_set
 
 from orpheus.machines import cluster
@@ -17,6 +18,8 @@ from orpheus.machines.fleet import open_fleet
 from orpheus.measure.data_generation import data_generation
 from orpheus.measure.retest import retest
 from orpheus.search import Space
+from orpheus.security import live, security_table
+from orpheus.security.grid import table_instances
 
 SMALL = Space({"N": (512, 512), "k": (2, 2), "pbs_level": (1, 1), "keyswitch_bits": (32, 32)})
 OWN_PATTERN = """
@@ -82,6 +85,18 @@ def test_timings_never_overlap_on_a_host_and_other_tasks_do(dask):
 def test_a_retest(dask):
     result = retest(cjp_set(), -20, n_tests=32, seed=0, scheduler=dask[0])
     assert (result.passed, result.evidence.decryptions) == (True, 32)
+
+
+def test_the_security_table(dask, fake, orpheus, tmp_path, monkeypatch):  # noqa: F811
+    two_rows = [each for each in table_instances() if each.noise_gap in (17, 20)]
+    monkeypatch.setattr(live, "table_instances", lambda: two_rows)
+    assert orpheus("security_table", "--scheduler", dask[0]).status == 0
+    points = pd.read_csv("datasets/security/points.csv")
+    assert len(points) == 4 * len(two_rows)
+    assert not points.duplicated(["n", "log2_sigma", "attack"]).any()
+    # The stand-in for the estimator leaves a log wherever it runs.
+    assert not (tmp_path / "calls.log").exists()
+    assert security_table().security(INSTANCE).bits == pytest.approx(800 / 0.297 / 20.8, abs=0.1)
 
 
 def test_a_mixed_fleet_gives_each_kind_a_model_though_a_worker_is_killed(

@@ -1,6 +1,8 @@
 """Files that users stored with an earlier release."""
 
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 from toy_sets import DATA
@@ -37,6 +39,22 @@ def test_a_dataset():
         )
 
 
+def test_hippogryphs_files_from_before_it_had_a_choice_of_keyswitch_and_packing(orpheus):
+    stored = json.loads((VERSION_1 / "hippogryph.json").read_text())
+    parameters = read_parameters(VERSION_1 / "hippogryph.json")
+    assert (parameters.values, parameters.key_bytes) == (stored["values"], stored["key_bytes"])
+    assert assess(parameters).log2_perr == pytest.approx(stored["log2_perr"], abs=1e-6)
+    dataset = read_dataset(VERSION_1 / "hippogryph.csv", load_pattern("hippogryph"))
+    assert len(dataset.samples) == 3
+
+    Path("models/tfhe-rs/old").mkdir(parents=True)
+    shutil.copy(VERSION_1 / "hippogryph-model.json", "models/tfhe-rs/old/hippogryph.json")
+    command = "parameter_generation tfhe-rs old hippogryph 2^-128 17 --range N=2048 --format json"
+    run = orpheus(*command.split())
+    assert run.json["values"] == stored["values"] | {"keyswitch": "lwe", "packing": "keyswitch"}
+    assert "never timed it: packing=automorphisms; keyswitch=ring." in run.err
+
+
 def test_a_security_table_and_its_points():
     table = SecurityTable.read(VERSION_1 / "security.json")
     assert table.security(LweInstance(768, 46.9)).bits == pytest.approx(128, abs=0.5)
@@ -50,6 +68,7 @@ def test_a_security_table_and_its_points():
         ('"version": 1', '"version": 2', "upgrade ORPHEUS"),
         ('"pattern": "cjp"', '"pattern": "../evil.py"', "does not ship"),
         ('"N": 2048', '"N": 2000', "power of two"),
+        ('"N": 2048', '"N": 2048.5', "`values.N`: 2048.5 is not a value"),
         ('"N": 2048', '"N": "2 048"', "N must be a whole number"),
         ('"N": 2048', '"N": 2048, "N": 4096', "twice"),
         ('"N": 2048', '"degree": 2048', "needs a value for `N`"),
@@ -63,3 +82,11 @@ def test_an_edited_parameter_file_is_refused_with_the_cause(tmp_path, old, new, 
     (tmp_path / "edited.json").write_text(text.replace(old, new, 1))
     with pytest.raises(InputError, match=message):
         read_parameters(tmp_path / "edited.json")
+
+
+def test_whole_numbers_may_have_a_point(tmp_path):
+    for name, old in (("parameters.json", '"N": 2048'), ("points.csv", "753")):
+        (tmp_path / name).write_text((VERSION_1 / name).read_text().replace(old, f"{old}.0"))
+    assert read_parameters(tmp_path / "parameters.json").values["N"] == 2048
+    (instance,) = attack_costs(read_rows(tmp_path / "points.csv", 1), "27a581b")
+    assert instance.n == 753
