@@ -40,9 +40,12 @@ wheel-check: .venv/dev
 	$(BIN)/maturin build --quiet --release --locked --interpreter $(PYO3_PYTHON) --out dist
 	$(BIN)/python tests/check_install.py dist/*.whl
 
-## The same for the sdist and for the last commit's git URL. They reuse the compiled tfhe-rs.
+## The same for the sdist and for the last commit's git URL. They reuse the compiled tfhe-rs, but
+## not our own crates, which cargo would take for fresh whichever copy of them it had built.
+FORGET_OUR_CRATES := cargo clean --quiet --release $(addprefix -p orpheus-,aes binding operators shortint)
 install-check: export CARGO_TARGET_DIR ?= $(CURDIR)/target
 install-check: wheel-check
 	$(BIN)/maturin sdist --out dist
-	$(BIN)/python tests/check_install.py dist/*.tar.gz
-	$(BIN)/python tests/check_install.py git+file://$(CURDIR)
+	$(FORGET_OUR_CRATES) && $(BIN)/python tests/check_install.py dist/*.tar.gz
+	$(FORGET_OUR_CRATES) && $(BIN)/python tests/check_install.py git+file://$(CURDIR)
+	$(FORGET_OUR_CRATES)
