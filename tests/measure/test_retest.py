@@ -23,10 +23,9 @@ TOY = cjp_set(n=200, pbs=(16, 1), ks=(6, 2), lwe_noise=Gaussian(46), norm=8, p=4
 
 def test_the_measurement_meets_the_prediction_and_a_seed_repeats_it():
     said = []
-    result = retest(TOY, failure_of(TOY) + 1.5, seed=1, n_tests=200, announce=said.append)
+    result = retest(TOY, failure_of(TOY), seed=1, n_tests=200, announce=said.append)
     low, high = result.log2_perr_interval
-    # Twice the interval's reach, because the FFT's plan redraws the rotations whatever the seed.
-    assert abs(result.log2_perr - failure_of(TOY)) < high - low
+    assert low < failure_of(TOY) < high
     assert high - low < 0.07 * abs(result.log2_perr)
     assert result.passed
     assert (result.evidence.decryptions, result.evidence.wrong_decryptions) == (224, 0)

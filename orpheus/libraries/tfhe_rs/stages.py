@@ -20,6 +20,8 @@ from orpheus.libraries.tfhe_rs.stand_ins import StandIn, footprint, word_operati
 _FINEST, _COARSEST = 0.006, 0.015
 #: ... or after this many word operations.
 OPERATIONS = 1.5e11
+#: About what the finest of these errors takes.
+MOST_SAMPLES = 2 / _FINEST**2
 _LEAST_DRAWS = 8
 #: Making a word of key costs about as much as using it this many times.
 _KEY_PRICE = 60
@@ -31,6 +33,7 @@ class Stage:
     samples_a_draw: int
     #: For each draw of a key, the measured variance over the predicted one.
     ratios: list[float] = field(default_factory=list)
+    errors_a_draw: int = 1
 
     @property
     def price(self) -> float:
@@ -42,14 +45,19 @@ class Stage:
     @property
     def squared_error(self) -> float:
         """Of the mean ratio. Taken between draws, it includes the spread between keys."""
-        return float(np.var(self.ratios, ddof=1)) / len(self.ratios)
+        # A few draws that agree by chance would end the sampling early, with too narrow an
+        # interval. So the spread is never taken below that of independent Gaussian errors.
+        spread = max(float(np.var(self.ratios, ddof=1)), 2 / self.errors_a_draw)
+        return spread / len(self.ratios)
 
     def draw(self, parameters: ParameterSet, random: np.random.Generator) -> None:
         bench, node = Bench(parameters.noise, random), self.stand_in.node
         bench.parallel = True
         inputs = self.stand_in.inputs(bench, self.samples_a_draw)
         outputs = self.stand_in.operator.run(bench, *inputs)
-        measured = sum(float(np.mean(bench.errors(batch) ** 2)) for batch in outputs)
+        errors = [bench.errors(batch) for batch in outputs]
+        self.errors_a_draw = sum(each.size for each in errors)
+        measured = sum(float(np.mean(each**2)) for each in errors)
         self.ratios.append(measured * self.stand_in.scale / added_variance(node))
 
 

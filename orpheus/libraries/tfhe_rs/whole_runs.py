@@ -92,7 +92,7 @@ def plan(parameters: ParameterSet, runs: int | None) -> RetestPlan:
             key_seconds += max((time.perf_counter() - start) * stand_in.scale - seconds, 0)
         run_seconds, operations = run_seconds + seconds, operations + word_operations(node.operator)
     runs_a_key = (_turn_count(circuit, runs) + 1) * _BATCH / min(threads, _BATCH) + _TIMED_RUNS
-    staged = run_seconds / operations * stages.OPERATIONS / 2 / threads
+    staged = run_seconds * min(stages.OPERATIONS / 2 / operations, stages.MOST_SAMPLES) / threads
     seconds = KEYS * (key_seconds + runs_a_key * run_seconds) + staged
     return RetestPlan.holding_keys(parameters, seconds)
 
