@@ -1,8 +1,8 @@
 """The AES engine against its targets: time, the model's prediction, two threads, and memory.
 
-    python benchmarks/aes_engine.py [time] [threads] [ctr] [memory]
+    python benchmarks/aes_engine.py [time] [threads] [ctr] [memory] [choices]
 
-Without a name it runs all four, which takes about five minutes. Each figure comes from a process
+Without a name it runs all five, which takes about ten minutes. Each figure comes from a process
 of its own, and times are given in stock bootstraps measured in the same run.
 """
 
@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,10 @@ from orpheus import aes
 from orpheus.aes.parameters import parameter_path
 from orpheus.audit import audit
 from orpheus.cost import load_cost_model
+from orpheus.generation import parameter_generation
 from orpheus.parameter_file import read_parameters
+from orpheus.search import Space
+from orpheus.storage.documents import write_json
 
 ROOT = Path(__file__).resolve().parent.parent
 COMMAND = [sys.executable, str(ROOT / "app.py"), "aes"]
@@ -72,6 +76,23 @@ def ctr() -> None:
     )
 
 
+def choices() -> None:
+    """The best set at 2^-128 for each way to keyswitch and to pack."""
+    for keyswitch, packing in product(("lwe", "ring"), ("keyswitch", "automorphisms")):
+        space = Space(choices={"keyswitch": keyswitch, "packing": packing})
+        request = "tfhe-rs", "reference", "hippogryph", "2^-128", 17
+        found = parameter_generation(*request, space=space, runners_up=0, hints=False)
+        with tempfile.TemporaryDirectory() as folder:
+            write_json(path := Path(folder, "set.json"), found.to_json())
+            result = bench(str(path))
+        print(
+            f"keyswitch={keyswitch} packing={packing}: {result['stock_bootstraps']:,.0f} stock "
+            f"bootstraps of {result['stock_pbs_ms']:.1f} ms; predicted {found.predicted_ms / 1e3:.1f} s; "
+            f"server key {result['server_key_bytes'] / 1e6:.0f} MB, "
+            f"{found.parameters.key_bytes / 1e6:.0f} MB in memory"
+        )
+
+
 def memory() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -89,7 +110,7 @@ def memory() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (time, threads, ctr, memory)}
+    parts = {part.__name__: part for part in (time, threads, ctr, memory, choices)}
     if not parts.keys() >= set(sys.argv[1:]):
         sys.exit(__doc__)
     for chosen in sys.argv[1:] or parts:

@@ -1,6 +1,6 @@
 """The main job's commands, each timed as a whole process against a baseline in the same run.
 
-python benchmarks/main_job.py [search] [retest] [scale]
+python benchmarks/main_job.py [search] [patterns] [retest] [scale]
 """
 
 import json
@@ -24,6 +24,12 @@ REQUESTS = [
     "2^-256 255 --norm 20",
     "2^-64 64 --security 256",
     "2^-128 16 --range N=256:1024",
+]
+LARGE_PATTERNS = [
+    "hippogryph 2^-128 17",
+    "aes_cbs 2^-128 2",
+    "circuit_bootstrap 2^-128 2",
+    "circuit_bootstrap 2^-128 65536",
 ]
 
 
@@ -49,6 +55,15 @@ def search() -> None:
     for request in REQUESTS:
         seconds = median_seconds([*GENERATE, *request.split()])
         print(f"{request}: {seconds:.2f} s, {seconds / baseline:.1f} × the baseline")
+
+
+def patterns() -> None:
+    baseline = median_seconds([*GENERATE, *REQUESTS[0].split()])
+    print(f"baseline, cjp: {baseline:.2f} s")
+    for request in LARGE_PATTERNS:
+        seconds, _, out = run([*GENERATE[:-1], *request.split()])
+        assert out, f"{request} failed"
+        print(f"{request}: {seconds:.1f} s, {seconds / baseline:.0f} × the baseline")
 
 
 def retest() -> None:
@@ -80,6 +95,6 @@ def scale() -> None:
 
 
 if __name__ == "__main__":
-    parts = {"search": search, "retest": retest, "scale": scale}
+    parts = {"search": search, "patterns": patterns, "retest": retest, "scale": scale}
     for name in sys.argv[1:] or parts:
         parts[name]()
