@@ -1,7 +1,7 @@
 //! A tfhe-rs program with a real noise overflow, and the probes that find it.
 //!
 //! ```text
-//! orpheus probe --pattern cjp --arg norm=1 -- cargo run --release --workspace --example overflow
+//! orpheus probe --pattern cjp --arg norm=1 -- cargo run --release --example overflow
 //! ```
 //!
 //! It runs rounds of unchecked arithmetic with no bootstrap in between. The message stays the

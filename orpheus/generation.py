@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from orpheus.assessment import Assessment, assess
 from orpheus.circuit import ParameterSet, Pattern, load_pattern
+from orpheus.circuit.graph import unbounded_nodes, unbounded_warnings
 from orpheus.circuit.pattern import Argument
 from orpheus.cost import CostModel, load_cost_model
 from orpheus.cost.model import Goal, calibration_commands, total_ms
@@ -78,7 +79,8 @@ class Generation:
 
     @property
     def warnings(self) -> list[str]:
-        return [*self.model_warnings, *self.model.caveats(self.parameters)]
+        unbounded = unbounded_warnings(self.parameters.circuit)
+        return [*unbounded, *self.model_warnings, *self.model.caveats(self.parameters)]
 
     def retested(
         self,
@@ -196,6 +198,7 @@ def parameter_generation(
     found = list(islice(search.sets(), 1 + runners_up))
     if not found:
         raise NegativeAnswer(explain_infeasible(problem))
+    _refuse_an_unchecked_gadget(found[0], problem.space)
     warnings = []
     if search.unpriced:
         left_out = "; ".join(search.left_out)
@@ -209,3 +212,15 @@ def parameter_generation(
     smaller = priced(size_front(problem, found[0])) if front else []
     advice = looser_targets(problem, found[0]) if hints else []
     return Generation(chosen, problem, model, runner, goal, others, smaller, advice, warnings)
+
+
+def _refuse_an_unchecked_gadget(parameters: ParameterSet, space: Space) -> None:
+    """A gadget that no bound depends on is searched down to one that keeps no precision."""
+    circuit = parameters.circuit
+    unbounded = unbounded_nodes(circuit)
+    keys = {node: getattr(node.operator, "key", None) for node in circuit.nodes.values()}
+    for node, warning in zip(unbounded, unbounded_warnings(circuit), strict=True):
+        name = getattr(keys[node], "name", None)
+        is_checked = any(key is keys[node] for other, key in keys.items() if other not in unbounded)
+        if name in circuit.gadgets and not is_checked and f"{name}_base_log" not in space.ranges:
+            raise InputError(f"pattern {parameters.pattern.name}: {warning}")

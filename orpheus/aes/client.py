@@ -56,7 +56,7 @@ class Client:
                     f"{path} exists, and what it encrypts would be lost with it: choose another "
                     "name, or add --replace"
                 )
-        check_output(server_key)
+        check_output(server_key, is_server_key=True)
         native = engine_parameters(parameters, unchecked)
         client = cls.__new__(cls)
         client._path = Path(client_key)

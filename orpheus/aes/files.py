@@ -15,8 +15,8 @@ from orpheus.storage.files import Sink, naming, writing
 __all__ = ["PathLike", "Sink", "Source", "check_output", "reading", "same_file", "writing"]
 
 PathLike: TypeAlias = str | os.PathLike[str]
-#: How a client key starts, around its format version.
-_MAGIC, _CLIENT_KEY = b"ORPHEUS-AES\0", (1).to_bytes(4, "little")
+#: How the keys start, around its format version.
+_MAGIC, _CLIENT_KEY, _SERVER_KEY = b"ORPHEUS-AES\0", b"\1\0\0\0", b"\2\0\0\0"
 #: The type name in the header of tfhe-rs's `safe_serialize`.
 _TFHE_CLIENT_KEY = b"high_level_api::ClientKey"
 
@@ -67,8 +67,8 @@ def reading(path: PathLike) -> Iterator[Source]:
             raise InputError(f"{path}: {error}") from None
 
 
-def check_output(output: PathLike, *inputs: PathLike) -> None:
-    """Refuse an output that would replace one of the call's inputs, or anybody's secrets."""
+def check_output(output: PathLike, *inputs: PathLike, is_server_key: bool = False) -> None:
+    """Refuse an output that would replace one of the call's inputs, or a key made only once."""
     path = Path(output)
     for other in inputs:
         if same_file(path, Path(other)):
@@ -77,9 +77,11 @@ def check_output(output: PathLike, *inputs: PathLike) -> None:
         if path.is_file():
             with path.open("rb") as file:
                 header = file.read(128)
-            is_ours = header.startswith(_MAGIC) and header[16:20] == _CLIENT_KEY
-            if is_ours or _TFHE_CLIENT_KEY in header:
+            kind = header[16:20] if header.startswith(_MAGIC) else None
+            if kind == _CLIENT_KEY or _TFHE_CLIENT_KEY in header:
                 raise InputError(f"{path} holds a client's secrets: give the output another name")
+            if kind == _SERVER_KEY and not is_server_key:
+                raise InputError(f"{path} holds a server key: give the output another name")
 
 
 def same_file(one: Path, other: Path) -> bool:

@@ -14,6 +14,7 @@ from orpheus.audit.readers.noise import SigmaUnit
 from orpheus.audit.stated import StatedSet
 from orpheus.audit.verdict import Audit, SetAudit
 from orpheus.circuit import Pattern
+from orpheus.circuit.graph import unbounded_warnings
 from orpheus.cost import CostModel, load_cost_model
 from orpheus.errors import InputError, OrpheusError
 from orpheus.libraries import load_library
@@ -95,7 +96,7 @@ def _judged(stated: StatedSet, model: CostModel) -> SetAudit:
         assessment = assess(stated.parameters, plain=stated.plain)
     except InputError as error:
         raise InputError(f"{stated.place}: {error}") from error
-    notes = list(close_calls(stated, assessment))
+    notes = [*unbounded_warnings(stated.parameters.circuit), *close_calls(stated, assessment)]
     failure = claimed_failure(stated, assessment)
     if failure is not None and stated.claimed_log2_perr is None:
         notes.append("no failure probability is claimed, so none is checked: give one with --perr")

@@ -64,7 +64,7 @@ def _users_file(path: Path) -> Pattern:
     for item in vars(module).values():
         is_own = isinstance(item, type) and item.__module__ == module.__name__
         if is_own and issubclass(item, Operator):
-            guard_operator(item, path)
+            guard_operator(item, path, source)
     return replace(
         found,
         declare=guarded_declaration(found.declare, path),

@@ -1,12 +1,15 @@
 """Turning whatever goes wrong in a user's pattern file into an error with its file and line."""
 
 import contextlib
+import difflib
 import functools
 import inspect
+import re
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
+from types import FrameType
 from typing import Any
 
 import numpy as np
@@ -34,10 +37,15 @@ def blaming(path: Path, line: int | None = None) -> Iterator[None]:
     except (PatternError, MemoryError):
         raise
     except (Exception, SystemExit) as error:
+        called = None
         for frame, number in traceback.walk_tb(error.__traceback__):
             if frame.f_code.co_filename == str(path):
-                line = number
+                line, called = number, None
+            else:
+                called = called or frame
         message = _plainly(error)
+        if called and isinstance(error, TypeError | AttributeError):
+            message += _usage(called)
         if isinstance(error, SyntaxError) and error.filename == str(path):
             line, message = error.lineno, error.msg
         raise PatternError(f"{path}{f', line {line}' if line else ''}: {message}") from error
@@ -65,11 +73,19 @@ def guarded_declaration(declare: Callable[..., None], path: Path) -> Callable[..
     return guarded
 
 
-def guard_operator(kind: type[Operator], path: Path) -> None:
+def guard_operator(kind: type[Operator], path: Path, source: str = "") -> None:
     """Have each of a user's methods report its own mistakes, and check what it returns."""
+    inherited = [name for name in vars(Operator) if name not in vars(kind)]
     for name, method in list(vars(kind).items()):
-        if inspect.isfunction(method) and name in vars(Operator) and not name.startswith("_"):
+        if not inspect.isfunction(method) or name.startswith("_"):
+            continue
+        if name in vars(Operator):
             setattr(kind, name, _guarded_method(method, path))
+        elif len(re.findall(rf"\b{name}\b", source)) == 1:
+            # The default of the method that was meant would silently stand for no noise or no work.
+            for meant in difflib.get_close_matches(name, inherited, n=1, cutoff=0.85):
+                with blaming(path, _first_line(method)):
+                    raise InputError(f"nothing calls `{name}`: did you mean `{meant}`?")
 
 
 def _guarded_method(method: Callable[..., Any], path: Path) -> Callable[..., Any]:
@@ -136,6 +152,15 @@ def _first_line(function: Callable[..., Any]) -> int | None:
     return None if code is None else int(code.co_firstlineno)
 
 
+def _usage(called: FrameType) -> str:
+    """How to call the step that a pattern has called wrongly."""
+    step = called.f_globals.get(called.f_code.co_name)
+    if not (inspect.isfunction(step) and step.__module__.startswith("orpheus.operators.")):
+        return ""
+    signature = re.sub(r"[\w.]+\.(?=\w+\b)(?<!\d\.)", "", str(inspect.signature(step)))
+    return f". The call is {step.__name__}{signature}"
+
+
 def _plainly(error: BaseException) -> str:
     if isinstance(error, OrpheusError):
         return str(error)
@@ -144,5 +169,10 @@ def _plainly(error: BaseException) -> str:
         return (
             "this is an array, of candidates or of messages: use NumPy (np.where, np.log2) "
             "instead of `if`, `int` or `math`, or make it a `c.choice`"
+        )
+    if "unsupported operand" in message and "'Wire'" in message:
+        return (
+            "wires take no arithmetic: use `dot_product(x, norm)` for a weighted sum of wires like "
+            "x, or `noisiest_sum([x, y], [[(0, 0), (1, 0)]])` for x + y"
         )
     return message

@@ -42,7 +42,7 @@ class ProbeOutline:
 
 @dataclass(frozen=True)
 class Outline:
-    """The graph under each choice's first option."""
+    """The graph under the choices given, and the first option of each other."""
 
     name: str
     description: str
@@ -66,24 +66,32 @@ def list_patterns() -> dict[str, str]:
 
 
 def explain_pattern(
-    pattern: str | Path | Pattern, arguments: Mapping[str, Argument] | None = None
+    pattern: str | Path | Pattern,
+    arguments: Mapping[str, Argument] | None = None,
+    choices: Mapping[str, int | str] | None = None,
 ) -> Outline:
     declared, given = load_pattern(pattern), dict(arguments or {})
     modulus = declared.parameters["p"]
     if given.get("p") is not None or modulus.default is not modulus.empty:
-        return _outline(declared, given)
+        return _outline(declared, given, choices or {})
     refusals = []
     for p in _MODULI:
         try:
-            return _outline(declared, given | {"p": p})
+            return _outline(declared, given | {"p": p}, choices or {})
         except InputError as error:
             refusals.append(error)
     raise refusals[0]
 
 
-def _outline(declared: Pattern, given: Mapping[str, Argument]) -> Outline:
+def _outline(
+    declared: Pattern, given: Mapping[str, Argument], choices: Mapping[str, int | str]
+) -> Outline:
     bound = declared.bind(given)
-    circuit = declared.trace(bound, {}, lambda *_: 0.0)
+    circuit = declared.outline(bound, choices)
+    for name in sorted(choices.keys() - circuit.choices.keys()):
+        raise InputError(
+            f"`{name}` is none of this variant's choices: {', '.join(circuit.choices)}"
+        )
     return Outline(
         declared.name,
         declared.description,

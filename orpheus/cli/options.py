@@ -55,6 +55,15 @@ class Per(StrEnum):
     block = "block"
 
 
+def modulus(word: str) -> int:
+    try:
+        return int(word)
+    except ValueError:
+        raise InputError(
+            f"P must be a whole number, not {word.strip()!r}: the order is PERR, then P"
+        ) from None
+
+
 def pattern_arguments(pairs: list[str] | None, **options: Argument) -> dict[str, Argument]:
     """`--arg` pairs, together with the options that stand for arguments."""
     arguments: dict[str, Argument] = dict(_named(pairs, "--arg", "NAME=VALUE"))
@@ -77,7 +86,10 @@ def search_space(
             raise InputError(
                 f"--range {name}={text}: write two whole numbers, as in n=600:900"
             ) from error
-    settled: dict[str, int | str] = dict(_named(pairs, "--choice", "NAME=OPTION"))
+    settled: dict[str, int | str] = {
+        name: int(word) if word.isdecimal() and len(word) < 20 else word
+        for name, word in _named(pairs, "--choice", "NAME=OPTION").items()
+    }
     for name, option in choices.items():
         if option is not None and str(settled.setdefault(name, option)) != str(option):
             raise InputError(f"`{name}` is given twice: drop --choice {name}")

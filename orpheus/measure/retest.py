@@ -19,6 +19,7 @@ from orpheus.machines.memory import available_bytes
 from orpheus.parameters.quantities import log2_sigma_of
 from orpheus.parameters.targets import Per, check_per
 from orpheus.progress import Progress
+from orpheus.trace.diagnosis import counted_log2_rates
 
 MOST_RUNS = 10_000_000
 #: Whole runs contradict the stages when they are noisier by this many standard errors.
@@ -163,6 +164,11 @@ def _judge(
         contradictions.append(
             f"{evidence.wrong_decryptions} of {evidence.decryptions} decryptions were wrong"
         )
+        if target is not None and low <= target:
+            # The stages have missed noise that the pattern does not declare, so the count stands.
+            measured, low, high = counted_log2_rates(
+                evidence.wrong_decryptions, evidence.decryptions
+            )
     return Retest(evidence, seed, measured, (low, high), contradictions)
 
 

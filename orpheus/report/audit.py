@@ -7,6 +7,7 @@ from rich.console import RenderableType
 from orpheus.audit import Audit, SetAudit
 from orpheus.audit.causes import claimed_failure
 from orpheus.audit.mend import command_of
+from orpheus.circuit.graph import unbounded_nodes
 from orpheus.generation import Generation
 from orpheus.report.tables import (
     duration,
@@ -38,6 +39,10 @@ def _set_report(result: SetAudit) -> list[RenderableType]:
     if result.predicted_ms is not None:
         rows.append(("predicted time", duration(result.predicted_ms), ""))
     verdict = "its claims hold" if result.holds else "its claims DO NOT HOLD"
+    if result.holds and failure is not None and stated.claimed_log2_perr is None:
+        verdict += f", but its failure probability, 2^{failure:.1f}, is NOT CHECKED"
+    elif result.holds and unbounded_nodes(parameters.circuit):
+        verdict += ", but some of its noise is NOT CHECKED"
     parts = [
         *section(f"{stated.name}, pattern {parameters.pattern.name} ({about}): {verdict}", rows),
         *_list("Why", result.causes),
@@ -79,7 +84,7 @@ def _summary(audit: Audit) -> list[RenderableType]:
                 _bits(stated.claimed_security),
                 _power(claimed_failure(stated, each.assessment)),
                 _power(stated.claimed_log2_perr),
-                "hold" if each.holds else "MISSED",
+                _held(each),
             ]
         )
         if run and run.log2_perr_interval:
@@ -87,6 +92,12 @@ def _summary(audit: Audit) -> list[RenderableType]:
             rows[-1].append(f"{_power(run.log2_perr)} ({low:.1f} to {high:.1f})")
     held = sum(each.holds for each in audit.sets)
     return section(f"The claims of {held} of {len(audit.sets)} sets hold", rows)
+
+
+def _held(result: SetAudit) -> str:
+    if not result.holds:
+        return "MISSED"
+    return "hold" if result.stated.claimed_log2_perr is not None else "hold (security only)"
 
 
 def _list(title: str, lines: list[str]) -> list[RenderableType]:

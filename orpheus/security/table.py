@@ -113,6 +113,11 @@ class SecurityTable(Document):
             covers = f"n from {SMALLEST_DIMENSION} to {LARGEST_DIMENSION}"
         elif not SMALLEST_LOG2_Q <= instance.log2_q <= LARGEST_LOG2_Q:
             covers = f"q from 2^{SMALLEST_LOG2_Q} to 2^{LARGEST_LOG2_Q}"
+        elif instance.log2_sigma < -2:
+            raise InputError(
+                f"{instance} is outside the security table: σ is absolute, so for σ/q = "
+                f"2^{instance.log2_sigma:g} give {instance.log2_sigma + instance.log2_q:g}"
+            )
         elif instance.log2_sigma < SMALLEST_LOG2_SIGMA:
             covers = f"an absolute σ of 2^{SMALLEST_LOG2_SIGMA} or more"
         elif instance.noise_gap > self.rows[-1].noise_gap:

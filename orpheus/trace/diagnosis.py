@@ -139,7 +139,7 @@ def _log2_perr(margin: float, bias: float, sigma: float) -> float:
     return float(Margin(1.0, offset=bias / margin).log2_perr(min(sigma / margin, 1e100) ** 2))
 
 
-def _counted_log2_rates(wrong: int, samples: int) -> list[float]:
+def counted_log2_rates(wrong: int, samples: int) -> list[float]:
     """The rate of failures, then Clopper and Pearson's 95 % interval. None seen says nothing."""
     if not wrong:
         return [-math.inf] * 3
@@ -164,7 +164,7 @@ def _report(probe: ProbeTally, target: float) -> ProbeReport:
         sigmas = noise.sigma, *noise.sigma_interval()
         log2_perr, *ends = (
             max(_log2_perr(margin, noise.mean, sigma), counted)
-            for sigma, counted in zip(sigmas, _counted_log2_rates(wrong, samples), strict=True)
+            for sigma, counted in zip(sigmas, counted_log2_rates(wrong, samples), strict=True)
         )
         interval = min(log2_perr, *ends), max(log2_perr, *ends)
 

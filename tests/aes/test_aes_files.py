@@ -117,6 +117,7 @@ def test_no_output_replaces_an_input_or_a_secret(folder, parties, tiny):
     client, server = aes.Client("client.key"), aes.Server("server.key", "aes.key.tfhe")
     for call in (
         lambda: client.decrypt("data.tfhe", "alias"),
+        lambda: client.decrypt("data.tfhe", "server.key"),
         lambda: client.encrypt_key(KEY, "./client.key"),
         lambda: server.transcipher(IV, "data.tfhe", "server.key"),
         lambda: parties.client.encrypt_key(KEY, "client.key"),

@@ -199,3 +199,13 @@ def test_measuring_catches_a_failing_set(orpheus):
 def test_what_would_panic_or_outgrow_memory_is_refused_before_measuring(orpheus, changes, words):
     with pytest.raises(InputError, match=words):
         audit(saved(shipped_set(DEFAULT) | changes), measure=True)
+
+
+def test_a_shipped_aes_set_is_audited_by_name(orpheus):
+    assert orpheus("audit", "aes-cbs-40", "--format", "json").json["pattern"] == "aes_cbs"
+
+
+def test_the_headline_says_when_failure_is_not_checked(orpheus):
+    headline = orpheus("audit", SAMPLES / "holds.csv", "--p", 64).out.splitlines()[0]
+    assert "its claims hold, but its failure probability, 2^-" in headline
+    assert "NOT CHECKED" not in orpheus("audit", DEFAULT).out

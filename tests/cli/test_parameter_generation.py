@@ -197,3 +197,25 @@ def test_on_the_target_machine_the_race_picks_the_set_to_retest(monkeypatch):
     raced = found.retested()
     assert raced.parameters == raced.retest == found.runners_up[1].parameters
     assert raced.runners_up[0].parameters == found.parameters
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "message"),
+    [
+        ("parameter_generation tfhe-rs reference cjp 16 128", 0, "are they swapped?"),
+        ("parameter_generation tfhe-rs reference cjp 16 2^-128", 2, "PERR, then P"),
+        ("parameter_generation tfhe-rs reference cjp 40 4 --output set.rs", 0, "--format rust"),
+        ("compare 2^-64", 2, "LIBRARY MACHINE PERR"),
+        ("security 800 --log2-sigma -17.3", 2, "give 46.7"),
+        ("aes convert data.tfhe --output out", 2, "aes conversion-key"),
+    ],
+)
+def test_a_common_slip_gets_its_mend(orpheus, words, status, message):
+    run = orpheus(*words.split())
+    assert run.status == status
+    assert message in run.err
+
+
+def test_a_constant_states_its_security(orpheus):
+    words = "parameter_generation tfhe-rs reference cjp 40 16 --security 100 --format rust"
+    assert "has 100 bits of security" in orpheus(*words.split()).out

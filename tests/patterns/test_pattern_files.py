@@ -5,8 +5,12 @@ from pathlib import Path
 import pytest
 
 from orpheus.circuit import load_pattern
+from orpheus.circuit.graph import unbounded_nodes
 from orpheus.circuit.loader import bundled_patterns
+from orpheus.circuit.outline import explain_pattern
 from orpheus.errors import InputError
+from orpheus.search import Space
+from orpheus.search.space import variants
 
 SOURCE = """\
 from orpheus.circuit import *
@@ -46,6 +50,14 @@ def mine(c, p, norm=1.0):
         ("decryption(x, Encoding(p))", "c.probe('end', x, 0.25)", 13, "Margin(t)"),
         ("decryption(x, Encoding(p))", "c.loop(x.form, None)", 13, "never closed"),
         ("(x,) = c.apply", "x = c.apply", 18, "tuple"),
+        ("def added_noise", "def add_noise", 6, "did you mean `added_noise`"),
+        ("decryption(x, Encoding(p))", "decryption(x + x, Encoding(p))", 18, "noisiest_sum"),
+        (
+            "decryption(x, Encoding(p))",
+            "dot_product(x, [1, 2])",
+            18,
+            "dot_product(x: Wire, norm: float,",
+        ),
         ('{"own": 2.0**-30}', "2.0**-30", 6, "dictionary"),
         ("2.0**-30", "-1.0", 6, "0 or more"),
         ("2.0**-30", "1 / 0", 7, "ZeroDivisionError"),
@@ -121,3 +133,44 @@ def test_a_user_s_pattern_is_explained_and_what_it_prints_stays_out_of_the_json(
     }
     assert outline["probes"][0]["bound"] == "fails past 1/16 of the torus"
     assert list(outline["variables"]) == ["n"]
+
+
+def test_noise_that_nothing_bounds_is_never_passed_in_silence(orpheus):
+    source = (Path(__file__).parents[2] / "examples/one_lookup.py").read_text()
+    Path("open.py").write_text(source.replace("    decryption(x, encoding)\n", ""))
+    search = "parameter_generation", "tfhe-rs", "reference", "open.py", 40, 4
+    refused = orpheus(*search)
+    assert refused.status == 2
+    assert "`blind_rotation` reaches no decryption" in refused.err
+    # With the gadget given, the set is the user's own choice.
+    given = orpheus(*search, "--range", "pbs_base_log=23", "--output", "open.json")
+    assert given.status == 0
+    assert "warning: the noise of `blind_rotation` reaches no decryption" in given.err
+    assert "NOT CHECKED" in orpheus("audit", "open.json", "--pattern", "open.py").out
+
+
+@pytest.mark.parametrize("name", bundled_patterns())
+def test_a_bundled_pattern_bounds_all_of_its_noise(name):
+    for variant in variants(load_pattern(name), explain_pattern(name).arguments, Space()):
+        assert not unbounded_nodes(variant.outline)
+
+
+def test_a_variant_is_explained(orpheus):
+    assert "lwe_N" in orpheus("patterns", "hippogryph", "--choice", "keyswitch=ring").out
+    assert "q = 2^32" not in orpheus("patterns", "cjp", "--choice", "keyswitch_bits=64").out
+    assert orpheus("patterns", "cjp", "--choice", "colour=red").status == 2
+
+
+def test_a_retest_reports_the_failures_of_noise_that_is_not_declared(orpheus):
+    source = (Path(__file__).parents[2] / "examples/new_operator.py").read_text()
+    silent = source.replace("* 4.0**-self.bits / 12", "* 0").replace(
+        '"compression", s', '"vector_pass", s'
+    )
+    Path("silent.py").write_text(silent)
+    words = "parameter_generation tfhe-rs reference silent.py 40 16 --arg bits=6 --retest --seed 1"
+    run = orpheus(*words.split(), "--format", "json")
+    measured = run.json["measured"]
+    assert run.status == 1
+    assert 2 ** measured["log2_perr"] == pytest.approx(
+        measured["wrong_decryptions"] / measured["decryptions"]
+    )

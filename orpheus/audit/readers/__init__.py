@@ -18,6 +18,7 @@ from orpheus.errors import InputError
 from orpheus.libraries.tfhe_formats import shipped_names, shipped_set
 from orpheus.storage.documents import parse_json
 from orpheus.storage.files import MIB, read_text
+from orpheus.storage.places import bundled
 
 __all__ = ["Hints", "read_sets"]
 
@@ -30,10 +31,13 @@ _ASSIGNMENT = re.compile(r"""^[ \t]*["']?([\w.-]+)["']?[ \t]*=""", re.MULTILINE)
 
 
 def read_sets(source: str | Path, hints: Hints) -> list[StatedSet]:
-    """The sets in a file, or the set of that name in tfhe-rs."""
+    """The sets in a file, or the set of that name in tfhe-rs or among the shipped AES sets."""
     path = Path(source)
     if isinstance(source, str) and re.fullmatch(r"[\w:]{1,200}", source) and not path.exists():
         return [interpret(_shipped(source), hints)]
+    if isinstance(source, str) and re.fullmatch(r"[\w-]{1,200}", source) and not path.exists():
+        shipped = bundled("models", "aes", f"{source}.json")
+        path = shipped if shipped.is_file() else path
     # Text copied from a web page or a chat keeps its code fence and its no-break spaces.
     text = _FENCE.sub("", read_text(path, LARGEST_FILE)).replace("\N{NO-BREAK SPACE}", " ")
     try:

@@ -11,6 +11,7 @@ from orpheus import aes
 from orpheus.aes.files import check_output
 from orpheus.aes.openssl import sixteen_bytes
 from orpheus.cli.output import Format, FormatOption, note, progress, show, show_json, warn
+from orpheus.errors import InputError
 
 command = typer.Typer(
     no_args_is_help=True,
@@ -226,6 +227,10 @@ def convert(
 
     Example: orpheus aes convert data.tfhe --output data.uint8
     """
+    if not conversion_key.exists():
+        raise InputError(
+            f"there is no {conversion_key}: the client makes it with `aes conversion-key`"
+        )
     converter = aes.Converter(conversion_key, threads=threads)
     with progress("Bytes") as advance:
         count = converter.convert(ciphertexts, output, progress=advance)

@@ -16,7 +16,7 @@ def command(
         typer.Argument(
             metavar="FILE",
             help="A parameter file, tfhe-rs's JSON, Rust, TOML, JSON or CSV; "
-            "or the name of a set shipped in tfhe-rs.",
+            "or the name of a set shipped in tfhe-rs or for `orpheus aes`.",
         ),
     ],
     p: Annotated[int | None, typer.Option("--p", help=options.MODULUS_HELP)] = None,

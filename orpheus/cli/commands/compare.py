@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -5,6 +6,7 @@ import typer
 
 from orpheus.cli import options, output
 from orpheus.compare import METHODS, compare
+from orpheus.errors import InputError
 from orpheus.report.comparison import comparison_report
 from orpheus.report.plots import plot_comparison
 from orpheus.report.plots.canvas import image_format
@@ -37,6 +39,10 @@ def command(
 
     Example: orpheus compare tfhe-rs reference 2^-128 --plot methods.png
     """
+    if re.fullmatch(r"\s*(2(\^|\*\*))?-\d+", library):
+        raise InputError(
+            f"the order is LIBRARY MACHINE PERR, as in tfhe-rs reference {library.strip()}"
+        )
     if plot is not None:
         image_format(plot)
     comparison = compare(

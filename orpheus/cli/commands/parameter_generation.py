@@ -10,6 +10,7 @@ from orpheus.cli import options, output
 from orpheus.cli.options import Switch
 from orpheus.errors import NegativeAnswer
 from orpheus.generation import Generation, parameter_generation
+from orpheus.parameters import parse_perr
 from orpheus.report.tables import generation_report
 from orpheus.storage.files import write_whole
 
@@ -36,7 +37,9 @@ def command(
     machine: options.MachineArgument,
     pattern: options.PatternArgument,
     perr: options.PerrArgument,
-    p: Annotated[int, typer.Argument(metavar="P", help=options.MODULUS_HELP)],
+    p: Annotated[
+        int, typer.Argument(metavar="P", parser=options.modulus, help=options.MODULUS_HELP)
+    ],
     retest: Annotated[
         bool, typer.Option("--retest", help="Race the best sets, and check one on ciphertexts.")
     ] = False,
@@ -78,6 +81,12 @@ def command(
     """
     if not retest and (n_tests, seed, scheduler) != (None, None, None):
         output.warn("--n_tests, --seed and --scheduler do nothing without --retest")
+    if perr.isdecimal() and parse_perr(perr) >= -32:
+        output.warn(
+            f"the target is 2^-{perr}, and P is {p}. PERR comes before P: are they swapped?"
+        )
+    if output_file and output_file.suffix == ".rs" and output_format != Format.rust:
+        output.warn(f"{output_file} will hold JSON: add --format rust for a constant")
     given = options.pattern_arguments(
         arguments, norm=norm, message_modulus=message_modulus, threads=threads
     )

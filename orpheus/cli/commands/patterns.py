@@ -14,8 +14,11 @@ def command(
     p: Annotated[int | None, typer.Option("--p", help=options.MODULUS_HELP)] = None,
     arguments: options.ArgumentsOption = None,
     output_format: output.FormatOption = output.Format.table,
+    choices: options.ChoicesOption = None,
 ) -> None:
     """List the bundled patterns, or explain one: its variables, keys, steps and probes.
+
+    A choice takes its first option unless --choice gives another, which may bring more variables.
 
     Example: orpheus patterns cjp
     """
@@ -27,7 +30,8 @@ def command(
             hint = "`orpheus patterns NAME` explains one. A .py file of your own works as a name."
             output.show(*section("Patterns", summaries.items()), hint)
         return
-    outline = explain_pattern(pattern, {**options.pattern_arguments(arguments), "p": p})
+    given = {**options.pattern_arguments(arguments), "p": p}
+    outline = explain_pattern(pattern, given, options.search_space(None, choices).choices)
     if output_format == output.Format.json:
         output.show_json(outline.to_json())
     else:
