@@ -87,7 +87,8 @@ def choices() -> None:
             result = bench(str(path))
         print(
             f"keyswitch={keyswitch} packing={packing}: {result['stock_bootstraps']:,.0f} stock "
-            f"bootstraps of {result['stock_pbs_ms']:.1f} ms; predicted {found.predicted_ms / 1e3:.1f} s; "
+            f"bootstraps of {result['stock_pbs_ms']:.1f} ms; "
+            f"predicted {found.predicted_ms / 1e3:.1f} s; "
             f"server key {result['server_key_bytes'] / 1e6:.0f} MB, "
             f"{found.parameters.key_bytes / 1e6:.0f} MB in memory"
         )

@@ -19,7 +19,7 @@ from orpheus.search.relaxation import Box, Relaxation
 from orpheus.search.space import variants
 
 #: How many boxes are split at once for each variant, and evaluated at once: NumPy is slow on fewer.
-_SPLIT_AT_ONCE, _SOLVED_AT_ONCE = 10, 512
+_SPLIT_AT_ONCE, _SOLVED_AT_ONCE = 6, 512
 #: A long walk splits this share of its boxes so far at once, which wastes no more than that.
 _SPLIT_SHARE = 1 / 4
 
