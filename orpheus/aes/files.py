@@ -15,7 +15,7 @@ from orpheus.storage.files import Sink, naming, writing
 __all__ = ["PathLike", "Sink", "Source", "check_output", "reading", "same_file", "writing"]
 
 PathLike: TypeAlias = str | os.PathLike[str]
-#: How the keys start, around its format version.
+#: How a key starts, and its kind, which follows the format version.
 _MAGIC, _CLIENT_KEY, _SERVER_KEY = b"ORPHEUS-AES\0", b"\1\0\0\0", b"\2\0\0\0"
 #: The type name in the header of tfhe-rs's `safe_serialize`.
 _TFHE_CLIENT_KEY = b"high_level_api::ClientKey"

@@ -63,7 +63,9 @@ def audit(
     stated = [_with_claims(each, perr, security) for each in read_sets(source, hints)]
     names = {each.parameters.pattern.name for each in stated}
     models = {name: load_cost_model("tfhe-rs", machine, name) for name in names}
-    sets = [_judged(each, models[each.parameters.pattern.name]) for each in stated]
+    version = load_library("tfhe-rs").version
+    priced = {name: (model, model.doubts(version)) for name, model in models.items()}
+    sets = [_judged(each, *priced[each.parameters.pattern.name]) for each in stated]
     if measure:
         sets = _measured(sets, n_tests, seed, announce, progress)
     failing = [number for number, each in enumerate(sets) if mend and not each.holds]
@@ -91,7 +93,7 @@ def _with_claims(
     return replace(stated, claimed_security=claim, assumptions=tuple(assumptions))
 
 
-def _judged(stated: StatedSet, model: CostModel) -> SetAudit:
+def _judged(stated: StatedSet, model: CostModel, doubts: list[str]) -> SetAudit:
     try:
         assessment = assess(stated.parameters, plain=stated.plain)
     except InputError as error:
@@ -111,7 +113,7 @@ def _judged(stated: StatedSet, model: CostModel) -> SetAudit:
     # A model that never timed one of this set's steps has no time to give; the verdict needs none.
     with suppress(InputError):
         predicted_ms = model.predicted_ms(stated.parameters)
-        notes += [*model.doubts(load_library("tfhe-rs").version), *model.caveats(stated.parameters)]
+        notes += [*doubts, *model.caveats(stated.parameters)]
     causes = list(missed_claims(stated, assessment))
     return SetAudit(stated, assessment, causes, notes, predicted_ms)
 

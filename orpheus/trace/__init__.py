@@ -50,10 +50,10 @@ def probe_program(
         trace = folder / "trace"
         failure = run_probed(command, trace, _STANDARD_ERROR, timeout_s)
         if not trace.exists() or not trace.stat().st_size:
+            ask = "If its own message does not say why: are" if failure else "Are"
             raise InputError(
                 f"{command[0]} {failure or 'ran'} and wrote no trace. "
-                + ("Mend what it says above. Else: are" if failure else "Are")
-                + " its probes compiled in? "
+                f"{ask} its probes compiled in? "
                 "Rust needs orpheus-probe's feature `enabled`, C++ needs -DORPHEUS_PROBES"
             )
         if keep is not None:
