@@ -1,7 +1,9 @@
+import itertools
 import signal
 import subprocess
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from programs import heed_ctrl_c
@@ -32,6 +34,15 @@ def test_the_measurement_meets_the_prediction_and_a_seed_repeats_it():
     assert " s and " in said[0]
     again = stages.precise_noise(TOY, 1)["before_rotation"]
     assert again.variance == pytest.approx(result.evidence.noise["before_rotation"].variance, 1e-3)
+
+
+def test_the_announced_time_allows_for_the_draws_that_are_made(monkeypatch):
+    # On this clock every draw takes a second.
+    monkeypatch.setattr(stages, "time", SimpleNamespace(perf_counter=itertools.count().__next__))
+    announced, made, draw = stages.precise_seconds(TOY), [], stages.Stage.draw
+    monkeypatch.setattr(stages.Stage, "draw", lambda *given: made.append(draw(*given)))
+    stages.precise_noise(TOY, 1)
+    assert 0.5 < announced / len(made) < 1.5
 
 
 def test_a_set_that_misses_its_target_fails():

@@ -7,6 +7,7 @@ the sum of its sources, each scaled by what was measured over what was predicted
 """
 
 import math
+import time
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -20,8 +21,6 @@ from orpheus.libraries.tfhe_rs.stand_ins import StandIn, footprint, word_operati
 _FINEST, _COARSEST = 0.006, 0.015
 #: ... or after this many word operations.
 OPERATIONS = 1.5e11
-#: About what the finest of these errors takes.
-MOST_SAMPLES = 2 / _FINEST**2
 _LEAST_DRAWS = 8
 #: Making a word of key costs about as much as using it this many times.
 _KEY_PRICE = 60
@@ -82,12 +81,9 @@ def rough_noise(parameters: ParameterSet, seed: int) -> tuple[dict[str, float], 
 
 def precise_noise(parameters: ParameterSet, seed: int) -> dict[str, NoiseEstimate]:
     """Each probe's variance, sampled until the probes that can fail are known well enough."""
-    operations, exponent = OPERATIONS, -log2_perr_of(parameters.circuit, "bootstrap")
-    # The exponent is about proportional to 1/V, so it has the variance's relative error.
-    precision = float(np.clip(1.5 / 1.96 / max(exponent, 1), _FINEST, _COARSEST))
     circuit, random = parameters.circuit, np.random.default_rng([seed, 1])
-    stages = _stages(circuit, key_bytes=8 << 20, operations_a_draw=4e8, least=24)
-    shares = _critical_shares(circuit)
+    stages, shares = _precise_stages(circuit), _critical_shares(circuit)
+    operations, precision = OPERATIONS, _precision(circuit)
     for stage in stages.values():
         for _ in range(_LEAST_DRAWS):
             stage.draw(parameters, random)
@@ -103,6 +99,35 @@ def precise_noise(parameters: ParameterSet, seed: int) -> dict[str, NoiseEstimat
         stage.draw(parameters, random)
         operations -= stage.price
     return {name: _estimate(probe, stages) for name, probe in circuit.probes.items()}
+
+
+def precise_seconds(parameters: ParameterSet) -> float:
+    """About what `precise_noise` will take, from one timed draw of each stage.
+
+    Its sampling tends to Neyman's allocation: draws in proportion to √(variance / price). One
+    draw shows no spread between keys, which can make the real sampling longer.
+    """
+    circuit, random = parameters.circuit, np.random.default_rng(0)
+    stages, shares = _precise_stages(circuit), _critical_shares(circuit)
+    seconds, weights = {}, {}
+    for name, stage in stages.items():
+        start = time.perf_counter()
+        stage.draw(parameters, random)
+        seconds[name] = time.perf_counter() - start
+        weights[name] = shares.get(name, 0.0) * math.sqrt(2 / stage.errors_a_draw / stage.price)
+    price = sum(weights[name] * stage.price for name, stage in stages.items())
+    scale = min(price / _precision(circuit) ** 2, OPERATIONS / price) if price else 0.0
+    return sum(max(scale * weights[name], _LEAST_DRAWS) * seconds[name] for name in stages)
+
+
+def _precision(circuit: Circuit) -> float:
+    # The exponent is about proportional to 1/V, so it has the variance's relative error.
+    exponent = -log2_perr_of(circuit, "bootstrap")
+    return float(np.clip(1.5 / 1.96 / max(exponent, 1), _FINEST, _COARSEST))
+
+
+def _precise_stages(circuit: Circuit) -> dict[str, Stage]:
+    return _stages(circuit, key_bytes=8 << 20, operations_a_draw=4e8, least=24)
 
 
 def _stages(

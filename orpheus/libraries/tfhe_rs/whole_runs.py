@@ -82,7 +82,7 @@ def run(
 def plan(parameters: ParameterSet, runs: int | None) -> RetestPlan:
     """Makes and uses a small piece of each key, and scales up."""
     circuit, threads = parameters.circuit, _native.thread_count()
-    bench, key_seconds, run_seconds, operations = Bench(parameters.noise, 0), 0.0, 0.0, 0.0
+    bench, key_seconds, run_seconds = Bench(parameters.noise, 0), 0.0, 0.0
     for node in circuit.nodes.values():
         stand_in = StandIn.within(node, key_bytes=2 << 20)
         stand_in.ms(Bench(parameters.noise, 0, blank=True), 1)
@@ -90,10 +90,9 @@ def plan(parameters: ParameterSet, runs: int | None) -> RetestPlan:
         seconds = stand_in.ms(bench, 1) / 1e3
         if footprint(node.operator) > 1:
             key_seconds += max((time.perf_counter() - start) * stand_in.scale - seconds, 0)
-        run_seconds, operations = run_seconds + seconds, operations + word_operations(node.operator)
+        run_seconds += seconds
     runs_a_key = (_turn_count(circuit, runs) + 1) * _BATCH / min(threads, _BATCH) + _TIMED_RUNS
-    staged = run_seconds * min(stages.OPERATIONS / 2 / operations, stages.MOST_SAMPLES) / threads
-    seconds = KEYS * (key_seconds + runs_a_key * run_seconds) + staged
+    seconds = KEYS * (key_seconds + runs_a_key * run_seconds) + stages.precise_seconds(parameters)
     return RetestPlan.holding_keys(parameters, seconds)
 
 
