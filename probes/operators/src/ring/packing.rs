@@ -7,9 +7,10 @@
 
 use std::collections::BTreeMap;
 
-use super::key::{Key, Purpose};
+use super::key::{Key, Purpose, power};
 use super::product::{Multiplier, turned};
-use super::{Folded, invert_variable};
+use super::steps::automorphism;
+use super::{Folded, invert_variable, zeros};
 use crate::windows::Windows;
 
 impl Key {
@@ -56,7 +57,7 @@ impl Key {
     /// Σ X^place · (the constant coefficient of `glwes[place]`).
     fn merged(&self, mut glwes: BTreeMap<usize, Folded>) -> Folded {
         let ring = self.shape.ring;
-        let mut multiplier = Multiplier::new(ring);
+        let (mut multiplier, mut image) = (Multiplier::new(ring), zeros(ring.glwe_len()));
         for step in 0..self.matrices.len() {
             // This step's automorphism negates X^distance, and the later ones leave it alone.
             let distance = ring.degree >> (step + 1);
@@ -81,7 +82,8 @@ impl Key {
                 }
             }
             let joined = |(place, (mut kept, mapped)): (usize, (Folded, Folded))| {
-                self.add_image(&mut multiplier, &mut kept, &mapped, step);
+                automorphism(ring, &mut image, &mapped, power(step));
+                self.add_image(&mut multiplier, &mut kept, &image, step);
                 (place, kept)
             };
             glwes = pairs.into_iter().map(joined).collect();

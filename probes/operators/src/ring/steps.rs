@@ -63,7 +63,7 @@ impl Key {
     pub fn trace(&self, rotated: &[c64], gadget: Gadget) -> Folded {
         let ring = self.shape.ring;
         assert_eq!(self.shape.purpose, Purpose::Trace);
-        let mut multiplier = Multiplier::new(ring);
+        let (mut multiplier, mut image) = (Multiplier::new(ring), zeros(ring.glwe_len()));
         let (mut levels, body) = (zeros(0), ring.dimension() / 2);
         for level in 0..gadget.level.0 {
             let mut glwe = turned(ring, rotated, 2 * ring.degree - level);
@@ -72,8 +72,8 @@ impl Key {
             // the automorphisms the later steps cancel that doubt.
             for step in 0..self.matrices.len() {
                 glwe.iter_mut().for_each(|value| *value *= 0.5);
-                let halved = glwe.clone();
-                self.add_image(&mut multiplier, &mut glwe, &halved, step);
+                automorphism(ring, &mut image, &glwe, power(step));
+                self.add_image(&mut multiplier, &mut glwe, &image, step);
             }
             let constant = glwe[body].re + unit(gadget, level) / 2.0;
             glwe[body].re = constant - constant.round();
@@ -82,17 +82,15 @@ impl Key {
         levels
     }
 
-    /// Adds to `sum` the image of `glwe` by one of the trace's automorphisms, under the same secret.
+    /// Adds to `sum` a GLWE's image by this step's automorphism, switched back to the secret.
     pub(super) fn add_image(
         &self,
         multiplier: &mut Multiplier,
         sum: &mut [c64],
-        glwe: &[c64],
+        image: &[c64],
         step: usize,
     ) {
-        let ring = self.shape.ring;
-        let (mut image, body) = (zeros(ring.glwe_len()), ring.dimension() / 2);
-        automorphism(ring, &mut image, glwe, power(step));
+        let body = self.shape.ring.dimension() / 2;
         for (value, image) in sum[body..].iter_mut().zip(&image[body..]) {
             *value += image;
         }
@@ -116,7 +114,7 @@ impl Key {
 }
 
 /// P(X) becomes P(X^power), for each polynomial.
-fn automorphism(ring: Ring, images: &mut [c64], polynomials: &[c64], power: usize) {
+pub(super) fn automorphism(ring: Ring, images: &mut [c64], polynomials: &[c64], power: usize) {
     let (half, images) = (ring.half(), images.chunks_mut(ring.half()));
     // X^(N/2) = i goes to i^power, which is −i for the first step alone.
     let conjugate = if power % 4 == 3 { -1.0 } else { 1.0 };
