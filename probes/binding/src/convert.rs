@@ -1,7 +1,7 @@
 //! Between Python's buffers and errors and Rust's.
 
-use orpheus_operators::Error;
 use orpheus_operators::material::Noise;
+use orpheus_operators::{Error, batch_len, map_batch};
 use pyo3::buffer::PyBuffer;
 use pyo3::exceptions::{PyKeyboardInterrupt, PyValueError};
 use pyo3::prelude::*;
@@ -9,6 +9,9 @@ use pyo3::types::PyBytes;
 
 /// A NumPy array of `uint64`.
 pub type Words = PyBuffer<u64>;
+
+/// Words on their way back to NumPy.
+pub type Batch<'py> = PyResult<Bound<'py, PyBytes>>;
 
 /// A distribution's name, with its σ on the torus or its `bound_log2`.
 pub type NamedNoise = (String, f64);
@@ -43,7 +46,20 @@ pub fn interruptible<T: Send>(
 pub fn computed_words<'py>(
     py: Python<'py>,
     work: impl FnOnce() -> Result<Vec<u64>, Error> + Send,
-) -> PyResult<Bound<'py, PyBytes>> {
+) -> Batch<'py> {
     let words = interruptible(py, |_| work())?;
     Ok(PyBytes::new(py, bytemuck::cast_slice(&words)))
+}
+
+/// Applies `step` to each input of `sizes.0` words, for an output of `sizes.1` words.
+pub fn each(
+    inputs: &[u64],
+    sizes: (usize, usize),
+    parallel: bool,
+    step: &(dyn Fn(&[u64]) -> Vec<u64> + Sync),
+) -> Result<Vec<u64>, Error> {
+    let count = batch_len(inputs, sizes.0)?;
+    Ok(map_batch(count, sizes.1, parallel, |index, output| {
+        output.copy_from_slice(&step(&inputs[index * sizes.0..][..sizes.0]));
+    }))
 }

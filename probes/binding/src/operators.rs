@@ -1,14 +1,12 @@
 //! Keyswitch, modulus switch and blind rotation over batches of ciphertexts.
 
-use crate::convert::{NamedNoise, Words, computed_words, interruptible, noise};
+use crate::convert::{Batch, NamedNoise, Words, computed_words, interruptible, noise};
 use orpheus_operators::material::Recipe;
 use orpheus_operators::{Error, keyswitch, modulus_switch, rotation};
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
 
 /// Source secret, target secret, noise and seed.
 pub type Ingredients = (Words, Words, NamedNoise, u64);
-type Batch<'py> = PyResult<Bound<'py, PyBytes>>;
 
 /// Makes a real key from its ingredients, or a blank one from none.
 pub fn make_key<Key: Send>(

@@ -2,15 +2,12 @@
 
 use orpheus_operators::material::Gadget;
 use orpheus_operators::ring::{self, Key, KeyShape, Purpose, Ring};
-use orpheus_operators::{Error, batch_len, ensure, map_batch};
+use orpheus_operators::{Error, batch_len, ensure};
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
 
-use crate::convert::{Words, computed_words};
+use crate::convert::{Batch, Words, computed_words, each};
 use crate::operators::{Ingredients, make_key};
 use crate::tree::{Layout, windows};
-
-type Batch<'py> = PyResult<Bound<'py, PyBytes>>;
 
 /// The gadget of the GGSW ciphertexts that a circuit bootstrap makes.
 fn selector_gadget(ring: Ring, (base_log, level): (usize, usize)) -> Result<Gadget, Error> {
@@ -20,19 +17,6 @@ fn selector_gadget(ring: Ring, (base_log, level): (usize, usize)) -> Result<Gadg
         "{level} levels do not fit {ring:?}"
     );
     Ok(gadget)
-}
-
-/// Applies `step` to each input of `sizes.0` words, for an output of `sizes.1` words.
-fn each(
-    inputs: &[u64],
-    sizes: (usize, usize),
-    parallel: bool,
-    step: &(dyn Fn(&[u64]) -> Vec<u64> + Sync),
-) -> Result<Vec<u64>, Error> {
-    let count = batch_len(inputs, sizes.0)?;
-    Ok(map_batch(count, sizes.1, parallel, |index, output| {
-        output.copy_from_slice(&step(&inputs[index * sizes.0..][..sizes.0]));
-    }))
 }
 
 #[pyclass(frozen)]

@@ -1,17 +1,15 @@
 //! The multi-value extraction and the packing keyswitch over batches of ciphertexts.
 
-use crate::convert::{Words, computed_words};
+use crate::convert::{Batch, Words, computed_words, each};
 use crate::operators::{Ingredients, make_key};
 use orpheus_operators::windows::{Window, Windows};
 use orpheus_operators::{Error, batch_len, ensure, map_batch, multi_value, packing};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
 use tfhe::core_crypto::prelude::*;
 
 /// The table's modulus, the degree, and whether the modulus switch is the centered one.
 pub type Layout = (usize, usize, bool);
-type Batch<'py> = PyResult<Bound<'py, PyBytes>>;
 
 pub fn windows((modulus, degree, centered): Layout) -> PyResult<Windows> {
     Windows::new(modulus, degree, centered).ok_or_else(|| {
@@ -129,20 +127,16 @@ impl PackingKey {
             );
             let size = tables * entries * (shape.source + 1);
             let outputs = tables * (shape.rank + 1) * shape.degree;
-            Ok(map_batch(
-                batch_len(&inputs, size)?,
-                outputs,
-                parallel,
-                |index, output| {
-                    let native = CiphertextModulus::new_native();
-                    let item: Vec<_> = inputs[index * size..][..size]
-                        .chunks(shape.source + 1)
-                        .map(|words| LweCiphertext::from_container(words.to_vec(), native))
-                        .collect();
-                    let item: Vec<_> = item.chunks(entries).collect();
-                    concatenate(&self.0.pack(&windows, &item), output);
-                },
-            ))
+            each(&inputs, (size, outputs), parallel, &|item| {
+                let native = CiphertextModulus::new_native();
+                let item: Vec<_> = item
+                    .chunks(shape.source + 1)
+                    .map(|words| LweCiphertext::from_container(words.to_vec(), native))
+                    .collect();
+                let item: Vec<_> = item.chunks(entries).collect();
+                let packed = self.0.pack(&windows, &item).into_iter();
+                packed.flat_map(GlweCiphertext::into_container).collect()
+            })
         })
     }
 }
