@@ -7,10 +7,11 @@ import numpy as np
 
 from orpheus.circuit import Batch, Bench, Form, Noise, Wire
 from orpheus.errors import InputError
+from orpheus.operators import glwe
 from orpheus.operators.blind_rotation import BootstrapKey, Rotation, rotation_input
-from orpheus.operators.glwe import extract, first_phases, noiseless_glwes  # noqa: F401
+from orpheus.operators.glwe import extract, first_phases  # noqa: F401
 from orpheus.operators.tables import Encoding
-from orpheus.parameters import Words
+from orpheus.parameters import Secret, Words
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,11 @@ class Tables(Batch):
 
     #: Each one's plaintexts, by message.
     entries: Words = field(kw_only=True)
+
+
+def noiseless_glwes(bench: Bench, secret: Secret, count: int) -> Words:
+    """Encryptions of zero. Users' operators may call it here, and name its `count`."""
+    return glwe.noiseless_glwes(bench, secret, int(count))
 
 
 @dataclass(frozen=True)

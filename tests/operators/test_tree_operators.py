@@ -21,6 +21,7 @@ from orpheus.operators import (
     packing,
     packing_key,
 )
+from orpheus.operators.accumulator_rotation import first_phases, noiseless_glwes
 from orpheus.operators.glwe import glwe_batch
 from orpheus.operators.multi_value import factors, gain_bounds
 from orpheus.operators.rijndael import SBOX
@@ -145,6 +146,14 @@ def test_each_packing_term(term, k, degree, p, entries, base_log, level, noise):
     tolerance = 0.25 if term == "fft" else 0.12
     measured = rig.measured(tables, 50, keys=12).mean()
     assert measured / sum(terms.values()) == pytest.approx(1, abs=tolerance)
+
+
+def test_the_helpers_that_users_operators_import():
+    rig = Rig()
+    bench = Bench(rig.noise, 0)
+    glwes = noiseless_glwes(bench, rig.ring, count=np.int64(3))
+    assert glwes.any()
+    assert first_phases(bench, rig.ring, glwes).tolist() == [0, 0, 0]
 
 
 def coefficient_errors(rig, wire, count, keys):

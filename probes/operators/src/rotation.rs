@@ -1,6 +1,8 @@
 //! The blind rotation, classic or multi-bit, on a 64-bit or 32-bit torus.
 
-use crate::material::{Gadget, Recipe, Word, fill_in_pieces, generator, scrambled, secret_words};
+use crate::material::{
+    Gadget, Noise, Recipe, Word, fill_in_pieces, generator, scrambled, secret_words,
+};
 use crate::modulus_switch::native;
 use crate::{Error, batch_len, ensure, map_batch};
 use aligned_vec::{ABox, avec};
@@ -169,6 +171,26 @@ impl BootstrapKey {
             multi_bit_blind_rotate_assign(&switched, &mut accumulator, &key, threads, false);
         }
     }
+}
+
+/// A GLWE encryption of `body`, modulo 2^64.
+pub fn encrypt_glwe(
+    secret: &[u64],
+    body: &[u64],
+    noise: Noise,
+    seed: u64,
+) -> Result<Vec<u64>, Error> {
+    let degree = PolynomialSize(body.len());
+    check_ring(batch_len(secret, degree.0)?, degree.0)?;
+    let words = [&vec![0; secret.len()], body].concat();
+    let mut glwe = GlweCiphertext::from_container(words, degree, CiphertextModulus::new_native());
+    encrypt_glwe_ciphertext_assign(
+        &GlweSecretKey::from_container(secret, degree),
+        &mut glwe,
+        noise.check(64)?.distribution::<u64>(),
+        &mut generator(seed, 0),
+    );
+    Ok(glwe.into_container())
 }
 
 pub(crate) fn check_ring(rank: usize, degree: usize) -> Result<(), Error> {
