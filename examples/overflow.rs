@@ -16,7 +16,7 @@ fn main() {
     key!(&client);
     let identity = server.generate_lookup_table(|x| x);
 
-    let (runs, mut wrong) = (64, 0);
+    let (runs, mut noisy) = (64, Vec::new());
     for run in 0..runs {
         let message = run % 4;
         let fresh = client.encrypt(message);
@@ -37,7 +37,13 @@ fn main() {
             server.unchecked_scalar_add_assign(&mut value, (32 - 8 * message) as u8);
             probe!(format!("round {round}"), &value, expect = message);
         }
+        noisy.push((message, value));
+    }
 
+    // These come after all the arithmetic: a bootstrap's own rounding can tip a value that was
+    // just inside the margin, and would then be the trace's first failure.
+    let mut wrong = 0;
+    for (message, value) in noisy {
         let result = server.apply_lookup_table(&value, &identity);
         probe!("result", &result, expect = message);
         wrong += u64::from(client.decrypt_message_and_carry(&result) != message);
