@@ -108,8 +108,8 @@ def test_blind_rotation(dominant, tolerance, shape):
     terms = terms_of(parameters, "blind_rotation")
     terms.pop("fft_allowance", None)
     assert terms[dominant] > 0.8 * sum(terms.values())
-    # The FFT's plan and multi-bit's threads redraw the errors whatever the seed, so the sampling
-    # error is kept far below the tolerance.
+    # Multi-bit's threads redraw the errors whatever the seed, so the sampling error is kept far
+    # below the tolerance.
     classic, multi_bit = (200, 70) if dominant == "fft" else (900, 250)
     samples = multi_bit if "grouping" in shape else classic
     errors = errors_by_key(parameters, "blind_rotation", 12, samples, key_bytes=1)

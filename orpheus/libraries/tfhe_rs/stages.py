@@ -42,11 +42,15 @@ class Stage:
         )
 
     @property
+    def least_spread(self) -> float:
+        """The variance of one draw's ratio, were its errors independent and Gaussian."""
+        return 2 / self.errors_a_draw
+
+    @property
     def squared_error(self) -> float:
         """Of the mean ratio. Taken between draws, it includes the spread between keys."""
-        # A few draws that agree by chance would end the sampling early, with too narrow an
-        # interval. So the spread is never taken below that of independent Gaussian errors.
-        spread = max(float(np.var(self.ratios, ddof=1)), 2 / self.errors_a_draw)
+        # Draws that agree by chance would end the sampling early, with too narrow an interval.
+        spread = max(float(np.var(self.ratios, ddof=1)), self.least_spread)
         return spread / len(self.ratios)
 
     def draw(self, parameters: ParameterSet, random: np.random.Generator) -> None:
@@ -114,7 +118,7 @@ def precise_seconds(parameters: ParameterSet) -> float:
         start = time.perf_counter()
         stage.draw(parameters, random)
         seconds[name] = time.perf_counter() - start
-        weights[name] = shares.get(name, 0.0) * math.sqrt(2 / stage.errors_a_draw / stage.price)
+        weights[name] = shares.get(name, 0.0) * math.sqrt(stage.least_spread / stage.price)
     price = sum(weights[name] * stage.price for name, stage in stages.items())
     scale = min(price / _precision(circuit) ** 2, OPERATIONS / price) if price else 0.0
     return sum(max(scale * weights[name], _LEAST_DRAWS) * seconds[name] for name in stages)
