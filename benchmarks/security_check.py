@@ -14,6 +14,8 @@ from orpheus.generation import parameter_generation
 from orpheus.security import LweInstance, security_table
 from orpheus.security.estimator import ALL_ATTACKS, MAIN_ATTACKS, Estimator
 from orpheus.security.grid import rough_dimension
+from orpheus.security.judge import with_exact_noise
+from orpheus.security.other_attacks import bkw_bits
 from orpheus.security.survey import survey
 
 FOLDER = Path(__file__).parent.parent / "datasets" / "security"
@@ -31,6 +33,22 @@ EMITTED = [
 ]
 #: The slow hybrid attacks are strongest on short keys, so those face all eight.
 ALL_ATTACKS_UP_TO = 600
+#: (log2(q/σ), about this many bits, log2 q): the table's corners and its middle, at n from 259 up.
+SPREAD = [
+    (4, 128, 64),
+    (4, 196, 32),
+    (6, 112, 16),
+    (8, 80, 64),
+    (8, 128, 21),
+    (11, 80, 32),
+    (11, 128, 64),
+    (14, 128, 16),
+    (14, 196, 64),
+    (17, 128, 32),
+    (20, 62, 64),
+    (25, 96, 64),
+    (50, 128, 64),
+]
 
 
 def off_grid_instances(count: int = 12) -> list[LweInstance]:
@@ -51,6 +69,32 @@ def check_table(estimator: Estimator) -> bool:
         print(f"{each.instance}: {each.bits:.2f} bits by {each.attack}, table {error:+.2f}")
     print(f"table minus estimator: {min(errors):+.2f} to {max(errors):+.2f} bit")
     return max(errors) <= 0.5
+
+
+def check_all_attacks(estimator: Estimator) -> bool:
+    instances = [LweInstance(rough_dimension(bits, gap), q - gap, q) for gap, bits, q in SPREAD]
+    errors = []
+    for each in survey(instances, FOLDER / "all_attacks.csv", estimator, attacks=ALL_ATTACKS):
+        errors.append(with_exact_noise(each.instance).bits - each.bits)
+        print(f"{each.instance}: {each.bits:.2f} bits by {each.attack}, ours {errors[-1]:+.2f}")
+    print(f"ours minus the least of eight attacks: {min(errors):+.2f} to {max(errors):+.2f} bit")
+    return max(errors) <= 0.5
+
+
+def check_bkw(estimator: Estimator) -> bool:
+    """Its cost jumps with q, and an attacker may switch to any smaller q."""
+    instances = [
+        LweInstance(max(rough_dimension(bits, gap), 256), log2_sigma, gap + log2_sigma)
+        for gap in (4, 6, 8, 10, 12, 14, 17)
+        for bits in (80, 128, 192, 256)
+        for log2_sigma in (2, 4, 6, 8, 11)
+    ]
+    found = survey(instances, FOLDER / "bkw.csv", estimator, attacks=["bkw"])
+    spare = [
+        each.bits - float(bkw_bits(each.instance.n, each.instance.noise_gap)) for each in found
+    ]
+    print(f"the estimator's BKW is {min(spare):.1f} bits or more over our floor, of {len(spare)}")
+    return min(spare) >= 0
 
 
 def check_emitted(estimator: Estimator) -> bool:
@@ -74,6 +118,11 @@ def check_emitted(estimator: Estimator) -> bool:
 
 
 if __name__ == "__main__":
-    checks = {"table": check_table, "emitted": check_emitted}
+    checks = {
+        "table": check_table,
+        "bkw": check_bkw,
+        "attacks": check_all_attacks,
+        "emitted": check_emitted,
+    }
     results = [checks[name](Estimator.locate()) for name in sys.argv[1:] or checks]
     sys.exit(not all(results))

@@ -72,7 +72,10 @@ class Sampler:
             {**values, **variant.choices},
             lambda key, dimension, log2_q: self.security.variance(dimension, log2_q),
         )
-        musts = [*circuit.requirements.values(), *(k.variance < 1 for k in circuit.keys.values())]
+        musts = [
+            *circuit.requirements.values(),
+            *map(self.security.protects, circuit.keys.values()),
+        ]
         excess = sum(
             math.log2(max(float(probe.wire.noise.variance) / _MOST_VARIANCE, 1))
             for probe in circuit.probes.values()

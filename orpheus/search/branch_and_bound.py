@@ -17,6 +17,7 @@ from orpheus.errors import InputError
 from orpheus.search.problem import Problem
 from orpheus.search.relaxation import Box, Relaxation
 from orpheus.search.space import variants
+from orpheus.security.table import SMALLEST_LOG2_Q
 
 #: How many boxes are split at once for each variant, and evaluated at once: NumPy is slow on fewer.
 _SPLIT_AT_ONCE, _SOLVED_AT_ONCE = 6, 512
@@ -59,6 +60,14 @@ class Search:
             Relaxation(problem, v) for v, names in zip(every, missing, strict=True) if not names
         ]
         self._order = itertools.count(0, -1)
+        for each in self._relaxations:
+            _refuse_a_small_modulus(each)
+
+    @property
+    def broken_requirement(self) -> str | None:
+        """Why there is nothing to search, if each variant has a requirement that nothing meets."""
+        broken = [each.broken_requirement() for each in self._relaxations]
+        return broken[0] if all(broken) else None
 
     @property
     def left_out(self) -> list[str]:
@@ -128,6 +137,18 @@ class Search:
                     heapq.heappush(queue, more)
                 for cost, picks in reversed(solutions[queued:]) if box.is_point else ():
                     heapq.heappush(queue, _Entry(cost, variant, next(self._order), box, picks))
+
+
+def _refuse_a_small_modulus(relaxation: Relaxation) -> None:
+    """Left to the walk, such a variant could be dropped in silence, or blamed on its ranges."""
+    for key in relaxation.variant.outline.keys.values():
+        if key.log2_q < SMALLEST_LOG2_Q:
+            broken = relaxation.broken_requirement()
+            raise InputError(
+                f"the modulus 2^{key.log2_q} of key `{key.name}` is too small: "
+                + (f"no value in range meets the requirement that {broken}, and " if broken else "")
+                + f"security is only known from q = 2^{SMALLEST_LOG2_Q}. Ask for a larger one"
+            )
 
 
 class UnpricedError(InputError):

@@ -17,6 +17,11 @@ def explain_infeasible(problem: Problem) -> str:
     heading = (
         f"no set fails at most 2^{problem.log2_perr:g} per {problem.per} at {problem.security}"
     )
+    if broken := Search(problem).broken_requirement:
+        return (
+            f"{heading}. No value in range meets the pattern's requirement that {broken}: change "
+            "the arguments, or widen a range with --range"
+        )
     if math.isfinite(problem.most_key_bytes):
         uncapped = replace(problem, most_key_bytes=math.inf)
         if not best_sets(uncapped):

@@ -82,5 +82,8 @@ def secure_set(
 ) -> ParameterSet:
     """These values, with the least noise that keeps every key at the level."""
     keys = pattern.trace(pattern.bind(arguments), values, lambda *_: 0.0).keys.values()
-    noise = {key.name: security.noise(int(key.target.dimension), key.log2_q) for key in keys}
+    noise = {
+        key.name: security.noise(int(key.target.dimension), key.log2_q, int(key.target.degree))
+        for key in keys
+    }
     return ParameterSet(pattern, arguments, values, noise)

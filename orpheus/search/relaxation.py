@@ -20,6 +20,7 @@ from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from orpheus import _native
 from orpheus.circuit import Circuit
@@ -77,6 +78,19 @@ class Relaxation:
 
     def roots(self) -> list[Box]:
         """Boxes that cover the whole variant."""
+        rows, requirements = self._listed_rows()
+        allowed = np.all([np.ones(len(rows), bool), *requirements.values()], axis=0)
+        levels = (_ANY_LEVEL,) * len(self.gadgets)
+        return [Box(tuple(map(int, row)), self._spans, levels) for row in rows[allowed]]
+
+    def broken_requirement(self) -> str | None:
+        """A requirement that no value in range meets, if there is one."""
+        return next(
+            (text for text, holds in self._listed_rows()[1].items() if not holds.any()), None
+        )
+
+    def _listed_rows(self) -> tuple[Reals, dict[str, NDArray[np.bool_]]]:
+        """Every combination of the listed variables, and the requirements on them alone."""
         count = math.prod(len(self._values[name]) for name in self.listed)
         if count > MOST_LISTED:
             raise InputError(
@@ -87,12 +101,11 @@ class Relaxation:
         circuit = self._trace(dict(zip(self.listed, rows.T, strict=True)))
         unlisted = {n: self._values[n][[0, -1], None] for n in self._values if n not in self.listed}
         varied = self._trace(unlisted).requirements
-        allowed = np.ones(len(rows), bool)
-        for text, holds in circuit.requirements.items():
-            if not np.ndim(varied[text]):
-                allowed &= holds
-        levels = (_ANY_LEVEL,) * len(self.gadgets)
-        return [Box(tuple(map(int, row)), self._spans, levels) for row in rows[allowed]]
+        return rows, {
+            text: np.broadcast_to(holds, len(rows))
+            for text, holds in circuit.requirements.items()
+            if not np.ndim(varied[text])
+        }
 
     def other_families(self, box: Box, picks: Sequence[int]) -> Iterator[Box]:
         """Disjoint boxes over every n, with the box's level counts but for those of `picks`."""
@@ -160,7 +173,9 @@ class Relaxation:
                 values[name] = _along(column, axis, 1 + len(self.gadgets))
         circuit = self._trace(values | corner(0), lambda key, *_: largest[key].variance)
         for key in largest.values():
-            circuit.require(key.variance < 1, f"some noise makes `{key.name}` secure")
+            circuit.require(
+                self.problem.security.protects(key), f"some noise makes `{key.name}` secure"
+            )
         return circuit
 
     def _tables(self, columns: list[list[Number]], boxes: int) -> list[Reals]:

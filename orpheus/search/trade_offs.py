@@ -29,8 +29,10 @@ def looser_targets(problem: Problem, chosen: ParameterSet) -> list[str]:
         steps[f"{level} of security"] = replace(problem, security=level)
     hints, ms = [], total_ms(chosen.circuit, problem.pricing)
     for step, looser in steps.items():
-        if found := next(Search(looser).sets(most_ms=ms / MUCH_FASTER), None):
-            gain = ms / total_ms(found.circuit, problem.pricing)
+        found = next(Search(looser).sets(most_ms=ms / MUCH_FASTER), None)
+        # A model may price all of a pattern's subroutines at nothing.
+        if found and (faster_ms := total_ms(found.circuit, problem.pricing)):
+            gain = ms / faster_ms
             reached = log2_perr_of(found.circuit, problem.per)
             hints.append(f"{step} allows a set {gain:.2f} times as fast (2^{reached:.1f})")
     return hints

@@ -13,6 +13,7 @@ from typing import Any
 
 from orpheus.errors import InputError
 from orpheus.security.instance import LweInstance
+from orpheus.security.other_attacks import BKW_BELOW_GAP
 
 COST_MODEL = "MATZOV"
 #: The attacks that give the minimum on TFHE keys, and the others, which take ten times longer.
@@ -20,6 +21,16 @@ MAIN_ATTACKS = ("dual_hybrid", "bdd", "usvp", "dual")
 ALL_ATTACKS = (*MAIN_ATTACKS, "bdd_hybrid", "bdd_mitm_hybrid", "bkw", "arora-gb")
 DEFAULT_TIME_LIMIT_S = 900.0
 _START_LIMIT_S = 300.0
+#: Arora-GB solves polynomials that vanish on every likely error. From this σ up, their degree
+#: is over 128, and the attack costs more than trying every secret or than 2^256.
+_NARROW_LOG2_SIGMA = 6
+
+
+def attacks_for(instance: LweInstance) -> tuple[str, ...]:
+    """The attacks that can win: Arora-GB on bounded or narrow noise, BKW on very wide noise."""
+    is_algebraic = instance.bound_log2 is not None or instance.log2_sigma < _NARROW_LOG2_SIGMA
+    is_wide = instance.noise_gap < BKW_BELOW_GAP
+    return (*MAIN_ATTACKS, *["bkw"] * is_wide, *["arora-gb"] * is_algebraic)
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,11 @@ import math
 import os
 import sys
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
+
+#: Arora-GB counts as infinite past this many bits, as the estimator's lattice attacks do.
+_MOST_ALGEBRAIC_BITS = 1024
 
 
 def load_attacks(estimator: Any) -> dict[str, Callable[[Any], Any]]:
@@ -19,6 +22,12 @@ def load_attacks(estimator: Any) -> dict[str, Callable[[Any], Any]]:
     guessing = importlib.import_module("estimator.lwe_guess").guess_composition
     cost = {"red_cost_model": estimator.RC.MATZOV}
     primal = {**cost, "red_shape_model": estimator.Simulator.GSA}
+
+    def arora_gb(problem: Any) -> Any:
+        # The search for how many bits to guess never tries none, which is best on narrow noise.
+        costs = lwe.arora_gb(problem), guessing(lwe.arora_gb)(problem)
+        return min(costs, key=lambda cost: cost["rop"])
+
     return {
         "dual_hybrid": partial(lwe.dual_hybrid, **cost),
         "dual": partial(lwe.dual, **cost),
@@ -27,21 +36,50 @@ def load_attacks(estimator: Any) -> dict[str, Callable[[Any], Any]]:
         "bdd_hybrid": partial(lwe.primal_hybrid, mitm=False, babai=False, **primal),
         "bdd_mitm_hybrid": partial(lwe.primal_hybrid, mitm=True, babai=True, **primal),
         "bkw": lwe.coded_bkw,
-        "arora-gb": guessing(lwe.arora_gb),
+        "arora-gb": arora_gb,
     }
 
 
 def attack_bits(estimator: Any, request: dict[str, Any]) -> float:
     """log2 of the operations that one attack takes on one instance."""
+    n, bound = request["n"], request["bound_log2"]
+    if bound is None:
+        noise = estimator.ND.DiscreteGaussian(2.0 ** request["log2_sigma"])
+    else:
+        noise = estimator.ND.TUniform(bound)
+        if request["attack"] == "arora-gb" and 2 ** (bound + 1) >= _most_degree(n):
+            # The estimator would first work out n to the power of that degree.
+            return math.inf
     problem = estimator.LWE.Parameters(
-        n=request["n"],
-        q=round(2 ** request["log2_q"]),
-        Xs=estimator.ND.Uniform(0, 1),
-        Xe=estimator.ND.DiscreteGaussian(2.0 ** request["log2_sigma"]),
+        n=n, q=round(2 ** request["log2_q"]), Xs=estimator.ND.Uniform(0, 1), Xe=noise
     )
     operations = load_attacks(estimator)[request["attack"]](problem.normalize())["rop"]
     sage = importlib.import_module("sage.all")
     return math.inf if operations == sage.oo else float(sage.RR(operations).log2())
+
+
+@cache
+def _most_degree(n: int) -> int:
+    """The degree from which a Gröbner basis, at C(n + degree, degree)², is out of reach."""
+    too_dear = (d for d in range(2 * n) if math.comb(n + d, d) ** 2 >> _MOST_ALGEBRAIC_BITS)
+    return next(too_dear, 2 * n)
+
+
+def _shorten_hilbert_series() -> None:
+    """Arora-GB seeks a series' first negative term, among 2n terms that take it hours to compute.
+
+    Its `prec` stops the series earlier, which changes no cost under the limit.
+    """
+    algebra: Any = sys.modules.get("estimator.gb")
+    if algebra is None:
+        return
+    whole = algebra.gb_cost
+
+    def shortened(n: int, equations: list[tuple[int, int]], omega: float = 2) -> Any:
+        terms = _most_degree(int(n))
+        return whole(n, [each for each in equations if each[0] < terms], omega, terms)
+
+    algebra.gb_cost = shortened
 
 
 def main(checkout: str) -> None:
@@ -54,6 +92,7 @@ def main(checkout: str) -> None:
     except Exception as error:
         print(json.dumps({"error": f"{type(error).__name__}: {error}"}), file=answers)
         return
+    _shorten_hilbert_series()
     print(json.dumps({"ready": True}), file=answers)
     for line in sys.stdin:
         answer: dict[str, float | str]

@@ -4,19 +4,21 @@ import math
 from dataclasses import dataclass
 
 from orpheus.errors import InputError
+from orpheus.parameters import Distribution, TUniform
 
 
 @dataclass(frozen=True, order=True)
 class LweInstance:
     """LWE with a uniform binary secret and unlimited samples; σ is absolute, out of q.
 
-    A GLWE key of shape (k, N) is the instance with n = k·N. TUniform noise counts as a Gaussian
-    of the same variance.
+    A GLWE key of shape (k, N) is the instance with n = k·N.
     """
 
     n: int
     log2_sigma: float
     log2_q: float = 64
+    #: Set when the noise is TUniform, whose σ `log2_sigma` then is. Otherwise it is Gaussian.
+    bound_log2: int | None = None
 
     def __post_init__(self) -> None:
         if self.n < 1:
@@ -34,13 +36,19 @@ class LweInstance:
         """The instance whose noise has this variance on the torus."""
         return cls(n, log2_q + math.log2(variance) / 2, log2_q)
 
+    @classmethod
+    def with_noise(cls, n: int, noise: Distribution) -> "LweInstance":
+        bound = noise.bound_log2 if isinstance(noise, TUniform) else None
+        return cls(n, noise.log2_sigma, noise.log2_q, bound)
+
     @property
     def noise_gap(self) -> float:
         """log2(q/σ). Beside n, it is all that the lattice attacks depend on."""
         return self.log2_q - self.log2_sigma
 
     def __str__(self) -> str:
-        return f"n = {self.n}, σ = 2^{self.log2_sigma:.2f}, q = 2^{self.log2_q:g}"
+        bounded = "" if self.bound_log2 is None else f"TUniform({self.bound_log2}), "
+        return f"n = {self.n}, {bounded}σ = 2^{self.log2_sigma:.2f}, q = 2^{self.log2_q:g}"
 
 
 @dataclass(frozen=True)

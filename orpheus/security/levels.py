@@ -3,35 +3,45 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from orpheus.errors import InputError
-from orpheus.parameters import Distribution, Gaussian, Number, TUniform
+from orpheus.parameters import Distribution, Gaussian, Key, Number, TUniform
 from orpheus.parameters.distributions import tuniform_variance
 from orpheus.parameters.quantities import Reals
 from orpheus.security.grid import SMALLEST_DIMENSION
+from orpheus.security.other_attacks import BKW_BELOW_GAP, arora_gb_bits, bkw_bits
+from orpheus.security.sampler import ANY_RING, parity_attack_bits
 from orpheus.security.table import SMALLEST_LOG2_Q, security_table
 
+Level: TypeAlias = float | Literal["tfhe-rs"]
 LOWEST_BITS, DEFAULT_BITS, HIGHEST_BITS = 80, 128, 256
+#: About what the estimator gives tfhe-rs's own curve.
+TFHE_RS_BITS = 132
 #: Added to the level asked for. The estimator's coarse search overstates a point of the table by
 #: up to 0.43 bit, and the rest covers interpolation.
 MARGIN_BITS = 0.75
 #: Below these, algebraic attacks that the table leaves out begin to matter.
 LEAST_LOG2_SIGMA, LEAST_BOUND_LOG2 = 2.0, 3
+#: TUniform(b) has σ just over 2^b/√3.
+_TUNIFORM_BOUND_OVER_SIGMA = math.log2(3) / 2
+#: Past this dimension, every level's noise is at its least.
+_DIMENSIONS = np.arange(SMALLEST_DIMENSION, 8193.0)
 
 
 @dataclass(frozen=True)
 class SecurityLevel:
     """Bits by the lattice-estimator, or the curve that tfhe-rs uses, with a kind of noise."""
 
-    bits: float | Literal["tfhe-rs"] = DEFAULT_BITS
+    bits: Level = DEFAULT_BITS
     distribution: Literal["gaussian", "tuniform"] = "gaussian"
 
     @classmethod
     def parse(cls, level: str | float, distribution: str | None = None) -> "SecurityLevel":
-        """With no `distribution`, Gaussian: TUniform only rounds σ up, so it never wins."""
+        """With no `distribution`, Gaussian: TUniform rounds σ up to a power of two."""
         if distribution not in (None, "gaussian", "tuniform"):
             raise InputError(f"the noise is gaussian or tuniform, not {distribution!r}")
         kind: Literal["gaussian", "tuniform"]
@@ -49,48 +59,94 @@ class SecurityLevel:
             )
         return cls(int(bits) if bits.is_integer() else bits, kind)
 
-    def variance(self, dimension: Number, log2_q: int) -> Number:
-        """Never rises with the dimension. It is 1, a useless key, where no noise is enough."""
-        exponent = self._exponent(dimension, log2_q)
+    def variance(self, dimension: Number, log2_q: int, degree: Number = 1) -> Number:
+        """Never rises with the dimension. It is 1, a useless key, where no noise is safe.
+
+        A ring's `degree` decides only whether some noise is safe, never how much it takes.
+        """
+        exponent = self._exponent(dimension, log2_q, degree)
         if self.distribution == "tuniform":
             variance = tuniform_variance(np.minimum(exponent, log2_q), log2_q)
         else:
             variance = 4.0 ** (exponent - log2_q)
         return np.where(exponent <= log2_q - 3, variance, 1.0)
 
-    def noise(self, dimension: int, log2_q: int) -> Distribution:
+    def noise(self, dimension: int, log2_q: int, degree: int = 1) -> Distribution:
         """The distribution whose variance `variance` gives."""
-        exponent = float(self._exponent(dimension, log2_q))
+        exponent = float(self._exponent(dimension, log2_q, degree))
         if exponent > log2_q - 3:
             raise InputError(f"no noise gives {self} at n = {dimension}, q = 2^{log2_q}")
         if self.distribution == "tuniform":
             return TUniform(int(exponent), log2_q)
         return Gaussian(exponent, log2_q)
 
+    def protects(self, key: Key) -> bool | NDArray[np.bool_]:
+        """Whether some noise gives this key the level."""
+        return self.variance(key.target.dimension, key.log2_q, key.target.degree) < 1
+
     def affine_curve(self, log2_q: int = 64) -> tuple[float, float, int, int]:
-        """(a, b, first n, last n): log2 σ = b + a·n is nowhere below the level between them."""
-        dimensions = np.arange(SMALLEST_DIMENSION, 8193.0)
-        exponents = SecurityLevel(self.bits)._exponent(dimensions, log2_q)
+        """(a, b, first n, last n): log2 σ = b + a·n has the level between them, and past them.
+
+        Below the first n, the line's noise may be too large for tfhe-rs's sampler, or for BKW.
+        """
+        gaussian = SecurityLevel(self.bits)
+        exponents = gaussian._least_exponent(_DIMENSIONS, log2_q)
         sloped = (exponents > LEAST_LOG2_SIGMA) & (exponents <= log2_q - 8)
-        dimensions, exponents = dimensions[sloped], exponents[sloped]
+        dimensions, exponents = _DIMENSIONS[sloped], exponents[sloped]
         slope = round(float(np.polyfit(dimensions, exponents, 1)[0]), 6)
         # A least-squares line dips below the curve, so it is lifted until it nowhere does.
         intercept = math.ceil((exponents - slope * dimensions).max() * 1000) / 1000
-        return slope, intercept, int(dimensions[0]), int(dimensions[-1])
+        first = gaussian._first_safe(dimensions, intercept + slope * dimensions, log2_q, ANY_RING)
+        return slope, intercept, int(first), int(dimensions[-1])
 
     @cached_property
     def _curve(self) -> tuple[Reals, Reals]:
-        return security_table().level_curve(float(self.bits) + MARGIN_BITS)
+        return security_table().level_curve(self._aim)
 
-    def _exponent(self, dimension: Number, log2_q: int) -> Reals:
+    @cached_property
+    def _first_dimensions(self) -> dict[int, list[float]]:
+        """By log2 q, the least dimension that is safe with its noise: plain, and in any ring."""
+        return {}
+
+    @property
+    def _aim(self) -> float:
+        return TFHE_RS_BITS if self.bits == "tfhe-rs" else self.bits + MARGIN_BITS
+
+    def _first_safe(self, dimensions: Reals, log2_sigmas: Reals, log2_q: int, degree: int) -> float:
+        """Shorter secrets need so much noise that BKW or the sampler's low bits break them."""
+        gaps = log2_q - log2_sigmas
+        is_weak = (gaps < BKW_BELOW_GAP) & (bkw_bits(dimensions, np.maximum(gaps, 4)) < self._aim)
+        if self.distribution == "gaussian":
+            # Under 2^48 the bias is below 2^-700.
+            wide = log2_sigmas > 48
+            bits = parity_attack_bits(dimensions[wide], log2_sigmas[wide], degree)
+            is_weak[wide] |= bits < self._aim
+        return float(np.max(dimensions[is_weak] + 1, initial=dimensions[0]))
+
+    def _exponent(self, dimension: Number, log2_q: int, degree: Number) -> Reals:
+        """`_least_exponent`, or infinity where the dimension is too small to be safe with it."""
+        if log2_q not in self._first_dimensions:
+            log2_sigmas = self._least_exponent(_DIMENSIONS, log2_q)
+            if self.distribution == "tuniform":
+                log2_sigmas = log2_sigmas - _TUNIFORM_BOUND_OVER_SIGMA
+            self._first_dimensions[log2_q] = [
+                self._first_safe(_DIMENSIONS, log2_sigmas, log2_q, each) for each in (1, ANY_RING)
+            ]
+        plain, in_ring = self._first_dimensions[log2_q]
+        is_short = np.less(dimension, np.where(np.greater(degree, 1), in_ring, plain))
+        return np.where(is_short, np.inf, self._least_exponent(dimension, log2_q))
+
+    def _least_exponent(self, dimension: Number, log2_q: int) -> Reals:
         """log2 σ to three decimals, or `bound_log2`; rounded up either way."""
         if log2_q < SMALLEST_LOG2_Q:
-            raise InputError(f"security is known from q = 2^{SMALLEST_LOG2_Q}, not 2^{log2_q}")
+            raise InputError(
+                f"a key modulo 2^{log2_q} cannot be judged, as the security table starts at "
+                f"q = 2^{SMALLEST_LOG2_Q}: ask for a modulus of {SMALLEST_LOG2_Q} bits or more"
+            )
         if self.bits != "tfhe-rs":
             gap = np.interp(dimension, *self._curve, left=-np.inf)
             log2_sigma = np.where(np.less(dimension, SMALLEST_DIMENSION), np.inf, log2_q - gap)
-            # TUniform(b) has σ just over 2^b/√3.
-            bound = log2_sigma + math.log2(3) / 2
+            bound = log2_sigma + _TUNIFORM_BOUND_OVER_SIGMA
         else:
             # tfhe 1.8.2, `noise_formulas::secure_noise`. Its curves are fitted from n = 450.
             curve = 2 ** (5.31469187675068 - 0.0497829131652661 * dimension)
@@ -98,8 +154,17 @@ class SecurityLevel:
             log2_sigma = np.log2(16 + curve * 4.0**log2_q) / 2 + unfitted
             bound = log2_q + 4.10067100000001 - 0.025167785 * dimension + unfitted
         if self.distribution == "tuniform":
-            return np.asarray(np.maximum(np.ceil(bound), LEAST_BOUND_LOG2))
+            return np.asarray(np.maximum(np.ceil(bound), self._least_bound(log2_q)))
         return np.asarray(np.maximum(np.ceil(log2_sigma * 1000) / 1000, LEAST_LOG2_SIGMA))
+
+    def _least_bound(self, log2_q: int) -> int:
+        """The narrowest TUniform that Arora-GB leaves at the level, where the curve reaches it."""
+        if self.bits == "tfhe-rs":
+            return LEAST_BOUND_LOG2
+        dimensions, gaps = self._curve
+        first = np.interp(log2_q - LEAST_BOUND_LOG2 + _TUNIFORM_BOUND_OVER_SIGMA, gaps, dimensions)
+        # One more bit doubles the polynomials' degree, which puts the attack past 300 bits.
+        return LEAST_BOUND_LOG2 + (arora_gb_bits(int(first), LEAST_BOUND_LOG2) < self._aim)
 
     def __str__(self) -> str:
         return "tfhe-rs's curve" if self.bits == "tfhe-rs" else f"{self.bits:g} bits"

@@ -43,7 +43,7 @@ def exact_security(
     instances: Iterable[LweInstance],
     estimator: Estimator,
     *,
-    attacks: Sequence[str] = MAIN_ATTACKS,
+    attacks: Sequence[str] | None = None,
     time_limit_s: float = DEFAULT_TIME_LIMIT_S,
 ) -> list[Estimate]:
     """The live estimator's answers, cached by its commit in `datasets/security/exact.csv`."""

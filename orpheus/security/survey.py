@@ -12,9 +12,9 @@ from orpheus.progress import Progress
 from orpheus.security.estimator import (
     COST_MODEL,
     DEFAULT_TIME_LIMIT_S,
-    MAIN_ATTACKS,
     Estimator,
     Outcome,
+    attacks_for,
     run_attack,
     stop_processes,
 )
@@ -30,7 +30,7 @@ def survey(
     points_file: Path,
     estimator: Estimator,
     *,
-    attacks: Sequence[str] = MAIN_ATTACKS,
+    attacks: Sequence[str] | None = None,
     jobs: int = 1,
     scheduler: str | None = None,
     time_limit_s: float = DEFAULT_TIME_LIMIT_S,
@@ -39,12 +39,13 @@ def survey(
     """Estimate each instance, running only the attacks that `points_file` does not yet hold.
 
     A failed attack is recorded, tried again by the next call, and fails this one: a minimum
-    over fewer attacks would overstate security.
+    over fewer attacks would overstate security. Without `attacks`, an instance faces those that
+    its noise calls for.
     """
-    wanted = list(dict.fromkeys(instances))
+    wanted = {instance: attacks or attacks_for(instance) for instance in instances}
     with open_rows(points_file, POINTS_VERSION) as log, open_fleet(scheduler, jobs) as fleet:
         known = attack_costs(log.rows, estimator.commit, points_file)
-        tasks = [(i, a) for i in wanted for a in attacks if a not in known.get(i, {})]
+        tasks = [(i, a) for i in wanted for a in wanted[i] if a not in known.get(i, {})]
         queue = ((task, partial(run_attack, estimator, *task, time_limit_s)) for task in tasks)
         failures = []
         progress(0, len(tasks))
@@ -63,7 +64,7 @@ def survey(
             f"{len(failures)} attack(s) gave no answer, so no level is claimed. Run again to "
             "retry them, with a longer --time-limit if need be:\n" + "\n".join(failures[:10])
         )
-    return [cheapest(instance, {a: known[instance][a] for a in attacks}) for instance in wanted]
+    return [cheapest(each, {a: known[each][a] for a in wanted[each]}) for each in wanted]
 
 
 def cheapest(instance: LweInstance, costs: dict[str, float]) -> Estimate:
@@ -81,9 +82,11 @@ def attack_costs(rows: Iterable[Row], commit: str, origin: object = "the points"
                 n, bits = float(row["n"]), float(row["bits"])
                 if not n.is_integer() or math.isnan(bits):
                     raise ValueError("`n` must be a whole number, and `bits` a number")
-                instance = LweInstance(int(n), float(row["log2_sigma"]), float(row["log2_q"]))
+                bound = int(float(row["bound_log2"])) if row.get("bound_log2") else None
+                sigma, modulus = float(row["log2_sigma"]), float(row["log2_q"])
+                instance = LweInstance(int(n), sigma, modulus, bound)
                 costs.setdefault(instance, {})[row["attack"]] = bits
-        except (KeyError, ValueError, InputError) as error:
+        except (KeyError, ValueError, OverflowError, InputError) as error:
             raise row_refusal(origin, number, error) from error
     return costs
 

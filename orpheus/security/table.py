@@ -35,8 +35,10 @@ class Security:
     """log2 of the cheapest attack's cost."""
 
     bits: float
-    #: Whether the instance lies past the grid on its safe side, so that it has at least `bits`.
+    #: Whether the instance has at least `bits`, as when it lies past the grid on its safe side.
     is_lower_bound: bool = False
+    #: The kind of attack that is cheapest: "lattice", "bkw", "arora-gb" or "parity".
+    attack: str = "lattice"
 
     def __str__(self) -> str:
         return f"{'≥' if self.is_lower_bound else '≈'} {self.bits:.1f} bits"
@@ -85,7 +87,7 @@ class SecurityTable(Document):
         return cls(estimator_commit=commit, cost_model=cost_model, attacks=list(attacks), rows=rows)
 
     def security(self, instance: LweInstance) -> Security:
-        """The instance's level. Refuses one that the table cannot vouch for."""
+        """The level against lattice attacks alone. Refuses what the table cannot vouch for."""
         self._check_covers(instance)
         n, gap = instance.n, max(instance.noise_gap, self.rows[0].noise_gap)
         noisier, quieter = next(p for p in pairwise(self.rows) if gap <= p[1].noise_gap)

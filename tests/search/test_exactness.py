@@ -47,6 +47,11 @@ def brute_force_ms(problem):
         fits = fits & (sum(k.size_bytes for k in circuit.keys.values()) <= problem.most_key_bytes)
         for holds in circuit.requirements.values():
             fits = fits & holds
+        for key in circuit.keys.values():
+            fits = fits & problem.security.protects(key)
+        for probe in circuit.probes.values():
+            if probe.most_variance is not None:
+                fits = fits & (probe.wire.noise.variance <= probe.most_variance)
         ms = sum(repeat * problem.pricing.ms(work) for repeat, work in work_items(circuit))
         best = min(best, np.where(fits, ms, math.inf).min())
     return best

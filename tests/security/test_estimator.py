@@ -48,7 +48,7 @@ LWE = Space(
     primal_bdd=attack("bdd", 0), primal_usvp=attack("usvp", 3), primal_hybrid=attack("hybrid", 4),
     coded_bkw=attack("bkw", -1), arora_gb=attack("arora", 9),
 )
-ND = Space(Uniform=lambda low, high: None, DiscreteGaussian=float)
+ND = Space(Uniform=lambda low, high: None, DiscreteGaussian=float, TUniform=lambda b: 2**b / 3)
 RC, Simulator = Space(MATZOV=None), Space(GSA=None)
 """
 INSTANCE = LweInstance(800, 46.0, 64.0)
@@ -101,6 +101,20 @@ def test_exact_answers_are_cached(fake, orpheus, tmp_path):
     assert orpheus(*words, "--all-attacks").json["attack"] == "bkw"
 
 
+def test_exact_takes_the_real_noise_and_the_attacks_that_it_calls_for(fake, orpheus, tmp_path):
+    def asked(*words):
+        (tmp_path / "calls.log").write_text("")
+        found = orpheus("security", *words, "--exact", "--format", "json").json
+        return found, set((tmp_path / "calls.log").read_text().split())
+
+    bounded, calls = asked(800, "--tuniform", 3)
+    assert bounded["estimator_bits"] == pytest.approx(800 / 0.297 / (61 + 1.585 + 2.8), abs=0.01)
+    assert "arora" in calls
+    # A Gaussian of the same σ is another instance, so it is not answered from the cache.
+    assert "arora" in asked(800, "--log2-sigma", repr(bounded["log2_sigma"]))[1]
+    assert "bkw" in asked(400, "--log2-sigma", 24, "--log2-q", 32)[1]
+
+
 def test_a_table_built_here_is_the_one_in_use(fake, orpheus):
     assert orpheus("security_table", "--jobs", 2).status == 0
     table = security_table()
@@ -126,4 +140,6 @@ def test_the_real_estimator(orpheus):
     found = orpheus(
         *["security", "450", "--log2-sigma", "55.09", "--exact", "--format", "json"]
     ).json
-    assert found["security_bits"] == pytest.approx(129.06, abs=0.5)
+    assert found["estimator_bits"] == pytest.approx(129.06, abs=0.5)
+    found = orpheus("security", 4096, "--tuniform", 0, "--exact", "--format", "json").json
+    assert (found["attack"], round(found["estimator_bits"], 1)) == ("arora-gb", 66.8)

@@ -6,21 +6,23 @@ import typer
 from orpheus.cli import output
 from orpheus.errors import InputError
 from orpheus.parameters import TUniform
-from orpheus.security import LweInstance, SecurityLevel, security_table
+from orpheus.security import LweInstance, Security, SecurityLevel, security_table
 from orpheus.security.estimator import (
     ALL_ATTACKS,
     COST_MODEL,
     DEFAULT_TIME_LIMIT_S,
-    MAIN_ATTACKS,
     Estimator,
+    attacks_for,
 )
+from orpheus.security.judge import as_sampled, parity_weakness, with_exact_noise
+from orpheus.security.sampler import MOST_LOG2_SIGMA, seed_warnings
 
 EstimatorOption = Annotated[
     Path | None,
     typer.Option(help="Your checkout of the lattice-estimator. [default: $ORPHEUS_ESTIMATOR]"),
 ]
 AllAttacksOption = Annotated[
-    bool, typer.Option("--all-attacks", help="All eight attacks rather than the four that win.")
+    bool, typer.Option("--all-attacks", help="All eight attacks rather than those that can win.")
 ]
 TimeLimitOption = Annotated[float, typer.Option(min=0.001, max=1e6, help="Seconds for an attack.")]
 
@@ -40,8 +42,11 @@ def command(
     all_attacks: AllAttacksOption = False,
     time_limit: TimeLimitOption = DEFAULT_TIME_LIMIT_S,
     output_format: output.FormatOption = output.Format.table,
+    ring_degree: Annotated[
+        int, typer.Option(min=1, max=2**20, help="A GLWE key's N. It counts for σ over 2^50.")
+    ] = 1,
 ) -> None:
-    """The security of an LWE instance with a binary secret.
+    """The security of an LWE instance with a binary secret, as tfhe-rs samples it.
 
     Examples: orpheus security 800 --log2-sigma 46.7; orpheus security --curve 128
     """
@@ -54,51 +59,80 @@ def command(
     else:
         if log2_sigma is None:
             log2_sigma = TUniform(tuniform or 0, min(log2_q, 128)).log2_sigma
-        instance = LweInstance(n, log2_sigma, float(log2_q))
+        instance = LweInstance(n, log2_sigma, float(log2_q), tuniform)
         if exact:
-            attacks = ALL_ATTACKS if all_attacks else MAIN_ATTACKS
-            text, result = _exact(instance, Estimator.locate(estimator), attacks, time_limit)
+            attacks = ALL_ATTACKS if all_attacks else attacks_for(instance)
+            lattice, origin = _exact(instance, Estimator.locate(estimator), attacks, time_limit)
         else:
-            text, result = _from_table(instance)
-        text, result = f"{instance}: {text}", {**vars(instance), **result}
+            lattice, origin = _from_table(instance)
+        text, result = _instance(instance, ring_degree, lattice, origin, exact)
     if output_format == output.Format.json:
         output.show_json(result)
     else:
-        print(text)
+        output.line(text)
 
 
-def _from_table(instance: LweInstance) -> tuple[str, dict[str, object]]:
+def _from_table(instance: LweInstance) -> tuple[Security, dict[str, object]]:
     table = security_table()
-    security = table.security(instance)
-    return f"{security} (lattice-estimator {table.estimator_commit}, {table.cost_model})", {
-        "security_bits": security.bits,
-        "is_lower_bound": security.is_lower_bound,
-        "estimator_commit": table.estimator_commit,
-        "cost_model": table.cost_model,
-    }
+    origin = {"estimator_commit": table.estimator_commit, "cost_model": table.cost_model}
+    return table.security(instance), {**origin}
 
 
 def _exact(
     instance: LweInstance, estimator: Estimator, attacks: tuple[str, ...], time_limit: float
-) -> tuple[str, dict[str, object]]:
+) -> tuple[Security, dict[str, object]]:
     from orpheus.security.live import exact_security
 
     (found,) = exact_security([instance], estimator, attacks=attacks, time_limit_s=time_limit)
-    origin = f"(lattice-estimator {estimator.commit}, {COST_MODEL})"
     if found.bits == float("inf"):
-        raise InputError(f"no attack has a finite cost on {instance} {origin}: drop --exact")
-    return f"{found.bits:.2f} bits by {found.attack} {origin}", {
-        "security_bits": found.bits,
-        "attack": found.attack,
-        "attacks": attacks,
-        "estimator_commit": estimator.commit,
-        "cost_model": COST_MODEL,
+        raise InputError(
+            f"no attack has a finite cost on {instance} (lattice-estimator {estimator.commit}, "
+            f"{COST_MODEL}): drop --exact"
+        )
+    origin = {"attacks": attacks, "estimator_commit": estimator.commit, "cost_model": COST_MODEL}
+    return Security(found.bits, attack=found.attack), {**origin}
+
+
+def _instance(
+    instance: LweInstance, degree: int, lattice: Security, origin: dict[str, object], exact: bool
+) -> tuple[str, dict[str, object]]:
+    real = as_sampled(with_exact_noise(instance, lattice), instance, degree)
+    text = f"{lattice.bits:.2f} bits by {lattice.attack}" if exact else str(lattice)
+    text += f" (lattice-estimator {origin['estimator_commit']}, {origin['cost_model']})"
+    if real.bits < lattice.bits - 0.01:
+        how = {"parity": "as tfhe-rs samples it", "bkw": "by BKW at its best modulus"}
+        text = f"{real} {how.get(real.attack, f'by {real.attack}')}. Without that: {text}"
+    warnings = [parity_weakness(instance.log2_sigma)] if real.attack == "parity" else []
+    for warning in warnings:
+        output.warn(warning)
+    return f"{instance}: {text}", {
+        **vars(instance),
+        "security_bits": real.bits,
+        "is_lower_bound": real.is_lower_bound,
+        "attack": real.attack,
+        "estimator_bits": lattice.bits,
+        "warnings": warnings,
+        **origin,
     }
 
 
 def _curve(level: SecurityLevel, log2_q: int) -> tuple[str, dict[str, object]]:
     slope, intercept, first, last = level.affine_curve(log2_q)
-    return (
-        f"{level} at q = 2^{log2_q}: log2 σ = max(2, {intercept} − {-slope}·n), for n ≥ {first}",
-        {"slope": slope, "intercept": intercept, "first_n": first, "last_sloped_n": last},
-    )
+    text = f"{level} at q = 2^{log2_q}: log2 σ = max(2, {intercept} − {-slope}·n), for n ≥ {first}"
+    most = round(intercept + slope * first, 3)
+    if log2_q > MOST_LOG2_SIGMA + 4:
+        text += (
+            f"\nUse no Gaussian over σ = 2^{most:.2f} with tfhe-rs: its sampler goes through an "
+            "f64, and leaves the low bits of larger errors zero. A smaller n needs TUniform noise."
+        )
+    warnings = seed_warnings(level.bits)
+    for warning in warnings:
+        output.warn(warning)
+    return text, {
+        "slope": slope,
+        "intercept": intercept,
+        "first_n": first,
+        "last_sloped_n": last,
+        "most_log2_sigma": most,
+        "warnings": warnings,
+    }
