@@ -1,29 +1,31 @@
 """Is this set secure, how often does it fail, and why?"""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from orpheus.assessment import assess
-from orpheus.audit.causes import claimed_failure, close_calls, missed_claims
+from orpheus.audit.causes import claimed_failure, close_calls, missed_claims, missed_loose_claims
 from orpheus.audit.mend import fastest_mend
-from orpheus.audit.readers import Hints, read_sets
+from orpheus.audit.readers import Hints, read_file
 from orpheus.audit.readers.noise import SigmaUnit
-from orpheus.audit.stated import StatedSet
+from orpheus.audit.readers.record import Findings
+from orpheus.audit.stated import StatedSet, Unjudged
 from orpheus.audit.verdict import Audit, SetAudit
 from orpheus.circuit import Pattern
-from orpheus.circuit.graph import unbounded_warnings
+from orpheus.circuit.graph import unbounded_nodes, unbounded_warnings
 from orpheus.cost import CostModel, load_cost_model
 from orpheus.errors import InputError, OrpheusError
 from orpheus.libraries import load_library
 from orpheus.parameters import parse_perr
 from orpheus.progress import Progress
 from orpheus.security import SecurityLevel
-from orpheus.security.levels import DEFAULT_BITS
+from orpheus.security.levels import DEFAULT_BITS, Level
+from orpheus.security.sampler import seed_warnings
 
-__all__ = ["Audit", "SetAudit", "audit"]
+__all__ = ["Audit", "SetAudit", "Unjudged", "audit"]
 
 #: A mend is a whole search, so a long table gets one for its first failing sets only.
 MOST_MENDS = 12
@@ -48,40 +50,65 @@ def audit(
     seed: int | None = None,
     announce: Callable[[str], None] = lambda message: None,
     progress: Progress = lambda done, total: None,
+    ignore: Sequence[str] = (),
 ) -> Audit:
     """Judge every set in a file, or the set of that name in tfhe-rs, against its claims.
 
     `p`, `norm`, `modulus_switch` and the claims `perr` and `security` replace the file's. `sigma`
     ("absolute", "fraction" or "log2") is the unit of a σ whose name gives none. `pattern` declares
     a pattern that does not ship with ORPHEUS. A missed claim is not an error: see `Audit.holds`.
+    Nor does it hold if something was not judged, unless `ignore` names that.
     """
     if sigma not in (None, *SigmaUnit):
         raise InputError(f"sigma is {', '.join(SigmaUnit)} or None, not {sigma!r}")
     if norm is not None and not 1 <= norm <= 2**32:
         raise InputError(f"the norm must be from 1 to 2^32, not {norm:g}")
-    hints = Hints(p, norm, SigmaUnit(sigma) if sigma else None, modulus_switch, pattern)
-    stated = [_with_claims(each, perr, security) for each in read_sets(source, hints)]
+    vouched = (ignore,) if isinstance(ignore, str) else tuple(ignore)
+    hints = Hints(p, norm, SigmaUnit(sigma) if sigma else None, modulus_switch, pattern, vouched)
+    stated, left = read_file(source, hints)
     names = {each.parameters.pattern.name for each in stated}
     models = {name: load_cost_model("tfhe-rs", machine, name) for name in names}
     version = load_library("tfhe-rs").version
     priced = {name: (model, model.doubts(version)) for name, model in models.items()}
-    sets = [_judged(each, *priced[each.parameters.pattern.name]) for each in stated]
+    claims = None if perr is None else parse_perr(perr), _level(security)
+    sets, found = [], Findings(left=left)
+    for each in stated:
+        with found.reading(each.name):
+            sets.append(_judged(_with_claims(each, *claims), *priced[each.parameters.pattern.name]))
+    if not sets:
+        raise InputError(left[-1].reason)
     if measure:
         sets = _measured(sets, n_tests, seed, announce, progress)
-    failing = [number for number, each in enumerate(sets) if mend and not each.holds]
+    failing = [number for number, each in enumerate(sets) if mend and each.causes]
     for rank, number in enumerate(failing):
         sets[number] = _mended(sets[number], machine, is_searched=rank < MOST_MENDS)
-    return Audit(sets)
+    return _vouched_for(Audit(sets, left), hints)
 
 
-def _with_claims(
-    stated: StatedSet, perr: str | float | None, security: str | float | None
-) -> StatedSet:
-    assumptions = list(stated.assumptions)
-    if perr is not None:
-        stated = replace(stated, claimed_log2_perr=parse_perr(perr))
+def _vouched_for(whole: Audit, hints: Hints) -> Audit:
+    ignored = [each for each in whole.unjudged if hints.ignores(each.name, *each.aliases)]
+    lifted = set(ignored)
+
+    def kept(items: list[Unjudged]) -> list[Unjudged]:
+        return [each for each in items if each not in lifted]
+
+    sets = [replace(each, unjudged=kept(each.unjudged)) for each in whole.sets]
+    return Audit(sets, kept(whole.left), ignored)
+
+
+def _level(security: str | float | None) -> Level | None:
+    return None if security is None else SecurityLevel.parse(security).bits
+
+
+def _with_claims(stated: StatedSet, log2_perr: float | None, security: Level | None) -> StatedSet:
+    """The user's claims replace the file's, those in its comments too."""
+    assumptions, loose = list(stated.assumptions), stated.loose_claims
+    if log2_perr is not None:
+        loose = tuple(replace(claim, log2_perr=None) for claim in loose)
+        stated = replace(stated, claimed_log2_perr=log2_perr, loose_claims=loose)
     if security is not None:
-        stated = replace(stated, claimed_security=SecurityLevel.parse(security).bits)
+        loose = tuple(replace(claim, security=None) for claim in loose)
+        stated = replace(stated, claimed_security=security, loose_claims=loose)
     claim = stated.claimed_security
     if claim is None:
         assumptions.append(f"the security claim is {DEFAULT_BITS} bits, as none is given")
@@ -90,6 +117,7 @@ def _with_claims(
         raise InputError(f"{stated.place}: a security claim is a number of bits, not {claim:g}")
     if stated.claimed_log2_perr is not None and stated.claimed_log2_perr >= 0:
         raise InputError(f"{stated.place}: log2 of a failure probability must be negative")
+    assumptions += seed_warnings(claim)
     return replace(stated, claimed_security=claim, assumptions=tuple(assumptions))
 
 
@@ -98,7 +126,11 @@ def _judged(stated: StatedSet, model: CostModel, doubts: list[str]) -> SetAudit:
         assessment = assess(stated.parameters, plain=stated.plain)
     except InputError as error:
         raise InputError(f"{stated.place}: {error}") from error
-    notes = [*unbounded_warnings(stated.parameters.circuit), *close_calls(stated, assessment)]
+    circuit = stated.parameters.circuit
+    unbounded = zip(unbounded_nodes(circuit), unbounded_warnings(circuit), strict=True)
+    unjudged = [*stated.unjudged, *missed_loose_claims(stated, assessment)]
+    unjudged += [Unjudged(node.name, f"{stated.place}: {why}") for node, why in unbounded]
+    notes = list(close_calls(stated, assessment))
     failure = claimed_failure(stated, assessment)
     if failure is not None and stated.claimed_log2_perr is None:
         notes.append("no failure probability is claimed, so none is checked: give one with --perr")
@@ -107,7 +139,7 @@ def _judged(stated: StatedSet, model: CostModel, doubts: list[str]) -> SetAudit:
         if strict > failure + _NOTABLE_BITS:
             notes.append(
                 f"it fails at 2^{strict:.1f} once the table's whole coefficients, the switch's "
-                "offset and the key's weight are counted; claims leave those out"
+                "offset, a heavy key and the FFT's worst plan are counted; claims leave those out"
             )
     predicted_ms = None
     # A model that never timed one of this set's steps has no time to give; the verdict needs none.
@@ -115,7 +147,7 @@ def _judged(stated: StatedSet, model: CostModel, doubts: list[str]) -> SetAudit:
         predicted_ms = model.predicted_ms(stated.parameters)
         notes += [*doubts, *model.caveats(stated.parameters)]
     causes = list(missed_claims(stated, assessment))
-    return SetAudit(stated, assessment, causes, notes, predicted_ms)
+    return SetAudit(stated, assessment, causes, notes, predicted_ms, unjudged=unjudged)
 
 
 def _measured(

@@ -4,15 +4,21 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from orpheus.assessment import Assessment, KeyAssessment, ProbeAssessment
-from orpheus.audit.stated import StatedSet
+from orpheus.assessment import Assessment, KeyAssessment, ProbeAssessment, failure_at
+from orpheus.audit.readers.remarks import COMMENTS
+from orpheus.audit.stated import StatedSet, Unjudged
 from orpheus.circuit import Margin, Probe
 from orpheus.errors import InputError
+from orpheus.parameters import TUniform
 from orpheus.security import SecurityLevel
+from orpheus.security.judge import parity_weakness
 from orpheus.security.levels import DEFAULT_BITS
 
 #: Published exponents are rounded labels, so a failure claim holds within this many bits.
 LABEL_ROUNDING = 0.05
+#: Published formulas are for the FFT's usual plan. The worst plan may take this share of the
+#: exponent, and a note then says so: it takes up to 1.3 % from tfhe-rs's own sets.
+PLAN_ROUNDING = 0.02
 
 #: The security table can be this far from the estimator that it was built with.
 _TABLE_ERROR_BITS = 0.5
@@ -45,6 +51,8 @@ def missed_claims(stated: StatedSet, assessment: Assessment) -> Iterator[str]:
             f"it fails at 2^{failure:.2f} per {stated.per}, not 2^{claim:g}: "
             + _noisiest_term(worst, probes[worst.name], claim, stated.plain)
         )
+    elif claim is not None and stated.plain:
+        yield from _missed_under_the_worst_plan(stated, claim)
     for probe in assessment.probes:
         ceiling = probes[probe.name].most_variance
         if ceiling is not None and probe.variance > ceiling:
@@ -54,16 +62,46 @@ def missed_claims(stated: StatedSet, assessment: Assessment) -> Iterator[str]:
             )
 
 
+def missed_loose_claims(stated: StatedSet, assessment: Assessment) -> Iterator[Unjudged]:
+    """Figures in free text that the set does not meet. Only its author knows if they are claims."""
+    failure, bits = claimed_failure(stated, assessment), assessment.security_bits
+    for claim in stated.loose_claims:
+        if claim.log2_perr and failure is not None and failure > claim.log2_perr + LABEL_ROUNDING:
+            figures, option = f"2^{claim.log2_perr:g}, and it fails at 2^{failure:.1f}", "--perr"
+        elif claim.security and bits is not None and bits < claim.security:
+            figures, option = f"{claim.security:g} bits, and it has {bits:.1f}", "--security"
+        else:
+            continue
+        reason = (
+            f"{claim.place} may claim for {stated.name} {figures}: give the claim with {option}"
+        )
+        yield Unjudged(COMMENTS, reason)
+
+
 def close_calls(stated: StatedSet, assessment: Assessment) -> Iterator[str]:
     """One sentence for each key that is too close to its claim for the table to decide."""
     for key in assessment.keys:
         distance, noise = key.security.bits - _claimed_bits(stated), key.noise
-        if abs(distance) < _TABLE_ERROR_BITS:
+        if abs(distance) < _TABLE_ERROR_BITS and key.security.attack == "lattice":
+            sampled = f"--log2-sigma {noise.log2_sigma:.3f}"
+            if isinstance(noise, TUniform):
+                sampled = f"--tuniform {noise.bound_log2}"
             yield (
                 f"key `{key.name}` is {abs(distance):.2f} bit from its claim, within the security "
-                f"table's error. To settle it: orpheus security {key.dimension} "
-                f"--log2-sigma {noise.log2_sigma:.3f} --log2-q {noise.log2_q} --exact"
+                f"table's error. To settle it: orpheus security {key.dimension} {sampled} "
+                f"--log2-q {noise.log2_q} --exact"
             )
+
+
+def _missed_under_the_worst_plan(stated: StatedSet, claim: float) -> Iterator[str]:
+    for probe in stated.parameters.circuit.probes.values():
+        if probe.margin is not None:
+            failure = failure_at(probe, float(probe.wire.noise.variance), plain=True)
+            if failure > claim * (1 - PLAN_ROUNDING) + LABEL_ROUNDING:
+                yield (
+                    f"it fails at 2^{failure:.2f}, not 2^{claim:g}, in a process that picks the "
+                    f"FFT's least accurate plan: {_ADVICE['blind_rotation.fft']}"
+                )
 
 
 def _claimed_bits(stated: StatedSet) -> float:
@@ -76,11 +114,15 @@ def _weakness(key: KeyAssessment, stated: StatedSet) -> Iterator[str]:
     level = SecurityLevel.parse(DEFAULT_BITS, noise.name)
     if key.security.bits < bits:
         if key.security.is_lower_bound:
-            yield f"key `{key.name}` has {key.security}; the table cannot vouch for {bits:g}"
+            reason = {
+                "parity": parity_weakness(noise.log2_sigma),
+                "bkw": "a secret this short falls to BKW, whatever its noise: lengthen it",
+            }.get(key.security.attack, "the security table ends there")
+            yield f"key `{key.name}` has {key.security}, which does not show {bits:g}: {reason}"
             return
         enough = ""
         with suppress(InputError):
-            needed = replace(level, bits=bits).noise(key.dimension, noise.log2_q)
+            needed = replace(level, bits=bits).noise(key.dimension, noise.log2_q, key.degree)
             enough = f", where σ = 2^{needed.log2_sigma:.2f} would do"
         yield (
             f"key `{key.name}` has {key.security.bits:.2f} bits of security, not {bits:g}: "

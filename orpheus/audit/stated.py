@@ -1,10 +1,40 @@
 """A parameter set as somebody states it."""
 
+import shlex
 from dataclasses import dataclass
 from typing import Literal
 
 from orpheus.circuit import ParameterSet
 from orpheus.parameters.targets import Per
+
+
+@dataclass(frozen=True)
+class Unjudged:
+    """Something in a file that may bear on security or failure, and that the audit left."""
+
+    #: What `--ignore` takes for it.
+    name: str
+    #: Where it stands, and why it was left.
+    reason: str
+    #: Other words that `--ignore` takes for it.
+    aliases: tuple[str, ...] = ()
+
+    def to_json(self) -> dict[str, str]:
+        return {"name": self.name, "reason": self.reason}
+
+
+def lifting(*names: str) -> str:
+    """The options that vouch for these names."""
+    return " ".join(f"--ignore {shlex.quote(name)}" for name in dict.fromkeys(names))
+
+
+@dataclass(frozen=True)
+class LooseClaim:
+    """A figure in a comment or a title, which may or may not be a claim about this set."""
+
+    place: str
+    log2_perr: float | None = None
+    security: float | None = None
 
 
 @dataclass(frozen=True)
@@ -21,3 +51,6 @@ class StatedSet:
     per: Per = "bootstrap"
     #: Whether the claim means erfc(t/√(2V)), as published ones do. ORPHEUS's own are stricter.
     plain: bool = True
+    #: What the file says of this set beyond what was read.
+    unjudged: tuple[Unjudged, ...] = ()
+    loose_claims: tuple[LooseClaim, ...] = ()

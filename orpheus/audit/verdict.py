@@ -1,16 +1,19 @@
 """The outcome of an audit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from orpheus.assessment import Assessment
 from orpheus.audit.mend import command_of
-from orpheus.audit.stated import StatedSet
+from orpheus.audit.stated import StatedSet, Unjudged, lifting
+from orpheus.errors import InputError
 from orpheus.generation import Generation
 from orpheus.parameter_file import set_as_json
 
 if TYPE_CHECKING:
     from orpheus.measure.retest import Retest
+
+_MOST_NAMED = 10
 
 
 @dataclass(frozen=True)
@@ -26,10 +29,13 @@ class SetAudit:
     #: The fastest set that meets the claims, for a set that does not.
     mend: Generation | None = None
     measured: "Retest | None" = None
+    #: What the file says of this set that may bear on the verdict, and was not judged.
+    unjudged: list[Unjudged] = field(default_factory=list)
 
     @property
     def holds(self) -> bool:
-        return not self.causes
+        """Whether all of it was judged, and nothing fails."""
+        return not (self.causes or self.unjudged)
 
     def to_json(self) -> dict[str, Any]:
         stated, parameters = self.stated, self.stated.parameters
@@ -47,6 +53,7 @@ class SetAudit:
                 "per": stated.per,
             },
             "causes": self.causes,
+            "unjudged": [each.to_json() for each in self.unjudged],
             "assumptions": list(stated.assumptions),
             "notes": self.notes,
             "pattern": parameters.pattern.name,
@@ -62,10 +69,31 @@ class Audit:
     """Every set of one file. Its own figures are the worst of theirs."""
 
     sets: list[SetAudit]
+    #: Sets that could not be judged, and keys that are no part of any set.
+    left: list[Unjudged] = field(default_factory=list)
+    #: What would have been unjudged, had the user not vouched for it.
+    ignored: list[Unjudged] = field(default_factory=list)
 
     @property
     def holds(self) -> bool:
-        return all(each.holds for each in self.sets)
+        """Whether everything that bears on security or failure was judged, and nothing fails."""
+        return not self.left and all(each.holds for each in self.sets)
+
+    @property
+    def unjudged(self) -> list[Unjudged]:
+        return [*self.left, *(item for each in self.sets for item in each.unjudged)]
+
+    def refuse_if_partial(self) -> None:
+        """Raises InputError, naming what was not judged, if there is any."""
+        first = {each.name: each for each in reversed(self.unjudged)}
+        if names := list(reversed(first)):
+            shown, more = names[:_MOST_NAMED], len(names) - _MOST_NAMED
+            lines = [first[name].reason for name in shown] + [f"and {more} more"] * (more > 0)
+            raise InputError(
+                "not everything was judged, so the claims may not hold:\n  "
+                + "\n  ".join(lines)
+                + f"\nIf you vouch for it, add {lifting(*shown)}"
+            )
 
     @property
     def security_bits(self) -> float | None:
@@ -81,7 +109,11 @@ class Audit:
     def to_json(self) -> dict[str, Any]:
         """The worst figures and `sets`. A lone set's details are at the top too."""
         sets = [each.to_json() for each in self.sets]
-        top = dict(sets[0]) if len(sets) == 1 else {"holds": self.holds}
+        top = (sets[0] if len(sets) == 1 else {}) | {
+            "holds": self.holds,
+            "unjudged": [each.to_json() for each in self.unjudged],
+            "ignored": [each.to_json() for each in self.ignored],
+        }
         for key, worst in (("security_bits", min), ("log2_perr", max), ("predicted_ms", max)):
             if figures := [each[key] for each in sets if each.get(key) is not None]:
                 top[key] = worst(figures)

@@ -7,7 +7,6 @@ from rich.console import RenderableType
 from orpheus.audit import Audit, SetAudit
 from orpheus.audit.causes import claimed_failure
 from orpheus.audit.mend import command_of
-from orpheus.circuit.graph import unbounded_nodes
 from orpheus.generation import Generation
 from orpheus.report.tables import (
     duration,
@@ -20,11 +19,17 @@ from orpheus.report.tables import (
 
 
 def audit_report(audit: Audit) -> list[RenderableType]:
-    parts = [part for each in audit.sets for part in (*_set_report(each), "")]
-    return parts[:-1] if len(audit.sets) == 1 else [*parts, *_summary(audit)]
+    is_partial = bool(audit.left)
+    parts = [part for each in audit.sets for part in (*_set_report(each, is_partial), "")]
+    parts = parts[:-1] if len(audit.sets) == 1 else [*parts, *_summary(audit)]
+    return [
+        *parts,
+        *_list("Ignored, as asked", [each.reason for each in audit.ignored]),
+        *_list("NOT JUDGED", [each.reason for each in audit.left]),
+    ]
 
 
-def _set_report(result: SetAudit) -> list[RenderableType]:
+def _set_report(result: SetAudit, is_partial: bool) -> list[RenderableType]:
     stated, assessment, parameters = result.stated, result.assessment, result.stated.parameters
     sizes = (name for name in ("p", "norm") if name in parameters.arguments)
     about = ", ".join(f"{name} = {parameters.arguments[name]:g}" for name in sizes)
@@ -38,14 +43,17 @@ def _set_report(result: SetAudit) -> list[RenderableType]:
     rows = [(name, found, f"claimed: {claim}") for name, found, claim in rows]
     if result.predicted_ms is not None:
         rows.append(("predicted time", duration(result.predicted_ms), ""))
-    verdict = "its claims hold" if result.holds else "its claims DO NOT HOLD"
-    if result.holds and failure is not None and stated.claimed_log2_perr is None:
+    verdict = "its claims hold"
+    if result.causes:
+        verdict = "its claims DO NOT HOLD"
+    elif result.unjudged or is_partial:
+        verdict = "nothing judged fails, but NOT EVERYTHING IS JUDGED"
+    elif failure is not None and stated.claimed_log2_perr is None:
         verdict += f", but its failure probability, 2^{failure:.1f}, is NOT CHECKED"
-    elif result.holds and unbounded_nodes(parameters.circuit):
-        verdict += ", but some of its noise is NOT CHECKED"
     parts = [
         *section(f"{stated.name}, pattern {parameters.pattern.name} ({about}): {verdict}", rows),
         *_list("Why", result.causes),
+        *_list("NOT JUDGED", [each.reason for each in result.unjudged]),
         *values_section(parameters),
         *keys_section(assessment),
         *noise_sections(assessment),
@@ -91,12 +99,13 @@ def _summary(audit: Audit) -> list[RenderableType]:
             low, high = run.log2_perr_interval
             rows[-1].append(f"{_power(run.log2_perr)} ({low:.1f} to {high:.1f})")
     held = sum(each.holds for each in audit.sets)
-    return section(f"The claims of {held} of {len(audit.sets)} sets hold", rows)
+    beside = ", and MORE IS NOT JUDGED" if audit.left else ""
+    return section(f"The claims of {held} of {len(audit.sets)} sets hold{beside}", rows)
 
 
 def _held(result: SetAudit) -> str:
     if not result.holds:
-        return "MISSED"
+        return "MISSED" if result.causes else "NOT ALL JUDGED"
     return "hold" if result.stated.claimed_log2_perr is not None else "hold (security only)"
 
 

@@ -110,10 +110,11 @@ def test_a_failure_claim_holds_within_a_twentieth_of_a_bit():
 
 def test_a_key_within_the_tables_error_of_its_claim_is_pointed_out():
     bits = audit(DEFAULT).security_bits
-    assert audit(DEFAULT, security=bits - 0.6).sets[0].notes == []
-    (close,) = audit(DEFAULT, security=bits - 0.4).sets
+    (far,), (close,) = (audit(DEFAULT, security=bits - gap).sets for gap in (0.6, 0.4))
     assert close.holds
+    assert not any("--exact" in note for note in far.notes)
     assert "--log2-q 64 --exact" in close.notes[0]
+    assert "--tuniform" in close.notes[0]
 
 
 def test_options_replace_the_file(orpheus):

@@ -146,7 +146,8 @@ def test_noise_that_nothing_bounds_is_never_passed_in_silence(orpheus):
     given = orpheus(*search, "--range", "pbs_base_log=23", "--output", "open.json")
     assert given.status == 0
     assert "warning: the noise of `blind_rotation` reaches no decryption" in given.err
-    assert "NOT CHECKED" in orpheus("audit", "open.json", "--pattern", "open.py").out
+    audited = orpheus("audit", "open.json", "--pattern", "open.py")
+    assert (audited.status, "--ignore blind_rotation" in audited.err) == (2, True)
 
 
 @pytest.mark.parametrize("name", bundled_patterns())

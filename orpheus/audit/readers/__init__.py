@@ -8,19 +8,20 @@ from pathlib import Path
 from orpheus.audit.readers.fields import field_of
 from orpheus.audit.readers.interpret import Hints, interpret
 from orpheus.audit.readers.own_file import is_own_file, read_own_file
-from orpheus.audit.readers.record import FIELDS_OF_A_SET, Record
+from orpheus.audit.readers.record import FIELDS_OF_A_SET, Findings, Record
+from orpheus.audit.readers.remarks import Remark, strictest, with_remarks
 from orpheus.audit.readers.rust_source import looks_like_rust, read_rust
 from orpheus.audit.readers.tables import read_table
 from orpheus.audit.readers.tfhe_struct import read_tfhe_struct
 from orpheus.audit.readers.trees import read_tree
-from orpheus.audit.stated import StatedSet
+from orpheus.audit.stated import StatedSet, Unjudged
 from orpheus.errors import InputError
 from orpheus.libraries.tfhe_formats import shipped_names, shipped_set
 from orpheus.storage.documents import parse_json
 from orpheus.storage.files import MIB, read_text
 from orpheus.storage.places import bundled
 
-__all__ = ["Hints", "read_sets"]
+__all__ = ["Hints", "read_file", "read_sets"]
 
 LARGEST_FILE = 2 * MIB
 MOST_SETS = 5000
@@ -31,10 +32,21 @@ _ASSIGNMENT = re.compile(r"""^[ \t]*["']?([\w.-]+)["']?[ \t]*=""", re.MULTILINE)
 
 
 def read_sets(source: str | Path, hints: Hints) -> list[StatedSet]:
-    """The sets in a file, or the set of that name in tfhe-rs or among the shipped AES sets."""
+    """The sets in a file, or the set of that name in tfhe-rs or among the shipped AES sets.
+
+    Refuses a file with a set or a key that cannot be read.
+    """
+    sets, left = read_file(source, hints)
+    for each in left:
+        raise InputError(each.reason)
+    return sets
+
+
+def read_file(source: str | Path, hints: Hints) -> tuple[list[StatedSet], list[Unjudged]]:
+    """The sets that can be read, at least one, and what is left beside them."""
     path = Path(source)
     if isinstance(source, str) and re.fullmatch(r"[\w:]{1,200}", source) and not path.exists():
-        return [interpret(_shipped(source), hints)]
+        return [interpret(_shipped(source), hints)], []
     if isinstance(source, str) and re.fullmatch(r"[\w-]{1,200}", source) and not path.exists():
         shipped = bundled("models", "aes", f"{source}.json")
         path = shipped if shipped.is_file() else path
@@ -44,26 +56,42 @@ def read_sets(source: str | Path, hints: Hints) -> list[StatedSet]:
         if _JSON_START.match(text):
             tree = parse_json(text, path)
             if is_own_file(tree):
-                return [read_own_file(tree, path, hints)]
-            records = read_tree(tree, str(path), path.stem)
+                return [read_own_file(tree, path, hints)], []
+            found = read_tree(tree, str(path), path.stem)
         else:
-            records = _records(text, path)
+            found = _findings(text, path, hints)
     except RecursionError as error:
         raise InputError(f"{path} is nested too deeply, or defines a value by itself") from error
-    if not records:
+    if (count := len(found.records) + len(found.left)) > MOST_SETS:
+        raise InputError(f"{path} holds {count} sets: split it into files of {MOST_SETS}")
+    sets = _interpreted(found, hints)
+    if not sets:
         raise InputError(
-            f"{path} holds no parameter set that ORPHEUS can find. It reads its own parameter "
+            found.left[0].reason
+            if found.left
+            else f"{path} holds no parameter set that ORPHEUS can find. It reads its own parameter "
             "files, tfhe-rs's JSON, Rust constants, and TOML, JSON or CSV with names such as "
             "n, k, N, sigma_lwe, sigma_glwe, pbs_base_log, pbs_level, ks_base_log, ks_level, p"
         )
-    if len(records) > MOST_SETS:
-        raise InputError(f"{path} holds {len(records)} sets: split it into files of {MOST_SETS}")
-    return [interpret(record, hints) for record in records]
+    return sets, found.left
 
 
-def _records(text: str, path: Path) -> list[Record]:
-    if looks_like_rust(text) and (records := read_rust(text, str(path))):
-        return records
+def _interpreted(found: Findings, hints: Hints) -> list[StatedSet]:
+    if len(found.records) == 1 and not found.left:
+        # Whatever the file says, it says of this set.
+        found.records[0].remarks += found.remarks
+        found.remarks = []
+    shared, sets = strictest([remark.claim() for remark in found.remarks]), []
+    for record in found.records:
+        with found.reading(record.name):
+            sets.append(with_remarks(interpret(record, hints), record.remarks, shared))
+    found.left += filter(None, (remark.other_secret() for remark in found.remarks))
+    return sets
+
+
+def _findings(text: str, path: Path, hints: Hints) -> Findings:
+    if looks_like_rust(text) and ((found := read_rust(text, path, hints)).records or found.left):
+        return found
     names = {field_of(name) for name in _ASSIGNMENT.findall(text)} - {None}
     if path.suffix.lower() == ".toml" or len(names) >= FIELDS_OF_A_SET:
         try:
@@ -72,7 +100,13 @@ def _records(text: str, path: Path) -> list[Record]:
             raise InputError(
                 f'{path} is not valid TOML: {error}. A power goes in quotes: "2^-40"'
             ) from error
-        return read_tree(tree, str(path), path.stem)
+        found = read_tree(tree, str(path), path.stem)
+        found.remarks += [
+            Remark(f"the comment at {path}, line {number}", line.partition("#")[2])
+            for number, line in enumerate(text.split("\n"), 1)
+            if "#" in line
+        ]
+        return found
     return read_table(text, str(path))
 
 

@@ -51,13 +51,18 @@ _NAMES: dict[str, list[str]] = {
     "noise_kind": ["noise|distribution|noisedistribution|noisetype|noisekind|errordistribution"],
     "secret": ["secret|secretkey", "secret|key|secretkey distribution|dist|type"],
     "modulus_switch": ["modulusswitch|modswitch|modulusswitchtype|switch"],
-    "key_order": ["order|keyorder|pbsorder|encryptionkeychoice|encryptionkey|keychoice"],
+    "key_order": [
+        "order|keyorder|pbsorder|bootstraporder|encryptionkeychoice|encryptionkey|keychoice"
+    ],
     "grouping": ["grouping|groupingfactor|group|groupsize"],
     "pattern": ["pattern|atomicpattern|scheme|construction"],
     # One letter whose meaning depends on its neighbours.
     "t": ["t"],
     # Fields of constructions that are not modelled.
     "sparse": ["hammingweight|hw|h|sparsity|secretweight"],
+    "block": ["blocksize|blocklength|lweblocksize"],
+    "least_digit": ["keyvaluemin"],
+    "greatest_digit": ["keyvaluemax"],
     "drift": ["modulusswitchzeroscount|msbound|msrsigmafactor"],
     "other_gadget": [
         "cbs|cb|pfks|pfpks|packing|packingks|auto|ss baselog|base|b|level|levels|l",
@@ -91,6 +96,19 @@ _NAMES["pbs_base"].append("bg")
 _NAMES["pbs_base_log"].append("bgbit")
 _NAMES["pbs_level"].append("l|ell")
 _NAMES["ks_base_log"].append("basebit")
+
+# A name that is no field is harmless only if it says that it is about speed, size or provenance.
+_HARMLESS = re.compile(
+    r"time|timings?|[mµun]s|sec|seconds|minutes|latency|throughput|runtime|cost|speed(?:up)?"
+    r"|bytes|[kmg]i?b|memory|notes?|comments?|descriptions?|remarks?|purpose|usage|title|source"
+    r"|references?|ref|url|doi|link|paper|citation|origin|authors?|owner|date|year|created|updated"
+    r"|version|format|machine|cpu|hardware|backend|threads|cores|index|row|deterministic|measured"
+    r"|estimator|estimated"
+)
+_TELLING = re.compile(
+    r"secret|noise|sigma|std|variance|distribution|dist|order|switch|modulus|dimension|norm"
+    r"|weight|level|base|bound|claim(?:ed)?|target|security|fail(?:ure)?|p?err(?:or)?"
+)
 
 
 def _spellings(pattern: str) -> Iterator[str]:
@@ -157,3 +175,25 @@ def field_of_value(label: str, value: object) -> str | None:
 
 def _is_about_secrets(label: str, word: str) -> bool:
     return word.isalpha() and re.search("secret|keydist", squeezed(label)) is not None
+
+
+def is_harmless(label: str) -> bool:
+    """Whether a name that is no field cannot bear on security or failure.
+
+    >>> [is_harmless(name) for name in ("ms per gate", "Key size", "noise_source", "nrom")]
+    [True, True, False, False]
+    """
+    words = _words_of(label)
+    if words[:1] == ["measured"] or squeezed(label).endswith(("keysize", "ciphertextsize")):
+        return True
+    return any(map(_HARMLESS.fullmatch, words)) and not is_telling(label)
+
+
+def is_telling(label: str) -> bool:
+    """Whether a name that is no field speaks of what a field would."""
+    return any(map(_TELLING.fullmatch, _words_of(label)))
+
+
+def _words_of(label: str) -> list[str]:
+    parted = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", label[:_LONGEST_NAME])
+    return re.findall(r"[^\W\d_]+", parted.lower())

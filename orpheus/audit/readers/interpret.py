@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from orpheus.audit.readers import values
+from orpheus.audit.readers.fields import squeezed
 from orpheus.audit.readers.noise import SigmaUnit, is_given, read_noise
-from orpheus.audit.readers.record import Record
-from orpheus.audit.stated import StatedSet
+from orpheus.audit.readers.numbers import readings
+from orpheus.audit.readers.record import Cell, Record, shown
+from orpheus.audit.stated import StatedSet, Unjudged, lifting
 from orpheus.circuit import ParameterSet, Pattern
 from orpheus.circuit.loader import bundled_pattern
 from orpheus.circuit.pattern import Argument
@@ -24,9 +26,15 @@ _REQUIRED = {
 }
 _NOT_MODELLED = {
     "sparse": "a sparse secret is not modelled: ORPHEUS audits uniform binary secrets",
+    "block": "a block-binary secret is not modelled: ORPHEUS audits uniform binary secrets",
+    "least_digit": "this secret is not binary: ORPHEUS audits uniform binary secrets",
+    "greatest_digit": "this secret is not binary: ORPHEUS audits uniform binary secrets",
     "drift": "the drift technique is not modelled",
     "other_gadget": "circuit bootstrapping and packing keys are not modelled in such a file",
 }
+#: The values at which those fields describe what is modelled.
+_NEUTRAL = {"block": 1, "least_digit": 0, "greatest_digit": 1}
+_BINARY = "binary|uniformbinary|binaryuniform|uniformmod2"
 _DRIFT = "drift|drifttechnique|drifttechniquenoisereduction"
 _LARGEST_P = 1 << 16
 
@@ -41,14 +49,18 @@ class Hints:
     modulus_switch: str | None = None
     #: The declaration of a pattern that does not ship with ORPHEUS.
     pattern: str | Path | Pattern | None = None
+    #: The names of what the user vouches for, where the audit cannot judge it.
+    ignore: tuple[str, ...] = ()
+
+    def ignores(self, *names: str) -> bool:
+        """In any case and punctuation. A section's name stands for everything in it."""
+        known = {squeezed(part) for name in names for part in (name, *name.split("."))}
+        return any(squeezed(name) in known for name in self.ignore)
 
 
 def interpret(record: Record, hints: Hints) -> StatedSet:
-    for field, reason in _NOT_MODELLED.items():
-        if field in record.cells:
-            raise record.refusal(f"{record.cells[field]}: {reason}")
-    binary = {"binary|uniformbinary|binaryuniform|uniformmod2": True}
-    if not values.choice(record, "secret", binary, "uniform binary secrets"):
+    _refuse_the_unmodelled(record, hints)
+    if "secret" not in record.cells:
         record.assumptions.append("secrets are uniform binary")
     patterns = {"cjp|tfhe|cggi|pbs|kspbs|shortint": "cjp", "gate|gates|boolean": "gate"}
     pattern = values.choice(record, "pattern", patterns, "TFHE's cjp and boolean gates") or "cjp"
@@ -70,7 +82,28 @@ def interpret(record: Record, hints: Hints) -> StatedSet:
         claimed_log2_perr=min(failures, default=None),
         claimed_security=security,
         assumptions=tuple(record.assumptions),
+        unjudged=tuple(unread(record.place, cell) for cell in record.unread),
     )
+
+
+def unread(place: str, cell: Cell) -> Unjudged:
+    name = shown(cell.label) or "unnamed"
+    return Unjudged(name, f"{place}: {cell} is not read, and may bear on security or failure")
+
+
+def _refuse_the_unmodelled(record: Record, hints: Hints) -> None:
+    found = list(record.unmodelled)
+    for field, reason in _NOT_MODELLED.items():
+        cell = record.cells.pop(field, None)
+        if cell and [x.value for x in readings(cell.value)] != [_NEUTRAL.get(field)]:
+            found.append((cell, f"{cell}: {reason}"))
+    secret = record.cells.get("secret")
+    if secret and squeezed(str(secret.value)) not in _BINARY.split("|"):
+        found.append((secret, f"{secret} is not modelled: ORPHEUS audits uniform binary secrets"))
+    for cell, reason in found:
+        if not hints.ignores(cell.label):
+            raise record.refusal(f"{reason}. {lifting(shown(cell.label))} audits the rest")
+        record.assumptions.append(f"{cell} is ignored, as asked")
 
 
 def _parameter_set(record: Record, pattern: str, hints: Hints) -> ParameterSet:
@@ -127,7 +160,7 @@ def _settle_t(record: Record) -> None:
         elif "p" not in record.cells:
             field, meaning = "p", "the plaintext modulus"
         else:
-            record.assumptions.append(f"{cell} is not read")
+            record.unread.append(cell)
             return
         record.cells[field] = cell
         record.assumptions.append(f"{cell} is {meaning}")
@@ -178,7 +211,10 @@ def _modulus_switch(record: Record, hints: Hints) -> str:
 
 
 def _key_order(record: Record) -> str:
-    meanings = {"big|kspbs|keyswitchbootstrap": "big", "small|pbsks|bootstrapkeyswitch": "small"}
+    meanings = {
+        "big|kspbs|keyswitchbootstrap|keyswitchblindrotate|orderkeyswitchblindrotate": "big",
+        "small|pbsks|bootstrapkeyswitch|blindrotatekeyswitch|orderblindrotatekeyswitch": "small",
+    }
     order = values.choice(record, "key_order", meanings, "the key orders big and small")
     if order is None:
         record.assumptions.append("ciphertexts rest under the GLWE key: keyswitch, then bootstrap")

@@ -1,10 +1,13 @@
 """One set as a file writes it, before any value is interpreted. Every reader yields these."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from orpheus.audit.readers.fields import field_of_value, squeezed
+from orpheus.audit.readers.fields import field_of_value, is_harmless, squeezed
 from orpheus.audit.readers.numbers import readings
+from orpheus.audit.readers.remarks import Remark
+from orpheus.audit.stated import Unjudged
 from orpheus.errors import InputError
 
 #: With this many known names, a row is a header and a table of keys is a parameter set.
@@ -27,6 +30,12 @@ class Record:
     name: str
     cells: dict[str, Cell] = field(default_factory=dict)
     assumptions: list[str] = field(default_factory=list)
+    #: Values under names that are no field, and may bear on the verdict.
+    unread: list[Cell] = field(default_factory=list)
+    #: Values that would make any figure wrong, each with the reason.
+    unmodelled: list[tuple[Cell, str]] = field(default_factory=list)
+    #: Free text that is about this set alone.
+    remarks: list[Remark] = field(default_factory=list)
 
     @classmethod
     def from_labels(cls, place: str, name: str, pairs: Iterable[tuple[str, object]]) -> "Record":
@@ -45,6 +54,11 @@ class Record:
         if ignored:
             labels = ", ".join(shown(cell.label) or "(no name)" for cell in ignored)
             record.assumptions.append(f"not read, as no field has that name: {labels}")
+        for cell in ignored:
+            if not is_harmless(cell.label):
+                record.unread.append(cell)
+            elif isinstance(cell.value, str):
+                record.remarks.append(Remark(f"{place}, {shown(cell.label)}", cell.value))
         if "name" in record.cells:
             record.name = shown(record.cells.pop("name").value)
         return record
@@ -81,6 +95,25 @@ class Record:
         self.assumptions.append(
             f"{cells[powers[0]]} is the polynomial size, whatever its case: it is the power of two"
         )
+
+
+@dataclass
+class Findings:
+    """All that a reader found in a file. Whatever it passes over goes here too."""
+
+    records: list[Record] = field(default_factory=list)
+    #: Sets that could not be read, and keys that are no part of any set.
+    left: list[Unjudged] = field(default_factory=list)
+    #: Free text that is about no set in particular.
+    remarks: list[Remark] = field(default_factory=list)
+
+    @contextmanager
+    def reading(self, name: str) -> Iterator[None]:
+        """A set that cannot be read is left under its name, and the others are still judged."""
+        try:
+            yield
+        except InputError as error:
+            self.left.append(Unjudged(name, str(error)))
 
 
 def shown(value: object) -> str:

@@ -1,30 +1,36 @@
-"""Parameter sets in Rust source: constants, `let` bindings or a bare struct literal."""
+"""Parameter sets in Rust source: constants, `let` bindings or a bare struct literal.
 
-import math
+Whatever else in the file may make a key is reported as left, so that it cannot pass unseen.
+"""
+
 import re
+from pathlib import Path
 from typing import Any
 
-from orpheus.audit.readers.record import Record
+from orpheus.audit.readers.interpret import Hints
+from orpheus.audit.readers.record import Findings, Record
+from orpheus.audit.readers.remarks import Remark
+from orpheus.audit.readers.rust_constructors import WORDS, call
 from orpheus.audit.readers.rust_syntax import Evaluator, RustError, Token, tokens
+from orpheus.audit.readers.tfhe_release import other_release
 from orpheus.audit.readers.tfhe_struct import read_tfhe_struct
+from orpheus.audit.stated import Unjudged, lifting
 from orpheus.errors import InputError
+from orpheus.libraries import load_library
 from orpheus.libraries.tfhe_formats import shipped_set
 
 _SET_TYPE = re.compile(r"(?:ClassicPBS|KeySwitch32PBS|MultiBitPBS|Boolean|Wopbs|)Parameters")
-_WRAPPER = re.compile(
-    r"(?:Lwe|Glwe)Dimension|PolynomialSize|Decomposition(?:BaseLog|LevelCount)|StandardDev|Some"
-    r"|(?:Message|Carry)Modulus|LweBskGroupingFactor|LweCiphertextCount|RSigmaFactor"
-    r"|NoiseEstimationMeasureBound|DriftTechniqueNoiseReduction|unwrap|into"
-    r"|with_(?:non_)?deterministic_execution"
-)
 _ASSIGNMENT = re.compile(r"\.\w+(?:\.0)?(?:[-+*/]|<<|>>)?=(?!=)")
-_WORDS = {"true": True, "false": False, "None": None} | {
-    word: word for word in ("Big", "Small", "Standard", "CenteredMeanNoiseReduction")
-}
-_BOOLEAN_ARGUMENTS = (
-    *("lwe_dimension", "glwe_dimension", "polynomial_size"),
-    *("lwe_noise_distribution", "glwe_noise_distribution"),
-    *("pbs_base_log", "pbs_level", "ks_base_log", "ks_level", "encryption_key_choice"),
+#: Such a name has one meaning in every release that has it.
+_VERSIONED = re.compile(r"V\d+_\d+_")
+# The signs of a key. The types that only wrap a set are none.
+_KEY_TYPE = re.compile(r"(?!PBSParameters|AtomicPatternParameters)\w*Param(?:eter)?s\w*")
+_KEY_CONSTANT = re.compile(r"(?:[A-Z\d]+_)*PARAM(?:_|S|ETERS)[A-Z\d_]*")
+_KEY_PART = re.compile(
+    r"(?:Lwe|Glwe)Dimension|PolynomialSize|(?:Log)?StandardDev|new_t_uniform|new_gaussian\w*"
+)
+_KEY_METHOD = re.compile(
+    r"enable_(?:compression|noise_squashing|ciphertext_re)\w*|use_dedicated\w+"
 )
 
 
@@ -32,126 +38,208 @@ def looks_like_rust(text: str) -> bool:
     return re.search(r"Parameters\s*(?:\{|::new\b|=\s*\w+(?:::\w+)*\s*;)", text) is not None
 
 
-def read_rust(text: str, source: str) -> list[Record]:
+def read_rust(text: str, path: Path, hints: Hints) -> Findings:
     try:
-        return _File(list(tokens(text))).records(source)
+        return _File(text, path, hints).findings()
     except RustError as error:
-        raise InputError(f"{source}, {error}") from error
+        raise InputError(f"{path}, {error}") from error
 
 
 class _File:
-    def __init__(self, source: list[Token]) -> None:
-        self._source = source
-        self._words = [token.text for token in source]
+    def __init__(self, text: str, path: Path, hints: Hints) -> None:
+        self._path, self._hints = path, hints
+        self._linked = load_library("tfhe-rs").version
+        self._other_release = other_release(text, path, self._linked)
+        self._source: list[Token] = []
+        # Each run of comments, by the position of the token that follows it.
+        self._comments: dict[int, list[Token]] = {}
+        for token in tokens(text):
+            if token.kind == "remark":
+                self._comments.setdefault(len(self._source), []).append(token)
+            else:
+                self._source.append(token)
+        self._words = [token.text for token in self._source]
         # Where the value of each `const`, `static` or `let` starts, and the name it gets.
         self._bindings: dict[int, str] = {}
+        self._starts: dict[str, list[int]] = {}
         self._values: dict[int, Any] = {}
         # The field that is assigned to, by the name of its owner.
         self._changes: dict[str, Token] = {}
-        name = None
-        for position, word in enumerate(self._words[:-2]):
-            if word == "." and _ASSIGNMENT.match("".join(self._words[position : position + 8])):
-                self._changes[self._words[position - 1]] = source[position + 1]
+        # Names that come from elsewhere than tfhe-rs, whatever they are called.
+        self._foreign: set[str] = set()
+        # The positions of imports and sets, and those of the constants that sets are built from.
+        self._read: set[int] = set()
+        self._parts: set[int] = set()
+        self._looked_up: set[str] = set()
+        self._index()
+
+    def findings(self) -> Findings:
+        found = Findings()
+        for position in range(len(self._words) - 1):
+            start = None if position in self._read else self._start_of_set(position)
+            if start is not None:
+                self._read.update(range(position, start))
+                self._read_set(found, start)
+        found.left += self._other_keys()
+        found.remarks = [self._remark(position) for position in list(self._comments)]
+        return found
+
+    def _index(self) -> None:
+        words, name = self._words, None
+        for position, word in enumerate(words[:-2]):
+            if word == "." and _ASSIGNMENT.match("".join(words[position : position + 8])):
+                self._changes[words[position - 1]] = self._source[position + 1]
+            if word == "use" and position not in self._read:
+                span = range(position, self._end_of_item(position))
+                self._read.update(span)
+                is_tfhe = "tfhe" in words[position + 1 : position + 3]
+                self._foreign |= {words[i] for i in span if not is_tfhe or words[i - 1] == "as"}
             if word in ("const", "static", "let"):
-                name = self._words[position + 1 + (self._words[position + 1] == "mut")]
+                name = words[position + 1 + (words[position + 1] == "mut")]
             elif word in ("=", ";", "{"):
                 if name and word == "=":
                     self._bindings[position + 1] = name
+                    self._starts.setdefault(name, []).append(position + 1)
                 name = None
 
-    def records(self, source: str) -> list[Record]:
-        found: list[Record] = []
-        end = 0
-        for position in range(len(self._words) - 3):
-            start = self._start_of_set(position) if position >= end else None
-            if start is None:
+    def _read_set(self, found: Findings, start: int) -> None:
+        line, evaluator = self._source[start].line, self._evaluator(start)
+        is_named = self._is_shipped(start)
+        name = self._bindings.get(start, self._words[start] if is_named else f"line {line}")
+        end, self._looked_up = self._end_of_item(start), set()
+        with found.reading(name):
+            try:
+                struct = evaluator.evaluate()
+                end = evaluator.position
+                record = self._record(name, line, struct)
+            except RustError as error:
+                raise InputError(f"{self._path}, {error}") from error
+            beside = range(self._start_of_item(start), end)
+            record.remarks = [self._remark(at) for at in beside if at in self._comments]
+            found.records.append(record)
+        self._read.update(range(start, end))
+
+    def _record(self, name: str, line: int, struct: Any) -> Record:
+        if not isinstance(struct, dict):
+            raise RustError(line, "this is not a parameter set: paste the struct literal")
+        if change := self._changes.get(name):
+            raise RustError(
+                change.line,
+                f"{name}.{change.text} is changed after the set is built: "
+                "move that value into the struct literal",
+            )
+        record = read_tfhe_struct(f"{self._path}, line {line}", name, struct)
+        record.assumptions += [
+            f"{each} is as tfhe {self._linked} has it; other releases differ"
+            for each in sorted(self._looked_up)
+        ]
+        return record
+
+    def _other_keys(self) -> list[Unjudged]:
+        """One for each statement that has a sign of a key, and has not gone into a set."""
+        left: dict[str, Unjudged] = {}
+        words, end = self._words, 0
+        for position, word in enumerate(words[:-1]):
+            is_read = position in self._read or position in self._parts
+            if position < end or is_read or not self._is_sign(position):
                 continue
-            evaluator = self._evaluator(start)
-            struct, line = evaluator.evaluate(), self._source[start].line
-            end = evaluator.position
-            if not isinstance(struct, dict):
-                raise RustError(line, "this is not a parameter set: paste the struct literal")
-            name = self._bindings.get(start, f"line {line}")
-            if change := self._changes.get(name):
-                raise RustError(
-                    change.line,
-                    f"{name}.{change.text} is changed after the set is built: "
-                    "move that value into the struct literal",
-                )
-            found.append(read_tfhe_struct(f"{source}, line {line}", name, struct))
-        return found
+            name, end = word, position + 1
+            if _KEY_METHOD.fullmatch(word):
+                arguments = words[position + 2 : self._end_of_item(position + 2)]
+                if any(each in left or _KEY_CONSTANT.fullmatch(each) for each in arguments):
+                    continue
+            elif not _KEY_CONSTANT.fullmatch(word):
+                item = range(self._start_of_item(position), self._end_of_item(position))
+                name = next((self._bindings[at] for at in item if at in self._bindings), word)
+                end = item.stop
+            what = name if name == word else f"{name}, with its {word},"
+            place = f"{self._path}, line {self._source[position].line}"
+            reason = f"{place}: {what} may make keys that the audit does not model"
+            left.setdefault(name, Unjudged(name, reason, (word,)))
+        return list(left.values())
+
+    def _is_sign(self, position: int) -> bool:
+        word, after = self._words[position : position + 2]
+        if _KEY_CONSTANT.fullmatch(word):
+            return word not in self._starts
+        if _KEY_TYPE.fullmatch(word):
+            return after in ("{", "::", "=") and not self._is_type(position)
+        return after == "(" and bool(_KEY_PART.fullmatch(word) or _KEY_METHOD.fullmatch(word))
 
     def _start_of_set(self, position: int) -> int | None:
         words = self._words
+        if self._is_shipped(position):
+            return self._start_of_path(position)
         if not _SET_TYPE.fullmatch(words[position]):
             return None
         if words[position + 1] == "=" and position + 2 in self._bindings:
             return position + 2
-        start = position
-        while start >= 2 and words[start - 1] == "::":
-            start -= 2
-        is_literal = words[position + 1] == "{" or words[position + 1 : position + 3] == [
-            "::",
-            "new",
-        ]
-        is_type = start > 0 and words[start - 1] in ("->", "struct", "impl", "for")
-        return start if is_literal and not is_type else None
+        after = words[position + 1 : position + 3]
+        is_literal = after[0] == "{" or after == ["::", "new"]
+        return self._start_of_path(position) if is_literal and not self._is_type(position) else None
+
+    def _is_shipped(self, position: int) -> bool:
+        """Whether one of tfhe-rs's sets is used here whole, as in `gen_keys(PARAM_...)`."""
+        word, after = self._words[position : position + 2]
+        is_whole = after in (")", ",", ";") and _KEY_CONSTANT.fullmatch(word) is not None
+        return is_whole and word not in self._starts and shipped_set(word) is not None
+
+    def _is_type(self, position: int) -> bool:
+        start = self._start_of_path(position)
+        return start > 0 and self._words[start - 1] in ("->", "struct", "enum", "impl", "for")
+
+    def _start_of_path(self, position: int) -> int:
+        while position >= 2 and self._words[position - 1] == "::":
+            position -= 2
+        return position
+
+    def _start_of_item(self, position: int) -> int:
+        while position and self._words[position - 1] not in (";", "{", "}"):
+            position -= 1
+        return position
+
+    def _end_of_item(self, position: int) -> int:
+        """Its semicolon, or the bracket that closes around it."""
+        depth = 0
+        for end in range(position, len(self._words)):
+            word = self._words[end]
+            depth += (word in ("(", "{", "[")) - (word in (")", "}", "]"))
+            if depth < 0 or (not depth and word in (";", "}")):
+                return end
+        return len(self._words) - 1
+
+    def _remark(self, position: int) -> Remark:
+        comments = self._comments.pop(position)
+        text = " ".join(each.text.strip("/*! ") for each in comments)
+        return Remark(f"the comment at {self._path}, line {comments[0].line}", text)
 
     def _evaluator(self, start: int) -> Evaluator:
-        return Evaluator(self._source, start, lambda path: self._constant(path, start), _call)
+        return Evaluator(self._source, start, lambda path: self._constant(path, start), call)
 
     def _constant(self, path: list[str], user: int) -> Any:
         name = path[-1]
-        starts = [start for start, bound in self._bindings.items() if bound == name]
-        starts = [start for start in starts if start != user]
+        starts = [start for start in self._starts.get(name, []) if start != user]
         if len(starts) > 1:
             raise LookupError(f"{name}, which is defined {len(starts)} times")
         if name in self._changes:
             raise LookupError(f"{name}, which is changed after it is built")
         if starts:
             if starts[0] not in self._values:
-                self._values[starts[0]] = self._evaluator(starts[0]).evaluate()
+                evaluator = self._evaluator(starts[0])
+                self._values[starts[0]] = evaluator.evaluate()
+                self._parts.update(range(starts[0], evaluator.position))
             return self._values[starts[0]]
-        if name in _WORDS:
-            return _WORDS[name]
-        if (shipped := shipped_set(name)) is None:
+        if name in WORDS:
+            return WORDS[name]
+        is_foreign = path[0] in ("crate", "super", "self") or path[0] in self._foreign
+        if is_foreign or (shipped := shipped_set(name)) is None:
             raise LookupError("::".join(path))
+        if not _VERSIONED.match(name):
+            if self._other_release and not self._hints.ignores(name):
+                raise InputError(
+                    f"{self._path}, line {self._source[user].line}: {self._other_release}, and "
+                    f"{name} is only known as tfhe {self._linked} has it. Paste its value from "
+                    f"that release; {lifting(name)} takes {self._linked}'s"
+                )
+            self._looked_up.add(name)
         return shipped
-
-
-def _call(path: list[str], arguments: list[Any]) -> Any:
-    """The value of one of tfhe-rs's constructors, in the shape that serde gives it."""
-    owner, name = ["", *path][-2:]
-    if owner.endswith(("CiphertextModulus", "CiphertextModulus32")):
-        match name, arguments:
-            case "new_native", []:
-                return {"modulus": 0, "scalar_bits": 32 if owner.endswith("32") else 64}
-            case "new" | "try_new", [int(modulus)]:
-                return {"modulus": modulus, "scalar_bits": 32 if owner.endswith("32") else 64}
-            case "try_new_power_of_2", [int(bits)] if bits <= 128:
-                return {"modulus": 2**bits}
-    match owner, name, arguments:
-        case _, "new_gaussian_from_std_dev" | "new_gaussian", [std]:
-            return {"Gaussian": {"std": std, "mean": 0}}
-        case _, "new_t_uniform", [bound]:
-            return {"TUniform": {"bound_log2": bound}}
-        case "DynamicDistribution", "Gaussian" | "TUniform", [fields]:
-            return {name: fields}
-        case "TUniform", "new", [bound]:
-            return {"bound_log2": bound}
-        case _, "Variance", [variance]:
-            return math.sqrt(variance)
-        case _, "LogStandardDev", [log2]:
-            return math.pow(2, log2)
-        case "MaxNoiseLevel", "new", [level]:
-            return level
-        case "MaxNoiseLevel", "from_msg_carry_modulus", [message, carry]:
-            return (message * carry - 1) // (message - 1)
-        case "BooleanParameters", "new", _:
-            return dict(zip(_BOOLEAN_ARGUMENTS, arguments, strict=True))
-        case _, "pow" | "powi" | "powf", [base, exponent]:
-            power = math.pow(base, exponent)
-            return int(power) if name == "pow" else power
-        case _, _, [value] if _WRAPPER.fullmatch(name):
-            return value
-    raise LookupError("::".join(path) + "(…)")

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 _TOKEN = re.compile(
-    r"""(?P<skip>\s+|//[^\n]*|\#!?\[[^\]\n]*\])
+    r"""(?P<remark>//[^\n]*)
+    |(?P<skip>\s+|\#!?\[[^\]\n]*\])
     |(?P<comment>/\*)
     |(?P<text>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)')
     |(?P<number>(?:0x[\da-fA-F_]+|0b[01_]+|0o[0-7_]+
@@ -52,6 +53,7 @@ class RustError(Exception):
 
 
 def tokens(text: str) -> Iterator[Token]:
+    """Comments of both sorts have the kind "remark"."""
     position, line = 0, 1
     while match := _TOKEN.match(text, position):
         kind, end = str(match.lastgroup), match.end()
@@ -62,6 +64,7 @@ def tokens(text: str) -> Iterator[Token]:
                 if edge is None:
                     raise RustError(line, "this comment is never closed")
                 depth, end = depth + (1 if edge[0] == "/*" else -1), edge.end()
+            yield Token("remark", text[position:end], line)
         elif kind != "skip":
             yield Token(kind, match[kind], line)
         line += text.count("\n", position, end)

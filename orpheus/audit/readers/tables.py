@@ -6,38 +6,43 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from orpheus.audit.readers.fields import field_of
+from orpheus.audit.readers.fields import field_of, is_telling
 from orpheus.audit.readers.numbers import readings
-from orpheus.audit.readers.record import FIELDS_OF_A_SET, Record, shown
+from orpheus.audit.readers.record import FIELDS_OF_A_SET, Findings, Record, shown
+from orpheus.audit.readers.remarks import Remark
 from orpheus.errors import InputError
 
 # A row's place in the file, and its cells.
 Row = tuple[str, list[str]]
 
 _SEPARATORS = ",;\t|& "
+_MOST_NAMES = 100
 _LATEX_RULES = re.compile(r"\\\\|\\(?:hline|toprule|midrule|bottomrule)")
 
 
-def read_table(text: str, source: str) -> list[Record]:
+def read_table(text: str, source: str) -> Findings:
     """One record a row, or one a column where the names run down the side."""
-    layouts = [_rows(text, separator) for separator in _SEPARATORS]
-    layouts += [_columns(rows) for rows in layouts]
-    rows = max(layouts, key=lambda rows: max((_known(cells) for _, cells in rows), default=0))
+    layouts: list[tuple[list[Row], list[Row]]] = [(_rows(text, each), []) for each in _SEPARATORS]
+    layouts += [_columns(rows) for rows, _ in layouts]
+    rows, aside = max(layouts, key=lambda each: max((_known(c) for _, c in each[0]), default=0))
 
-    records, skipped = [], []
+    found, skipped = Findings(), []
     header: list[str] = []
     for place, cells in rows:
         if _known(cells) >= FIELDS_OF_A_SET:
             header = cells
         elif header and _has_numbers(header, cells):
-            records.append(_record(f"{source}, {place}", place, header, cells))
+            with found.reading(place):
+                found.records.append(_record(f"{source}, {place}", place, header, cells))
         elif any(letter.isalnum() for cell in cells for letter in cell):
-            skipped.append(place)
-    if header and not records:
+            skipped.append((place, cells))
+    if header and not (found.records or found.left):
         raise InputError(f"{source} names the fields but holds no set: add a row of values")
-    if records and skipped:
-        records[0].assumptions.append(f"taken for titles or notes: {shown(', '.join(skipped))}")
-    return records
+    if found.records and skipped:
+        places = shown(", ".join(place for place, _ in skipped))
+        found.records[0].assumptions.append(f"taken for titles or notes: {places}")
+    found.remarks = [Remark(f"{source}, {at}", " ".join(cells)) for at, cells in skipped + aside]
+    return found
 
 
 def _rows(text: str, separator: str) -> list[Row]:
@@ -55,14 +60,23 @@ def _rows(text: str, separator: str) -> list[Row]:
         return []
 
 
-def _columns(rows: list[Row]) -> list[Row]:
+def _columns(rows: list[Row]) -> tuple[list[Row], list[Row]]:
+    """The table turned on its side, and the rows that are no part of it."""
     named = [cells for _, cells in rows if _known(cells[:2]) and sum(map(bool, cells)) > 1]
-    if not FIELDS_OF_A_SET <= len(named) <= 100:
-        return []
-    # Rows of unknown names stay, so that the report lists them as not read.
-    body = named + [c for _, c in rows if not _known(c[:2]) and any(map(readings, c[1:]))][:100]
-    columns = itertools.zip_longest(*body, fillvalue="")
-    return [(f"column {number}", list(cells)) for number, cells in enumerate(columns, 1)]
+    if not FIELDS_OF_A_SET <= len(named) <= _MOST_NAMES:
+        return [], []
+    others = [row for row in rows if not _known(row[1][:2]) and any(row[1])]
+    # Rows of unknown names stay, so that the audit lists them as not read.
+    unknown = [cells for _, cells in others if _is_a_value(cells)]
+    if len(unknown) > _MOST_NAMES:
+        return [], []
+    columns = itertools.zip_longest(*named, *unknown, fillvalue="")
+    turned = [(f"column {number}", list(cells)) for number, cells in enumerate(columns, 1)]
+    return turned, [row for row in others if not _is_a_value(row[1])]
+
+
+def _is_a_value(cells: list[str]) -> bool:
+    return any(map(readings, cells[1:])) or (is_telling(cells[0]) and any(cells[1:]))
 
 
 def _known(cells: list[str]) -> int:

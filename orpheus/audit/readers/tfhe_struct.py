@@ -49,10 +49,11 @@ def read_tfhe_struct(place: str, name: str, struct: Mapping[str, object]) -> Rec
             switch = "drift" if isinstance(value, dict) else value or "Standard"
             record.cells["modulus_switch"] = Cell(label, switch)
         elif label != "deterministic_execution":
-            raise record.refusal(
+            reason = (
                 f"the field {shown(label)} is not modelled: ORPHEUS audits ClassicPBSParameters, "
                 "KeySwitch32PBSParameters, MultiBitPBSParameters and BooleanParameters"
             )
+            record.unmodelled.append((Cell(label, value), reason))
     if not _SHORTINT_ONLY & struct.keys():
         record.cells["pattern"] = Cell("type", "boolean")
         record.cells["q"] = Cell("type", 2**32)

@@ -1,51 +1,75 @@
 """Sets in JSON or TOML: one, a list or a table of them, flat or in sections."""
 
+import re
 from collections.abc import Iterator, Mapping
 
-from orpheus.audit.readers.fields import field_of
-from orpheus.audit.readers.record import FIELDS_OF_A_SET, Record, shown
+from orpheus.audit.readers.fields import field_of, is_harmless, squeezed
+from orpheus.audit.readers.record import FIELDS_OF_A_SET, Findings, Record, shown
 from orpheus.audit.readers.tfhe_struct import is_tfhe_struct, read_tfhe_struct
+from orpheus.audit.stated import Unjudged
 
 Pairs = list[tuple[str, object]]
 
-# Parts of tfhe-rs's MetaParameters that bring keys of their own.
-_EXTRA_KEYS = (
-    "dedicated_compact_public_key_parameters",
-    "compression_parameters",
-    "noise_squashing_parameters",
-)
+# Sections that bring keys of their own, as in tfhe-rs's MetaParameters.
+_SIDE_KEYS = re.compile("compress|public|pke|cpk|cast|squash|rerand|oprf|packing|transcipher")
 
 
-def read_tree(tree: object, source: str, name: str) -> list[Record]:
+def read_tree(tree: object, source: str, name: str) -> Findings:
     """Every set in `tree`. Values beside a list or table of sets hold for each of them."""
-    records = list(_walk(tree, source, name, [], []))
-    extra = [key for key in _EXTRA_KEYS if isinstance(tree, dict) and tree.get(key)]
-    if records and extra:
-        raise records[0].refusal(
-            f"the keys of {', '.join(extra)} are not modelled: audit compute_parameters alone"
-        )
-    return records
+    found = Findings()
+    _walk(found, tree, source, name, [], [])
+    return found
 
 
-def _walk(node: object, source: str, name: str, path: list[str], outer: Pairs) -> Iterator[Record]:
+def _walk(
+    found: Findings, node: object, source: str, name: str, path: list[str], outer: Pairs
+) -> None:
     if isinstance(node, list):
         for number, item in enumerate(node, 1):
-            yield from _walk(item, source, name, [*path, f"#{number}"], outer)
+            _walk(found, item, source, name, [*path, f"#{number}"], outer)
     if not isinstance(node, dict):
         return
     title = shown(" ".join(path))
     place = f"{source}, {title}" if path else source
     if is_tfhe_struct(node):
-        yield read_tfhe_struct(place, title or name, node)
+        with found.reading(title or name):
+            found.records.append(_struct(place, title or name, node, outer))
         return
     sets = {key: value for key, value in node.items() if _holds_sets(key, value)}
-    own = list(_flattened({key: value for key, value in node.items() if key not in sets}))
+    rest = {key: value for key, value in node.items() if key not in sets}
+    for key in [key for key, value in rest.items() if _holds_side_keys(key, value)]:
+        del rest[key]
+        found.left.append(
+            Unjudged(shown(key), f"{place}: the keys of {shown(key)} are not modelled")
+        )
+    own = list(_flattened(rest))
     overridden = {field_of(label) for label, value in own if value is not None} | {"name"}
     pairs = [pair for pair in outer if field_of(pair[0]) not in overridden - {None}] + own
     for key, value in sets.items():
-        yield from _walk(value, source, name, [*path, key], pairs)
-    if not sets and _count_known(own) >= (1 if path else FIELDS_OF_A_SET):
-        yield Record.from_labels(place, title or name, pairs)
+        _walk(found, value, source, name, [*path, key], pairs)
+    # Among sets, whatever is not plainly something else is meant as one.
+    is_listed = path and not all(is_harmless(label) for label, _ in own)
+    if not sets and (is_listed or _count_known(own) >= FIELDS_OF_A_SET):
+        with found.reading(title or name):
+            found.records.append(Record.from_labels(place, title or name, pairs))
+
+
+def _struct(place: str, name: str, struct: Mapping[str, object], outer: Pairs) -> Record:
+    """tfhe-rs's struct is whole, so of the values beside it only the claims are read."""
+    record, beside = read_tfhe_struct(place, name, struct), Record.from_labels(place, name, outer)
+    for field, cell in beside.cells.items():
+        if field in ("perr", "log2_perr", "security"):
+            # The struct's own label is `log2_perr`, and the stricter of the two is checked.
+            record.cells["security" if field == "security" else "perr"] = cell
+        else:
+            record.unread.append(cell)
+    record.unread += beside.unread
+    record.remarks += beside.remarks
+    return record
+
+
+def _holds_side_keys(key: str, value: object) -> bool:
+    return bool(value) and isinstance(value, dict | list) and bool(_SIDE_KEYS.search(squeezed(key)))
 
 
 def _holds_sets(key: str, node: object) -> bool:
@@ -72,11 +96,11 @@ def _flattened(node: Mapping[str, object], section: str = "") -> Iterator[tuple[
     for key, value in node.items():
         full = f"{section}.{key}" if section else key
         if isinstance(value, dict):
-            yield from _flattened(value, key)
+            yield from _flattened(value, full if _SIDE_KEYS.search(squeezed(section)) else key)
         else:
             # In [glwe], N and k keep their own meaning; `dimension` and `std` take the section's.
-            is_letter = key in ("n", "N", "k")
-            yield (key if is_letter or (not field_of(full) and field_of(key)) else full), value
+            is_bare = key in ("n", "N", "k") or (not field_of(full) and field_of(key))
+            yield (key if is_bare and not _SIDE_KEYS.search(squeezed(section)) else full), value
 
 
 def _count_known(pairs: Pairs) -> int:

@@ -50,8 +50,16 @@ def command(
     seed: Annotated[int | None, typer.Option(min=0, help="Repeat a measurement's keys.")] = None,
     machine: Annotated[str, typer.Option(help="Whose times to predict.")] = "reference",
     output_format: output.FormatOption = output.Format.table,
+    ignore: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="Vouch for a field, key or set that is not judged. Repeatable."
+        ),
+    ] = None,
 ) -> None:
     """Say how secure a set is, how often it fails and why, and whether its claims hold.
+
+    The exit status is 0 only if all that bears on security or failure was judged.
 
     Example: orpheus audit PARAM_MESSAGE_2_CARRY_2_KS_PBS
     """
@@ -71,13 +79,15 @@ def command(
             seed=seed,
             announce=output.note,
             progress=progress,
+            ignore=ignore or (),
         )
     if output_format == output.Format.json:
         output.show_json(result.to_json())
     else:
         output.show(*audit_report(result))
-    if missed := [each for each in result.sets if not each.holds]:
+    if missed := [each for each in result.sets if each.causes]:
         others = f" (and {len(missed) - 1} more)" if missed[1:] else ""
         raise NegativeAnswer(
             f"the claims of {missed[0].stated.name}{others} do not hold: {missed[0].causes[0]}"
         )
+    result.refuse_if_partial()

@@ -1,0 +1,85 @@
+"""Claims in free text: comments, titles and columns of notes."""
+
+import re
+from dataclasses import dataclass, replace
+
+from orpheus.audit.readers.numbers import readings
+from orpheus.audit.stated import LooseClaim, StatedSet, Unjudged
+from orpheus.security.levels import DEFAULT_BITS
+
+#: What `--ignore` takes for whatever free text says.
+COMMENTS = "comments"
+
+_FAILURE = re.compile(r"fail|\bp[\W_]{0,7}err|error[ _](?:prob|rate)|probability of error", re.I)
+_PROBABILITY = re.compile(
+    r"(?P<of>(?:σ|sigma|std|noise|variance)[\w{}]{0,9}\W{0,4})?"
+    r"(?P<value>(?:\d[\d.]{0,20} ?[×x*·] ?)?(?:2|10) ?(?:(?:\^|\*\*) ?[{(]?[-−–] ?\d+(?:[.,]\d+)?"
+    r"|⁻[⁰¹²³⁴⁵⁶⁷⁸⁹·]+)|\b\d(?:\.\d+)?e-\d+)",
+    re.I,
+)
+_EXPONENT = re.compile(r"(?:fail\w{0,9}|perr)[\s:=≈~<≤)]{1,6}[-−](\d+(?:\.\d+)?)", re.I)
+_LEVEL = re.compile(
+    r"(?<![\d.])(\d{2,3}(?:\.\d+)?)[- ]?bits?,? (?:of )?(?:\w+ )?secur"
+    r"|(?:secur\w{0,3}|λ|lambda)(?:[\W_]{1,3}(?:level|bits|target|of|is|at|least)){0,3}"
+    r"[\s:=≈~>≥]{1,6}(\d{2,3}(?:\.\d+)?)\b",
+    re.I,
+)
+_OTHER_SECRET = re.compile(r"ternary|block[- ]binary|sparse (?:\w+ )?(?:secret|key)|hamming", re.I)
+
+
+@dataclass(frozen=True)
+class Remark:
+    place: str
+    text: str
+
+    def claim(self) -> LooseClaim:
+        """The strictest figures that it gives.
+
+        >>> Remark("line 1", "p-fail = 2^-64, σ = 2^-50, 128-bit security").claim()
+        LooseClaim(place='line 1', log2_perr=-64.0, security=128.0)
+        """
+        levels = [float(first or second) for first, second in _LEVEL.findall(self.text)]
+        exponents = [-float(digits) for digits in _EXPONENT.findall(self.text)]
+        if levels or _FAILURE.search(self.text):
+            written = (m["value"] for m in _PROBABILITY.finditer(self.text) if not m["of"])
+            numbers = (x for text in written for x in readings(text.replace("(", "")))
+            exponents += [number.log2 for number in numbers]
+        failure = min((each for each in exponents if each < 0), default=None)
+        return LooseClaim(self.place, failure, max(levels, default=None))
+
+    def other_secret(self) -> Unjudged | None:
+        if found := _OTHER_SECRET.search(self.text):
+            reason = f'{self.place} says "{found[0]}", and ORPHEUS audits uniform binary secrets'
+            return Unjudged(COMMENTS, reason)
+        return None
+
+
+def with_remarks(stated: StatedSet, own: list[Remark], shared: list[LooseClaim]) -> StatedSet:
+    """A figure beside a set is its claim if it has no other. Any further one is a loose claim.
+
+    Free text only ever tightens the audit: a level under the default is not taken from it.
+    """
+    claims, assumptions = [remark.claim() for remark in own], list(stated.assumptions)
+    failures = [(c.log2_perr, c.place) for c in claims if c.log2_perr is not None]
+    if failures and stated.claimed_log2_perr is None:
+        stated = replace(stated, claimed_log2_perr=min(failures)[0])
+        assumptions.append(f"the failure claim is that of {min(failures)[1]}")
+    levels = [(c.security, c.place) for c in claims if c.security and c.security >= DEFAULT_BITS]
+    if levels and stated.claimed_security is None:
+        stated = replace(stated, claimed_security=max(levels)[0])
+        assumptions.append(f"the security claim is that of {max(levels)[1]}")
+    return replace(
+        stated,
+        assumptions=tuple(assumptions),
+        unjudged=(*stated.unjudged, *filter(None, (remark.other_secret() for remark in own))),
+        loose_claims=tuple(strictest([*claims, *shared])),
+    )
+
+
+def strictest(claims: list[LooseClaim]) -> list[LooseClaim]:
+    """A set that meets these meets all of `claims`."""
+    failures = [replace(c, security=None) for c in claims if c.log2_perr is not None]
+    levels = [replace(c, log2_perr=None) for c in claims if c.security is not None]
+    failures.sort(key=lambda claim: claim.log2_perr or 0)
+    levels.sort(key=lambda claim: -(claim.security or 0))
+    return failures[:1] + levels[:1]
