@@ -11,6 +11,7 @@ they were.
 
 from orpheus.aes.client import Client
 from orpheus.aes.conversion import Converter, conversion_key
+from orpheus.aes.levels import KeyLevels
 from orpheus.aes.measure import Benchmark, bench, probe_noise
 from orpheus.aes.openssl import read_aes_key
 from orpheus.aes.server import Server
@@ -19,6 +20,7 @@ __all__ = [
     "Benchmark",
     "Client",
     "Converter",
+    "KeyLevels",
     "Server",
     "bench",
     "conversion_key",

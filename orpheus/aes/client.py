@@ -6,6 +6,7 @@ from typing import Literal, Self
 
 from orpheus import _native
 from orpheus.aes.files import PathLike, check_output, reading, same_file, writing
+from orpheus.aes.levels import KeyLevels
 from orpheus.aes.openssl import sixteen_bytes
 from orpheus.aes.parameters import engine_parameters
 from orpheus.errors import InputError
@@ -44,25 +45,40 @@ class Client:
         """Write a new client key, readable by its owner alone, and the server key for it.
 
         `parameters` is a parameter file or a shipped set's name. It must be for an AES pattern and
-        pass the audit, unless `unchecked`. Existing keys are kept, unless `replace`.
+        pass the audit with 80 bits or more, unless `unchecked`. Existing keys are kept, unless
+        `replace`.
         """
         if same_file(Path(client_key), Path(server_key)):
             raise InputError("the client key and the server key need different paths")
-        for path in map(Path, (client_key, server_key)):
-            if same_file(path, Path(parameters)):
-                raise InputError(f"{path} is the parameter file: give the key another name")
+
+        def check(path: Path) -> None:
             if os.path.isfile(path) and not replace:  # noqa: PTH113 (false, not an error, if hidden)
                 raise InputError(
                     f"{path} exists, and what it encrypts would be lost with it: choose another "
                     "name, or add --replace"
                 )
-        check_output(server_key, is_server_key=True)
+            if path == Path(server_key):
+                check_output(path, is_server_key=True)
+
+        for path in map(Path, (client_key, server_key)):
+            if same_file(path, Path(parameters)):
+                raise InputError(f"{path} is the parameter file: give the key another name")
+            check(path)
         native = engine_parameters(parameters, unchecked)
         client = cls.__new__(cls)
         client._path = Path(client_key)
-        with writing(client_key, private=True) as secret, writing(server_key) as public:
+        # Both names are held until both keys are whole, so two runs cannot mix or replace them.
+        with (
+            writing(client_key, private=True, check=check) as secret,
+            writing(server_key, check=check) as public,
+        ):
             client._native = _native.AesClient.generate(native, secret, public, insecure_seed)
         return client
+
+    @property
+    def levels(self) -> KeyLevels:
+        """The security and the failure probability of this key set."""
+        return KeyLevels.of_engine(self._native.parameters)
 
     @property
     def key_set(self) -> str:
@@ -92,7 +108,7 @@ class Client:
             return self._native.encrypt(source, sink, insecure_seed)
 
     def decrypt(self, ciphertexts: PathLike, output: PathLike) -> int:
-        """Decrypt a file of TFHE ciphertexts. Returns the count of bytes."""
+        """Decrypt TFHE ciphertexts into a file for its owner alone. Returns the count of bytes."""
         check_output(output, self._path, ciphertexts)
-        with reading(ciphertexts) as source, writing(output) as sink:
+        with reading(ciphertexts) as source, writing(output, private=True) as sink:
             return self._native.decrypt(source, sink)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from orpheus import _native
 from orpheus.aes.files import PathLike, check_output, reading, writing
+from orpheus.aes.levels import KeyLevels
 from orpheus.aes.server import Progress, thread_count
 from orpheus.assessment import assess_probe
 from orpheus.circuit import Margin
@@ -15,14 +16,13 @@ from orpheus.operators import BootstrapKey
 from orpheus.parameter_file import ParameterFile, Targets
 from orpheus.parameters import Gadget, Secret
 from orpheus.parameters.quantities import log2_sigma_of
+from orpheus.security.levels import TFHE_RS_BITS
 
 if TYPE_CHECKING:
-    from orpheus.generation import Generation
+    from orpheus.aes.conversion_levels import Conversion
 
 #: What an engine's set that states no targets is taken to aim at.
 _DEFAULT_TARGETS = Targets(log2_perr=-128, security=128)
-#: About what the estimator gives tfhe-rs's own curve.
-_TFHE_RS_BITS = 132
 
 
 def conversion_key(
@@ -34,14 +34,17 @@ def conversion_key(
     security: str | float | None = None,
     machine: str = "reference",
     insecure_seed: int | None = None,
-) -> "Generation":
+    unchecked: bool = False,
+) -> "Conversion":
     """Client: search the pattern `to_uint8` for these two keys, and write the server's key.
 
     `tfhe_key` holds a `tfhe::ClientKey` from `safe_serialize`. `perr` bounds the failure of each
     bit, and is the engine's target if not given. The new key encrypts under both secrets, so
     `security` is tfhe-rs's own curve if not given, or the engine's level where that is higher.
+    A tfhe-rs key under 80 bits would give both secrets away, and is refused unless `unchecked`.
     """
     # The server's commands need not load the search.
+    from orpheus.aes.conversion_levels import Conversion
     from orpheus.generation import parameter_generation
 
     check_output(output, client_key, tfhe_key)
@@ -49,10 +52,13 @@ def conversion_key(
         client = _native.AesClient(source)
     with reading(tfhe_key) as source:
         target = _native.TfheClientKey(source)
+    ring, levels = _output(target), KeyLevels.of_tfhe_key(target)
+    if not unchecked:
+        levels.refuse_if_weak(f"the tfhe-rs key {tfhe_key}")
     engine = ParameterFile.model_validate_json(client.parameters)
     targets, (message, carry) = engine.targets or _DEFAULT_TARGETS, target.moduli
     if security is None:
-        is_higher = targets.security != "tfhe-rs" and targets.security > _TFHE_RS_BITS
+        is_higher = targets.security != "tfhe-rs" and targets.security > TFHE_RS_BITS
         security = targets.security if is_higher else "tfhe-rs"
     generation = parameter_generation(
         "tfhe-rs",
@@ -60,7 +66,7 @@ def conversion_key(
         "to_uint8",
         _bit_target(targets) if perr is None else perr,
         message * carry,
-        arguments={"message_modulus": message, **_input(engine), **_output(target)},
+        arguments={"message_modulus": message, **_input(engine), **ring},
         security=security,
         runners_up=0,
         hints=False,
@@ -73,7 +79,12 @@ def conversion_key(
             target.write_conversion_key(parameters, client, sink, insecure_seed)
         except _native.AesError as error:
             raise InputError(f"{tfhe_key}: {error}") from None
-    return generation
+    return Conversion(
+        **vars(generation),
+        tfhe_key=levels,
+        engine=KeyLevels.of_engine(client.parameters),
+        other_keys=target.other_keys,
+    )
 
 
 class Converter:
@@ -136,7 +147,8 @@ def _output(target: _native.TfheClientKey) -> dict[str, Argument]:
         raise InputError("the tfhe-rs key is damaged: its parameters cannot be right")
     ring, gadget = Secret("glwe", rank * degree, degree), Gadget(2.0**base_log, level)
     key = BootstrapKey("pbs", ring, 64, variance, Secret("lwe", n), gadget)
-    log2_sigma = log2_sigma_of(float(sum(key.rotation_noise().values())))
+    published = key.rotation_noise() | {"fft_allowance": 0.0}
+    log2_sigma = log2_sigma_of(float(sum(published.values())))
     return {
         "out_rank": rank,
         "out_degree": degree,

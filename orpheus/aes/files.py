@@ -10,15 +10,12 @@ from typing import BinaryIO, TypeAlias
 
 from orpheus import _native
 from orpheus.errors import InputError
-from orpheus.storage.files import Sink, naming, writing
+from orpheus.storage.files import Sink, naming, refuse_to_replace_a_key, writing
+from orpheus.storage.secrets import SERVER_KEY, key_in
 
 __all__ = ["PathLike", "Sink", "Source", "check_output", "reading", "same_file", "writing"]
 
 PathLike: TypeAlias = str | os.PathLike[str]
-#: How a key starts, and its kind, which follows the format version.
-_MAGIC, _CLIENT_KEY, _SERVER_KEY = b"ORPHEUS-AES\0", b"\1\0\0\0", b"\2\0\0\0"
-#: The type name in the header of tfhe-rs's `safe_serialize`.
-_TFHE_CLIENT_KEY = b"high_level_api::ClientKey"
 
 
 @dataclass
@@ -74,14 +71,9 @@ def check_output(output: PathLike, *inputs: PathLike, is_server_key: bool = Fals
         if same_file(path, Path(other)):
             raise InputError(f"{path} is needed as an input too: give the output another name")
     with suppress(OSError):
-        if path.is_file():
-            with path.open("rb") as file:
-                header = file.read(128)
-            kind = header[16:20] if header.startswith(_MAGIC) else None
-            if kind == _CLIENT_KEY or _TFHE_CLIENT_KEY in header:
-                raise InputError(f"{path} holds a client's secrets: give the output another name")
-            if kind == _SERVER_KEY and not is_server_key:
-                raise InputError(f"{path} holds a server key: give the output another name")
+        if is_server_key and key_in(path) == SERVER_KEY:
+            return
+    refuse_to_replace_a_key(path)
 
 
 def same_file(one: Path, other: Path) -> bool:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from orpheus import _native
 from orpheus.aes.files import PathLike
+from orpheus.aes.levels import KeyLevels
 from orpheus.errors import InputError, NegativeAnswer
 from orpheus.parameter_file import ParameterFile
 from orpheus.storage.places import bundled
@@ -30,6 +31,11 @@ def parameter_path(parameters: PathLike) -> Path:
 
 def engine_parameters(parameters: PathLike, unchecked: bool) -> _native.AesParameters:
     """With `unchecked`, any file runs whose values suit one of the engine's methods."""
+    return _native.AesParameters(engine_file(parameters, unchecked))
+
+
+def engine_file(parameters: PathLike, unchecked: bool) -> str:
+    """The parameter file as JSON, under the name of the method that runs it."""
     path = parameter_path(parameters)
     file, patterns = ParameterFile.read(path), _native.AesParameters.PATTERNS
     advice = (
@@ -44,10 +50,13 @@ def engine_parameters(parameters: PathLike, unchecked: bool) -> _native.AesParam
         _audit(path, file, advice)
     reasons = []
     for pattern in [file.pattern] if file.pattern in patterns else patterns:
+        text = json.dumps(file.to_json() | {"pattern": pattern})
         try:
-            return _native.AesParameters(json.dumps(file.to_json() | {"pattern": pattern}))
+            _native.AesParameters(text)
         except _native.AesError as error:
             reasons.append(f"as {pattern}, {error}")
+        else:
+            return text
     raise InputError(f"{path} (pattern {file.pattern!r}): {'; '.join(reasons)}")
 
 
@@ -56,13 +65,15 @@ def _audit(path: Path, file: ParameterFile, advice: str) -> None:
     from orpheus.audit import audit
 
     try:
-        causes = (
-            audit(path, perr=None if file.targets else _DEFAULT_PERR, mend=False).sets[0].causes
-        )
+        found = audit(path, perr=None if file.targets else _DEFAULT_PERR, mend=False)
+        found.refuse_if_partial()
     except InputError as error:
         raise InputError(f"{error}. It cannot be audited: {advice}, or add --unchecked") from error
+    causes = found.sets[0].causes
     if causes:
         raise NegativeAnswer(
             f"{path} fails the audit: {'; '.join(causes)}. See `orpheus audit`, {advice}, "
             "or add --unchecked to run it all the same"
         )
+    # A file's own target may be any number of bits.
+    KeyLevels.of(file.parameter_set()).refuse_if_weak(str(path))

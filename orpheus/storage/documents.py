@@ -1,6 +1,7 @@
 """Our JSON files: each names its `format` and `version`, and is checked against a schema."""
 
 import json
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -32,11 +33,7 @@ class Document(Record):
         found = data.get("format") if isinstance(data, dict) else None
         if not isinstance(data, dict) or found != cls.FORMAT:
             raise InputError(f"{origin} is not an {cls.FORMAT} file: its format is {found!r}")
-        if data.get("version") not in (cls.VERSION, str(cls.VERSION)):
-            raise InputError(
-                f"{origin} has format version {data.get('version')!r}, but this ORPHEUS reads "
-                f"version {cls.VERSION}: upgrade ORPHEUS"
-            )
+        check_version(data.get("version"), cls.VERSION, origin)
         try:
             return cls.model_validate(data)
         except ValidationError as error:
@@ -52,6 +49,18 @@ class Document(Record):
 
     def write(self, path: Path) -> None:
         write_json(path, self.to_json())
+
+
+def check_version(found: object, known: int, origin: str) -> None:
+    """A version is a number, however a spreadsheet has dressed it: 1, "1", "1.00"."""
+    number = re.fullmatch(r"\s*(\d{1,9})(?:[.,]0*)?\s*", str(found))
+    if number is None or int(number[1]) == 0:
+        raise InputError(f"{origin}: {found!r:.40} is not a format version: it should be {known}")
+    if int(number[1]) != known:
+        raise InputError(
+            f"{origin} has format version {found!r}, but this ORPHEUS reads version {known}: "
+            "upgrade ORPHEUS"
+        )
 
 
 def write_json(path: Path, data: Mapping[str, object]) -> None:

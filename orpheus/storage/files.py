@@ -1,15 +1,18 @@
 """Reading text, and writing files whole or not at all. Errors name the path."""
 
 import codecs
+import operator
 import os
-import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
+import stat
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
 from orpheus.errors import InputError
+from orpheus.storage.drafts import draft_of
+from orpheus.storage.secrets import key_in
 
 MIB = 1 << 20
 
@@ -52,28 +55,46 @@ class Sink:
                 data = data[self.file.write(data) :]
 
 
-@contextmanager
-def writing(path: str | os.PathLike[str], *, private: bool = False) -> Iterator[Sink]:
-    """`path` is replaced in one step when the block ends well, and untouched otherwise."""
-    path = Path(path)
+def refuse_to_replace_a_key(path: Path) -> None:
+    """`writing` checks this too. A long job calls it first, so as not to work in vain."""
     with naming("write", path):
-        # A pipe or a device such as /dev/stdout is written to, never replaced.
-        direct = path.exists() and not path.is_file()
-        target = path if direct else Path(os.path.realpath(path))
-        draft = path if direct else target.with_name(f".{secrets.token_hex(8)}.part")
-        draft.parent.mkdir(parents=True, exist_ok=True)
-        flags = os.O_WRONLY if direct else os.O_WRONLY | os.O_CREAT | os.O_EXCL
-        descriptor = os.open(draft, flags, 0o600 if private else 0o666)
-    try:
-        with os.fdopen(descriptor, "wb", buffering=0) as file:
+        if kind := key_in(path):
+            raise InputError(f"{path} holds {kind}: give the output another name")
+
+
+@contextmanager
+def writing(
+    path: str | os.PathLike[str],
+    *,
+    private: bool = False,
+    check: Callable[[Path], None] = refuse_to_replace_a_key,
+) -> Iterator[Sink]:
+    """`path` is replaced in one step when the block ends well, and untouched otherwise.
+
+    Its mode is never widened, and `private` narrows it to its owner. `check` may refuse to replace
+    what is there. It is asked once no other run can write `path`, and again at the last moment.
+    """
+    path = Path(path)
+    with ExitStack() as stack:
+        with naming("write", path):
+            # A pipe or a device such as /dev/stdout is written to, never replaced.
+            if path.exists() and not path.is_file():
+                draft, descriptor = None, os.open(path, os.O_WRONLY)
+                stack.callback(os.close, descriptor)
+            else:
+                target = Path(os.path.realpath(path))
+                draft, descriptor = stack.enter_context(draft_of(target, private))
+                check(path)
+        with os.fdopen(descriptor, "wb", buffering=0, closefd=False) as file:
             yield Sink(path, file)
-            if not direct:
-                with naming("write", path):
-                    os.fsync(descriptor)
-                    draft.replace(target)
-    finally:
-        if not direct:
-            draft.unlink(missing_ok=True)
+        if draft is not None:
+            with naming("write", path):
+                os.fsync(descriptor)
+                check(path)
+                if target.exists():
+                    modes = (stat.S_IMODE(each.stat().st_mode) for each in (draft, target))
+                    draft.chmod(operator.and_(*modes))
+                draft.replace(target)
 
 
 def write_whole(path: Path, content: str | bytes, *, private: bool = False) -> None:

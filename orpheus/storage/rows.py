@@ -11,6 +11,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from orpheus.errors import InputError
+from orpheus.storage.documents import check_version
 from orpheus.storage.files import MIB, read_text, write_whole
 
 SIZE_LIMIT = 256 * MIB
@@ -18,6 +19,7 @@ Row = dict[str, str]
 _HEADER = re.compile(r'^(.*[,;\t])?[ "]*version[ "]*([,;\t].*)?$', re.MULTILINE)
 _HEADER_WITHIN = 1 << 16
 _DECIMAL_COMMA = re.compile(r"-?\d+,\d+([eE][-+]?\d+)?")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 
 
 def read_rows(path: Path, version: int) -> list[Row]:
@@ -102,7 +104,7 @@ def _parse(path: Path, text: str, version: int) -> list[Row]:
     reader = csv.reader(io.StringIO(text), delimiter=delimiter)
     try:
         lines = [
-            (reader.line_num, [_plain(cell, delimiter) for cell in cells])
+            (reader.line_num, [cell.strip() for cell in cells])
             for cells in reader
             if reader.line_num >= first_line and any(cell.strip() for cell in cells)
         ]
@@ -112,25 +114,45 @@ def _parse(path: Path, text: str, version: int) -> list[Row]:
     named = [name for name in header if name]
     if "version" not in named or len(set(named)) < len(named):
         raise InputError(f"{path} needs a header row naming each column once, `version` among them")
+    if delimiter == ",":
+        _check_commas(path, [cells for _, cells in lines[1:]])
     rows = []
     for number, cells in lines[1:]:
-        row = {name: cell for name, cell in zip(header, cells, strict=False) if name}
+        if "version" in cells and len(set(named) & {cell.lstrip("\ufeff") for cell in cells}) > 1:
+            raise InputError(
+                f"{path}, line {number}: a second header row, as when two files are joined. Keep "
+                "each dataset in a file of its own, or join them by column name under one header"
+            )
+        row = {name: _plain(cell) for name, cell in zip(header, cells, strict=False) if name}
         if not row.get("version") or any(cells[len(header) :]):
             if number == lines[-1][0] and not text.endswith("\n") and not row.get("version"):
                 break
             raise InputError(
                 f"{path}, line {number}: the row does not match the header; mend or delete it"
             )
-        if row["version"] not in (str(version), f"{version}.0"):
-            raise InputError(
-                f"{path}, line {number}: format version {row['version']!r}, but this ORPHEUS "
-                f"reads version {version}; upgrade ORPHEUS"
-            )
-        rows.append(row)
+        check_version(row["version"], version, f"{path}, line {number}")
+        rows.append(row | {"version": str(version)})
     return rows
 
 
-def _plain(cell: str, delimiter: str) -> str:
-    """Where commas do not part the cells, one in a number is its decimal mark."""
-    cell = cell.strip()
-    return cell.replace(",", ".") if delimiter != "," and _DECIMAL_COMMA.fullmatch(cell) else cell
+def _plain(cell: str) -> str:
+    """A comma inside a number is its decimal mark."""
+    return cell.replace(",", ".") if _DECIMAL_COMMA.fullmatch(cell) else cell
+
+
+def _check_commas(path: Path, rows: list[list[str]]) -> None:
+    """Where commas part the cells too, a quoted "1,024" may as well be a thousand.
+
+    It is a decimal only if some other cell's comma can be nothing else.
+    """
+    found = [
+        (number, cell)
+        for number, cells in enumerate(rows, 1)
+        for cell in cells
+        if "," in cell and _DECIMAL_COMMA.fullmatch(cell)
+    ]
+    if found and all(_THOUSANDS.fullmatch(cell) for _, cell in found):
+        raise InputError(
+            f'{path}, row {found[0][0]}: the comma in "{found[0][1]}" may mark decimals or '
+            "thousands. Save numbers with a decimal point and no thousands separator"
+        )

@@ -51,7 +51,7 @@ def may_be_trace(path: Path) -> bool:
 
 def keep_trace(trace: Path, destination: Path) -> Path:
     try:
-        trace.chmod(0o600)
+        trace.chmod(0o600 & (destination.stat().st_mode if destination.exists() else 0o600))
         return trace.replace(destination)
     except OSError as error:
         raise InputError(f"cannot write {destination}: {error.strerror}") from error

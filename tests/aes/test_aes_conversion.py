@@ -73,7 +73,7 @@ def test_the_key_is_searched_for_the_engines_own_noise_and_target(changed, new_p
     noise = {"pbs": {"distribution": "gaussian", "log2_sigma": 26.0, "log2_q": 64}}
     folder = new_parties(changed(noise=noise, targets=targets)).folder
     found = aes.conversion_key(folder / "client.key", TFHE_KEY, folder / "conversion.key")
-    assert -52 < found.assessment.log2_perr <= -47
+    assert found.assessment.log2_perr <= found.problem.log2_perr == -47
     declared = assess_probe(read_parameters(changed(noise=noise)).circuit.probes["decryption"])
     assert 0 <= found.parameters.arguments["in_log2_sigma"] - declared.log2_sigma < 0.01
 

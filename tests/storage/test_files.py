@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from orpheus.cost import CostModel
 from orpheus.errors import InputError
 from orpheus.parameter_file import ParameterFile
-from orpheus.storage.files import read_text, write_whole
+from orpheus.storage import drafts
+from orpheus.storage.files import read_text, write_whole, writing
 from orpheus.storage.places import folder_name
 from orpheus.storage.rows import open_rows, read_rows
 
@@ -78,3 +79,53 @@ def test_any_bytes_give_rows_or_a_clear_error(tmp_path_factory, data):
         assert all(row["version"] == "1" for row in read_rows(path, 1))
     except InputError as error:
         assert str(path) in str(error)
+
+
+@pytest.mark.parametrize("private", [False, True])
+@pytest.mark.parametrize("mode", [0o600, 0o640, 0o400, 0o664])
+def test_a_mode_is_never_widened(tmp_path, mode, private):
+    (path := tmp_path / "file").touch()
+    path.chmod(mode)
+    with writing(path, private=private):
+        (draft,) = tmp_path.glob(".*.part")
+        assert draft.stat().st_mode & 0o077 & ~mode == 0
+    assert path.stat().st_mode & 0o777 == mode & (0o600 if private else 0o777)
+
+
+def test_a_live_draft_is_neither_swept_nor_shared(tmp_path, monkeypatch):
+    monkeypatch.setattr(drafts, "_PATIENCE_S", 0)
+    with writing(tmp_path / "first") as sink:
+        write_whole(tmp_path / "second", "2")
+        with pytest.raises(InputError, match="another run is writing"):
+            write_whole(tmp_path / "first", "3")
+        sink.write(b"1")
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {
+        "first": "1",
+        "second": "2",
+    }
+
+
+def test_a_key_that_appears_during_a_long_write_is_kept(tmp_path):
+    with pytest.raises(InputError, match="secret key"), writing(tmp_path / "out"):
+        (tmp_path / "out").write_text("0f" * 16)
+    assert (tmp_path / "out").read_text() == "0f" * 16
+
+
+def test_rows_as_spreadsheets_and_shells_leave_them(tmp_path):
+    def read(text):
+        (tmp_path / "rows.csv").write_text(text)
+        return read_rows(tmp_path / "rows.csv", 1)
+
+    assert read('ms,version\n"12,5",1.00\n"1,024","1,0"\n') == [
+        {"ms": "12.5", "version": "1"},
+        {"ms": "1.024", "version": "1"},
+    ]
+    for text, cause in (
+        ('ms,version\n"1,024",1\n', "may mark decimals or thousands"),
+        ("ms,version\n1,1\nms,version\n2,1\n", "line 3: a second header row"),
+        ("ms,version\n1,1\n\ufeffn,ms,version\n5,2,1\n", "line 3: a second header row"),
+        ("ms,version\n1,x\n", "is not a format version"),
+        ("ms,version\n1,2.00\n", "upgrade ORPHEUS"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            read(text)

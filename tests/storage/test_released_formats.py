@@ -51,7 +51,9 @@ def test_hippogryphs_files_from_before_it_had_a_choice_of_keyswitch_and_packing(
     shutil.copy(VERSION_1 / "hippogryph-model.json", "models/tfhe-rs/old/hippogryph.json")
     command = "parameter_generation tfhe-rs old hippogryph 2^-128 17 --range N=2048 --format json"
     run = orpheus(*command.split())
-    assert run.json["values"] == stored["values"] | {"keyswitch": "lwe", "packing": "keyswitch"}
+    # The FFT's worst plan now counts, which moves one base at no cost.
+    changes = {"keyswitch": "lwe", "packing": "keyswitch", "tree_pbs_base_log": 15}
+    assert run.json["values"] == stored["values"] | changes
     assert "never timed it: packing=automorphisms; keyswitch=ring." in run.err
 
 

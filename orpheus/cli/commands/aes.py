@@ -9,7 +9,9 @@ import typer
 
 from orpheus import aes
 from orpheus.aes.files import check_output
+from orpheus.aes.levels import KEYGEN_NOTES, KeyLevels
 from orpheus.aes.openssl import sixteen_bytes
+from orpheus.aes.parameters import engine_file
 from orpheus.cli.output import Format, FormatOption, note, progress, show, show_json, warn
 from orpheus.errors import InputError
 
@@ -50,7 +52,8 @@ Parameters = Annotated[
 Unchecked = Annotated[
     bool,
     typer.Option(
-        "--unchecked", help="Take a file that fails the audit, or is named for another pattern."
+        "--unchecked",
+        help="Take a file that fails the audit, has under 80 bits, or is for another pattern.",
     ),
 ]
 ClientKey = Annotated[Path, typer.Option(help="The client's secret key file.")]
@@ -78,13 +81,20 @@ def keygen(
     client = aes.Client.generate(
         parameters, client_key, server_key, unchecked=unchecked, replace=replace
     )
+    levels = client.levels
     _report(
         format,
-        f"Key set {client.key_set}: keep {client_key} secret, and send {server_key} to the server.",
+        f"Key set {client.key_set} has {_levels(levels)}.\n"
+        f"Keep {client_key} secret, and send {server_key} to the server.",
         key_set=client.key_set,
         client_key=str(client_key),
         server_key=str(server_key),
+        **levels.to_json(),
+        warnings=_warned_of(levels),
+        notes=KEYGEN_NOTES,
     )
+    for remark in KEYGEN_NOTES:
+        note(f"note: {remark}")
 
 
 @command.command("encrypt-key")
@@ -196,19 +206,30 @@ def conversion_key(
     ] = None,
     machine: Annotated[str, typer.Option(help="The server's cost model.")] = "reference",
     format: FormatOption = Format.table,
+    unchecked: Annotated[
+        bool, typer.Option("--unchecked", help="Take a tfhe-rs key of under 80 bits.")
+    ] = False,
 ) -> None:
     """Client: make the key that converts the engine's output to FheUint8 under a tfhe-rs key.
 
     Example: orpheus aes conversion-key tfhe.key --output conversion.key
     """
     found = aes.conversion_key(
-        client_key, tfhe_key, output, perr=perr, security=security, machine=machine
+        client_key,
+        tfhe_key,
+        output,
+        perr=perr,
+        security=security,
+        machine=machine,
+        unchecked=unchecked,
     )
     assessment = found.assessment
+    for warning in found.key_warnings:
+        warn(warning)
     text = (
         f"Send {output} to the server. A bit fails at 2^{assessment.log2_perr:.1f} and a byte at "
-        f"2^{assessment.log2_perr_block:.1f}; the new keys have {assessment.security_bits:.1f} "
-        "bits of security."
+        f"2^{assessment.log2_perr_block:.1f}. With {tfhe_key}, the new keys have "
+        f"{KeyLevels(found.security_bits).security}.\n{tfhe_key} itself has {found.tfhe_key}."
     )
     _report(format, text, **found.to_json(), output=str(output))
 
@@ -262,8 +283,10 @@ def bench(
             unchecked=unchecked,
             progress=advance,
         )
+    levels = KeyLevels.of_engine(engine_file(parameters, unchecked=True))
+    figures = {"stock_bootstraps": result.stock_bootstraps, "warnings": _warned_of(levels)}
     if format is Format.json:
-        show_json(asdict(result) | {"stock_bootstraps": result.stock_bootstraps})
+        show_json({**asdict(result), **levels.to_json(), **figures})
         return
     show(
         f"A block          {result.seconds_per_block:.2f} s "
@@ -273,7 +296,23 @@ def bench(
         f"Key generation   {result.key_generation_seconds:.1f} s, "
         f"for a server key of {result.server_key_bytes / 1e6:,.0f} MB",
         f"Peak memory      {result.peak_memory_bytes / 1e6:,.0f} MB",
+        f"The keys have    {_levels(levels)}",
     )
+
+
+def _levels(levels: KeyLevels) -> str:
+    block = "" if levels.log2_perr is None else f" (2^{levels.log2_perr_block:.1f} a block)"
+    return f"{levels}{block}"
+
+
+def _warned_of(levels: KeyLevels) -> list[str]:
+    warnings = [
+        *levels.security_warnings("this key set"),
+        *levels.failure_warnings("a block"),
+    ]
+    for warning in warnings:
+        warn(warning)
+    return warnings
 
 
 def _warn_if(unchecked: bool) -> None:

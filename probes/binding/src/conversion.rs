@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 use std::sync::Arc;
 
 use orpheus_aes::{ConversionKey, Error, Randomness};
-use orpheus_shortint::{FILE_BYTES_LIMIT, read_client_key, uint8_bytes};
+use orpheus_shortint::{FILE_BYTES_LIMIT, Set, other_keys, read_client_key, uint8_bytes};
 use pyo3::prelude::*;
 use tfhe::core_crypto::prelude::DynamicDistribution;
 use tfhe::shortint::{AtomicPatternParameters, PBSParameters};
@@ -73,6 +73,18 @@ impl TfheClientKey {
             set.pbs_level().0,
             variance,
         )
+    }
+
+    /// Its compute parameters, as tfhe-rs serialises them.
+    #[getter]
+    fn parameters_json(&self) -> String {
+        Set::from(self.parameters()).to_json()
+    }
+
+    /// The further keys that its configuration asks for.
+    #[getter]
+    fn other_keys(&self) -> Vec<&'static str> {
+        other_keys(&self.0)
     }
 
     fn write_conversion_key(

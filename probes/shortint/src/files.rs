@@ -17,3 +17,17 @@ pub fn uint8_bytes(value: &FheUint8) -> std::io::Result<Vec<u8>> {
     safe_serialize(value, &mut bytes, FILE_BYTES_LIMIT).map_err(std::io::Error::other)?;
     Ok(bytes)
 }
+
+/// The keys beside the compute keys that a client key's configuration asks for.
+pub fn other_keys(key: &ClientKey) -> Vec<&'static str> {
+    let (_, public, compression, squashing, squashed_compression, ..) =
+        key.clone().into_raw_parts();
+    let kinds = [
+        (public.is_some(), "compact public key"),
+        (compression.is_some(), "compression key"),
+        (squashing.is_some(), "noise squashing key"),
+        (squashed_compression.is_some(), "squashed compression key"),
+    ];
+    let present = kinds.into_iter().filter(|(is_present, _)| *is_present);
+    present.map(|(_, name)| name).collect()
+}

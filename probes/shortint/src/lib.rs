@@ -8,7 +8,7 @@ mod shipped;
 mod stopwatch;
 
 pub use check::{Tally, check_every_message};
-pub use files::{FILE_BYTES_LIMIT, read_client_key, uint8_bytes};
+pub use files::{FILE_BYTES_LIMIT, other_keys, read_client_key, uint8_bytes};
 pub use shipped::shipped_sets;
 pub use stopwatch::Stopwatch;
 
@@ -17,6 +17,7 @@ use tfhe::boolean::parameters::BooleanParameters;
 use tfhe::shortint::parameters::{
     ClassicPBSParameters, KeySwitch32PBSParameters, MultiBitPBSParameters,
 };
+use tfhe::shortint::{AtomicPatternParameters, PBSParameters};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -54,6 +55,16 @@ impl Set {
 
     pub fn to_json(&self) -> String {
         serde_json::to_string(self).expect("a parameter set is plain data")
+    }
+}
+
+impl From<AtomicPatternParameters> for Set {
+    fn from(parameters: AtomicPatternParameters) -> Self {
+        match parameters {
+            AtomicPatternParameters::Standard(PBSParameters::PBS(set)) => set.into(),
+            AtomicPatternParameters::Standard(PBSParameters::MultiBitPBS(set)) => set.into(),
+            AtomicPatternParameters::KeySwitch32(set) => set.into(),
+        }
     }
 }
 
