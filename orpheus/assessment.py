@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from orpheus.circuit import ParameterSet, Probe
+from orpheus.circuit.failure import HEAVY_KEY_SCORE
 from orpheus.parameters import Distribution, Key
 from orpheus.parameters.quantities import log2_sigma_of
-from orpheus.security import LweInstance, Security, security_table
+from orpheus.security import LweInstance, Security, security_of
 from orpheus.security.grid import LARGEST_DIMENSION
 
 
@@ -84,6 +85,7 @@ class Assessment:
                     "log2_q": key.noise.log2_q,
                     "security_bits": key.security.bits,
                     "is_lower_bound": key.security.is_lower_bound,
+                    "attack": key.security.attack,
                     "bytes": key.size_bytes,
                 }
                 for key in self.keys
@@ -105,7 +107,8 @@ def assess(parameters: ParameterSet, *, plain: bool = False) -> Assessment:
     """Judge a set by its numbers alone.
 
     With `plain`, failure is erfc(t/√(2V)), as papers and libraries claim it. Otherwise it also
-    counts the table's whole coefficients, the standard switch's offset and the key's weight.
+    counts the table's whole coefficients, the standard switch's offset, a heavy key and the
+    FFT's worst plan.
     """
     circuit = parameters.circuit
     return Assessment(
@@ -115,14 +118,14 @@ def assess(parameters: ParameterSet, *, plain: bool = False) -> Assessment:
 
 
 def instance_of(key: Key, noise: Distribution) -> LweInstance:
-    return LweInstance(int(key.target.dimension), noise.log2_sigma, noise.log2_q)
+    return LweInstance.with_noise(int(key.target.dimension), noise)
 
 
 def assess_key(key: Key, noise: Distribution) -> KeyAssessment:
     instance, secret = instance_of(key, noise), key.target
     # A longer secret is no weaker than its first bits.
     covered = replace(instance, n=min(instance.n, LARGEST_DIMENSION))
-    security = security_table().security(covered)
+    security = security_of(covered, int(secret.degree))
     size = int(key.size_bytes)
     return KeyAssessment(
         key.name, secret.name, instance.n, int(secret.degree), noise, security, size
@@ -130,13 +133,45 @@ def assess_key(key: Key, noise: Distribution) -> KeyAssessment:
 
 
 def assess_probe(probe: Probe, *, plain: bool = False) -> ProbeAssessment:
-    noise = probe.wire.noise
-    variance = float(noise.variance)
-    terms = sorted(noise.terms().items(), key=lambda term: -float(term[1]))
+    nodes, every = probe.wire.circuit.nodes, probe.wire.noise.terms()
+    published = {
+        source: part
+        for source, part in every.items()
+        if source.term not in nodes[source.node].operator.unpublished_terms()
+    }
+    terms = sorted((published if plain else every).items(), key=lambda term: -float(term[1]))
+    variance = float(sum(part for _, part in terms))
     shares = {source.name: float(part) / variance for source, part in terms if part > 0}
-    width = None if probe.margin is None else float(probe.margin.width)
-    log2_perr = None if probe.margin is None else failure_at(probe, variance, plain=plain)
+    if probe.margin is None:
+        return ProbeAssessment(probe.name, variance, shares, float(probe.count), None, None)
+    log2_perr = failure_at(probe, variance, plain=plain)
+    if not plain and len(published) < len(every):
+        # The Gaussian formula has some slack of its own, which pays for the FFT's worst plan as
+        # far as it goes. The figure is never better than that formula's for the usual plan.
+        usual = failure_at(probe, float(sum(published.values())))
+        log2_perr = max(usual, log2_perr - _gaussian_slack_bits(probe, variance))
+    width = float(probe.margin.width)
     return ProbeAssessment(probe.name, variance, shares, float(probe.count), width, log2_perr)
+
+
+def _gaussian_slack_bits(probe: Probe, variance: float) -> float:
+    """A low estimate of how much rarer failures are than a Gaussian's, as roundings are bounded.
+
+    A sum of m uniform errors that has the share s of the variance takes s²·z⁴/(20·m) from the
+    logarithm of the tail at z standard deviations. The two factors under 1 cover the next terms of
+    that series. `benchmarks/tails.py` holds the result against the true tail.
+    """
+    assert probe.margin is not None
+    margin, noise, nodes = probe.margin, probe.wire.noise, probe.wire.circuit.nodes
+    edge = float(margin.width - margin.narrowing - margin.offset)
+    variance += HEAVY_KEY_SCORE * float(noise.key_spread)
+    z_squared = max(edge**2 / variance, 6)
+    nats = 0.0
+    for source, part in noise.terms().items():
+        if count := nodes[source.node].operator.uniform_summands().get(source.term):
+            each = float(part / variance / count) * z_squared
+            nats += float(count) * each**2 / 20 * (1 - 6 / z_squared) * max(1 - each / 4, 0)
+    return nats / math.log(2)
 
 
 def failure_at(probe: Probe, variance: float, *, plain: bool = False) -> float:

@@ -26,6 +26,7 @@ from orpheus.search.branch_and_bound import Search, UnpricedError
 from orpheus.search.infeasible import explain_infeasible
 from orpheus.search.trade_offs import looser_targets, size_front
 from orpheus.security import SecurityLevel, security_table
+from orpheus.security.sampler import seed_warnings
 
 if TYPE_CHECKING:
     from orpheus.measure.retest import Retest
@@ -199,7 +200,7 @@ def parameter_generation(
     if not found:
         raise NegativeAnswer(explain_infeasible(problem))
     _refuse_an_unchecked_gadget(found[0], problem.space)
-    warnings = []
+    warnings = seed_warnings(level.bits) if runner.name == "tfhe-rs" else []
     if search.unpriced:
         left_out = "; ".join(search.left_out)
         warnings.append(f"not searched, as the model never timed it: {left_out}. Run:\n{commands}")

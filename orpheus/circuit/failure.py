@@ -12,6 +12,8 @@ from orpheus.parameters import Number
 #: mostly from heavy keys, so the grid reaches further upward.
 _SCORES = np.arange(-6.0, 15.0)
 _LOG_SHARES = -(_SCORES**2) / 2 - math.log(np.exp(-(_SCORES**2) / 2).sum())
+#: A user keeps one key, so a claim also covers every key but the heaviest one in a million.
+HEAVY_KEY_SCORE = 4.75
 #: Noiseless wires are given this variance, so that every logarithm stays finite.
 _LEAST_VARIANCE = 2.0**-200
 
@@ -28,7 +30,15 @@ class Margin:
     offset: Number = 0.0
 
     def log2_perr(self, variance: Number, key_spread: Number = 0.0) -> Number:
-        """The Gaussian tails beyond both edges, averaged over the secret key's weight."""
+        """The Gaussian tails beyond both edges under a heavy key, or their average if worse."""
+        average = self.average_log2_perr(variance, key_spread)
+        if not np.any(key_spread):
+            return average
+        heavy = self._log_tails(variance + HEAVY_KEY_SCORE * key_spread) / math.log(2)
+        return np.maximum(average, heavy)
+
+    def average_log2_perr(self, variance: Number, key_spread: Number = 0.0) -> Number:
+        """The same tails, averaged over the secret key's weight: what many keys would count."""
         if not np.any(key_spread):
             return self._log_tails(variance) / math.log(2)
         axes = max(map(np.ndim, (variance, key_spread, self.width, self.narrowing, self.offset)))

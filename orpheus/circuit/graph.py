@@ -45,6 +45,14 @@ class Operator:
         """The variances that this step adds."""
         return {}
 
+    def unpublished_terms(self) -> tuple[str, ...]:
+        """The added terms that the formulas behind published claims leave out."""
+        return ()
+
+    def uniform_summands(self) -> Terms:
+        """For each term that is a sum of equal uniform errors, the most that it has."""
+        return {}
+
     def key_spread(self) -> Terms:
         """The standard deviation over secret keys of each term where that matters."""
         return {}

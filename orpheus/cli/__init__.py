@@ -12,7 +12,7 @@ import typer
 
 from orpheus.cli import commands
 from orpheus.cli.interrupts import stop_promptly_on_ctrl_c
-from orpheus.cli.output import suit_any_locale
+from orpheus.cli.output import note, suit_any_locale
 from orpheus.errors import OrpheusError
 
 
@@ -32,7 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         _application(names)(words, prog_name="orpheus")
     except OrpheusError as error:
-        print(f"orpheus: {error}", file=sys.stderr)
+        note(f"orpheus: {error}")
         sys.exit(error.exit_status)
     except KeyboardInterrupt:
         sys.exit(130)
@@ -40,7 +40,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
     except (OSError, MemoryError) as error:
-        print(f"orpheus: {str(error) or 'out of memory'}", file=sys.stderr)
+        note(f"orpheus: {str(error) or 'out of memory'}")
         sys.exit(2)
     finally:
         if arguments is None:

@@ -3,6 +3,7 @@
 import codecs
 import io
 import json
+import re
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -12,6 +13,7 @@ from typing import Annotated
 
 import typer
 from rich.console import Console, RenderableType
+from rich.segment import Segment, Segments
 
 
 class Format(StrEnum):
@@ -24,6 +26,17 @@ FormatOption = Annotated[
 ]
 _LOG_EVERY_S = 10
 _IN_ASCII = {"σ": "sigma", "×": "x", "·": "*", "≈": "~", "≥": ">=", "≤": "<=", "−": "-", "±": "+-"}
+#: What a terminal obeys instead of showing: control codes, and the marks that reorder text.
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def inert(text: str) -> str:
+    r"""`text` with its control characters spelled out. Any of it may come from a user's file.
+
+    >>> print(inert("a\x1b[2Jb"))
+    a\x1b[2Jb
+    """
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def suit_any_locale() -> None:
@@ -40,23 +53,30 @@ def suit_any_locale() -> None:
             stream.reconfigure(errors="orpheus")
 
 
-def show(*parts: RenderableType) -> None:
-    """Print for people. Users' text is never read as markup."""
-    console = Console(markup=False, highlight=False, emoji=False)
+def show(*parts: RenderableType, aside: bool = False) -> None:
+    """Print for people, or `aside` with the notes. Users' text is never read as markup."""
+    console = Console(markup=False, highlight=False, emoji=False, stderr=aside)
     if not console.is_terminal:
         console.width = 120
     for part in parts:
+        # Users' text is in the segments, and the console's own codes are in their styles.
+        segments = [Segment(inert(each.text), each.style) for each in console.render(part)]
         with console.capture() as captured:
-            console.print(part)
-        print("\n".join(line.rstrip() for line in captured.get().splitlines()))
+            console.print(Segments(segments), crop=False)
+        print("\n".join(map(str.rstrip, captured.get().splitlines())), file=console.file)
 
 
 def show_json(result: Mapping[str, object]) -> None:
     print(json.dumps(result, indent=2, allow_nan=False))
 
 
+def line(text: str) -> None:
+    """Print a result as it is, without wrapping."""
+    print(inert(text))
+
+
 def note(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    print(inert(message), file=sys.stderr, flush=True)
 
 
 def warn(message: str) -> None:

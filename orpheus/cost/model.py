@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, ClassVar, Literal, Protocol, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from orpheus.circuit import Circuit, ParameterSet
 from orpheus.errors import InputError
@@ -89,6 +89,14 @@ class CostModel(Document):
     measured_ranges: dict[str, tuple[int, int]]
     holdout: dict[Goal, Holdout]
     coefficients: dict[Goal, Coefficients]
+
+    @field_validator("coefficients")
+    @classmethod
+    def _tell_sets_apart(cls, by_goal: dict[Goal, Coefficients]) -> dict[Goal, Coefficients]:
+        for goal, each in by_goal.items():
+            if not any(any(curve.ns) for curve in each.subroutines.values()):
+                raise ValueError(f"every {goal} cost is zero: run training_cost_model again")
+        return by_goal
 
     def pricing(self, goal: Goal = "latency") -> Coefficients:
         if goal not in self.coefficients:

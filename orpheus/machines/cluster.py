@@ -4,6 +4,7 @@ Dask would happily run two timings side by side, so tasks are placed from here, 
 worker. Workers only return results: this process alone writes files, so no row can be doubled.
 """
 
+import logging
 import sys
 import time
 from collections import Counter, deque
@@ -16,7 +17,7 @@ import cloudpickle
 from distributed import Client, KilledWorker
 from distributed.comm.addressing import get_address_host
 
-from orpheus.errors import InputError, MeasurementError, NegativeAnswer
+from orpheus.errors import InputError, MeasurementError, NegativeAnswer, OrpheusError
 from orpheus.machines.fingerprint import Fingerprint
 from orpheus.machines.fleet import Label, Queues, Result, outcome_of
 
@@ -82,10 +83,12 @@ class Cluster:
                 busy_at = time.monotonic() if running else busy_at
                 self._wait_for_a_worker(busy_at)
         finally:
-            self._client.cancel(list(running))
+            # The scheduler may be what has failed.
+            with suppress(Exception):
+                self._client.cancel(list(running))
 
     def everywhere(self, action: Callable[[], None]) -> None:
-        with suppress(OSError):
+        with suppress(Exception):
             self._client.run(action, on_error="ignore")
 
     def _workers(self) -> dict[str, int]:
@@ -138,6 +141,26 @@ class Cluster:
 
 @contextmanager
 def connect(scheduler: str) -> Iterator[Cluster]:
+    with _dask_silenced(), _connected(scheduler) as cluster:
+        yield cluster
+
+
+@contextmanager
+def _dask_silenced() -> Iterator[None]:
+    """Its client logs a traceback for each fault that is reported here in a sentence."""
+    loggers = [logging.getLogger(name) for name in ("distributed", "distributed.client", "tornado")]
+    levels = [logger.level for logger in loggers]
+    for logger in loggers:
+        logger.setLevel(logging.CRITICAL + 1)
+    try:
+        yield
+    finally:
+        for logger, level in zip(loggers, levels, strict=True):
+            logger.setLevel(level)
+
+
+@contextmanager
+def _connected(scheduler: str) -> Iterator[Cluster]:
     try:
         client = Client(scheduler, timeout=CONNECT_LIMIT_S, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError, TypeError) as error:
@@ -146,12 +169,24 @@ def connect(scheduler: str) -> Iterator[Cluster]:
         ) from error
     try:
         yield Cluster(client)
-    except OSError as error:
+    except OrpheusError:
+        raise
+    except Exception as error:
+        # Dask has no one error for this: a closed connection, a cancelled task, a bare Exception.
+        if _answers(client):
+            raise
         raise NegativeAnswer(
-            f"lost the scheduler at {scheduler} ({error}). Finished work is saved: run again"
+            f"lost the scheduler at {scheduler}. Finished work is saved: start it, and run the "
+            "same command again"
         ) from error
     finally:
         client.close()  # type: ignore[no-untyped-call]
+
+
+def _answers(client: Any) -> bool:
+    with suppress(Exception):
+        return bool(client.status == "running" and client.nthreads() is not None)
+    return False
 
 
 def _next_task(queues: Queues[Label, Result], kind: Fingerprint | None) -> list[_Task]:

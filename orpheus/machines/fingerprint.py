@@ -8,6 +8,9 @@ from pathlib import Path
 
 from orpheus.storage.documents import Record
 
+#: "CPU; caches; vector instructions", in place of what the system reports. It tells apart virtual
+#: machines that hide their hardware, and keeps the tests from depending on theirs.
+DESCRIPTION_VARIABLE = "ORPHEUS_MACHINE_DESCRIPTION"
 _VECTOR_FLAGS = ("sse2", "avx", "avx2", "fma", "avx512f", "avx512dq", "avx512ifma", "asimd", "sve")
 
 
@@ -19,6 +22,11 @@ class Fingerprint(Record):
 
     @classmethod
     def of_this_machine(cls) -> "Fingerprint":
+        has_affinity = hasattr(os, "sched_getaffinity")
+        threads = len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
+        if described := os.environ.get(DESCRIPTION_VARIABLE):
+            cpu, caches, vectors, *_ = map(_plain, f"{described};;".split(";"))
+            return cls(cpu=cpu, caches=caches, vector_instructions=vectors, threads=threads)
         facts = _first_cpu()
         cpu = facts.get("model name") or platform.processor() or platform.machine()
         # Virtual machines give one name to several generations.
@@ -28,12 +36,11 @@ class Fingerprint(Record):
             if name in facts
         )
         flags = facts.get("flags", facts.get("Features", "")).split()
-        has_affinity = hasattr(os, "sched_getaffinity")
         return cls(
             cpu=_plain(cpu),
             caches=_plain(_caches()),
             vector_instructions=_plain(" ".join(flag for flag in _VECTOR_FLAGS if flag in flags)),
-            threads=len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1,
+            threads=threads,
         )
 
     @property

@@ -36,6 +36,8 @@ class Retest:
     log2_perr_interval: tuple[float, float] | None
     #: The ways in which the measurement contradicts the target.
     contradictions: list[str]
+    #: The critical probe with the largest part in `log2_perr`.
+    worst_probe: str | None = None
 
     @property
     def ms(self) -> float:
@@ -51,6 +53,7 @@ class Retest:
             "ms": round(self.ms, 4),
             "log2_perr": self.log2_perr,
             "log2_perr_interval": self.log2_perr_interval,
+            "worst_probe": self.worst_probe,
             "passed": self.passed,
             "contradictions": self.contradictions,
             "keys": evidence.keys,
@@ -142,12 +145,12 @@ def _judge(
 ) -> Retest:
     probes = [p for p in parameters.circuit.probes.values() if p.margin is not None]
 
+    def failure_of(probe: Probe, end: int = 0) -> float:
+        passes = math.log2(probe.count) if per == "block" else 0.0
+        return failure_at(probe, _bound(evidence.noise[probe.name], end), plain=plain) + passes
+
     def failure(end: int) -> float:
-        each = [
-            failure_at(probe, _bound(evidence.noise[probe.name], end), plain=plain)
-            + (math.log2(probe.count) if per == "block" else 0.0)
-            for probe in probes
-        ]
+        each = [failure_of(probe, end) for probe in probes]
         return round(min(float(np.logaddexp2.reduce(each)) if per == "block" else max(each), 0), 3)
 
     contradictions = [
@@ -158,8 +161,12 @@ def _judge(
     if not probes:
         return Retest(evidence, seed, None, None, contradictions)
     low, measured, high = failure(-1), failure(0), failure(1)
+    worst = max(probes, key=failure_of).name
     if target is not None and low > target:
-        contradictions.append(f"the failure probability is at least 2^{low:.1f}, not 2^{target:g}")
+        contradictions.append(
+            f"the failure probability is at least 2^{low:.1f}, not 2^{target:g}, and worst at "
+            f"probe `{worst}`"
+        )
     if evidence.wrong_decryptions > _tolerated_failures(evidence.decryptions, target):
         contradictions.append(
             f"{evidence.wrong_decryptions} of {evidence.decryptions} decryptions were wrong"
@@ -169,7 +176,7 @@ def _judge(
             measured, low, high = counted_log2_rates(
                 evidence.wrong_decryptions, evidence.decryptions
             )
-    return Retest(evidence, seed, measured, (low, high), contradictions)
+    return Retest(evidence, seed, measured, (low, high), contradictions, worst)
 
 
 def _noise_contradictions(probe: Probe, evidence: Evidence) -> list[str]:

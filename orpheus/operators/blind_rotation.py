@@ -27,6 +27,10 @@ _FFT_FITS = {
     3: (0.00492, 1.0111, 1.90722),
     4: (0.00855, 1.00715, 1.90759),
 }
+#: tfhe-rs picks its FFT's plan by a benchmark in each process. Under the worst, a product's
+#: relative error has this mean square in units of 2^-106: for each halving of the transforms,
+#: beside them, and for each row of the Fourier sum. See `benchmarks/fft_plans.py`.
+_WORST_PLAN_A_HALVING, _WORST_PLAN_BESIDE, _WORST_PLAN_A_ROW = 1.15, 2.9, 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,13 +71,16 @@ class BootstrapKey(Key):
             rounding=phase_gain * (active * self.gadget.rounding_variance(self.log2_q) + grid),
             fft=self._fitted_fft_error(1),
         )
+        per_row = _WORST_PLAN_A_ROW * level * (k + 1)
+        relative = _WORST_PLAN_A_HALVING * np.log2(degree / 2) + _WORST_PLAN_BESIDE + per_row
+        most = digits * self.gadget.digit_variance / 12 * relative * 2.0**-106 * phase_gain
         if self.grouping > 1:
             # Each GGSW of the group brings its own error, and a third more from its monomial.
-            step["fft"] = step["fft"] * self.ggsws_a_step * 4 / 3
-            # Zama's multi-bit fits are several times that. Its claims rest on them, so ours
-            # keep the excess too, under a name of its own.
-            excess = self._fitted_fft_error(self.grouping) - step["fft"]
-            step["fft_allowance"] = np.maximum(excess, 0)
+            errors = self.ggsws_a_step * 4 / 3
+            step["fft"] = step["fft"] * errors
+            # Zama's multi-bit fits are several times that, and its claims rest on them.
+            most = np.maximum(most * errors, self._fitted_fft_error(self.grouping))
+        step["fft_allowance"] = np.maximum(most - step["fft"], 0)
         return {term: self.steps * variance for term, variance in step.items()}
 
     def rotation_work(self) -> list[Work]:
@@ -145,7 +152,7 @@ class BootstrapKey(Key):
 class Rotation(Operator):
     """What every rotation by a bootstrap key shares. Each kind says what it rotates, in `run`."""
 
-    correlated_terms: ClassVar[tuple[str, ...]] = ("rounding", "fft")
+    correlated_terms: ClassVar[tuple[str, ...]] = ("rounding", "fft", "fft_allowance")
     key: BootstrapKey
 
     def outputs(self, *inputs: Form) -> Sequence[Form]:
@@ -153,6 +160,9 @@ class Rotation(Operator):
 
     def added_noise(self) -> Terms:
         return self.key.rotation_noise()
+
+    def unpublished_terms(self) -> tuple[str, ...]:
+        return ("fft_allowance",) if self.key.grouping == 1 else ()
 
     def noise(self, added: Noise, *inputs: Wire) -> Sequence[Noise]:
         return [added]

@@ -35,6 +35,9 @@ class ModulusSwitch(Operator):
         body = 0.0 if self.kind == "centered" else 1.0
         return Terms(rounding=(mask + body) * one_rounding)
 
+    def uniform_summands(self) -> Terms:
+        return Terms(rounding=self.secret.dimension + 1)
+
     def key_spread(self) -> Terms:
         if self.kind == "centered":
             return {}

@@ -26,6 +26,8 @@ _ROUNDING = 2.0**-106 / (8 * math.log(2))
 _SUMMED_AT_ONCE = 64
 #: What the transforms themselves add, counted as further rows of that sum.
 _TRANSFORM_ROUNDINGS = 24
+#: What the worst of the FFT's plans adds to that. See `benchmarks/fft_plans.py`.
+_WORST_PLAN_ROUNDINGS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,11 +101,12 @@ class Packing(PackedTables[PackingKey]):
         # mean of 1/2 adds them up coherently, but for the window where X^N = −1 cuts in.
         phase_gain = 1 + ring.dimension / 4 * (1 + window * (1 - 2 / (3 * self.index.p)))
         summed = np.minimum(key.source.dimension, _SUMMED_AT_ONCE) * key.gadget.level
-        roundings = summed + _TRANSFORM_ROUNDINGS
+        one_rounding = digits / 12 * _ROUNDING * phase_gain
         return Terms(
             key_noise=digits * key.variance,
             rounding=key.source.dimension / 2 * key.gadget.rounding_variance(),
-            fft=digits / 12 * roundings * _ROUNDING * phase_gain,
+            fft=(summed + _TRANSFORM_ROUNDINGS) * one_rounding,
+            fft_allowance=_WORST_PLAN_ROUNDINGS * one_rounding,
         )
 
     def work(self) -> Sequence[Work]:

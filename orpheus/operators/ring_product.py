@@ -17,7 +17,7 @@ from orpheus.parameters import Gadget, Key, Number, Range, Secret, Terms, Words,
 MOST_BASE_LOG = 32
 #: The mean square of a product's relative error, in units of 2^-106: for each halving of the
 #: three transforms, for the twists, and for each row of the Fourier sum. Fitted on real
-#: ciphertexts from N = 32 to 4096; the plan that the FFT picks moves it by about a tenth.
+#: ciphertexts from N = 32 to 4096, under the one plan that these products use.
 _ERROR_A_HALVING, _ERROR_BESIDE, _ERROR_A_ROW = 1.3, 0.5, 0.15
 
 

@@ -90,6 +90,7 @@ def retest_section(
         low, high = retest.log2_perr_interval
         measured = f"2^{retest.log2_perr:.1f} (95 %: 2^{low:.1f} to 2^{high:.1f})"
         rows.append(("failure", measured, f"predicted 2^{predicted_log2_perr:.1f}"))
+        rows.append(("worst probe", str(retest.worst_probe), ""))
     correct = evidence.decryptions - evidence.wrong_decryptions
     rows.append(
         ("decryptions", f"{correct} of {evidence.decryptions} right", f"{evidence.keys} keys")
@@ -132,13 +133,18 @@ def generation_report(generation: "Generation") -> list[RenderableType]:
         parts += section(title, _differences(generation, generation.runners_up))
     if generation.front:
         parts += section("Time against key size", _differences(generation, generation.front))
-    if generation.retest is not None:
-        failure_exponent = (
-            assessment.log2_perr_block if problem.per == "block" else assessment.log2_perr
-        )
-        alone_ms = model.predicted_ms(generation.parameters)
-        parts += retest_section(generation.retest, alone_ms, failure_exponent)
+    parts += retest_verdict(generation)
     return [*parts, *(Text(f"Note: {hint}.") for hint in generation.hints)]
+
+
+def retest_verdict(generation: "Generation") -> list[RenderableType]:
+    """Nothing, if there was no retest."""
+    if generation.retest is None:
+        return []
+    assessment, is_per_block = generation.assessment, generation.problem.per == "block"
+    failure = assessment.log2_perr_block if is_per_block else assessment.log2_perr
+    alone_ms = generation.model.predicted_ms(generation.parameters)
+    return retest_section(generation.retest, alone_ms, failure)
 
 
 def _differences(generation: "Generation", others: Sequence["Candidate"]) -> list[tuple[str, ...]]:

@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 import subprocess
@@ -8,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from programs import heed_ctrl_c
+from toy_sets import DATA
 
 from orpheus.libraries.tfhe_rs import timing
 from orpheus.storage.places import bundled
@@ -88,3 +90,33 @@ def test_a_terminal_without_greek_letters(encoding):
     command = [sys.executable, APP, "security", "800", "--log2-sigma", "46.7"]
     printed = subprocess.check_output(command, env={**os.environ, "PYTHONIOENCODING": encoding})
     assert printed.startswith(b"n = 800, sigma = 2^46.70, q = 2^64: ~ 13")
+
+
+@pytest.mark.parametrize("spared", [None, "keyswitch_row_64"])
+def test_a_model_whose_costs_are_zero(orpheus, tmp_path, spared):
+    model = json.loads((DATA / "version_1/model.json").read_text())
+    for goal in model["coefficients"].values():
+        for name, curve in goal["subroutines"].items():
+            curve["ns"] = [ns * (name == spared) for ns in curve["ns"]]
+    (path := tmp_path / "models/tfhe-rs/box/cjp.json").parent.mkdir(parents=True)
+    path.write_text(json.dumps(model))
+    run = orpheus("parameter_generation", "tfhe-rs", "box", "cjp", 40, 4, "--keyswitch-bits", 32)
+    assert (run.status, "cost is zero" in run.err) == ((0, False) if spared else (2, True))
+
+
+@pytest.mark.parametrize("options", [(), ("--keyswitch-bits", 32), ("--retest",)])
+def test_a_modulus_too_small_to_switch_from_is_refused_for_that(orpheus, options):
+    request = "parameter_generation", "tfhe-rs", "reference", "cjp", 40, 4
+    run = orpheus(*request, "--arg", "ks32_log2_q=8", *options)
+    assert (run.status, "2N is below the modulus" in run.err) == (2, True)
+
+
+def test_the_rust_version_is_one_that_tfhe_builds_with():
+    metadata = subprocess.check_output(
+        ["cargo", "metadata", "--locked", "--format-version=1", "--filter-platform=host-tuple"],
+        cwd=Path(APP).parent,
+    )
+    needs = {each["name"]: each["rust_version"] for each in json.loads(metadata)["packages"]}
+    newest = max(filter(None, needs.values()), key=lambda text: [*map(int, text.split("."))])
+    assert needs["orpheus-binding"] == newest
+    assert f"Rust {newest}+" in (Path(APP).parent / "README.md").read_text()

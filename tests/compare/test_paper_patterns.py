@@ -71,7 +71,7 @@ def test_a_transistor_round_fails_with_any_of_its_16_bootstraps():
 
 def test_a_converted_block_is_as_clean_as_the_default_keys_own_bootstrap():
     default = cjp_set(n=918, N=2048, lwe_noise=TUniform(45, 64), glwe_noise=TUniform(17, 64), p=16)
-    own = assess_probe(default.circuit.probes["after_rotation"]).log2_sigma
+    own = assess_probe(default.circuit.probes["after_rotation"], plain=True).log2_sigma
     assert load_pattern("to_uint8").bind({"p": 16})["out_log2_sigma"] == math.floor(100 * own) / 100
     block = search("to_uint8", 16, {}).parameters.circuit.probes["block"]
     assert assess_probe(block).log2_sigma <= own

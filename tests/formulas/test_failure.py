@@ -37,7 +37,12 @@ def test_averaging_over_keys_matches_the_sum_over_every_weight(degree):
     terms = binom.logpmf(weights, 800, 0.5) / math.log(2) + probe.margin.log2_perr(variances)
     exact = np.logaddexp2.reduce(terms)
     # A Gaussian weight has slightly heavier tails than the binomial one: the safe side.
-    assert exact - 0.01 <= assess(parameters).log2_perr <= exact * 0.999
+    noise = probe.wire.noise
+    average = probe.margin.average_log2_perr(noise.variance, noise.key_spread)
+    assert exact - 0.01 <= average <= exact * 0.999
+    # The claim is for the heaviest key but one in a million.
+    heavy = probe.margin.log2_perr(variances[int(binom.isf(1e-6, 800, 0.5))])
+    assert assess(parameters).log2_perr == pytest.approx(max(heavy, average), rel=0.002)
 
 
 def test_weights_of_one_ciphertext_add_before_they_are_squared():

@@ -37,9 +37,11 @@ def test_the_formulas_give_the_failure_that_tfhe_rs_states(row):
     assert plain == pytest.approx(float(row["log2_p_fail"]), abs=0.05)
     strict = assess(shipped(row)).log2_perr
     if row["modulus_switch"] == "centered":
-        assert strict == pytest.approx(plain)
+        # Only the FFT's worst plan can part the two.
+        assert plain <= strict < plain + 1
     else:
-        assert plain + 0.1 < strict < plain + 2
+        # A heavy key takes up to an eighth of the exponent.
+        assert plain + 0.1 < strict < 0.875 * plain
 
 
 def test_a_multi_bit_set_of_tfhe_rs():
@@ -70,6 +72,6 @@ def test_the_default_boolean_sets_of_tfhe_rs(key_order, n, ks, std, stated):
         glwe_noise=from_std(9.315272083503367e-10, 32),
     )
     # The stated figures allow half of the margin of 1/8 that a gate really has.
-    variance = assess(parameters).critical_probes[0].variance
+    variance = assess(parameters, plain=True).critical_probes[0].variance
     assert Margin(1 / 16).log2_perr(variance) == pytest.approx(stated, abs=0.05)
     assert assess(parameters, plain=True).log2_perr == Margin(1 / 8).log2_perr(variance)

@@ -1,6 +1,7 @@
 """A real Dask scheduler and workers, on loopback."""
 
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from itertools import pairwise
 import pandas as pd
 import pytest
 from distributed import Client
+from manual import ROOT
 from security.test_estimator import INSTANCE, fake  # noqa: F401
 from toy_sets import cjp_set
 
@@ -136,3 +138,17 @@ def test_no_scheduler_at_the_address(orpheus, monkeypatch):
         run = orpheus("data_generation", "tfhe-rs", "fleet", "cjp", 4, "--scheduler", address)
     assert run.status == 2
     assert "no Dask scheduler answers" in run.err
+
+
+def test_a_scheduler_that_closes_mid_run(dask, tmp_path):
+    """Last, as it ends the cluster."""
+    words = ["data_generation", "tfhe-rs", "box", "cjp", "4", "--range", "N=512", "--n_tests", "1"]
+    command = [sys.executable, ROOT / "app.py", *words, "--scheduler", dask[0]]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+        assert "measuring: 1/" in process.stderr.readline()
+        with Client(dask[0], set_as_default=False) as client:
+            os.kill(client.run_on_scheduler(os.getpid), signal.SIGTERM)
+        said = process.stderr.read()
+    assert (process.returncode, "Traceback" in said) == (1, False)
+    assert "lost the scheduler" in said
+    assert any(len(pd.read_csv(path)) for path in tmp_path.rglob("*.csv"))

@@ -100,3 +100,19 @@ def test_ctrl_c_stops_native_key_generation():
             process.wait(0.7)
         process.send_signal(signal.SIGINT)
         assert "KeyboardInterrupt" in process.communicate(timeout=60)[1]
+
+
+def test_a_failure_is_counted_once_and_not_on_every_later_turn():
+    parameters = cjp_set(n=96, p=32, ks=(6, 2), lwe_noise=Gaussian(44))
+    result = retest(parameters, failure_of(parameters) + 0.3, seed=5, n_tests=12_000)
+    counted = result.evidence.wrong_decryptions / result.evidence.decryptions
+    assert counted / 2 ** failure_of(parameters) == pytest.approx(1, abs=0.4)
+    assert (result.passed, result.worst_probe) == (True, "before_rotation")
+
+
+def test_an_export_prints_the_verdict_of_its_retest(orpheus):
+    request = "parameter_generation", "tfhe-rs", "reference", "cjp", "2^-6", 2, "--security", 80
+    run = orpheus(*request, "--retest", "--n_tests", 32, "--seed", 0, "--format", "rust")
+    assert (run.status, run.out.startswith("use tfhe")) == (0, True)
+    assert "Retest on real ciphertexts: passed" in run.err
+    assert "worst probe  before_rotation" in run.err

@@ -23,10 +23,18 @@ def wrong_results(parameters, keys, samples):
     return wrong / (keys * samples)
 
 
+def average_rate(parameters):
+    """Many keys are counted here, where a claim is for a heavy one."""
+    probe = parameters.circuit.probes["before_rotation"]
+    return 2 ** probe.margin.average_log2_perr(
+        probe.wire.noise.variance, probe.wire.noise.key_spread
+    )
+
+
 @pytest.mark.parametrize(("switch", "n"), [("centered", 96), ("standard", 48)])
 def test_bootstraps_fail_as_often_as_predicted(switch, n):
     parameters = cjp_set(n=n, p=32, switch=switch, ks=(6, 2), lwe_noise=Gaussian(44))
-    predicted = 2 ** failure_of(parameters)
+    predicted = average_rate(parameters)
     assert 2**-8 < predicted < 2**-6
     assert wrong_results(parameters, 100, 200) / predicted == pytest.approx(1, abs=0.25)
 
@@ -36,7 +44,7 @@ def test_an_odd_modulus_fails_no_more_than_its_worst_window(switch, n):
     parameters = cjp_set(n=n, p=29, switch=switch, ks=(6, 2), lwe_noise=Gaussian(44))
     counted = wrong_results(parameters, 30, 300)
     assert 0.75 * 2 ** failure_of(parameters, plain=True) < counted
-    assert counted < 2 ** failure_of(parameters)
+    assert counted < average_rate(parameters) <= 2 ** failure_of(parameters)
 
 
 @pytest.mark.parametrize("log2_rate", [-6, -9, -12])

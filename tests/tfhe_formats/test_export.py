@@ -127,3 +127,23 @@ def test_a_fresh_constant_drops_into_a_program_on_fhe_uint8(orpheus, rustc):
 def test_the_examples_constant_passes_its_audit():
     (result,) = audit(DROP_IN / "parameters.rs", perr="2^-128").sets
     assert (result.holds, result.stated.name) == (True, "ORPHEUS_PARAMETERS")
+
+
+@pytest.mark.parametrize(
+    ("request_words", "fault"),
+    [
+        ((8, "--message-modulus", 4), "carry modulus, 2, is below its message modulus, 4"),
+        ((4,), "carry modulus, 1, is below"),
+        ((4, "--message-modulus", 2, "--norm", 1), "below the 3 that integer operations reach"),
+        ((4, "--message-modulus", 2), None),
+        ((16, "--message-modulus", 4), None),
+    ],
+)
+def test_an_export_says_which_apis_it_is_valid_for(orpheus, request_words, fault):
+    run = orpheus(*GENERATE, "cjp", "2^-128", *request_words, "--format", "rust")
+    comment = " ".join(run.out.replace("///", "").split())
+    assert "compression and noise-squashing parameters" in comment
+    assert ("NOT valid" in comment) == ("for `shortint` alone" in run.err) == bool(fault)
+    assert not fault or (fault in comment and fault in run.err)
+    Path("set.rs").write_text(run.out)
+    assert orpheus("audit", "set.rs").status == 0

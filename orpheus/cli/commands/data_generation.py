@@ -47,8 +47,8 @@ def command(
         output.show_json({**_json(result), "other_kinds": list(map(_json, result.other_kinds))})
         return
     for each in (result, *result.other_kinds):
-        print(f"{each.path}: {each.rows} rows, {each.measured} new")
-        print(f"  machine {each.machine} is {each.fingerprint}")
+        output.line(f"{each.path}: {each.rows} rows, {each.measured} new")
+        output.line(f"  machine {each.machine} is {each.fingerprint}")
 
 
 def _json(result: DataGeneration) -> dict[str, object]:

@@ -11,8 +11,8 @@ from orpheus.cli.options import Switch
 from orpheus.errors import NegativeAnswer
 from orpheus.generation import Generation, parameter_generation
 from orpheus.parameters import parse_perr
-from orpheus.report.tables import generation_report
-from orpheus.storage.files import write_whole
+from orpheus.report.tables import generation_report, retest_verdict
+from orpheus.storage.files import refuse_to_replace_a_key, write_whole
 
 
 class Format(StrEnum):
@@ -59,7 +59,7 @@ def command(
     keyswitch_bits: Annotated[
         int | None, typer.Option(metavar="64|32", help="[default: searched]")
     ] = None,
-    noise: Annotated[Noise | None, typer.Option(help="[default: gaussian, never slower]")] = None,
+    noise: Annotated[Noise | None, typer.Option(help="[default: gaussian]")] = None,
     threads: options.ThreadsOption = None,
     ranges: options.RangesOption = None,
     arguments: options.ArgumentsOption = None,
@@ -90,7 +90,10 @@ def command(
     given = options.pattern_arguments(
         arguments, norm=norm, message_modulus=message_modulus, threads=threads
     )
-    if output_format in (Format.rust, Format.tfhe_json):
+    if output_file is not None:
+        refuse_to_replace_a_key(output_file)
+    is_export = output_format in (Format.rust, Format.tfhe_json)
+    if is_export:
         from orpheus.libraries.tfhe_formats import check_exportable
 
         declared = load_pattern(pattern)
@@ -124,16 +127,26 @@ def command(
             )
     for warning in generation.warnings:
         output.warn(warning)
+    if is_export:
+        from orpheus.libraries.tfhe_formats import export_warnings
+
+        for warning in export_warnings(generation.parameters):
+            output.warn(warning)
+        # Standard output holds the code alone.
+        output.show(*retest_verdict(generation), aside=True)
     failures = generation.retest.contradictions if generation.retest else []
     # A set that failed its retest is shown with the evidence, but never handed over for use.
-    if output_format == Format.table:
-        output.show(*generation_report(generation))
-    elif output_format == Format.json or not failures:
-        print(_as_file(generation, output_format), end="")
+    try:
+        if output_format == Format.table:
+            output.show(*generation_report(generation))
+        elif output_format == Format.json or not failures:
+            print(_as_file(generation, output_format), end="")
+    finally:
+        # A reader that has left, such as `head`, must not cost the file.
+        if output_file is not None and not failures:
+            write_whole(output_file, _as_file(generation, output_format))
     if failures:
         raise NegativeAnswer(f"the retest failed: {'; '.join(failures)}")
-    if output_file is not None:
-        write_whole(output_file, _as_file(generation, output_format))
 
 
 def _as_file(generation: Generation, output_format: Format) -> str:

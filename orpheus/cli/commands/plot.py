@@ -100,4 +100,4 @@ def _report(drawn: dict[str, Any], image: Path, output_format: output.Format) ->
     if output_format == output.Format.json:
         output.show_json({"image": str(image), **drawn})
     else:
-        print(f"drew {image}")
+        output.line(f"drew {image}")

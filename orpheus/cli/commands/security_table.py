@@ -38,4 +38,4 @@ def command(
         summary = table.model_dump(exclude={"rows"})
         output.show_json({"table": str(path), "points": str(POINTS_FILE), **summary})
     else:
-        print(f"{path}: from {POINTS_FILE}, by lattice-estimator {table.estimator_commit}")
+        output.line(f"{path}: from {POINTS_FILE}, by lattice-estimator {table.estimator_commit}")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from orpheus import _native
-from orpheus.circuit import Batch, Bench, Circuit, ParameterSet, Wire
+from orpheus.circuit import Batch, Bench, Circuit, ParameterSet, Probe, Wire
 from orpheus.libraries.interface import NoiseEstimate, RetestPlan
 from orpheus.libraries.tfhe_rs import stages
 from orpheus.libraries.tfhe_rs.stand_ins import StandIn, footprint, word_operations
@@ -42,7 +42,10 @@ def execute(circuit: Circuit, bench: Bench, starts: dict[Wire, Batch]) -> dict[W
 
 
 def probed_errors(circuit: Circuit, bench: Bench, turns: int) -> dict[str, Reals]:
-    """The errors at each probe over this many turns of a batch."""
+    """The errors at each probe over this many turns of a batch.
+
+    A wrong bootstrap spoils what follows it, so a turn is read up to the first probe that fails.
+    """
     errors: dict[str, list[Reals]] = {name: [] for name in circuit.probes}
     every_turn = _turns(circuit, bench, _BATCH)
     if circuit.loops:
@@ -50,22 +53,24 @@ def probed_errors(circuit: Circuit, bench: Bench, turns: int) -> dict[str, Reals
         next(every_turn)
     for _ in range(turns):
         batches = next(every_turn)
-        for name, probe in circuit.probes.items():
-            errors[name].append(bench.errors(batches[probe.wire]))
-    return {name: np.concatenate(parts) for name, parts in errors.items()}
+        for name, probe in _in_running_order(circuit):
+            errors[name].append(found := bench.errors(batches[probe.wire]))
+            if _failures(probe, found):
+                break
+    return {name: np.concatenate(parts or [np.zeros(0)]) for name, parts in errors.items()}
 
 
 def run(
     parameters: ParameterSet, runs: int | None, seed: int, progress: Callable[[int], None]
 ) -> WholeRuns:
     circuit, random = parameters.circuit, np.random.default_rng([seed, 0])
-    margins = {n: p.margin for n, p in circuit.probes.items() if p.margin is not None}
+    critical = [name for name, probe in circuit.probes.items() if probe.margin is not None]
     by_key, times, wrong = [], [], 0
     for key in range(KEYS):
         bench = Bench(parameters.noise, random)
         bench.parallel = True
         by_key.append(errors := probed_errors(circuit, bench, _turn_count(circuit, runs)))
-        wrong += sum(int(np.sum(np.abs(errors[n]) > m.width)) for n, m in margins.items())
+        wrong += sum(_failures(probe, errors[name]) for name, probe in circuit.probes.items())
         bench.parallel = False
         alone = _turns(circuit, bench, 1)
         for _ in range(_TIMED_RUNS):
@@ -74,8 +79,9 @@ def run(
             times.append(bench.seconds * 1e3)
         del bench, alone
         progress(key + 1)
-    decryptions = sum(errors[name].size for errors in by_key for name in margins)
-    noise = {name: _pooled([errors[name] for errors in by_key]) for name in circuit.probes}
+    decryptions = sum(errors[name].size for errors in by_key for name in critical)
+    seen = {name: [each[name] for each in by_key if each[name].size] for name in circuit.probes}
+    noise = {name: _pooled(errors) for name, errors in seen.items() if len(errors) > 1}
     return WholeRuns(float(np.quantile(times, 0.25)), decryptions, wrong, noise)
 
 
@@ -111,6 +117,26 @@ def _turns(circuit: Circuit, bench: Bench, size: int) -> Iterator[dict[Wire, Bat
         batches = execute(circuit, bench, starts)
         yield batches
         starts = {wire: batches[circuit.loop_end(wire)] for wire in circuit.loops}
+        critical = [probe for probe in circuit.probes.values() if probe.margin is not None]
+        if any(_failures(probe, bench.errors(batches[probe.wire])) for probe in critical):
+            narrowest = min(float(probe.margin.width) for probe in critical if probe.margin)
+            starts = {wire: _mended(bench, wire, end, narrowest) for wire, end in starts.items()}
+
+
+def _in_running_order(circuit: Circuit) -> list[tuple[str, Probe]]:
+    order = {node: number for number, node in enumerate([None, *circuit.nodes.values()])}
+    return sorted(circuit.probes.items(), key=lambda named: order[named[1].wire.node])
+
+
+def _failures(probe: Probe, errors: Reals) -> int:
+    return 0 if probe.margin is None else int(np.sum(np.abs(errors) > probe.margin.width))
+
+
+def _mended(bench: Bench, start: Wire, end: Batch, margin: float) -> Batch:
+    """Fresh ciphertexts in place of those with a wrong message, which would fail on every turn."""
+    is_wrong = np.abs(bench.errors(end)) > margin
+    fresh = bench.noiseless(start.form, end.expected).ciphertexts
+    return Batch(end.secret, np.where(is_wrong[:, None], fresh, end.ciphertexts), end.expected)
 
 
 def _turn_count(circuit: Circuit, runs: int | None) -> int:

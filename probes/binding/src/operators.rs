@@ -2,7 +2,8 @@
 
 use crate::convert::{Batch, NamedNoise, Words, computed_words, interruptible, noise};
 use orpheus_operators::material::Recipe;
-use orpheus_operators::{Error, keyswitch, modulus_switch, rotation};
+use orpheus_operators::{Error, fft_plan, keyswitch, modulus_switch, rotation};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 /// Source secret, target secret, noise and seed.
@@ -136,14 +137,34 @@ fn thread_count() -> usize {
     rayon::current_num_threads()
 }
 
-/// Makes rounding errors repeatable. To be called before any key is made.
+fn plan_name((algorithm, base): fft_plan::Choice) -> String {
+    format!("{algorithm:?}/{base}")
+}
+
+/// The name of every FFT plan that a process may pick.
 #[pyfunction]
-fn pin_fft_plans() {
-    orpheus_operators::fft_plan::pin();
+fn fft_plans() -> Vec<String> {
+    fft_plan::choices().map(plan_name).collect()
+}
+
+/// Makes rounding errors repeatable. Keys that were made before no longer work.
+#[pyfunction]
+#[pyo3(signature = (plan=None))]
+fn pin_fft_plans(plan: Option<String>) -> PyResult<()> {
+    match plan {
+        None => fft_plan::pin(),
+        Some(name) => fft_plan::pin_to(
+            fft_plan::choices()
+                .find(|&choice| plan_name(choice) == name)
+                .ok_or_else(|| PyValueError::new_err(format!("unknown FFT plan {name}")))?,
+        ),
+    }
+    Ok(())
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(pin_fft_plans, module)?)?;
+    module.add_function(wrap_pyfunction!(fft_plans, module)?)?;
     module.add_class::<KeyswitchKey>()?;
     module.add_class::<BootstrapKey>()?;
     module.add_function(wrap_pyfunction!(switch_modulus, module)?)?;

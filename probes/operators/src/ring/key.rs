@@ -171,8 +171,6 @@ impl Key {
         rows: &(dyn Fn(usize) -> Vec<u64> + Sync),
     ) -> Result<Self, Error> {
         let (ring, words) = (shape.ring, shape.rows() * shape.ring.glwe_words());
-        // Planned here, before other threads disturb the benchmark that chooses the plan.
-        drop(Multiplier::new(ring));
         let mut matrices: Vec<Option<Matrix>> = (0..shape.matrices()).map(|_| None).collect();
         for (round, part) in matrices.chunks_mut(MATRICES_AT_ONCE).enumerate() {
             fill_in_pieces(part, 1, go_on, |index, slot| {

@@ -29,7 +29,7 @@ struct Transform {
 }
 
 impl Transform {
-    /// One plan a degree for the whole process, because a spectrum's order depends on it.
+    /// Made once a degree for the whole process.
     fn of(degree: usize) -> Arc<Self> {
         static KNOWN: Mutex<BTreeMap<usize, Arc<Transform>>> = Mutex::new(BTreeMap::new());
         let mut known = KNOWN.lock().expect("no holder panics");
@@ -38,7 +38,7 @@ impl Transform {
             for (j, value) in twist.iter_mut().enumerate() {
                 (value.im, value.re) = (PI * j as f64 / degree as f64).sin_cos();
             }
-            let plan = fft_plan::plan(degree);
+            let plan = fft_plan::fixed_plan(degree);
             Arc::new(Self { plan, twist })
         };
         known.entry(degree).or_insert_with(plan).clone()
