@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 from orpheus.assessment import Assessment, assess
 from orpheus.circuit import ParameterSet, Pattern, load_pattern
-from orpheus.circuit.graph import unbounded_nodes, unbounded_warnings
+from orpheus.circuit.bounds import unbounded_nodes, unbounded_warnings
 from orpheus.circuit.pattern import Argument
 from orpheus.cost import CostModel, load_cost_model
 from orpheus.cost.model import Goal, calibration_commands, total_ms
 from orpheus.errors import InputError, NegativeAnswer
-from orpheus.libraries import Library, load_library
+from orpheus.libraries import Library, Racing, limits_of, load_library
 from orpheus.machines.fleet import Fleet, open_fleet, run_alone
 from orpheus.parameter_file import ParameterFile, Targets, set_as_json
 from orpheus.parameters import parse_perr
@@ -24,6 +24,7 @@ from orpheus.progress import Progress
 from orpheus.search import Problem, Space
 from orpheus.search.branch_and_bound import Search, UnpricedError
 from orpheus.search.infeasible import explain_infeasible
+from orpheus.search.space import variants
 from orpheus.search.trade_offs import looser_targets, size_front
 from orpheus.security import SecurityLevel, security_table
 from orpheus.security.sampler import seed_warnings
@@ -99,7 +100,7 @@ class Generation:
         with open_fleet(scheduler) as fleet:
             if target not in fleet.kinds():
                 announce(f"retest: this is not {self.model.machine}, so there is no race")
-            elif self.library.name == "tfhe-rs":
+            elif isinstance(self.library, Racing):
                 result = self._raced(fleet)
         outcome = retest(
             result.parameters,
@@ -149,7 +150,9 @@ class Generation:
         if len(entrants) == 1:
             return self
         sets = [candidate.parameters for candidate in entrants]
-        (times,) = run_alone(fleet, self.model.fingerprint, [partial(race, sets, self.goal)])
+        (times,) = run_alone(
+            fleet, self.model.fingerprint, [partial(race, sets, self.goal, self.library)]
+        )
         timed = [replace(c, raced_ms=ms) for c, ms in zip(entrants, times, strict=True)]
         winner = timed.pop(times.index(min(times)))
         return replace(self, chosen=winner, runners_up=timed + self.runners_up[len(timed) :])
@@ -190,8 +193,11 @@ def parameter_generation(
     commands = calibration_commands(library, machine, pattern, f"{p}{threads}")
     model = load_cost_model(runner.name, machine, declared.name, commands)
     most_bytes = math.inf if max_key_mb is None else max_key_mb * 1e6
-    pricing = model.pricing(goal)
-    problem = Problem(declared, bound, log2_perr, level, pricing, space or Space(), per, most_bytes)
+    space = replace(space or Space(), limits=limits_of(runner))
+    if not space.limits.has_sampler(level.distribution):
+        raise InputError(f"{runner.name} has no {level.distribution} noise: choose another --noise")
+    pricing = model.pricing(goal).completed(v.outline for v in variants(declared, bound, space))
+    problem = Problem(declared, bound, log2_perr, level, pricing, space, per, most_bytes)
     try:
         search = Search(problem)
     except UnpricedError as error:
@@ -204,6 +210,7 @@ def parameter_generation(
     if search.unpriced:
         left_out = "; ".join(search.left_out)
         warnings.append(f"not searched, as the model never timed it: {left_out}. Run:\n{commands}")
+    warnings += model.guesses(found[0], goal)
     warnings += model.doubts(runner.version)
 
     def priced(sets: list[ParameterSet]) -> list[Candidate]:

@@ -3,10 +3,10 @@
 import math
 from collections import Counter
 
+from orpheus.ciphers.rijndael import ROUNDS, key_schedule_depth, mix_columns_terms
 from orpheus.circuit import Circuit, pattern
 from orpheus.errors import InputError
 from orpheus.operators import table_loop
-from orpheus.operators.rijndael import ROUNDS, key_schedule_depth, mix_columns_terms
 
 #: The S-box outputs in the noisiest bit after MixColumns and AddRoundKey. A round key's bit is
 #: taken at its noisiest, which is after a homomorphic key expansion.

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+from orpheus.ciphers.rijndael import SBOX, key_schedule_depth, mix_columns_terms
 from orpheus.circuit import Circuit, Form, Wire, pattern
 from orpheus.errors import InputError
 from orpheus.operators import (
@@ -28,7 +29,6 @@ from orpheus.operators import (
     small_ring_secret,
 )
 from orpheus.operators.blind_rotation import rotation_input
-from orpheus.operators.rijndael import SBOX, key_schedule_depth, mix_columns_terms
 from orpheus.parameters import Range, Secret
 
 RANKS = Range(1, 4, limits=(1, 16))

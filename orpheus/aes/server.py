@@ -6,8 +6,8 @@ from typing import TypeAlias
 from orpheus import _native
 from orpheus.aes.files import PathLike, check_output, reading, writing
 from orpheus.aes.openssl import sixteen_bytes, skip_header
+from orpheus.ciphers.rijndael import SBOXES_A_BLOCK, SBOXES_A_KEY_EXPANSION
 from orpheus.errors import InputError
-from orpheus.operators.rijndael import SBOXES_A_BLOCK, SBOXES_A_KEY_EXPANSION
 
 #: Called with the S-boxes done and the S-boxes in all.
 Progress: TypeAlias = Callable[[int, int], None] | None

@@ -15,7 +15,7 @@ from orpheus.audit.readers.record import Findings
 from orpheus.audit.stated import StatedSet, Unjudged
 from orpheus.audit.verdict import Audit, SetAudit
 from orpheus.circuit import Pattern
-from orpheus.circuit.graph import unbounded_nodes, unbounded_warnings
+from orpheus.circuit.bounds import unbounded_nodes, unbounded_warnings
 from orpheus.cost import CostModel, load_cost_model
 from orpheus.errors import InputError, OrpheusError
 from orpheus.libraries import load_library

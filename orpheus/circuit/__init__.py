@@ -3,7 +3,9 @@
 from orpheus.circuit.bench import Batch, Bench
 from orpheus.circuit.declaration import Circuit
 from orpheus.circuit.failure import Margin
-from orpheus.circuit.graph import Form, Node, Operator, Probe, Wire
+from orpheus.circuit.form import Form
+from orpheus.circuit.graph import Node, Operator, Probe, Wire
+from orpheus.circuit.limits import Limits
 from orpheus.circuit.loader import load_pattern
 from orpheus.circuit.noise import Noise
 from orpheus.circuit.parameter_set import ParameterSet
@@ -14,6 +16,7 @@ __all__ = [
     "Bench",
     "Circuit",
     "Form",
+    "Limits",
     "Margin",
     "Node",
     "Noise",

@@ -1,19 +1,22 @@
 """What operators run on: secrets, keys, a clock, and ciphertexts with known plaintexts."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from importlib import import_module
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from orpheus.circuit.graph import Form
+from orpheus.circuit.form import Form
 from orpheus.parameters import Distribution, Key, Secret, Words
 from orpheus.parameters.quantities import Reals, to_torus
 
 Made = TypeVar("Made")
 Recipe = tuple[Words, Words, tuple[str, float], int]
+#: What a bench runs on unless it is told. Only a run loads it: declaring needs no library.
+DEFAULT_BACKEND = "orpheus.libraries.tfhe_rs.runs"
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,16 @@ class Batch:
         return len(self.ciphertexts)
 
 
+class Backend(Protocol):
+    """A library's runs of the bundled operators."""
+
+    def run(self, step: Any, bench: "Bench", /, *inputs: Batch) -> Sequence[Batch]: ...
+
+    def rotate(self, key: Any, bench: "Bench", inputs: Batch, accumulators: Words) -> Words:
+        """The blind rotation alone, which users' operators build on."""
+        ...
+
+
 class Bench:
     """One seeded draw of secrets and keys. They serve measurements and protect nothing."""
 
@@ -38,7 +51,9 @@ class Bench:
         noise: Mapping[str, Distribution],
         seed: int | np.random.Generator,
         blank: bool = False,
+        backend: Backend | None = None,
     ) -> None:
+        self.backend: Backend = backend or import_module(DEFAULT_BACKEND)
         self.noise = noise
         self.random = np.random.default_rng(seed)
         #: Keys are random words of the right shape: good for timing, useless for noise.
@@ -94,9 +109,12 @@ class Bench:
     def _draw_bits(self, secret: Secret) -> Words:
         if secret.parent is not None:
             return self.bits(secret.parent)[secret.parent_positions()]
+        values = np.array(secret.distribution.values).astype(np.uint64)
         if secret.balanced:
-            return self.random.permutation(np.arange(int(secret.dimension), dtype=np.uint64) % 2)
-        return self.random.integers(2, size=int(secret.dimension), dtype=np.uint64)
+            return self.random.permutation(np.resize(values, int(secret.dimension)))
+        return values[
+            self.random.integers(len(values), size=int(secret.dimension), dtype=np.uint64)
+        ]
 
 
 def as_rows(words: bytes, count: int) -> Words:

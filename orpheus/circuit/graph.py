@@ -1,35 +1,26 @@
 """Nodes, wires and probes, and what an operator must say about itself."""
 
-import math
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
+from orpheus.circuit.bench import Batch, Bench
 from orpheus.circuit.failure import Margin
+from orpheus.circuit.form import Form
+from orpheus.circuit.names import register
 from orpheus.circuit.noise import Draw, Noise, Source
 from orpheus.errors import InputError
-from orpheus.parameters import Number, Secret, Terms, Work
-from orpheus.parameters.targets import Per
+from orpheus.parameters import BINARY, Number, Terms, Words, Work
 
-if TYPE_CHECKING:
-    from orpheus.circuit.bench import Batch, Bench
-    from orpheus.circuit.declaration import Circuit
-
-
-@dataclass(frozen=True, eq=False)
-class Form:
-    """The kind of ciphertext on a wire."""
-
-    secret: Secret
-    log2_q: Number = 64
-    #: After a modulus switch, "standard" or "centered": the latter sits half a step low.
-    switch: str | None = None
+Option = TypeVar("Option", str, int)
 
 
 class Operator:
-    """One step of a pattern, read three ways: noise, cost and a run on ciphertexts.
+    """One step of a pattern, as mathematics: its keys, its noise and its work.
 
     Formulas get NumPy arrays of candidates during a search, so they use no `if` on a parameter.
     """
@@ -40,6 +31,14 @@ class Operator:
     def outputs(self, *inputs: Form) -> Sequence[Form]:
         """The form of each output. Raises InputError if the inputs do not suit."""
         return [inputs[0]]
+
+    def features(self) -> tuple[str, ...]:
+        """What a library needs for this step, by the names that `Limits.lacks` takes."""
+        return (re.sub("(?<=.)(?=[A-Z])", "_", type(self).__name__).lower(),)
+
+    def coherence(self) -> float:
+        """The share of a correlated term that comes from the secret's mean, and so is shared."""
+        return BINARY.coherence
 
     def added_noise(self) -> Terms:
         """The variances that this step adds."""
@@ -65,14 +64,14 @@ class Operator:
         """The subroutines that one execution runs."""
         return []
 
-    def run(self, bench: "Bench", *inputs: "Batch") -> Sequence["Batch"]:
-        """Execute on real ciphertexts, timing the library's part with `bench.clock()`."""
-        raise InputError(
-            f"{type(self).__name__} has no `run`: write one, or measure this pattern with an "
-            "outside program as its library"
-        )
+    def run(self, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
+        """Execute on real ciphertexts, timing the library's part with `bench.clock()`.
 
-    def noiseless_inputs(self, bench: "Bench", count: int, *inputs: Form) -> Sequence["Batch"]:
+        The bench's library runs the bundled operators. One of your own overrides this.
+        """
+        return bench.backend.run(self, bench, *inputs)
+
+    def noiseless_inputs(self, bench: Bench, count: int, *inputs: Form) -> Sequence[Batch]:
         """Inputs on which the output's error is the added noise alone."""
         return [bench.noiseless(form, np.zeros(count, np.uint64)) for form in inputs]
 
@@ -88,7 +87,7 @@ class Operator:
 class Wire:
     """A ciphertext in the graph: a node's output, or the start of a loop."""
 
-    circuit: "Circuit"
+    circuit: "Graph"
     form: Form
     node: "Node | None" = None
     index: int = 0
@@ -122,8 +121,9 @@ class Node:
                 )
             self._is_open = True
             operator, spread = self.operator, self.operator.key_spread()
+            shared, coherence = operator.correlated_terms, operator.coherence()
             sources = [
-                Source(self.name, term, v, term in operator.correlated_terms, spread.get(term, 0.0))
+                Source(self.name, term, v, term in shared, spread.get(term, 0.0), coherence)
                 for term, v in operator.added_noise().items()
             ]
             added = Noise({Draw(source): 1.0 for source in sources})
@@ -144,33 +144,88 @@ class Probe:
     most_variance: float | None = None
 
 
-def log2_perr_of(circuit: "Circuit", per: Per) -> float:
-    """The worst critical probe's failure probability, or the sum over a run of the pattern."""
-    exponents = [
-        probe.margin.log2_perr(probe.wire.noise.variance, probe.wire.noise.key_spread)
-        + (np.log2(probe.count) if per == "block" else 0.0)
-        for probe in circuit.probes.values()
-        if probe.margin is not None
-    ]
-    combine = np.logaddexp2 if per == "block" else np.maximum
-    return min(float(combine.reduce([-math.inf, *map(float, exponents)])), 0.0)
+class Graph:
+    """Nodes and probes, with the choices and requirements that operators add along the way."""
 
+    def __init__(self, values: Mapping[str, Any]) -> None:
+        self._values = values
+        self._repeat: Number = 1
+        self.choices: dict[str, tuple[Any, ...]] = {}
+        #: The choices that a set may leave out.
+        self.implied: set[str] = set()
+        #: Conditions on the values, each under its statement.
+        self.requirements: dict[str, Any] = {}
+        self.nodes: dict[str, Node] = {}
+        self.probes: dict[str, Probe] = {}
+        #: Each loop's first wire, with the plaintexts that a run may start from.
+        self.loops: dict[Wire, Words] = {}
+        self._loop_ends: dict[Wire, Wire] = {}
 
-def unbounded_nodes(circuit: "Circuit") -> list[Node]:
-    """The steps whose noise reaches no margin and no ceiling, so that no figure speaks of it."""
-    bounded = {
-        draw.source.node
-        for probe in circuit.probes.values()
-        if probe.margin is not None or probe.most_variance is not None
-        for draw in probe.wire.noise.weights
-    }
-    return [n for n in circuit.nodes.values() if n.name not in bounded and n.operator.added_noise()]
+    def choice(self, name: str, options: Sequence[Option], *, implied: bool = False) -> Option:
+        """A searched choice. Unlike an integer it is never an array, so it may steer an `if`.
 
+        Declaring a choice early, with fewer options, narrows it for the operators that follow.
+        With `implied`, a set that does not state the choice means the first option. So a pattern
+        can gain a choice, and its stored sets and datasets keep their meaning.
+        """
+        if implied:
+            self.implied.add(name)
+        if name in self.choices and set(self.choices[name]) <= set(options):
+            options = self.choices[name]
+        register(self.choices, name, tuple(options), "choice")
+        value: Option = self._values.get(name, options[0])
+        if value not in options:
+            allowed = " or ".join(map(str, options))
+            raise InputError(f"{name} must be {allowed} here, not {value!r}")
+        return value
 
-def unbounded_warnings(circuit: "Circuit") -> list[str]:
-    return [
-        f"the noise of `{node.name}` reaches no decryption and no bounded probe, so its output may "
-        "be wrong however low the failure probability: end the pattern with `decryption`, "
-        "`c.close` or a probe with `most_log2_sigma`"
-        for node in unbounded_nodes(circuit)
-    ]
+    def require(self, condition: Any, statement: str) -> None:
+        """Rule out the values for which `condition` is false."""
+        self.requirements[statement] = self.requirements.get(statement, True) & condition
+
+    def apply(self, operator: Operator, *inputs: Wire, name: str) -> tuple[Wire, ...]:
+        """Add a node, and return its outputs. A name that is taken gets a number."""
+        unique, number = name, 1
+        while unique in self.nodes:
+            number += 1
+            unique = f"{name}_{number}"
+        node = register(self.nodes, unique, Node(unique, operator, inputs, self._repeat), "node")
+        forms = operator.outputs(*(wire.form for wire in inputs))
+        node.outputs = tuple(Wire(self, form, node, index) for index, form in enumerate(forms))
+        return node.outputs
+
+    def probe(
+        self,
+        name: str,
+        wire: Wire,
+        margin: Margin | None = None,
+        *,
+        most_log2_sigma: float | None = None,
+    ) -> Wire:
+        """Read the noise on `wire`, against a margin or a ceiling on σ out of q = 2^64."""
+        ceiling = None if most_log2_sigma is None else 4.0 ** (most_log2_sigma - 64)
+        register(self.probes, name, Probe(name, wire, margin, self._repeat, ceiling), "probe")
+        return wire
+
+    @contextmanager
+    def repeat(self, times: Number) -> Iterator[None]:
+        """Count the nodes and probes declared inside this many times."""
+        outer, self._repeat = self._repeat, self._repeat * times
+        yield
+        self._repeat = outer
+
+    def loop(self, form: Form, plaintexts: Words) -> Wire:
+        """The input of a pattern that feeds on its own output; `close` says which."""
+        wire = Wire(self, form)
+        self.loops[wire] = plaintexts
+        return wire
+
+    def close(self, start: Wire, end: Wire) -> None:
+        if start not in self.loops or start.form.secret is not end.form.secret:
+            raise InputError("`close` takes a wire from `loop`, then one under the same secret")
+        self._loop_ends[start] = end
+
+    def loop_end(self, start: Wire) -> Wire:
+        if start not in self._loop_ends:
+            raise InputError("a loop is never closed: call `close(start, end)`")
+        return self._loop_ends[start]

@@ -17,7 +17,8 @@ import numpy as np
 from orpheus.circuit.bench import Batch
 from orpheus.circuit.declaration import Circuit
 from orpheus.circuit.failure import Margin
-from orpheus.circuit.graph import Form, Operator, Wire
+from orpheus.circuit.form import Form
+from orpheus.circuit.graph import Operator, Wire
 from orpheus.circuit.noise import Noise
 from orpheus.errors import InputError, OrpheusError
 from orpheus.parameters import Work

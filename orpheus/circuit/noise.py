@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orpheus.parameters import Number
+from orpheus.parameters import BINARY, Number
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +21,10 @@ class Source:
     correlated: bool = False
     #: The standard deviation of `variance` from one secret key to the next.
     key_spread: Number = 0.0
+    #: If it is correlated, the share that comes from the secret's mean.
+    coherence: float = BINARY.coherence
+    #: What a polynomial of the secret multiplies this variance by, if the noise is not white.
+    secret_gain: Number | None = None
 
     @property
     def name(self) -> str:
@@ -92,12 +96,13 @@ class Noise:
         for (source, _), coefficients in executions.items():
             gain: Number = sum(weight**2 for _, weight in coefficients)
             if source.correlated:
-                # A binary secret has mean 1/2, so half of this noise is a negacyclic random
-                # walk: coefficients i ≠ j have covariance V·(1 − 2|i − j|/N)/2.
+                # The secret's mean makes a share c of this noise a negacyclic random walk:
+                # coefficients i ≠ j have covariance c·V·(1 − 2|i − j|/N).
                 earlier: Number = 0.0
                 moment: Number = 0.0
                 for position, weight in sorted(coefficients, key=itemgetter(0)):
-                    gain = gain + weight * (earlier * (1 - 2 * position) + 2 * moment)
+                    shared = earlier * (1 - 2 * position) + 2 * moment
+                    gain = gain + 2 * source.coherence * weight * shared
                     earlier, moment = earlier + weight, moment + weight * position
             gains[source] = gains.get(source, 0.0) + gain
         return gains

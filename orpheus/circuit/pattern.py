@@ -9,11 +9,11 @@ from typing import Any, TypeAlias, get_type_hints
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
+from orpheus.circuit.conventions import settled
 from orpheus.circuit.declaration import Circuit, KeyVariance
 from orpheus.errors import InputError
 
 Argument: TypeAlias = bool | int | float | str | None
-LARGEST_MODULUS = 2**32
 
 
 @dataclass(frozen=True)
@@ -50,16 +50,7 @@ class Pattern:
                 raise InputError(f"pattern {self.name} needs `{name}`: add --arg {name}=VALUE")
             else:
                 arguments[name] = parameter.default
-        p, message = arguments.get("p", 2), arguments.get("message_modulus")
-        if not 2 <= p <= LARGEST_MODULUS:
-            raise InputError(f"P is the plaintext modulus, from 2 to 2^32, not {p}")
-        if message is not None:
-            if message < 2 or p % message:
-                raise InputError(f"the message modulus must divide P = {p} and be at least 2")
-            if "norm" in parameters and "norm" not in given:
-                # shortint's max_noise_level: as many messages as add up without overflow.
-                arguments["norm"] = float((p - 1) // (message - 1))
-        return arguments
+        return settled(arguments, given.keys())
 
     def trace(
         self, arguments: Mapping[str, Argument], values: Mapping[str, Any], variance: KeyVariance

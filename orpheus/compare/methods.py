@@ -7,8 +7,8 @@ that method's operations: 40 S-boxes and 160 XORs of bytes.
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from orpheus.ciphers.rijndael import SBOXES_A_BLOCK, SBOXES_A_KEY_EXPANSION
 from orpheus.circuit.pattern import Argument
-from orpheus.operators.rijndael import SBOXES_A_BLOCK, SBOXES_A_KEY_EXPANSION
 
 _XORS_A_KEY_EXPANSION = 160
 

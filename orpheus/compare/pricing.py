@@ -13,7 +13,7 @@ from orpheus.cost import load_cost_model
 from orpheus.cost.model import calibration_commands
 from orpheus.errors import InputError, NegativeAnswer, OrpheusError
 from orpheus.generation import Generation, parameter_generation
-from orpheus.libraries import load_library
+from orpheus.libraries import Racing, load_library
 from orpheus.machines.fingerprint import Fingerprint
 from orpheus.parameter_file import ParameterFile
 from orpheus.parameters import parse_perr
@@ -140,7 +140,7 @@ def compare(
     chosen, log2_perr, level = _named(methods), parse_perr(perr), SecurityLevel.parse(security)
     check_per(per)
     runner = load_library(library)
-    if run and runner.name != "tfhe-rs":
+    if run and not isinstance(runner, Racing):
         raise InputError(f"only tfhe-rs can run the methods, not {runner.name}: drop --run")
     commands = calibration_commands(library, machine, "cjp", 16)
     model = load_cost_model(runner.name, machine, "cjp", commands)
@@ -207,7 +207,9 @@ def _measured(rows: list[Row], announce: Callable[[str], None]) -> list[Row]:
     times: list[float] = []
     if timed:
         announce(f"timing {', '.join(row.method.pattern for row in timed)}")
-        times = race([row.generation.parameters for row in timed])
+        times = race(
+            [row.generation.parameters for row in timed], library=timed[0].generation.library
+        )
     for row in whole:
         announce(f"running {row.method.title}: keys, then about {row.ms / 1e3:.0f} s for a block")
         times.append(_whole_block_ms(row.generation))

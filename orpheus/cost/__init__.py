@@ -1,4 +1,4 @@
-"""How long a circuit takes on a machine. Training is in `orpheus.cost.training`."""
+"""How long a circuit takes on a machine."""
 
 from orpheus.cost.model import CostModel, OperationCount, Pricing, load_cost_model
 

@@ -1,7 +1,7 @@
 """Time = Σ count × complexity × coefficient, over subroutines."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal, Protocol, Self
@@ -18,6 +18,17 @@ from orpheus.storage.places import bundled, folder_name, readable
 
 #: One run alone on the machine, or the time a run when every core is busy with its own.
 Goal = Literal["latency", "throughput"]
+#: Work that was never timed is guessed at this many ns a unit, several times a slow pass over
+#: memory. The guess stands if it is at most this share of a run.
+_UNTIMED_NS, _NEGLIGIBLE = 10.0, 0.02
+#: Stored models may price these under `<name>_32` for a 32-bit rotation. Each has the factor that
+#: turns such a cost into one for today's unit, which for a pass over memory is 64 bits.
+_ONCE_APART_AT_32_BITS = {
+    **dict.fromkeys(
+        ("polynomial_call", "fft", "inverse_fft", "fourier_multiply_add", "key_read"), 1
+    ),
+    **dict.fromkeys(("decomposition", "accumulator_pass"), 2),
+}
 
 
 class Pricing(Protocol):
@@ -58,6 +69,16 @@ class Coefficient(Record):
 class Coefficients(Record):
     subroutines: dict[str, Coefficient]
 
+    @field_validator("subroutines")
+    @classmethod
+    def _with_current_names(cls, curves: dict[str, Coefficient]) -> dict[str, Coefficient]:
+        current = {
+            name: Coefficient(log2_footprint=c.log2_footprint, ns=[ns * scale for ns in c.ns])
+            for name, scale in _ONCE_APART_AT_32_BITS.items()
+            if (c := curves.get(f"{name}_32"))
+        }
+        return curves | {name: curve for name, curve in current.items() if name not in curves}
+
     def covers(self, work: Work) -> bool:
         return work.subroutine in self.subroutines
 
@@ -65,6 +86,20 @@ class Coefficients(Record):
         curve = self.subroutines[work.subroutine]
         ns = np.interp(np.log2(work.footprint), curve.log2_footprint, curve.ns)
         return work.amount * ns * 1e-6
+
+    def completed(self, circuits: Iterable[Circuit]) -> "Coefficients":
+        """With a high guess for the subroutines never timed, where even that is negligible."""
+        guess, guessed = Coefficient(log2_footprint=[0], ns=[_UNTIMED_NS]), set[str]()
+        for circuit in circuits:
+            missing = dict.fromkeys(unpriced(circuit, self), guess)
+            ms = total_ms(circuit, Coefficients(subroutines=self.subroutines | missing))
+            items = work_items(circuit)
+            known = sum(repeat * self.ms(work) for repeat, work in items if self.covers(work))
+            if ms - known <= _NEGLIGIBLE * ms:
+                guessed |= missing.keys()
+        if not guessed:
+            return self
+        return Coefficients(subroutines=self.subroutines | dict.fromkeys(sorted(guessed), guess))
 
 
 class Holdout(Record):
@@ -78,6 +113,8 @@ class Holdout(Record):
 
 
 class CostModel(Document):
+    """A machine's cost for each subroutine, with the evidence that `pattern`'s dataset gives."""
+
     FORMAT: ClassVar[str] = "orpheus-cost-model"
 
     library: str
@@ -105,7 +142,7 @@ class CostModel(Document):
 
     def predicted_ms(self, parameters: ParameterSet, goal: Goal = "latency") -> float:
         """The time of one run of the pattern."""
-        pricing = self.pricing(goal)
+        pricing = self.pricing(goal).completed([parameters.circuit])
         if missing := unpriced(parameters.circuit, pricing):
             raise InputError(
                 f"machine {self.machine} has no measurement of {', '.join(missing)}:\n"
@@ -128,6 +165,16 @@ class CostModel(Document):
                 f"{library_version}: measure again for exact times"
             )
         return doubts
+
+    def guesses(self, parameters: ParameterSet, goal: Goal) -> list[str]:
+        """The work of this set that was never timed, if its guess shows in the prediction."""
+        measured, items = self.pricing(goal), list(work_items(parameters.circuit))
+        known = sum(repeat * measured.ms(work) for repeat, work in items if measured.covers(work))
+        untimed = sum(repeat * work.amount for repeat, work in items if not measured.covers(work))
+        if untimed * _UNTIMED_NS * 1e-6 < 1e-4 * known:
+            return []
+        names = ", ".join(unpriced(parameters.circuit, measured))
+        return [f"{names} was never timed on {self.machine}: its small cost is a guess"]
 
     def caveats(self, parameters: ParameterSet) -> list[str]:
         """Where a prediction for this set leaves what was measured."""
@@ -161,9 +208,10 @@ def model_path(library: str, machine: str, pattern: str) -> Path:
 
 
 def load_cost_model(library: str, machine: str, pattern: str, commands: str = "") -> CostModel:
-    """The machine's model for this pattern, completed from its models for other patterns.
+    """The machine's model, with this pattern's held-out errors and ranges if it was measured.
 
-    Costs are fitted by subroutine, so one calibration serves every pattern that it covers.
+    Training gives each pattern's file the same costs. Files that were trained apart complete one
+    another, and the pattern's own comes first.
     `commands` are what the user is told to run if the machine is unknown.
     """
     wanted = model_path(library, machine, pattern)

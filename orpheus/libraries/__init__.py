@@ -6,10 +6,27 @@ from pathlib import Path
 from orpheus.circuit import Pattern
 from orpheus.cost import CostModel
 from orpheus.errors import InputError
-from orpheus.libraries.interface import Evidence, Library, Measurement, NoiseEstimate, RetestPlan
+from orpheus.libraries.interface import (
+    Evidence,
+    Library,
+    Measurement,
+    NoiseEstimate,
+    Racing,
+    RetestPlan,
+    limits_of,
+)
 from orpheus.storage.places import folder_name
 
-__all__ = ["Evidence", "Library", "Measurement", "NoiseEstimate", "RetestPlan", "load_library"]
+__all__ = [
+    "Evidence",
+    "Library",
+    "Measurement",
+    "NoiseEstimate",
+    "Racing",
+    "RetestPlan",
+    "limits_of",
+    "load_library",
+]
 BUILT_IN = "tfhe-rs"
 
 

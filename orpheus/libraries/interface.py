@@ -1,11 +1,18 @@
 """What data generation and the retest ask of a library."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Protocol
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Protocol, runtime_checkable
 
-from orpheus.circuit import ParameterSet
+import numpy as np
+
+from orpheus.circuit import Limits, ParameterSet
+from orpheus.cost.model import Goal
+from orpheus.parameters.quantities import Reals
 from orpheus.progress import Progress
+from orpheus.storage.places import folder_name
 
 _BASE_MEMORY = 300 << 20
 
@@ -18,6 +25,31 @@ class NoiseEstimate:
     standard_error: float
     degrees_of_freedom: float
     samples: int
+
+    @classmethod
+    def of_errors(cls, errors: Reals) -> "NoiseEstimate":
+        """From independent Gaussian errors under one key."""
+        variance = float(np.mean(errors**2))
+        return cls(variance, variance * math.sqrt(2 / errors.size), errors.size, errors.size)
+
+    @classmethod
+    def mean(cls, parts: Sequence["NoiseEstimate"]) -> "NoiseEstimate":
+        """Independent estimates of one variance, of equal size."""
+        return cls(
+            sum(each.variance for each in parts) / len(parts),
+            math.hypot(*(each.standard_error for each in parts)) / len(parts),
+            sum(each.degrees_of_freedom for each in parts),
+            sum(each.samples for each in parts),
+        )
+
+    @classmethod
+    def across_keys(cls, by_key: Sequence["NoiseEstimate"]) -> "NoiseEstimate":
+        """The mean of estimates under one key each. Keys may differ more than samples explain."""
+        mean, count = cls.mean(by_key), len(by_key)
+        between = float(np.std([each.variance for each in by_key], ddof=1)) / math.sqrt(count)
+        if between <= mean.standard_error:
+            return mean
+        return replace(mean, standard_error=between, degrees_of_freedom=count - 1)
 
 
 @dataclass(frozen=True)
@@ -36,6 +68,8 @@ class Measurement:
     busy_node_ms: Mapping[str, float] = field(default_factory=dict)
     #: A fixed operation timed between the others, which shows the machine's drift.
     reference_ms: float | None = None
+    #: The wall time of that operation on every core at once, which shows a core taken away.
+    busy_reference_ms: float | None = None
 
 
 @dataclass(frozen=True)
@@ -83,3 +117,22 @@ class Library(Protocol):
     def retest(
         self, parameters: ParameterSet, runs: int | None, seed: int, progress: Progress
     ) -> Evidence: ...
+
+
+@runtime_checkable
+class Racing(Protocol):
+    """A library that can also time sets against each other."""
+
+    def race(self, sets: Sequence[ParameterSet], goal: Goal) -> list[float]:
+        """Each set's time in ms. They take turns, so drift slows all of them alike."""
+        ...
+
+
+def limits_of(library: Library) -> Limits:
+    """A library declares what it cannot do as its `limits`. Without them it can do anything."""
+    return getattr(library, "limits", Limits())
+
+
+def limits_path(library: str) -> Path:
+    """Where calibration keeps a program's limits, for searches that have only its name."""
+    return Path("models", folder_name("library", library), "limits.json")

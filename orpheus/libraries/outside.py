@@ -13,11 +13,17 @@ from pathlib import Path
 
 import numpy as np
 
-from orpheus.circuit import ParameterSet, Probe
+from orpheus.circuit import Limits, ParameterSet, Probe
 from orpheus.cost.model import work_items
 from orpheus.errors import InputError, MeasurementError
-from orpheus.libraries.interface import Evidence, Measurement, NoiseEstimate, RetestPlan
-from orpheus.parameter_words import to_words
+from orpheus.libraries.interface import (
+    Evidence,
+    Measurement,
+    NoiseEstimate,
+    RetestPlan,
+    limits_path,
+)
+from orpheus.parameter_file.words import to_words
 from orpheus.progress import Progress
 from orpheus.trace.program import private_folder, run_probed
 from orpheus.trace.tally import ProbeTally, Tally, tally_file
@@ -50,10 +56,22 @@ class OutsideProgram:
     def __init__(self, name: str, program: Path | None, recorded_version: str = "unknown") -> None:
         self.name, self._program, self._recorded_version = name, program, recorded_version
 
-    @cached_property
+    @property
     def version(self) -> str:
+        return self._recorded_version if self._program is None else self._description[0]
+
+    @cached_property
+    def limits(self) -> Limits:
         if self._program is None:
-            return self._recorded_version
+            path = limits_path(self.name)
+            return Limits.read(path) if path.is_file() else Limits()
+        lines = (line.partition("=") for line in self._description[1:])
+        stated = {name.strip(): v.replace(",", " ").split() for name, _, v in lines}
+        own = {name: words for name, words in stated.items() if name in Limits.model_fields}
+        return Limits.from_json(Limits().to_json() | own, f"`{self._program} --version`")
+
+    @cached_property
+    def _description(self) -> list[str]:
         with private_folder() as folder:
             failure, lines = self._start(["--version"], folder, _timeout_s())
         if failure or not lines:
@@ -61,7 +79,7 @@ class OutsideProgram:
                 f"`{self._program} --version` must print the library's version, but it "
                 + (failure or "printed nothing")
             )
-        return lines[0]
+        return lines
 
     def measure(self, parameters: ParameterSet, runs: int, seed: int) -> Measurement:
         run = self._run(parameters, runs, seed, _timeout_s())
@@ -90,7 +108,10 @@ class OutsideProgram:
             keys=KEYS,
             decryptions=sum(run.decryptions for run in by_key),
             wrong_decryptions=sum(run.wrong for run in by_key),
-            noise={name: _across_keys([run.noise[name] for run in by_key]) for name in shared},
+            noise={
+                name: NoiseEstimate.across_keys([run.noise[name] for run in by_key])
+                for name in shared
+            },
         )
 
     def _run(self, parameters: ParameterSet, runs: int, seed: int, limit_s: float) -> _Run:
@@ -197,13 +218,3 @@ def _mean_square(probe: Probe, seen: Sequence[ProbeTally], runs: int) -> NoiseEs
         raise InputError(f"{who} has no noise at all")
     degrees = noise.degrees_of_freedom
     return NoiseEstimate(variance, variance * math.sqrt(2 / degrees), degrees, noise.count)
-
-
-def _across_keys(by_key: Sequence[NoiseEstimate]) -> NoiseEstimate:
-    variances, count = [each.variance for each in by_key], len(by_key)
-    mean, samples = float(np.mean(variances)), sum(each.samples for each in by_key)
-    between = float(np.std(variances, ddof=1)) / math.sqrt(count)
-    within = math.hypot(*(each.standard_error for each in by_key)) / count
-    if between > within:
-        return NoiseEstimate(mean, between, count - 1, samples)
-    return NoiseEstimate(mean, within, sum(each.degrees_of_freedom for each in by_key), samples)

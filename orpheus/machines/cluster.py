@@ -19,7 +19,7 @@ from distributed.comm.addressing import get_address_host
 
 from orpheus.errors import InputError, MeasurementError, NegativeAnswer, OrpheusError
 from orpheus.machines.fingerprint import Fingerprint
-from orpheus.machines.fleet import Label, Queues, Result, outcome_of
+from orpheus.machines.tasks import Label, Queues, Result, outcome_of
 
 CONNECT_LIMIT_S = 10
 #: How long to wait for a first worker, or for a replacement: a batch queue may take a while.

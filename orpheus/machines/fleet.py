@@ -1,17 +1,13 @@
 """The machines that a long job may use: this one, or the workers of a Dask scheduler."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
-from typing import Protocol, TypeAlias, TypeVar
+from typing import Protocol
 
 from orpheus.errors import InputError, MeasurementError
 from orpheus.machines.fingerprint import Fingerprint
-
-Label = TypeVar("Label")
-Result = TypeVar("Result")
-#: Labelled tasks for each kind of machine, or for any under None. They are drawn as needed.
-Queues: TypeAlias = Mapping[Fingerprint | None, Iterator[tuple[Label, Callable[[], Result]]]]
+from orpheus.machines.tasks import Label, Queues, Result, outcome_of
 
 
 class Fleet(Protocol):
@@ -53,14 +49,6 @@ class ThisMachine:
 
     def everywhere(self, action: Callable[[], None]) -> None:
         action()
-
-
-def outcome_of(work: Callable[[], Result]) -> Result | MeasurementError:
-    """A task that cannot be measured costs only itself."""
-    try:
-        return work()
-    except MeasurementError as error:
-        return error
 
 
 def run_alone(

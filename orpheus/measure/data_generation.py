@@ -9,10 +9,11 @@ from functools import partial
 from itertools import takewhile
 from pathlib import Path
 
-from orpheus.circuit import ParameterSet, Pattern, load_pattern
+from orpheus.circuit import Limits, ParameterSet, Pattern, load_pattern
 from orpheus.circuit.pattern import Argument
 from orpheus.errors import InputError, MeasurementError, NegativeAnswer
-from orpheus.libraries import Library, Measurement, load_library
+from orpheus.libraries import BUILT_IN, Library, Measurement, limits_of, load_library
+from orpheus.libraries.interface import limits_path
 from orpheus.machines.fingerprint import Fingerprint
 from orpheus.machines.fleet import open_fleet
 from orpheus.measure.dataset import (
@@ -75,8 +76,11 @@ def data_generation(
     declared = load_pattern(pattern)
     runner = load_library(library, declared)
     bound = declared.bind({**(arguments or {}), "p": modulus})
-    sampler = Sampler(declared, bound, space or Space(), seed=modulus)
+    limits = limits_of(runner)
+    sampler = Sampler(declared, bound, replace(space or Space(), limits=limits), seed=modulus)
     folder_name("machine", machine)
+    if runner.name != BUILT_IN and (limits != Limits() or limits_path(runner.name).is_file()):
+        limits.write(limits_path(runner.name))
     with ExitStack() as stack:
         fleet = stack.enter_context(open_fleet(scheduler))
         kinds = list(fleet.kinds())

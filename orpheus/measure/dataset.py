@@ -53,6 +53,7 @@ def to_row(
         **{f"ms.{node}": _short(ms) for node, ms in measured.node_ms.items()},
         **{f"busy_ms.{node}": _short(ms) for node, ms in measured.busy_node_ms.items()},
         "reference_ms": measured.reference_ms and _short(measured.reference_ms),
+        "busy_reference_ms": measured.busy_reference_ms and _short(measured.busy_reference_ms),
         **{f"log2_sigma.{probe}": _log2_sigma(v) for probe, v in measured.noise.items()},
         **{
             f"predicted_log2_sigma.{name}": _log2_sigma(float(probe.wire.noise.variance))
@@ -126,6 +127,7 @@ def _sample(row: Row, pattern: Pattern) -> Sample:
         node_ms={node: _time(cell) for node, cell in _section(row, "ms").items()},
         busy_node_ms={node: _time(cell) for node, cell in _section(row, "busy_ms").items()},
         reference_ms=_time(row["reference_ms"]) if row.get("reference_ms") else None,
+        busy_reference_ms=_time(cell) if (cell := row.get("busy_reference_ms")) else None,
     )
     return Sample(ParameterSet(pattern, arguments, own, noise), measurement)  # type: ignore[arg-type]
 

@@ -2,32 +2,17 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from orpheus.circuit import ParameterSet
 from orpheus.cost.model import Goal
-from orpheus.libraries.tfhe_rs.timing import Stopwatch
-
-_HEATS, _ROUNDS_A_HEAT = 5, 4
-
-
-def race(sets: Sequence[ParameterSet], goal: Goal = "latency") -> list[float]:
-    """Each set's time in ms on tfhe-rs. They take turns, so drift slows all of them alike."""
-    rounds = []
-    for heat in range(_HEATS):
-        # The pages that a key lands on can move its time by several percent for as long as it
-        # lives, so each heat makes the keys again, in another order.
-        order = np.roll(np.arange(len(sets)), heat).tolist()
-        stopwatches = {index: Stopwatch(sets[index], seed=heat) for index in order}
-        for _ in range(_ROUNDS_A_HEAT):
-            rounds.append([_lap(stopwatches[index], goal) for index in range(len(sets))])
-        del stopwatches
-    times = np.array(rounds)
-    pace = times.mean(axis=1, keepdims=True)
-    return [float(ms) for ms in np.median(times / pace, axis=0) * np.quantile(pace, 0.25)]
+from orpheus.errors import InputError
+from orpheus.libraries import BUILT_IN, Library, Racing, load_library
 
 
-def _lap(stopwatch: Stopwatch, goal: Goal) -> float:
-    # An untimed lap first, to take the caches back from the previous set.
-    stopwatch.lap()
-    return stopwatch.total(stopwatch.lap(busy=goal == "throughput"))
+def race(
+    sets: Sequence[ParameterSet], goal: Goal = "latency", library: str | Library = BUILT_IN
+) -> list[float]:
+    """Each set's time in ms. They take turns, so drift slows all of them alike."""
+    runner = load_library(library)
+    if not isinstance(runner, Racing):
+        raise InputError(f"library {runner.name} has no `race`")
+    return runner.race(sets, goal)

@@ -12,7 +12,7 @@ from scipy.special import stdtrit
 from orpheus.assessment import failure_at
 from orpheus.circuit import ParameterSet, Probe
 from orpheus.errors import InputError
-from orpheus.libraries import Evidence, Library, NoiseEstimate, RetestPlan, load_library
+from orpheus.libraries import Evidence, Library, NoiseEstimate, RetestPlan, limits_of, load_library
 from orpheus.machines.fingerprint import Fingerprint
 from orpheus.machines.fleet import open_fleet, run_alone
 from orpheus.machines.memory import available_bytes
@@ -91,6 +91,9 @@ def retest(
         raise InputError(f"n_tests goes from 1 to {MOST_RUNS:,}, not {n_tests}")
     check_per(per)
     runner = load_library(library, parameters.pattern)
+    samplers = [noise.name for noise in parameters.noise.values()]
+    if objection := limits_of(runner).objection(parameters.circuit, samplers):
+        raise InputError(f"{runner.name} cannot run this set: {objection}")
     seed = secrets.randbits(32) if seed is None else seed
     with open_fleet(scheduler) as fleet:
         # Times from different kinds of machine cannot be pooled, so one kind does all the work.
@@ -211,15 +214,7 @@ def _bound(noise: NoiseEstimate, end: int) -> float:
 
 def _pooled(parts: Sequence[Evidence]) -> Evidence:
     """Retests of equal size under different keys, as one."""
-
-    def mean(estimates: list[NoiseEstimate]) -> NoiseEstimate:
-        return NoiseEstimate(
-            sum(each.variance for each in estimates) / len(estimates),
-            math.hypot(*(each.standard_error for each in estimates)) / len(estimates),
-            sum(each.degrees_of_freedom for each in estimates),
-            sum(each.samples for each in estimates),
-        )
-
+    mean = NoiseEstimate.mean
     return Evidence(
         ms=float(np.median([part.ms for part in parts])),
         keys=sum(part.keys for part in parts),

@@ -27,7 +27,9 @@ class Sampler:
     ) -> None:
         self.pattern, self.arguments, self.seed = pattern, arguments, seed
         self.variants = variants(pattern, arguments, space)
-        self.security = SecurityLevel()
+        self.security = SecurityLevel.parse(
+            128, None if space.limits.has_sampler("gaussian") else "tuniform"
+        )
 
     def sample(self, index: int) -> ParameterSet:
         random = np.random.default_rng([self.seed, index])

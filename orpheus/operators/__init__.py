@@ -1,4 +1,4 @@
-"""Operators, one a file: its noise terms, its cost terms, its key and its run."""
+"""Operators, one a file: its key, its noise and its work. Libraries run them."""
 
 from orpheus.operators.accumulator_rotation import accumulator_rotation
 from orpheus.operators.automorphism_packing import automorphism_packing

@@ -44,13 +44,6 @@ class AccumulatorRotation(Rotation):
         # The selector's noise is spent, but the chosen entry keeps its own.
         return [added + inputs[1].noise]
 
-    def run(self, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
-        (selector, tables), target = inputs, self.key.target
-        assert isinstance(tables, Tables)
-        rotated = self.key.rotate(bench, selector, tables.ciphertexts)
-        chosen = tables.entries[np.arange(len(tables)), self.index.decode(selector.expected)]
-        return [Batch(target, extract(rotated, int(target.degree)), chosen)]
-
     def noiseless_inputs(self, bench: Bench, count: int, *inputs: Form) -> Sequence[Batch]:
         zeros, target = np.zeros((count, self.index.p), np.uint64), self.key.target
         selector = bench.noiseless(replace(inputs[0], secret=self.key.source), zeros[:, 0])

@@ -12,12 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orpheus import _native
-from orpheus.circuit import Bench, Wire
+from orpheus.circuit import Wire
 from orpheus.operators.packing import PackedTables, apply_packing
-from orpheus.operators.tables import Encoding
+from orpheus.operators.tables import Encoding, whole_windows
 from orpheus.operators.trace import AutomorphismKeys
-from orpheus.parameters import Number, Terms, Work
+from orpheus.parameters import BINARY, Number, Terms, Work
 
 #: The FFT's error at the lowest frequencies, over its mean: they meet fewer twiddle factors.
 #: Real ciphertexts give 0.6 to 0.85, by the degree and the plan.
@@ -46,7 +45,7 @@ class AutomorphismPacking(PackedTables[AutomorphismKeys]):
         fft = (gains.first_fft + (level - 1) * gains.fft) / level
         return Terms(
             key_noise=key_noise * key.product.gain * key.variance,
-            rounding=gains.rounding * key.target.dimension / 2 * key.gadget.rounding_variance(),
+            rounding=gains.rounding * key.target.squared_norm * key.gadget.rounding_variance(),
             fft=fft * key.product.fft_error,
         )
 
@@ -56,18 +55,18 @@ class AutomorphismPacking(PackedTables[AutomorphismKeys]):
         read = Work("ring_key_read", key.size_bytes / 8, key.size_bytes)
         return [*key.product.work(count), Work("packing_automorphism", moved), read]
 
-    def native(self, bench: Bench) -> _native.RingKey:
-        return self.key.native(bench)
-
     def _gains(self) -> Gains:
         degree, centered = self.key.target.degree, self.switch == "centered"
         degrees, where = np.unique(degree, return_inverse=True)
-        table = np.array([gains_of(self.index.p, int(n), centered, self.entries) for n in degrees])
+        layout = centered, self.entries, self.key.target.distribution.coherence
+        table = np.array([gains_of(self.index.p, int(n), *layout) for n in degrees])
         return Gains(*table.T[:, where.reshape(np.shape(degree))])
 
 
 @cache
-def gains_of(p: int, degree: int, centered: bool, entries: int) -> Gains:
+def gains_of(
+    p: int, degree: int, centered: bool, entries: int, coherence: float = BINARY.coherence
+) -> Gains:
     """Walks the steps as the library does. Windows in step with the ring share far more of them.
 
     >>> [gains_of(p, 2048, True, 16).automorphisms for p in (16, 17)]
@@ -75,7 +74,7 @@ def gains_of(p: int, degree: int, centered: bool, entries: int) -> Gains:
     """
     # A degree too small for the windows is ruled out by a requirement, but still gets here.
     degree = max(degree, 1 << (2 * p - 1).bit_length())
-    windows = [(s, w) for m, s, w in _native.whole_windows((p, degree, centered)) if m < entries]
+    windows = [(s, w) for m, s, w in whole_windows(p, degree, centered) if m < entries]
     count, gains, coefficients = 0, np.zeros((5, degree)), np.arange(degree)
     for width in {width for _, width in windows}:
         places = {start for start, own in windows if own == width}
@@ -86,11 +85,12 @@ def gains_of(p: int, degree: int, centered: bool, entries: int) -> Gains:
                 # Later steps leave this one's noise on every `distance`-th coefficient alone.
                 ahead = coefficients - place
                 summed = ahead // distance - (ahead - width) // distance
-                # The secret's mean makes half of the FFT's error the same on all of these, but
-                # where X^N = −1 cuts in. In the rounding, that half alternates and cancels.
-                shared = _LOW_FREQUENCY_ERROR * summed * (summed - 1) * (1 - 2 / (3 * p)) / 2
-                fft, first = summed + shared, inputs / 4
-                gains += [(summed + 1) // 2, summed, first * summed, fft, first * fft]
+                # The secret's mean makes a share of the FFT's error the same on all of these, but
+                # where X^N = −1 cuts in. In the rounding, that share alternates and cancels.
+                pairs = summed * (summed - 1) * (1 - 2 / (3 * p))
+                fft, first = summed + _LOW_FREQUENCY_ERROR * coherence * pairs, inputs / 4
+                rounding = (1 - coherence) * summed + coherence * (summed % 2)
+                gains += [rounding, summed, first * summed, fft, first * fft]
     return Gains(count, *gains.max(axis=1).tolist())
 
 

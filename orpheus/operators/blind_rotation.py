@@ -1,19 +1,15 @@
 """The blind rotation of a table, classic or multi-bit, and the extraction of its result."""
 
 import math
-import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
 
-from orpheus import _native
 from orpheus.circuit import Batch, Bench, Circuit, Form, Noise, Operator, Wire
-from orpheus.circuit.bench import as_rows
 from orpheus.errors import InputError
-from orpheus.operators.glwe import extract, noiseless_glwes
+from orpheus.operators.glwe import noiseless_glwes
 from orpheus.operators.tables import Encoding, Table
 from orpheus.parameters import Gadget, Key, Number, Range, Secret, Terms, Words, Work
 
@@ -62,10 +58,10 @@ class BootstrapKey(Key):
         """The variance of one coefficient after a rotation."""
         level, k, degree = self.gadget.level, self.target.rank, self.target.degree
         digits = level * (k + 1) * degree
-        # An error in a GLWE's coefficients reaches the phase through the body and half the mask.
-        phase_gain, grid = 1 + k * degree / 2, 4.0**-self.log2_q / 12
+        # An error in a GLWE's coefficients reaches the phase through the body and the secret.
+        phase_gain, grid = 1 + self.target.squared_norm, 4.0**-self.log2_q / 12
         # A classic step rounds the accumulator only where the secret bit is 1.
-        active = 0.5 if self.grouping == 1 else 1.0
+        active = self.source.distribution.mean_square if self.grouping == 1 else 1.0
         step = Terms(
             key_noise=self.ggsws_a_step * digits * self.gadget.digit_variance * self.variance,
             rounding=phase_gain * (active * self.gadget.rounding_variance(self.log2_q) + grid),
@@ -88,26 +84,24 @@ class BootstrapKey(Key):
         level, columns, degree = self.gadget.level, self.target.rank + 1, self.target.degree
         words, log2_degree = self.steps * columns * degree, np.log2(degree)
         accumulator, ggsw = 8 * columns * degree, 8 * self.ggsw_words
-        kind = "" if self.log2_q == 64 else "_32"
+        # A 32-bit accumulator has half the bytes to pass over, and the same Fourier polynomials.
+        kind, width = "", self.log2_q / 64
         if self.grouping > 1:
             kind = f"_groups_of_{self.grouping}_on_{self.threads}_threads"
         work = [
             Work(f"polynomial_call{kind}", self.steps * columns * (level + 1)),
-            Work(f"decomposition{kind}", words * level, accumulator),
+            Work(f"decomposition{kind}", words * level * width, accumulator),
             Work(f"fft{kind}", words * level * log2_degree, 8 * degree),
             Work(f"inverse_fft{kind}", words * log2_degree, 8 * degree),
-            Work(f"accumulator_pass{kind}", words, accumulator),
+            Work(f"accumulator_pass{kind}", words * width, accumulator),
             Work(f"fourier_multiply_add{kind}", self.steps * self.ggsw_words, ggsw),
             Work(f"key_read{kind}", self.size_bytes / 8, self.size_bytes),
         ]
         return work if self.grouping == 1 else [*work, Work(f"hand_over{kind}", self.steps)]
 
     def rotate(self, bench: Bench, inputs: Batch, accumulators: Words) -> Words:
-        """Rotate one GLWE, or one for each input, under the clock."""
-        native = bench.once(self.name, lambda: self._generate(bench))
-        with self._cores(bench), bench.clock():
-            words = native.rotate(inputs.ciphertexts, accumulators, bench.parallel)
-        return as_rows(words, len(inputs))
+        """Rotate one GLWE, or one for each input, under the clock of the bench's library."""
+        return bench.backend.rotate(self, bench, inputs, accumulators)
 
     def trivial(self, bench: Bench, polynomial: Words) -> Words:
         """A clear polynomial as an accumulator."""
@@ -129,34 +123,23 @@ class BootstrapKey(Key):
         factor, a, b = _FFT_FITS[grouping]
         return factor * base**2 * 2.0**-106 * (level * (k + 1)) ** a * k**b * degree ** (b + 1)
 
-    def _generate(self, bench: Bench) -> _native.BootstrapKey:
-        shape = int(self.source.dimension), int(self.target.rank), int(self.target.degree)
-        recipe = bench.recipe(self, self.source)
-        return _native.BootstrapKey(shape, self.gadget.integers, self.log2_q, self.grouping, recipe)
-
-    @contextmanager
-    def _cores(self, bench: Bench) -> Iterator[None]:
-        """Hold the threads that a multi-bit rotation starts to the cores that it is offered."""
-        if self.grouping == 1 or bench.parallel or not hasattr(os, "sched_setaffinity"):
-            yield
-            return
-        cores = os.sched_getaffinity(0)
-        os.sched_setaffinity(0, sorted(cores)[: self.threads])
-        try:
-            yield
-        finally:
-            os.sched_setaffinity(0, cores)
-
 
 @dataclass(frozen=True)
 class Rotation(Operator):
-    """What every rotation by a bootstrap key shares. Each kind says what it rotates, in `run`."""
+    """What every rotation by a bootstrap key shares."""
 
     correlated_terms: ClassVar[tuple[str, ...]] = ("rounding", "fft", "fft_allowance")
     key: BootstrapKey
 
     def outputs(self, *inputs: Form) -> Sequence[Form]:
         return [Form(self.key.target, self.key.log2_q)]
+
+    def features(self) -> tuple[str, ...]:
+        grouped = ("multi_bit_rotation",) if self.key.grouping > 1 else ()
+        return ("blind_rotation", *super().features(), *grouped)
+
+    def coherence(self) -> float:
+        return self.key.target.distribution.coherence
 
     def added_noise(self) -> Terms:
         return self.key.rotation_noise()
@@ -183,14 +166,6 @@ class BlindRotation(Rotation):
     table: Table
     switch: str | None
 
-    def run(self, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
-        (batch,), key, degree = inputs, self.key, int(self.key.target.degree)
-        polynomial, constant = self.table.accumulator(degree, self.switch)
-        accumulator = bench.once((key.name, self.table), lambda: key.trivial(bench, polynomial))
-        rows = extract(key.rotate(bench, batch, accumulator), degree)
-        rows[:, -1] += constant
-        return [Batch(key.target, rows, self.table.look_up(batch.expected))]
-
 
 def bootstrap_key(
     c: Circuit,
@@ -205,10 +180,16 @@ def bootstrap_key(
     """Declare a key that rotates from `source` into the ring of `target`."""
     if log2_q not in (32, 64) or grouping not in _FFT_FITS:
         raise InputError("a rotation works modulo 2^32 or 2^64, on groups of 1 to 4 bits")
+    require_bits(source)
     c.require(target.degree >= 32, f"`{target.name}` is a ring secret of degree 32 or more")
     gadget = c.gadget(name, BASE_LOGS, LEVELS, log2_q - 1)
     fields = {"source": source, "gadget": gadget, "grouping": grouping, "threads": threads}
     return c.key(BootstrapKey, name, target, log2_q, **fields)
+
+
+def require_bits(source: Secret) -> None:
+    if set(source.distribution.values) != {0, 1}:
+        raise InputError(f"a CMux selects by a bit, so `{source.name}` must be a binary secret")
 
 
 def rotation_input(x: Wire, key: BootstrapKey, encoding: Encoding, probe: str) -> None:

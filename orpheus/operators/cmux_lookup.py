@@ -5,14 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from orpheus import _native
 from orpheus.circuit import Batch, Bench, Form, Noise, Operator, Wire
-from orpheus.circuit.bench import as_rows
 from orpheus.errors import InputError
 from orpheus.operators.glwe import noiseless_glwes
 from orpheus.operators.ring_product import Product, expect_stage
-from orpheus.operators.scheme_switch import ggsw_plaintexts
-from orpheus.parameters import Gadget, Number, Secret, Terms, Words, Work
+from orpheus.operators.scheme_switch import GgswNoise, ggsw_plaintexts
+from orpheus.parameters import Gadget, Number, Secret, Terms, Work
 
 MOST_BITS, MOST_OUTPUTS = 16, 64
 #: Noiseless selectors are slow to make, so a batch draws its own from this many.
@@ -45,14 +43,15 @@ class CmuxLookup(Operator):
     def noise(self, added: Noise, *inputs: Wire) -> Sequence[Noise]:
         (ggsw,), (base, level), later = inputs, self.selector, {}
         for draw, weight in ggsw.noise.weights.items():
-            # Neighbouring levels share half of a rotation's correlated noise, and neighbouring
+            # Neighbouring levels share the coherent part of a rotation's noise, and neighbouring
             # digits have a covariance of −B/8.
             digits = level * self.selector.digit_variance
-            shared = (level - 1) * base / 8 / digits if draw.source.correlated else 0.0
+            coherence = draw.source.coherence if draw.source.correlated else 0.0
+            shared = coherence * (level - 1) * base / 4 / digits
             later[draw] = weight * np.sqrt((self.bits - 1) * self.product.gain * (1 - shared))
-        assert ggsw.node is not None
+        assert isinstance(ggsw.noise, GgswNoise)
         # At worst the two halves of the table differ everywhere, by the digit B/2.
-        first = ggsw.node.inputs[0].noise * np.sqrt(self.ring.degree * base**2 / 4)
+        first = ggsw.noise.body_rows * np.sqrt(self.ring.degree * base**2 / 4)
         return [first.copy("first bit") + Noise(later).copy("later bits") + added]
 
     def work(self) -> Sequence[Work]:
@@ -65,35 +64,11 @@ class CmuxLookup(Operator):
             Work("table_entry", self.tables * np.maximum(2**self.bits, degree)),
         ]
 
-    def run(self, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
-        (batch,), ring = inputs, self.ring
-        tables = bench.once((self.bits, self.tables), lambda: self._worst_tables(bench))
-        # An index takes its bits from anywhere in the batch. The first table's entry is probed.
-        count = max(len(batch), bench.batch_size)
-        indices = bench.random.integers(len(batch), size=(count, self.bits), dtype=np.uint64)
-        shape = int(ring.rank), int(ring.degree), self.bits
-        with bench.clock():
-            words = _native.cmux_look_up(
-                shape, self.selector.integers, batch.ciphertexts, indices, tables, bench.parallel
-            )
-        bits = batch.expected[:, -int(ring.degree)] != 0
-        entries = bits[indices] @ (1 << np.arange(self.bits))
-        rows = as_rows(words, count)[:, : int(ring.dimension) + 1].copy()
-        return [Batch(ring, rows, tables[0, entries])]
-
     def noiseless_inputs(self, bench: Bench, count: int, *inputs: Form) -> Sequence[Batch]:
         bench.batch_size = count
         bits = np.arange(min(count, _DISTINCT_SELECTORS), dtype=np.uint64) % np.uint64(2)
         plaintexts = ggsw_plaintexts(bench, bits, self.ring, self.selector)
         return [Batch(self.ring, noiseless_glwes(bench, self.ring, plaintexts), plaintexts)]
-
-    def _worst_tables(self, bench: Bench) -> Words:
-        """Random, except that the bit of the first CMux flips every entry."""
-        first_bit = min(self.bits - 1, int(self.ring.degree).bit_length() - 1)
-        shape = self.tables, 2 ** (self.bits - 1 - first_bit), 1, 2**first_bit
-        half = bench.random.integers(2, size=shape, dtype=np.uint64)
-        tables = np.concatenate([half, np.uint64(1) - half], axis=2)
-        return tables.reshape(self.tables, -1) << np.uint64(63)
 
 
 def selector_gain(ring: Secret, selector: Gadget, bits: int) -> Number:

@@ -4,9 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
-from orpheus.circuit import Batch, Bench, Noise, Operator, Wire
+from orpheus.circuit import Noise, Operator, Wire
 from orpheus.errors import InputError
 from orpheus.parameters import Secret, Work
 
@@ -32,19 +30,7 @@ class DotProduct(Operator):
 
     def work(self) -> Sequence[Work]:
         # One pass: how many terms share the norm is the program's business, and costs microseconds.
-        return [Work("vector_pass", self.secret.dimension)]
-
-    def run(self, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
-        (batch,), (first, *others) = inputs, self.weights
-        with bench.clock():
-            rows = batch.ciphertexts * np.uint64(first)
-        plaintexts = batch.expected * np.uint64(first)
-        for shift, weight in enumerate(others, 1):
-            rows += np.roll(batch.ciphertexts, shift, axis=0) * np.uint64(weight)
-            plaintexts += np.roll(batch.expected, shift) * np.uint64(weight)
-        # A clear constant, which adds no noise, brings the sum back to a valid message.
-        rows[:, -1] += batch.expected - plaintexts
-        return [Batch(batch.secret, rows, batch.expected)]
+        return [Work("vector_call", 1), Work("vector_pass", self.secret.dimension)]
 
 
 def dot_product(x: Wire, norm: float, *, name: str = "dot_product") -> Wire:

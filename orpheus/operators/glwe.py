@@ -1,4 +1,4 @@
-"""GLWE ciphertexts in NumPy, for the operators' runs: made without noise, and read back."""
+"""GLWE ciphertexts in NumPy, for any library's runs: made without noise, and read back."""
 
 import numpy as np
 
@@ -26,7 +26,7 @@ def times_secret(bench: Bench, secret: Secret, masks: Words) -> Words:
     twist = np.exp(1j * np.pi * np.arange(degree // 2) / degree)
 
     def spectra(polynomials: Words) -> np.ndarray:
-        low, high = np.split(polynomials.astype(np.float64), 2, axis=-1)
+        low, high = np.split(polynomials.view(np.int64).astype(np.float64), 2, axis=-1)
         return np.fft.fft((low + 1j * high) * twist)
 
     secrets = spectra(bench.bits(secret).reshape(-1, degree))

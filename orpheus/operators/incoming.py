@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
-from orpheus.circuit import Batch, Bench, Circuit, Form, Operator, Wire
+from orpheus.circuit import Circuit, Form, Operator, Wire
 from orpheus.errors import InputError
 from orpheus.operators.tables import Encoding
 from orpheus.parameters import Secret, Terms
@@ -22,13 +20,6 @@ class Incoming(Operator):
 
     def added_noise(self) -> Terms:
         return {"bound": 4.0 ** (self.log2_sigma - 64)}
-
-    def run(self, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
-        messages = bench.random.choice(self.encoding.plaintexts, bench.batch_size)
-        batch = bench.noiseless(Form(self.secret), messages)
-        errors = bench.random.normal(0, 2**self.log2_sigma, len(batch))
-        batch.ciphertexts[:, -1] += errors.round().astype(np.int64).view(np.uint64)
-        return [batch]
 
 
 def incoming(

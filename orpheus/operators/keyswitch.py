@@ -6,9 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from orpheus import _native
 from orpheus.circuit import Batch, Bench, Circuit, Form, Operator, Wire
-from orpheus.circuit.bench import as_rows
 from orpheus.errors import InputError
 from orpheus.parameters import Gadget, Key, Number, Range, Secret, Terms, Work
 
@@ -47,7 +45,7 @@ class Keyswitch(Operator):
         grid = 1 / (12 * q**2)
         return Terms(
             key_noise=key.rows * key.gadget.digit_variance * (key.variance + grid),
-            rounding=key.source.dimension / 2 * key.gadget.rounding_variance() + grid,
+            rounding=key.source.squared_norm * key.gadget.rounding_variance() + grid,
         )
 
     def work(self) -> Sequence[Work]:
@@ -64,13 +62,6 @@ class Keyswitch(Operator):
             Work(f"keyswitch_large_digit_{bits}", words * np.maximum(1 - 33 / base, 0)),
         ]
 
-    def run(self, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
-        (batch,), key = inputs, self.key
-        native = bench.once(key.name, lambda: self._generate(bench))
-        with bench.clock():
-            words = native.apply(batch.ciphertexts, bench.parallel)
-        return [Batch(key.target, as_rows(words, len(batch)), batch.expected)]
-
     def noiseless_inputs(self, bench: Bench, count: int, *inputs: Form) -> Sequence[Batch]:
         return super().noiseless_inputs(bench, count, replace(inputs[0], secret=self.key.source))
 
@@ -81,12 +72,6 @@ class Keyswitch(Operator):
             return self, 1.0
         key = replace(self.key, source=self.key.source.stand_in(short))
         return Keyswitch(key), dimension / short
-
-    def _generate(self, bench: Bench) -> _native.KeyswitchKey:
-        key = self.key
-        dimensions = int(key.source.dimension), int(key.target.dimension)
-        recipe = bench.recipe(key, key.source)
-        return _native.KeyswitchKey(dimensions, key.gadget.integers, key.log2_q, recipe)
 
 
 def keyswitch_key(

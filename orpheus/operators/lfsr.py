@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
-from orpheus.circuit import Batch, Bench, Circuit, Wire
+from orpheus.circuit import Circuit, Wire
 from orpheus.errors import InputError
 from orpheus.operators.encryption import Encryption
 from orpheus.operators.tables import Encoding
@@ -27,17 +25,6 @@ class SilentLfsr(Encryption):
 
     def work(self) -> Sequence[Work]:
         return [Work("vector_pass", self.cells * self.key.target.dimension)]
-
-    def run(self, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
-        # Encrypting is the client's work, and stays off the clock.
-        seconds, weight = bench.seconds, np.uint64(self.weight)
-        cells = [Encryption.run(self, bench)[0] for _ in range(self.cells)]
-        bench.seconds, rows = seconds, np.zeros_like(cells[0].ciphertexts)
-        with bench.clock():
-            for cell in cells:
-                rows += cell.ciphertexts * weight
-        expected = np.sum([cell.expected for cell in cells], axis=0) * weight
-        return [Batch(self.key.target, rows, expected)]
 
 
 def silent_lfsr(c: Circuit, secret: Secret, encoding: Encoding, cells: int, *, name: str) -> Wire:

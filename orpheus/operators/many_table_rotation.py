@@ -8,9 +8,8 @@ from typing import ClassVar
 import numpy as np
 
 from orpheus.circuit import Batch, Bench, Circuit, Form, Margin, Noise, Operator, Wire
-from orpheus.circuit.bench import as_rows
 from orpheus.errors import InputError
-from orpheus.operators.glwe import glwe_batch, noiseless_glwes
+from orpheus.operators.blind_rotation import require_bits
 from orpheus.operators.modulus_switch import ModulusSwitch
 from orpheus.operators.ring_product import (
     RingForm,
@@ -45,6 +44,9 @@ class ManyTableRotation(Operator):
     def outputs(self, *inputs: Form) -> Sequence[Form]:
         return [RingForm(self.key.target, stage="many_table_rotation", gadget=self.selector)]
 
+    def coherence(self) -> float:
+        return self.key.target.distribution.coherence
+
     def added_noise(self) -> Terms:
         product = self.key.product
         step = Terms(key_noise=product.gain * self.key.variance) | product.cmux_noise()
@@ -57,20 +59,6 @@ class ManyTableRotation(Operator):
         size = self.key.size_bytes
         read = Work("ring_key_read", size / 8 / self.together, size)
         return [*self.key.product.work(self.key.matrices), read]
-
-    def run(self, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
-        (batch,), ring, native = inputs, self.key.target, self.key.native(bench)
-        # A zero mask spares the first step its noise, which a stand-in has too few steps to hide.
-        zero = noiseless_glwes(bench, ring, 1) if self.key.source.balanced else None
-        # Only whole groups are run, and the clock counts the batch's share of them.
-        groups = len(batch) if bench.blank else math.ceil(len(batch) / self.together)
-        lwes = np.resize(batch.ciphertexts, (groups * self.together, batch.ciphertexts.shape[1]))
-        before = bench.seconds
-        with bench.clock():
-            words = native.apply(lwes, bench.parallel, self.selector.integers, self.together, zero)
-        bench.seconds = before + (bench.seconds - before) * len(batch) / len(lwes)
-        expected = signed_levels(batch.expected >> np.uint64(63), self.selector)
-        return [glwe_batch(bench, ring, as_rows(words, len(lwes))[: len(batch)], expected)]
 
     def noiseless_inputs(self, bench: Bench, count: int, *inputs: Form) -> Sequence[Batch]:
         bits = bench.random.integers(2, size=count, dtype=np.uint64) << np.uint64(63)
@@ -92,6 +80,7 @@ def signed_levels(bits: Words, selector: Gadget) -> Words:
 
 def rotation_key(c: Circuit, name: str, source: Secret, target: Secret) -> RotationKey:
     """Declare a key for many-table rotations from `source` into the ring of `target`."""
+    require_bits(source)
     require_ring(c, target)
     gadget = ring_gadget(c, name, BASE_LOGS, LEVELS)
     return c.key(RotationKey, name, target, source=source, gadget=gadget)

@@ -5,9 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from orpheus import _native
-from orpheus.circuit import Batch, Bench, Form, Operator, Wire
-from orpheus.circuit.bench import as_rows
+from orpheus.circuit import Form, Operator, Wire
 from orpheus.errors import InputError
 from orpheus.operators.blind_rotation import BootstrapKey
 from orpheus.parameters import Number, Secret, Terms, Work
@@ -26,12 +24,18 @@ class ModulusSwitch(Operator):
     def outputs(self, *inputs: Form) -> Sequence[Form]:
         return [Form(self.secret, np.log2(2 * self.degree), self.kind)]
 
+    def features(self) -> tuple[str, ...]:
+        return ("modulus_switch", f"{self.kind}_modulus_switch")
+
     def added_noise(self) -> Terms:
         n, g, one_rounding = self.secret.dimension, self.grouping, 1 / (12 * (2 * self.degree) ** 2)
-        # Each rounding error is multiplied by a secret bit, or by bit − 1/2 once centered.
+        # Each rounding error is multiplied by a secret coefficient, less its mean once centered.
         # The body's rounding cannot carry a phase over a window's edge, so the centered
         # switch's published form leaves it out.
-        mask = n / 4 if self.kind == "centered" else n / g * (1 - 2.0**-g)
+        secret = self.secret.distribution
+        # A group's sum is rounded once, unless all of its bits are zero.
+        a_group = secret.mean_square if g == 1 else 1 - 2.0**-g
+        mask = n * secret.variance if self.kind == "centered" else n / g * a_group
         body = 0.0 if self.kind == "centered" else 1.0
         return Terms(rounding=(mask + body) * one_rounding)
 
@@ -39,29 +43,19 @@ class ModulusSwitch(Operator):
         return Terms(rounding=self.secret.dimension + 1)
 
     def key_spread(self) -> Terms:
+        secret, idle = self.secret.distribution, 2.0**-self.grouping
         if self.kind == "centered":
+            spread = np.var((np.array(secret.values) - secret.mean) ** 2)
+        else:
+            spread = secret.variance_of_square if self.grouping == 1 else idle * (1 - idle)
+        # Every bit is equally far from 1/2, so a centered binary secret has no heavy keys.
+        if not spread:
             return {}
-        groups, idle = self.secret.dimension / self.grouping, 2.0**-self.grouping
-        return Terms(rounding=np.sqrt(groups * idle * (1 - idle)) / (12 * (2 * self.degree) ** 2))
+        groups = self.secret.dimension / self.grouping
+        return Terms(rounding=np.sqrt(groups * spread) / (12 * (2 * self.degree) ** 2))
 
     def work(self) -> Sequence[Work]:
         return [Work("modulus_switch", self.secret.dimension)]
-
-    def run(self, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
-        (batch,), bits = inputs, bench.bits(self.secret)
-        rows, log2_modulus = batch.ciphertexts, int(self.degree).bit_length()
-        if self.grouping > 1:
-            with bench.clock():
-                words = _native.grouped_phases(rows, bits, log2_modulus, self.grouping)
-            return [Batch(self.secret, rows, batch.expected, as_rows(words, len(batch))[:, 0])]
-        centered = self.kind == "centered"
-        with bench.clock():
-            words = _native.switch_modulus(rows, len(bits), log2_modulus, centered)
-        rows = as_rows(words, len(batch))
-        # The centered switch subtracts half a step by design, which is not noise.
-        half_step = np.uint64(centered << (63 - log2_modulus))
-        phases = rows[:, -1] - rows[:, :-1] @ bits + half_step
-        return [Batch(self.secret, rows, batch.expected, phases)]
 
 
 def modulus_switch(

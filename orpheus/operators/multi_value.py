@@ -8,18 +8,17 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 
-from orpheus import _native
 from orpheus.circuit import Batch, Bench, Form, Noise, Operator, Wire
-from orpheus.circuit.bench import as_rows
 from orpheus.errors import InputError
 from orpheus.operators.accumulator_rotation import enter_once
 from orpheus.operators.blind_rotation import BootstrapKey, Rotation
-from orpheus.operators.glwe import first_phases, noiseless_glwes
-from orpheus.operators.tables import Encoding
-from orpheus.parameters import Secret, Work
+from orpheus.operators.glwe import noiseless_glwes
+from orpheus.operators.tables import Encoding, window_messages
+from orpheus.parameters import BINARY, Secret, Work
 
 #: Each table's values, by message. Entries past a table's end are zero.
 Rows = tuple[tuple[int, ...], ...]
@@ -30,17 +29,6 @@ class ConstantRotation(Rotation):
     """Its output is a whole GLWE. `expected` stays the input's plaintext, for the extraction."""
 
     target: Encoding
-
-    def run(self, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
-        (batch,), key = inputs, self.key
-        half_step = np.uint64(2**63 // self.target.period)
-        constant = np.full(int(key.target.degree), half_step)
-        accumulator = bench.once((key.name, self.target), lambda: key.trivial(bench, constant))
-        glwes = key.rotate(bench, batch, accumulator)
-        # Every coefficient is ± half a step. The extraction's outputs check the signs.
-        phases = first_phases(bench, key.target, glwes)
-        errors = phases - np.where(phases < 2**63, half_step, -constant[:1])
-        return [Batch(key.target, glwes, batch.expected, batch.expected + errors)]
 
 
 @dataclass(frozen=True)
@@ -56,10 +44,15 @@ class Extraction(Operator):
     def outputs(self, *inputs: Form) -> Sequence[Form]:
         return [Form(self.secret)] * len(self.tables)
 
+    def features(self) -> tuple[str, ...]:
+        return ("multi_value",)
+
     def noise(self, added: Noise, *inputs: Wire) -> Sequence[Noise]:
         rotated, p = inputs[0].noise, self.source.p
         if self.any_table:
-            plain, correlated = gain_bounds(self.source, self.target)
+            plain, correlated = gain_bounds(
+                self.source, self.target, self.secret.distribution.coherence
+            )
             bound = {
                 draw: weight * math.sqrt(correlated if draw.source.correlated else plain)
                 for draw, weight in rotated.weights.items()
@@ -76,20 +69,6 @@ class Extraction(Operator):
         samples = self.source.p * self.secret.dimension
         return [Work("multi_value_sum", (len(self.tables) + 1) * samples)]
 
-    def run(self, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
-        (batch,), p = inputs, self.source.p
-        layout = p, int(self.secret.degree), self.switch == "centered"
-        native = _native.MultiValue(layout, self.tables, self.target.period)
-        with bench.clock():
-            words = native.extract(batch.ciphertexts, int(self.secret.rank))
-        rows = as_rows(words, len(batch)).reshape(len(batch), len(self.tables), -1)
-        messages = self.source.decode(batch.expected)
-        values = (np.pad(table, (0, p - len(table)))[messages] for table in self.tables)
-        return [
-            Batch(self.secret, rows[:, index].copy(), self.target.encode(value))
-            for index, value in enumerate(values)
-        ]
-
     def noiseless_inputs(self, bench: Bench, count: int, *inputs: Form) -> Sequence[Batch]:
         half_steps = np.full(
             (count, int(self.secret.degree)), 2**63 // self.target.period, np.uint64
@@ -100,26 +79,39 @@ class Extraction(Operator):
 
 @lru_cache(maxsize=16)
 def factors(tables: Rows, source: Encoding, target: Encoding) -> list[list[int]]:
-    """Each table's jumps, nearest to zero, exactly as the library applies them.
+    """Each table's jumps, nearest to zero, as a library must apply them.
 
     >>> factors(((0, 1, 2),), Encoding(3), Encoding(3))
     [[1, 0, -1]]
     """
-    return _native.MultiValue((source.p, 2 * source.p, True), tables, target.period).factors
+    runs, period, every = window_messages(source.p), target.period, []
+    for table in tables:
+        heights = [sign * table[m] if m < len(table) else 0 for m, sign in runs]
+        jumps, total = [], 0
+        for low, high in pairwise(heights):
+            up = (high - low) % period
+            # Neighbours' errors are correlated, so a tie goes against the running sum.
+            jumps.append(up - period if (2 * up, total) > (period, 0) else up)
+            total += jumps[-1]
+        every.append(jumps)
+    return every
 
 
-def gain_bounds(source: Encoding, target: Encoding) -> tuple[float, float]:
+def gain_bounds(
+    source: Encoding, target: Encoding, coherence: float = BINARY.coherence
+) -> tuple[float, float]:
     """The most that any table multiplies a variance by: ‖v‖², and vᵀCv for correlated noise.
 
-    vᵀCv is ‖v‖²/2 plus twice the mean square of the heights that the jumps climb through.
+    For the coherent share, vᵀCv is four times the mean square of the heights that the jumps climb.
     """
     p, jump = source.p, target.period // 2
     if p % 2 == 0 and target.period == 2 * target.p:
         # With padding on both sides, only the last jump wraps, so the heights stay within one jump.
-        plain = (p - 1) * (jump - 1) ** 2 + jump**2
-        return plain, plain / 2 + 2 * jump**2
-    # The steepest staircase.
-    return p * jump**2, jump**2 * (p / 2 + (p**2 + 2) / 6)
+        plain, climbed = (p - 1) * (jump - 1) ** 2 + jump**2, 4.0 * jump**2
+    else:
+        # The steepest staircase.
+        plain, climbed = p * jump**2, jump**2 * (p**2 + 2) / 3
+    return plain, (1 - coherence) * plain + coherence * climbed
 
 
 def multi_value(

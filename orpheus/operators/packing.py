@@ -7,12 +7,9 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from orpheus import _native
 from orpheus.circuit import Batch, Bench, Circuit, Form, Noise, Operator, Wire
-from orpheus.circuit.bench import as_rows
 from orpheus.errors import InputError
-from orpheus.operators.accumulator_rotation import TableForm, Tables
-from orpheus.operators.glwe import first_phases
+from orpheus.operators.accumulator_rotation import TableForm
 from orpheus.operators.modulus_switch import SWITCHES
 from orpheus.operators.ring_product import RingKey
 from orpheus.operators.tables import Encoding
@@ -49,7 +46,7 @@ Packer = TypeVar("Packer", bound=PackingKey | RingKey)
 
 @dataclass(frozen=True)
 class PackedTables(Operator, Generic[Packer]):
-    """What every way to pack shares. Each adds its noise, its work and its native key."""
+    """What every way to pack shares. Each adds its noise and its work."""
 
     key: Packer
     index: Encoding
@@ -65,27 +62,6 @@ class PackedTables(Operator, Generic[Packer]):
         noisiest = Noise.worst((wire.noise for wire in dict.fromkeys(inputs)), "entry")
         return [(noisiest + added).copy(table) for table in range(self.tables)]
 
-    def native(self, bench: Bench) -> _native.PackingKey | _native.RingKey:
-        raise NotImplementedError
-
-    def run(self, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
-        key, count, counts = self.key, len(inputs[0]), (self.tables, self.entries)
-        native = self.native(bench)
-        layout = self.index.p, int(key.target.degree), self.switch == "centered"
-        rows = np.stack([batch.ciphertexts for batch in inputs], axis=1)
-        with bench.clock():
-            words = native.pack(layout, rows, *counts, bench.parallel)
-        glwes = as_rows(words, count).reshape(count, self.tables, -1)
-        entries = np.zeros((count, self.tables, self.index.p), np.uint64)
-        expected = np.stack([batch.expected for batch in inputs], axis=1)
-        entries[..., : self.entries] = expected.reshape(count, *counts)
-        outputs = []
-        for table in range(self.tables):
-            packed, plain = glwes[:, table].copy(), entries[:, table]
-            phases = first_phases(bench, key.target, packed)
-            outputs.append(Tables(key.target, packed, plain[:, 0], phases, entries=plain))
-        return outputs
-
     def noiseless_inputs(self, bench: Bench, count: int, *inputs: Form) -> Sequence[Batch]:
         return super().noiseless_inputs(bench, count, *[Form(self.key.source)] * len(inputs))
 
@@ -98,13 +74,14 @@ class Packing(PackedTables[PackingKey]):
         digits = key.rows * self.entries * window * key.gadget.digit_variance
         # Each row costs the Fourier sum two roundings at its size so far, half the final one on
         # average. Like the digits, these errors are constant across a window, so the secret's
-        # mean of 1/2 adds them up coherently, but for the window where X^N = −1 cuts in.
-        phase_gain = 1 + ring.dimension / 4 * (1 + window * (1 - 2 / (3 * self.index.p)))
+        # mean adds them up coherently, but for the window where X^N = −1 cuts in.
+        secret, coherent = ring.distribution, window * (1 - 2 / (3 * self.index.p))
+        phase_gain = 1 + ring.dimension * (secret.variance + secret.mean**2 * coherent)
         summed = np.minimum(key.source.dimension, _SUMMED_AT_ONCE) * key.gadget.level
         one_rounding = digits / 12 * _ROUNDING * phase_gain
         return Terms(
             key_noise=digits * key.variance,
-            rounding=key.source.dimension / 2 * key.gadget.rounding_variance(),
+            rounding=key.source.squared_norm * key.gadget.rounding_variance(),
             fft=(summed + _TRANSFORM_ROUNDINGS) * one_rounding,
             fft_allowance=_WORST_PLAN_ROUNDINGS * one_rounding,
         )
@@ -126,14 +103,6 @@ class Packing(PackedTables[PackingKey]):
             return self, 1.0
         key = replace(self.key, source=self.key.source.stand_in(short))
         return replace(self, key=key), dimension / short
-
-    def native(self, bench: Bench) -> _native.PackingKey:
-        def generate() -> _native.PackingKey:
-            shape = int(key.source.dimension), int(key.target.rank), int(key.target.degree)
-            return _native.PackingKey(shape, key.gadget.integers, bench.recipe(key, key.source))
-
-        key = self.key
-        return bench.once(key.name, generate)
 
 
 def packing_key(c: Circuit, name: str, source: Secret, target: Secret) -> PackingKey:

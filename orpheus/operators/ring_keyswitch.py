@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from orpheus.circuit import Batch, Bench, Circuit, Form, Operator, Wire
-from orpheus.circuit.bench import as_rows
+from orpheus.circuit import Circuit, Form, Operator, Wire
 from orpheus.errors import InputError
 from orpheus.operators.ring_product import Product, RingKey, require_ring, ring_gadget
 from orpheus.parameters import Range, Secret, Terms, Work
@@ -36,18 +35,12 @@ class RingKeyswitch(Operator):
         key = self.key
         return Terms(
             key_noise=key.product.gain * key.variance,
-            rounding=key.source.dimension / 2 * key.gadget.rounding_variance(),
+            rounding=key.source.squared_norm * key.gadget.rounding_variance(),
             fft=key.product.fft_error,
         )
 
     def work(self) -> Sequence[Work]:
         return self.key.product.work(1, "ring_keyswitch")
-
-    def run(self, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
-        (batch,), native = inputs, self.key.native(bench)
-        with bench.clock():
-            words = native.apply(batch.ciphertexts, bench.parallel)
-        return [Batch(self.key.target, as_rows(words, len(batch)), batch.expected)]
 
 
 def small_ring_secret(

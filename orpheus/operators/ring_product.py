@@ -5,8 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from orpheus import _native
-from orpheus.circuit import Bench, Circuit, Form
+from orpheus.circuit import Circuit, Form
 from orpheus.errors import InputError
 
 # Users' operators may import these three from here.
@@ -44,8 +43,8 @@ class Product:
 
     @property
     def phase_gain(self) -> Number:
-        """An error in each coefficient reaches the phase through the body and half the mask."""
-        return 1 + self.ring.dimension / 2
+        """An error in each coefficient reaches the phase through the body and the secret."""
+        return 1 + self.ring.squared_norm
 
     @property
     def fft_error(self) -> Number:
@@ -89,14 +88,6 @@ class RingKey(Key):
     @property
     def size_bytes(self) -> Number:
         return 8 * self.matrices * self.product.words
-
-    def native(self, bench: Bench) -> _native.RingKey:
-        def generate() -> _native.RingKey:
-            shape = int(self.source.dimension), int(self.target.rank), int(self.target.degree)
-            recipe = bench.recipe(self, self.source)
-            return _native.RingKey(self.purpose, shape, self.gadget.integers, recipe)
-
-        return bench.once(self.name, generate)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

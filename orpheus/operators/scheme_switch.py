@@ -1,14 +1,13 @@
 """The scheme switch: external products with GGSW(−S_i) complete a bit's levels to its GGSW."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
 
 from orpheus.circuit import Batch, Bench, Circuit, Form, Noise, Operator, Wire
-from orpheus.circuit.bench import as_rows
-from orpheus.operators.glwe import glwe_batch, noiseless_glwes
+from orpheus.operators.glwe import noiseless_glwes
 from orpheus.operators.ring_product import (
     RingForm,
     RingKey,
@@ -17,7 +16,7 @@ from orpheus.operators.ring_product import (
     require_ring,
     ring_gadget,
 )
-from orpheus.operators.trace import level_plaintexts, secret_gain
+from orpheus.operators.trace import level_plaintexts
 from orpheus.parameters import Gadget, Number, Range, Secret, Terms, Words, Work
 
 BASE_LOGS = Range(6, 30, usual=(12, 22))
@@ -34,6 +33,13 @@ class SchemeSwitchKey(RingKey):
 
 
 @dataclass(frozen=True)
+class GgswNoise(Noise):
+    """The mean over a GGSW's rows. A product with a clear polynomial meets `body_rows` alone."""
+
+    body_rows: Noise = field(kw_only=True)
+
+
+@dataclass(frozen=True)
 class SchemeSwitch(Operator):
     key: SchemeSwitchKey
     selector: Gadget
@@ -43,9 +49,12 @@ class SchemeSwitch(Operator):
 
     def added_noise(self) -> Terms:
         key, k, degree = self.key, self.key.target.rank, self.key.target.degree
-        # A mask's rounding meets two polynomials of the secret. Their means make a ramp, whose
-        # squared norm is N³/48.
-        squared_norms = degree / 2 + k * (3 * degree**2 / 16 + degree**3 / 48)
+        # A mask's rounding meets two polynomials of the secret. Their means make a ramp, and the
+        # rest is white: twice as strong for the one product in k that is a square.
+        secret = key.target.distribution
+        ramp = secret.mean**4 * degree**3 / 3
+        white = (secret.mean_square**2 - secret.mean**4) * degree**2
+        squared_norms = degree * secret.mean_square + k * ramp + (k + 1) * white
         new_row = Terms(
             key_noise=key.product.gain * key.variance,
             rounding=squared_norms * key.gadget.rounding_variance(),
@@ -54,22 +63,15 @@ class SchemeSwitch(Operator):
         return {term: k / (k + 1) * variance for term, variance in new_row.items()}
 
     def noise(self, added: Noise, *inputs: Wire) -> Sequence[Noise]:
-        (levels,), k, carried = inputs, self.key.target.rank, {}
-        for draw, weight in levels.noise.weights.items():
-            gain = secret_gain(levels, draw.source.node, draw.source.term)
+        ring, k, carried = self.key.target, self.key.target.rank, {}
+        white = ring.degree * ring.distribution.mean_square
+        for draw, weight in inputs[0].noise.weights.items():
+            gain = white if draw.source.secret_gain is None else draw.source.secret_gain
             carried[draw] = weight * np.sqrt((k * gain + 1) / (k + 1))
-        return [Noise(carried) + added]
+        return [GgswNoise((Noise(carried) + added).weights, body_rows=inputs[0].noise)]
 
     def work(self) -> Sequence[Work]:
         return self.key.product.work(self.selector.level * self.key.matrices, "scheme_switch")
-
-    def run(self, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
-        (batch,), ring, native = inputs, self.key.target, self.key.native(bench)
-        with bench.clock():
-            words = native.apply(batch.ciphertexts, bench.parallel, self.selector.integers)
-        bits = (batch.expected[:, 0] != 0).astype(np.uint64)
-        expected = ggsw_plaintexts(bench, bits, ring, self.selector)
-        return [glwe_batch(bench, ring, as_rows(words, len(batch)), expected)]
 
     def noiseless_inputs(self, bench: Bench, count: int, *inputs: Form) -> Sequence[Batch]:
         ring, bits = self.key.target, bench.random.integers(2, size=count, dtype=np.uint64)

@@ -5,9 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
-import numpy as np
-
-from orpheus.circuit import Batch, Bench, Form, Noise, Operator, Wire
+from orpheus.circuit import Form, Noise, Operator, Wire
 from orpheus.circuit.noise import Source
 from orpheus.errors import InputError
 from orpheus.parameters import Number, Secret, Work
@@ -38,14 +36,6 @@ class Sums(Operator):
 
     def work(self) -> Sequence[Work]:
         return [Work("vector_pass", max(map(len, self.sums)) * self.secret.dimension)]
-
-    def run(self, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
-        terms = max(self.sums, key=len)
-        parts = [np.roll(inputs[wire].ciphertexts, shift, axis=0) for wire, shift in terms]
-        with bench.clock():
-            rows = sum(parts[1:], parts[0])
-        plaintexts = [np.roll(inputs[wire].expected, shift) for wire, shift in terms]
-        return [Batch(self.secret, rows, np.sum(plaintexts, axis=0))]
 
 
 @lru_cache(maxsize=16)
@@ -86,13 +76,6 @@ class Lift(Operator):
 
     def work(self) -> Sequence[Work]:
         return [Work("vector_pass", self.secret.dimension)]
-
-    def run(self, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
-        (batch,) = inputs
-        order = np.append(np.argsort(self.secret.parent_positions()), -1)
-        with bench.clock():
-            rows = batch.ciphertexts.take(order, axis=1)
-        return [Batch(self.parent, rows, batch.expected)]
 
 
 def lift(x: Wire, *, name: str = "lift") -> Wire:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -101,3 +102,23 @@ class Table:
         if np.abs(to_torus(sums - sums[0])).max() > 2.0**-50:
             raise InputError("without a padding bit, f(m) + f(m + p/2) must be the same for all m")
         return sums[:1] >> np.uint64(1)
+
+
+def window_messages(p: int) -> list[tuple[int, int]]:
+    """The message and the sign of each run of an accumulator. Message 0 is at both ends.
+
+    >>> window_messages(3)
+    [(0, 1), (2, -1), (1, 1), (0, -1)]
+    """
+    if p % 2 == 0:
+        return [*((message, 1) for message in range(p)), (0, -1)]
+    return [((run + run % 2 * p) // 2 % p, (-1) ** run) for run in range(p + 1)]
+
+
+def whole_windows(p: int, degree: int, centered: bool) -> list[tuple[int, int, int]]:
+    """Each window's message, start and width. Message 0's is last, and runs on past X^N = −1."""
+    rounding = p if centered else 2 * p - 1
+    edges = [((2 * run + 1) * degree + rounding) // (2 * p) for run in range(p)]
+    spans = pairwise([*edges, degree + edges[0]])
+    runs = zip(window_messages(p)[1:], spans, strict=True)
+    return [(message, start, end - start) for (message, _), (start, end) in runs]

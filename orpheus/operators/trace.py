@@ -1,14 +1,14 @@
 """The trace: log2 N automorphisms clear every coefficient of a GLWE but one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
 
 from orpheus.circuit import Batch, Bench, Circuit, Form, Noise, Operator, Wire
-from orpheus.circuit.bench import as_rows
-from orpheus.operators.glwe import glwe_batch, noiseless_glwes
+from orpheus.circuit.noise import Draw
+from orpheus.operators.glwe import noiseless_glwes
 from orpheus.operators.many_table_rotation import signed_levels
 from orpheus.operators.ring_product import (
     Product,
@@ -45,7 +45,7 @@ class AutomorphismKeys(RingKey):
         digits = 1 - 0.75 / self.gadget.level
         return Terms(
             key_noise=digits * self.product.gain * self.variance,
-            rounding=self.target.dimension / 2 * self.gadget.rounding_variance(),
+            rounding=self.target.squared_norm * self.gadget.rounding_variance(),
             fft=digits * self.product.fft_error,
         )
 
@@ -65,21 +65,30 @@ class Trace(Operator):
         return {term: remaining * v for term, v in self.key.automorphism_noise().items()}
 
     def noise(self, added: Noise, *inputs: Wire) -> Sequence[Noise]:
-        return [inputs[0].noise * self.key.target.degree**-0.5 + added]
+        gains = self._secret_gains()
+        own = {
+            Draw(replace(draw.source, secret_gain=gains.get(draw.source.term))): weight
+            for draw, weight in added.weights.items()
+        }
+        return [inputs[0].noise * self.key.target.degree**-0.5 + Noise(own)]
+
+    def _secret_gains(self) -> Terms:
+        """How a polynomial of the secret multiplies the terms that have been through it once.
+
+        The secret's mean acts on the lowest frequencies alone. The rounding went through the
+        secret's image, whose peak is at another frequency. The FFT's error went through the
+        secret itself, and the two peaks multiply.
+        """
+        degree, secret = self.key.target.degree, self.key.target.distribution
+        apart = degree * (secret.mean_square - secret.coherence * secret.mean**2)
+        peaks = 2 / 9 * secret.coherence * secret.mean**2 * degree**2
+        return Terms(rounding=apart, fft=apart + peaks)
 
     def work(self) -> Sequence[Work]:
         key, count = self.key, self.selector.level * self.key.matrices
         moved = count * (key.target.rank + 1) * key.target.degree
         read = Work("ring_key_read", key.size_bytes / 8, key.size_bytes)
         return [*key.product.work(count), Work("automorphism", moved), read]
-
-    def run(self, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
-        (batch,), ring, native = inputs, self.key.target, self.key.native(bench)
-        with bench.clock():
-            words = native.apply(batch.ciphertexts, bench.parallel, self.selector.integers)
-        bits = (batch.expected[:, 0].view(np.int64) > 0).astype(np.uint64)
-        expected = level_plaintexts(bits, ring, self.selector)
-        return [glwe_batch(bench, ring, as_rows(words, len(batch)), expected)]
 
     def noiseless_inputs(self, bench: Bench, count: int, *inputs: Form) -> Sequence[Batch]:
         ring, random = self.key.target, bench.random
@@ -94,21 +103,6 @@ def level_plaintexts(bits: Words, ring: Secret, selector: Gadget) -> Words:
     plaintexts = np.zeros((len(bits), int(selector.level), int(ring.degree)), np.uint64)
     plaintexts[:, :, 0] = np.outer(bits, gadget_words(selector))
     return plaintexts.reshape(len(bits), -1)
-
-
-def secret_gain(levels: Wire, node: str, term: str) -> Number:
-    """How a polynomial of the secret multiplies one term of a trace's output.
-
-    White noise gains N/2. Half of that comes from the secret's mean, which acts on the lowest
-    frequencies alone, so a term that has already been through the secret gains more or less.
-    """
-    assert levels.node is not None
-    degree = levels.form.secret.degree
-    if node != levels.node.name or term == "key_noise":
-        return degree / 2
-    # The rounding goes through the secret's image, whose peak is at another frequency. The FFT's
-    # error goes through the secret itself, and the two peaks multiply.
-    return 3 * degree / 8 + (degree**2 / 36 if term == "fft" else 0.0)
 
 
 def automorphism_keys(c: Circuit, name: str, secret: Secret) -> AutomorphismKeys:

@@ -7,19 +7,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from orpheus.parameters.quantities import Number
+from orpheus.parameters.secret_distributions import BINARY, SecretDistribution
 
 
 @dataclass(frozen=True, eq=False)
 class Secret:
-    """A uniform binary secret: `rank` polynomials of `degree` bits, or plain LWE at degree 1."""
+    """`rank` polynomials of `degree` independent coefficients, or plain LWE at degree 1."""
 
     name: str
     dimension: Number
     degree: Number = 1
     #: Set when these are another secret's bits, seen over a subring.
     parent: "Secret | None" = None
-    #: Set on a stand-in for a long secret: exactly half of its bits are ones.
+    #: Set on a stand-in for a long secret: it has each value equally often.
     balanced: bool = False
+    distribution: SecretDistribution = BINARY
+
+    @property
+    def squared_norm(self) -> Number:
+        """E‖s‖²: what multiplies the variance of an error in each element of a mask."""
+        return self.dimension * self.distribution.mean_square
 
     @property
     def rank(self) -> Number:
@@ -34,7 +41,9 @@ class Secret:
 
     def stand_in(self, dimension: int) -> "Secret":
         """A short secret of average weight, to measure an operator that is linear in this one."""
-        return Secret(f"{self.name}[:{dimension}]", dimension, balanced=True)
+        return Secret(
+            f"{self.name}[:{dimension}]", dimension, balanced=True, distribution=self.distribution
+        )
 
 
 class Gadget(NamedTuple):

@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from orpheus.circuit import ParameterSet, Probe
-from orpheus.circuit.graph import log2_perr_of
+from orpheus.circuit.bounds import log2_perr_of
 from orpheus.parameters.quantities import log2_sigma_of
 from orpheus.search.branch_and_bound import Search, best_sets
 from orpheus.search.problem import Problem

@@ -7,24 +7,26 @@ from typing import Any
 
 import numpy as np
 
-from orpheus.circuit import ParameterSet, Pattern, Probe
-from orpheus.circuit.graph import log2_perr_of
+from orpheus.circuit import Limits, ParameterSet, Pattern, Probe
+from orpheus.circuit.bounds import log2_perr_of
 from orpheus.circuit.pattern import Argument
 from orpheus.cost import Pricing
 from orpheus.errors import InputError
 from orpheus.parameters import Number, Range
 from orpheus.parameters.targets import Per
 from orpheus.security import SecurityLevel
+from orpheus.security.instance import require_judged
 
 
 @dataclass(frozen=True)
 class Space:
-    """A user's changes to a pattern's search space."""
+    """A user's changes to a pattern's search space, and the library's."""
 
     #: New (low, high) bounds, by variable.
     ranges: Mapping[str, tuple[int, int]] = field(default_factory=dict)
     #: Choices that are not left open, such as {"modulus_switch": "standard"}.
     choices: Mapping[str, int | str] = field(default_factory=dict)
+    limits: Limits = field(default_factory=Limits)
 
     def range_of(self, name: str, declared: Range) -> Range:
         return declared.between(name, *self.ranges[name]) if name in self.ranges else declared
@@ -82,6 +84,8 @@ def secure_set(
 ) -> ParameterSet:
     """These values, with the least noise that keeps every key at the level."""
     keys = pattern.trace(pattern.bind(arguments), values, lambda *_: 0.0).keys.values()
+    for key in keys:
+        require_judged(key.target)
     noise = {
         key.name: security.noise(int(key.target.dimension), key.log2_q, int(key.target.degree))
         for key in keys

@@ -59,6 +59,10 @@ def variants(pattern: Pattern, arguments: Mapping[str, Argument], space: Space) 
     if not found:
         offered = "; ".join(" ".join(f"{n}={o}" for n, o in c.items()) for c, _ in every[:32])
         raise InputError(f"no variant of {pattern.name} has those choices. It offers: {offered}")
+    objections = [space.limits.objection(variant.outline) for variant in found]
+    if all(objections):
+        raise InputError(f"pattern {pattern.name} cannot run here: {objections[0]}")
+    found = [variant for variant, objection in zip(found, objections, strict=True) if not objection]
     usable = [variant for variant in found if not _why_empty(variant)]
     if not usable:
         raise InputError(f"{_why_empty(found[0])}: widen the range")

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from orpheus.circuit import ParameterSet
-from orpheus.circuit.graph import log2_perr_of
+from orpheus.circuit.bounds import log2_perr_of
 from orpheus.cost.model import total_ms
 from orpheus.search.branch_and_bound import Search, best_sets
 from orpheus.search.problem import Problem

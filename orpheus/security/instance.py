@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from orpheus.errors import InputError
-from orpheus.parameters import Distribution, TUniform
+from orpheus.parameters import BINARY, Distribution, Secret, TUniform
 
 
 @dataclass(frozen=True, order=True)
@@ -58,3 +58,11 @@ class Estimate:
     instance: LweInstance
     bits: float
     attack: str
+
+
+def require_judged(secret: Secret) -> None:
+    if secret.distribution != BINARY:
+        raise InputError(
+            f"`{secret.name}` is a {secret.distribution.name} secret, but security is judged for "
+            "uniform binary secrets only"
+        )

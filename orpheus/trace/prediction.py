@@ -11,7 +11,7 @@ from orpheus.circuit import Margin, ParameterSet, Pattern, Probe, load_pattern
 from orpheus.circuit.pattern import Argument
 from orpheus.errors import InputError
 from orpheus.parameter_file import read_parameters
-from orpheus.parameter_words import from_words
+from orpheus.parameter_file.words import from_words
 from orpheus.trace.diagnosis import Prediction, ProbeReport, TraceReport
 
 # The formulas are bounds and averages over keys, so only a clear excess of σ is reported.

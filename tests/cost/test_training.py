@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from orpheus.cost.training import training_cost_model
 from toy_sets import cjp_set
 
 from orpheus.cost import load_cost_model
 from orpheus.cost.fitting import Observation, fit
-from orpheus.cost.training import training_cost_model
 from orpheus.parameters import Work
 from orpheus.storage.places import bundled
 
@@ -58,20 +58,20 @@ def test_training_one_bundled_model_again_does_not_hide_the_others(rows):
     assert load_cost_model("tfhe-rs", "reference", "aes_cbs").pattern == "cjp"
 
 
-def test_a_machines_models_share_the_speed_of_its_largest_dataset(rows):
+def test_a_machines_datasets_share_the_speed_of_the_largest(rows):
     table, path = rows
     gates = pd.read_csv(REFERENCE.with_name("gate.csv")).head(10)
-    times = [name for name in gates if name.startswith(("ms", "busy_ms", "reference_ms"))]
+    times = [name for name in gates if name.startswith(("ms", "busy_", "reference_ms"))]
     predicted = []
-    for slowdown, others in ((1, table), (1.5, table), (1.5, table.head(5))):
+    for slowdown, others in ((1, table), (1.5, table), (1, table.head(5)), (1.5, table.head(5))):
         others.to_csv(path, index=False)
         slowed = gates.assign(**{name: gates[name] * slowdown for name in times})
         slowed.to_csv(path.with_name("gate.csv"), index=False)
-        model = training_cost_model("tfhe-rs", "mine", "gate").model
-        predicted.append(model.pricing().ms(Work("fft_32", 1e6, 4096)))
+        predicted.append(
+            training_cost_model("tfhe-rs", "mine", "gate").model.predicted_ms(cjp_set())
+        )
     assert predicted[1] == pytest.approx(predicted[0], rel=1e-3)
-    own_pace = 1.5 * gates["reference_ms"].median() / table["reference_ms"].median()
-    assert predicted[2] == pytest.approx(own_pace * predicted[0], rel=1e-3)
+    assert predicted[3] == pytest.approx(1.5 * predicted[2], rel=1e-3)
 
 
 def test_held_out_sets_are_really_held_out(rows):

@@ -8,7 +8,7 @@ from manual import ROOT
 
 from orpheus import _native
 from orpheus.audit import audit
-from orpheus.circuit.graph import log2_perr_of
+from orpheus.circuit.bounds import log2_perr_of
 from orpheus.generation import parameter_generation
 from orpheus.libraries.tfhe_formats import to_tfhe_json
 

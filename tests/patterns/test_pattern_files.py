@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from orpheus.circuit import load_pattern
-from orpheus.circuit.graph import unbounded_nodes
+from orpheus.circuit.bounds import unbounded_nodes
 from orpheus.circuit.loader import bundled_patterns
 from orpheus.circuit.outline import explain_pattern
 from orpheus.errors import InputError

@@ -8,12 +8,12 @@ def command(
     pattern: options.PatternArgument,
     output_format: output.FormatOption = output.Format.table,
 ) -> None:
-    """Fit a machine's cost model to its dataset.
+    """Fit a machine's cost model to this pattern's dataset and the machine's others.
 
     Example: orpheus training_cost_model tfhe-rs my-server cjp
     """
     # scikit-learn takes a second to load, which `orpheus --help` should not wait for.
-    from orpheus.cost.training import training_cost_model
+    from orpheus.measure.training import training_cost_model
 
     training = training_cost_model(library, machine, pattern)
     holdouts = training.model.holdout

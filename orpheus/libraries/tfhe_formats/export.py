@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from orpheus.circuit import ParameterSet
-from orpheus.circuit.graph import log2_perr_of
+from orpheus.circuit.bounds import log2_perr_of
 from orpheus.circuit.loader import bundled_pattern
 from orpheus.circuit.pattern import Argument
 from orpheus.errors import InputError

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from orpheus.circuit import ParameterSet
-from orpheus.circuit.graph import log2_perr_of
+from orpheus.circuit.bounds import log2_perr_of
 
 #: `ConfigBuilder` panics on any other (tfhe 1.8.2, `high_level_api/keys/inner.rs`).
 _HIGH_LEVEL_MESSAGES = (2, 4)

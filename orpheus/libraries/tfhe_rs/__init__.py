@@ -1,9 +1,12 @@
 """Running a circuit's operators on the linked tfhe-rs."""
 
+from collections.abc import Sequence
+
 from orpheus import _native
-from orpheus.circuit import ParameterSet
+from orpheus.circuit import Limits, ParameterSet
+from orpheus.cost.model import Goal
 from orpheus.libraries.interface import Evidence, Measurement, RetestPlan
-from orpheus.libraries.tfhe_rs import stages, timing, whole_runs
+from orpheus.libraries.tfhe_rs import racing, stages, timing, whole_runs
 from orpheus.progress import Progress
 
 __all__ = ["TfheRs"]
@@ -12,6 +15,9 @@ __all__ = ["TfheRs"]
 class TfheRs:
     name = "tfhe-rs"
     version = _native.TFHE_VERSION
+    limits = Limits(
+        log2_moduli=tuple(range(8, 65)), samplers=("gaussian", "tuniform"), secrets=("binary",)
+    )
 
     def measure(self, parameters: ParameterSet, runs: int, seed: int) -> Measurement:
         times = timing.time_nodes(parameters, runs, seed)
@@ -26,7 +32,11 @@ class TfheRs:
             node_ms=times.node_ms,
             busy_node_ms=times.busy_node_ms,
             reference_ms=times.reference_ms,
+            busy_reference_ms=times.busy_reference_ms,
         )
+
+    def race(self, sets: Sequence[ParameterSet], goal: Goal) -> list[float]:
+        return racing.race(sets, goal)
 
     def plan_retest(self, parameters: ParameterSet, runs: int | None) -> RetestPlan:
         return whole_runs.plan(parameters, runs)

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from orpheus.circuit import Bench, Circuit, Node, ParameterSet, Probe
-from orpheus.circuit.graph import log2_perr_of
+from orpheus.circuit.bounds import log2_perr_of
 from orpheus.libraries.interface import NoiseEstimate
 from orpheus.libraries.tfhe_rs.stand_ins import StandIn, footprint, word_operations
 

@@ -17,7 +17,8 @@ from orpheus.parameters.quantities import Reals
 #: A key this large streams from memory as a longer one would, so a longer one is cut to it.
 KEY_BYTES = 128 << 20
 _AGREEMENT, _CALM = 1.015, 1.06
-_recent_references: deque[float] = deque(maxlen=300)
+#: By whether every core was busy.
+_recent_references = {busy: deque[float](maxlen=300) for busy in (False, True)}
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Times:
     busy_node_ms: dict[str, float]
     reference_ms: float
     is_shortened: bool
+    busy_reference_ms: float
 
 
 class Stopwatch:
@@ -57,41 +59,44 @@ class Stopwatch:
 def time_nodes(parameters: ParameterSet, runs: int, seed: int) -> Times:
     stopwatch, names = Stopwatch(parameters, seed), list(parameters.circuit.nodes)
     node_ms, reference = _undisturbed(stopwatch, runs, busy=False)
-    busy_node_ms, _ = _undisturbed(stopwatch, min(runs, 3), busy=True)
+    busy_node_ms, busy_reference = _undisturbed(stopwatch, min(runs, 3), busy=True)
     return Times(
         ms=stopwatch.total(node_ms),
         node_ms=dict(zip(names, node_ms, strict=True)),
         busy_node_ms=dict(zip(names, busy_node_ms, strict=True)),
         reference_ms=reference,
         is_shortened=any(stand_in.scale > 1 for stand_in in stopwatch.stand_ins),
+        busy_reference_ms=busy_reference,
     )
 
 
 def _undisturbed(stopwatch: Stopwatch, runs: int, *, busy: bool) -> tuple[list[float], float]:
     """Each node's time and the reference operation's, as the mean of their two fastest laps.
 
-    A disturbance only ever adds time. Up to three times the laps asked for are run, until the
-    two fastest agree and the reference operation is as fast as it has been known to be.
+    A disturbance only ever adds time. More laps than asked for are run, until the two fastest
+    agree and the reference operation is as fast as it has been known to be. A busy lap waits for
+    its slowest core, so it is disturbed more often and gets more tries.
     """
     laps: list[list[float]] = []
-    while len(laps) < 3 * runs:
-        laps.append([reference_ms(), *stopwatch.lap(busy=busy)])
-        _recent_references.append(laps[-1][0])
+    recent, most = _recent_references[busy], (6 if busy else 3) * runs
+    while len(laps) < most:
+        laps.append([reference_ms(busy=busy), *stopwatch.lap(busy=busy)])
+        recent.append(laps[-1][0])
         fastest = np.sort(laps, axis=0)[:2]
         agree = stopwatch.total(fastest[-1, 1:]) <= _AGREEMENT * stopwatch.total(fastest[0, 1:])
-        is_calm = fastest[-1, 0] <= _CALM * np.quantile(_recent_references, 0.25)
+        is_calm = fastest[-1, 0] <= _CALM * np.quantile(recent, 0.25)
         if len(laps) >= runs and agree and is_calm:
             break
     reference, *node_ms = fastest.mean(axis=0).tolist()
     return node_ms, reference
 
 
-def reference_ms() -> float:
-    """A fixed, small rotation."""
+def reference_ms(*, busy: bool = False) -> float:
+    """The wall time of a fixed, small rotation: alone, or one on every core."""
     key, ciphertext, accumulator = _reference_rotation()
-    bench = Bench({}, 0)
+    bench, rows = Bench({}, 0), np.tile(ciphertext, _native.thread_count() if busy else 1)
     with bench.clock():
-        key.rotate(ciphertext, accumulator, False)
+        key.rotate(rows, accumulator, busy)
     return bench.seconds * 1e3
 
 

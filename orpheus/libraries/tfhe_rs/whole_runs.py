@@ -81,7 +81,11 @@ def run(
         progress(key + 1)
     decryptions = sum(errors[name].size for errors in by_key for name in critical)
     seen = {name: [each[name] for each in by_key if each[name].size] for name in circuit.probes}
-    noise = {name: _pooled(errors) for name, errors in seen.items() if len(errors) > 1}
+    noise = {
+        name: NoiseEstimate.across_keys([NoiseEstimate.of_errors(each) for each in errors])
+        for name, errors in seen.items()
+        if len(errors) > 1
+    }
     return WholeRuns(float(np.quantile(times, 0.25)), decryptions, wrong, noise)
 
 
@@ -144,11 +148,3 @@ def _turn_count(circuit: Circuit, runs: int | None) -> int:
         price = sum(word_operations(node.operator) for node in circuit.nodes.values())
         runs = min(int(_OPERATIONS / price), 4096)
     return max(math.ceil(runs / KEYS / _BATCH), 1)
-
-
-def _pooled(by_key: list[Reals]) -> NoiseEstimate:
-    means = [float(np.mean(errors**2)) for errors in by_key]
-    variance, samples = float(np.mean(means)), sum(errors.size for errors in by_key)
-    between_keys = float(np.std(means, ddof=1)) / math.sqrt(len(means))
-    error = max(between_keys, variance * math.sqrt(2 / samples))
-    return NoiseEstimate(variance, error, samples, samples)

@@ -24,7 +24,7 @@ from orpheus.security import SecurityLevel
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from orpheus.cost.training import Timed
+    from orpheus.measure.training import Timed
 
 File = str | os.PathLike[str]
 LEVELS = (80, 128, 192, 256, "tfhe-rs")
@@ -36,7 +36,7 @@ def plot_times(
     library: str | Library, machine: str, pattern: str | Path | Pattern, output: File
 ) -> dict[str, Any]:
     """Predicted against measured time, each set predicted by a model that never saw it."""
-    from orpheus.cost.training import held_out_ms
+    from orpheus.measure.training import held_out_ms
 
     sets, title = _timed_sets(library, machine, pattern, output)
     by_model, by_count = held_out_ms(sets)
@@ -189,7 +189,7 @@ def _timed_sets(
     library: str | Library, machine: str, pattern: str | Path | Pattern, output: File
 ) -> tuple[list["Timed"], str]:
     # scikit-learn takes a second to load, and only these two plots need it.
-    from orpheus.cost.training import LEAST_SETS, load_dataset, timed_sets
+    from orpheus.measure.training import LEAST_SETS, load_dataset, timed_sets
 
     image_format(Path(output))
     declared = load_pattern(pattern)
@@ -204,7 +204,7 @@ def _mean_error(seen: Sequence["Timed"], unseen: Sequence["Timed"]) -> float | N
     """Over the unseen sets whose subroutines all occur in the seen ones."""
     from orpheus.cost.fitting import fit
     from orpheus.cost.model import total_ms, unpriced
-    from orpheus.cost.training import observations_of
+    from orpheus.measure.training import observations_of
 
     pricing = fit(observations_of(seen))
     priced = [timed for timed in unseen if not unpriced(timed.circuit, pricing)]

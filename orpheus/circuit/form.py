@@ -1,0 +1,15 @@
+"""What a wire carries."""
+
+from dataclasses import dataclass
+
+from orpheus.parameters import Number, Secret
+
+
+@dataclass(frozen=True, eq=False)
+class Form:
+    """The kind of ciphertext on a wire."""
+
+    secret: Secret
+    log2_q: Number = 64
+    #: After a modulus switch, "standard" or "centered": the latter sits half a step low.
+    switch: str | None = None

@@ -1,0 +1,99 @@
+"""The steps of circuit bootstrapping, and the lookup by CMuxes that follows them."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from orpheus import _native
+from orpheus.circuit import Batch, Bench
+from orpheus.circuit.bench import as_rows
+from orpheus.libraries.tfhe_rs.runs.dispatch import run
+from orpheus.operators.cmux_lookup import CmuxLookup
+from orpheus.operators.glwe import glwe_batch, noiseless_glwes
+from orpheus.operators.many_table_rotation import ManyTableRotation, signed_levels
+from orpheus.operators.ring_keyswitch import RingKeyswitch
+from orpheus.operators.ring_product import RingKey
+from orpheus.operators.scheme_switch import SchemeSwitch, ggsw_plaintexts
+from orpheus.operators.trace import Trace, level_plaintexts
+from orpheus.parameters import Words
+
+
+@run.register
+def _ring_keyswitch(step: RingKeyswitch, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
+    (batch,), native = inputs, ring_key(step.key, bench)
+    with bench.clock():
+        words = native.apply(batch.ciphertexts, bench.parallel)
+    return [Batch(step.key.target, as_rows(words, len(batch)), batch.expected)]
+
+
+@run.register
+def _many_table_rotation(step: ManyTableRotation, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
+    (batch,), ring, native = inputs, step.key.target, ring_key(step.key, bench)
+    # A zero mask spares the first step its noise, which a stand-in has too few steps to hide.
+    zero = noiseless_glwes(bench, ring, 1) if step.key.source.balanced else None
+    # Only whole groups are run, and the clock counts the batch's share of them.
+    groups = len(batch) if bench.blank else math.ceil(len(batch) / step.together)
+    lwes = np.resize(batch.ciphertexts, (groups * step.together, batch.ciphertexts.shape[1]))
+    before = bench.seconds
+    with bench.clock():
+        words = native.apply(lwes, bench.parallel, step.selector.integers, step.together, zero)
+    bench.seconds = before + (bench.seconds - before) * len(batch) / len(lwes)
+    expected = signed_levels(batch.expected >> np.uint64(63), step.selector)
+    return [glwe_batch(bench, ring, as_rows(words, len(lwes))[: len(batch)], expected)]
+
+
+@run.register
+def _trace(step: Trace, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
+    (batch,), ring, native = inputs, step.key.target, ring_key(step.key, bench)
+    with bench.clock():
+        words = native.apply(batch.ciphertexts, bench.parallel, step.selector.integers)
+    bits = (batch.expected[:, 0].view(np.int64) > 0).astype(np.uint64)
+    expected = level_plaintexts(bits, ring, step.selector)
+    return [glwe_batch(bench, ring, as_rows(words, len(batch)), expected)]
+
+
+@run.register
+def _scheme_switch(step: SchemeSwitch, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
+    (batch,), ring, native = inputs, step.key.target, ring_key(step.key, bench)
+    with bench.clock():
+        words = native.apply(batch.ciphertexts, bench.parallel, step.selector.integers)
+    bits = (batch.expected[:, 0] != 0).astype(np.uint64)
+    expected = ggsw_plaintexts(bench, bits, ring, step.selector)
+    return [glwe_batch(bench, ring, as_rows(words, len(batch)), expected)]
+
+
+@run.register
+def _cmux_lookup(step: CmuxLookup, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
+    (batch,), ring = inputs, step.ring
+    tables = bench.once((step.bits, step.tables), lambda: _worst_tables(step, bench))
+    # An index takes its bits from anywhere in the batch. The first table's entry is probed.
+    count = max(len(batch), bench.batch_size)
+    indices = bench.random.integers(len(batch), size=(count, step.bits), dtype=np.uint64)
+    shape = int(ring.rank), int(ring.degree), step.bits
+    with bench.clock():
+        words = _native.cmux_look_up(
+            shape, step.selector.integers, batch.ciphertexts, indices, tables, bench.parallel
+        )
+    bits = batch.expected[:, -int(ring.degree)] != 0
+    entries = bits[indices] @ (1 << np.arange(step.bits))
+    rows = as_rows(words, count)[:, : int(ring.dimension) + 1].copy()
+    return [Batch(ring, rows, tables[0, entries])]
+
+
+def ring_key(key: RingKey, bench: Bench) -> _native.RingKey:
+    def generate() -> _native.RingKey:
+        shape = int(key.source.dimension), int(key.target.rank), int(key.target.degree)
+        recipe = bench.recipe(key, key.source)
+        return _native.RingKey(key.purpose, shape, key.gadget.integers, recipe)
+
+    return bench.once(key.name, generate)
+
+
+def _worst_tables(step: CmuxLookup, bench: Bench) -> Words:
+    """Random, except that the bit of the first CMux flips every entry."""
+    first_bit = min(step.bits - 1, int(step.ring.degree).bit_length() - 1)
+    shape = step.tables, 2 ** (step.bits - 1 - first_bit), 1, 2**first_bit
+    half = bench.random.integers(2, size=shape, dtype=np.uint64)
+    tables = np.concatenate([half, np.uint64(1) - half], axis=2)
+    return tables.reshape(step.tables, -1) << np.uint64(63)
