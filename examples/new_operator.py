@@ -16,7 +16,7 @@ class Compress(Operator):
 
     def added_noise(self):
         # One uniform rounding error for the body, and one for each secret bit that is set.
-        return {"rounding": (self.secret.dimension / 2 + 1) * 4.0**-self.bits / 12}
+        return {"rounding": (self.secret.squared_norm + 1) * 4.0**-self.bits / 12}
 
     def key_spread(self):
         return {"rounding": np.sqrt(self.secret.dimension) / 2 * 4.0**-self.bits / 12}

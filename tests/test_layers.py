@@ -1,24 +1,47 @@
-"""Imports point down the table in docs/architecture.md."""
+"""Imports point down the table in docs/architecture.md, and never go round in a circle."""
 
 import ast
 import re
+import tomllib
+from graphlib import TopologicalSorter
+from importlib import import_module
 
 import pytest
 from manual import ROOT
 
+from orpheus.released import MOVED
+
 TABLE = (ROOT / "docs/architecture.md").read_text().partition("## Layout")[2].partition("## ")[0]
-#: Each place as a module's name, with its row.
-ROWS = {
-    place.removesuffix(".py").replace("/", "."): row
+PLACES = {
+    place.rstrip("/"): row
     for row, line in enumerate(TABLE.splitlines())
-    for place in re.findall(r"`(orpheus/[\w/.]+|patterns)/?`", line.rpartition(" | ")[0])
+    for place in re.findall(r"`([\w/.]+)`", line.rpartition(" | ")[0])
 }
-FILES = sorted(
-    path.relative_to(ROOT)
+#: Each place as a module's name, with its row.
+ROWS = {re.sub(r"\.pyi?$", "", place).replace("/", "."): row for place, row in PLACES.items()}
+MODULES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
     for folder in ("orpheus", "patterns")
     for path in (ROOT / folder).rglob("*.py")
     if "bundled" not in path.parts and path != ROOT / "orpheus/__init__.py"
-)
+}
+NATIVE = "orpheus._native"
+CRATES = sorted(place for place in PLACES if (ROOT / place / "Cargo.toml").is_file())
+
+
+def imports_of(module):
+    """Also those inside functions, and those for the type checker alone."""
+    names = set()
+    for node in ast.walk(ast.parse(MODULES[module].read_text())):
+        if isinstance(node, ast.Import):
+            names |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            for inner in (f"{node.module}.{alias.name}" for alias in node.names):
+                names.add(inner if inner in MODULES or inner == NATIVE else node.module)
+    return {name for name in names if name.startswith("orpheus.")}
+
+
+IMPORTS = {module: imports_of(module) for module in MODULES}
 
 
 def place_of(module):
@@ -27,11 +50,46 @@ def place_of(module):
     return max(places, key=len)
 
 
-@pytest.mark.parametrize("top", sorted({path.parts[:2] for path in FILES}), ids="/".join)
-def test_imports_point_down(top):
-    for path in (path for path in FILES if path.parts[:2] == top):
-        own = place_of(".".join(path.with_suffix("").parts))
-        for node in ast.walk(ast.parse((ROOT / path).read_text())):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("orpheus."):
-                other = place_of(node.module)
-                assert other == own or ROWS[other] > ROWS[own], f"{path} imports {node.module}"
+def test_imports_point_down():
+    for module, imported in IMPORTS.items():
+        for name in imported:
+            own, other = place_of(module), place_of(name)
+            assert other == own or ROWS[other] > ROWS[own], f"{module} imports {name}"
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    assert len(list(TopologicalSorter(IMPORTS).static_order())) >= len(MODULES)
+
+
+def test_only_back_ends_call_the_native_module():
+    callers = {place_of(module) for module, imported in IMPORTS.items() if NATIVE in imported}
+    assert callers == {"orpheus.libraries", "orpheus.aes", "orpheus.search"}
+
+
+@pytest.mark.parametrize("old", MOVED)
+def test_a_released_path_gives_todays_module_and_nothing_here_uses_it(old):
+    assert import_module(old) is import_module(MOVED[old])
+    assert not any(old in imported for imported in IMPORTS.values())
+
+
+def manifest(crate):
+    return tomllib.loads((ROOT / crate / "Cargo.toml").read_text())
+
+
+def test_crates_depend_downwards():
+    rows = {manifest(crate)["package"]["name"]: PLACES[crate] for crate in CRATES}
+    assert len(rows) >= 6
+    for crate in CRATES:
+        for name in manifest(crate).get("dependencies", {}).keys() & rows.keys():
+            assert rows[name] > PLACES[crate], f"{crate} depends on {name}"
+
+
+@pytest.mark.parametrize("crate", CRATES)
+def test_no_rust_modules_use_each_other_in_a_circle(crate):
+    uses = {}
+    for path in (ROOT / crate / "src").rglob("*.rs"):
+        top = path.relative_to(ROOT / crate / "src").parts[0].removesuffix(".rs")
+        code = path.read_text().partition("#[cfg(test)]")[0]
+        found = set(re.findall(r"^(?:pub )?use crate::(\w+)", code, re.MULTILINE))
+        uses.setdefault(top, set()).update(found - {top})
+    assert list(TopologicalSorter(uses).static_order())
