@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 ORPHEUS := $(BIN)/orpheus
-NATIVE_SOURCES := Cargo.toml Cargo.lock $(shell find aes probes -name '*.rs' -o -name Cargo.toml)
+NATIVE_SOURCES := Cargo.toml Cargo.lock $(shell find aes native probes -name '*.rs' -o -name Cargo.toml)
 # Tests build with cargo too; one interpreter for both keeps the binding from being rebuilt.
 export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
 
@@ -42,7 +42,7 @@ wheel-check: .venv/dev
 
 ## The same for the sdist and for the last commit's git URL. They reuse the compiled tfhe-rs, but
 ## not our own crates, which cargo would take for fresh whichever copy of them it had built.
-FORGET_OUR_CRATES := cargo clean --quiet --release $(addprefix -p orpheus-,aes binding operators shortint)
+FORGET_OUR_CRATES := cargo clean --quiet --release $(addprefix -p orpheus-,aes binding kernel shortint stock)
 install-check: export CARGO_TARGET_DIR ?= $(CURDIR)/target
 install-check: wheel-check
 	$(BIN)/maturin sdist --out dist

@@ -1,4 +1,4 @@
-"""The Rust side, built from probes/binding. Batches go in as arrays and come back as bytes."""
+"""The Rust side, built from native/binding. Batches go in as arrays and come back as bytes."""
 
 from collections.abc import Callable, Sequence
 from typing import Protocol
@@ -12,6 +12,8 @@ _Noise = tuple[str, float]
 _Recipe = tuple[_Words, _Words, _Noise, int]
 
 TFHE_VERSION: str
+#: Rises whenever the kernel's speed changes.
+KERNEL_REVISION: int
 
 class KeyswitchKey:
     def __init__(

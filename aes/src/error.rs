@@ -76,3 +76,7 @@ pub enum Error {
     #[error("cannot write: {0}")]
     Write(std::io::Error),
 }
+
+pub fn refuse(reason: impl ToString) -> Error {
+    Error::Parameters(reason.to_string())
+}

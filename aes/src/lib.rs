@@ -1,4 +1,4 @@
-//! AES-128 under TFHE with an encrypted key, on unmodified tfhe-rs.
+//! AES-128 under TFHE with an encrypted key, on ORPHEUS's kernel and unmodified tfhe-rs.
 //!
 //! A parameter file from `orpheus parameter_generation` chooses the method and every size. This
 //! crate checks that the file can run; whether it is secure and correct is for `orpheus audit`.
@@ -35,6 +35,7 @@ mod field;
 mod hippogryph;
 mod keys;
 mod method;
+mod parameter_file;
 mod parameters;
 mod ring_key;
 mod rotation;

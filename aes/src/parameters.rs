@@ -1,16 +1,13 @@
-//! The parameter file. Its pattern chooses the method: this is the one place that lists them.
+//! A parameter file's pattern chooses the method: this is the one place that lists them.
 
-use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
+use orpheus_kernel::material::Noise;
+use tfhe::core_crypto::prelude::Seeder;
 
-use serde::Deserialize;
-use serde_json::Value;
-use tfhe::core_crypto::prelude::*;
-
-use crate::container::{PARAMETER_BYTES_LIMIT, Reader, Writer};
-use crate::error::{Error, Result};
-use crate::keys::{KeyShape, Noise, Secret};
+use crate::container::{Reader, Writer};
+use crate::error::{Result, refuse};
+use crate::keys::Secret;
 use crate::method::{Method, Monitor};
+use crate::parameter_file::File;
 use crate::{cbs, hippogryph};
 
 /// A parameter file that the engine can run.
@@ -91,122 +88,5 @@ impl Design {
             Self::Hippogryph(design) => Ok(Box::new(hippogryph::Hippogryph::read(design, reader)?)),
             Self::Cbs(design) => Ok(Box::new(cbs::CircuitBootstrapping::read(design, reader)?)),
         }
-    }
-}
-
-pub fn refuse(reason: impl ToString) -> Error {
-    Error::Parameters(reason.to_string())
-}
-
-pub fn check_key_bytes(bytes: usize) -> Result<()> {
-    if bytes > 8 << 30 {
-        return Err(refuse(
-            "their keys would take over 8 GiB, the engine's limit",
-        ));
-    }
-    Ok(())
-}
-
-/// The part of the file that configures the engine.
-#[derive(Deserialize)]
-pub struct File {
-    format: String,
-    version: u32,
-    pub pattern: String,
-    #[serde(default)]
-    pub arguments: BTreeMap<String, Value>,
-    values: BTreeMap<String, Value>,
-    noise: BTreeMap<String, Noise>,
-}
-
-impl File {
-    pub fn from_json(json: &str) -> Result<Self> {
-        if json.len() > PARAMETER_BYTES_LIMIT {
-            return Err(refuse("the file is over 1 MiB"));
-        }
-        let file: File = serde_json::from_str(json).map_err(refuse)?;
-        if file.format != "orpheus-parameters" || file.version != 1 {
-            return Err(refuse(
-                "only version 1 of the format orpheus-parameters is understood",
-            ));
-        }
-        Ok(file)
-    }
-
-    pub fn integer(&self, name: &str, range: RangeInclusive<usize>) -> Result<usize> {
-        let value = self.value(name)?;
-        let integer = value.as_u64().and_then(|v| usize::try_from(v).ok());
-        integer.filter(|v| range.contains(v)).ok_or_else(|| {
-            let (low, high) = range.into_inner();
-            refuse(format!(
-                "{name} is {value}, and must be an integer from {low} to {high}"
-            ))
-        })
-    }
-
-    pub fn power_of_two(&self, name: &str, range: RangeInclusive<usize>) -> Result<usize> {
-        let value = self.integer(name, range)?;
-        if !value.is_power_of_two() {
-            return Err(refuse(format!(
-                "{name} is {value}, and must be a power of two"
-            )));
-        }
-        Ok(value)
-    }
-
-    pub fn centered_switch(&self) -> Result<bool> {
-        match self.value("modulus_switch")?.as_str() {
-            Some("centered") => Ok(true),
-            Some("standard") => Ok(false),
-            _ => Err(refuse(
-                "modulus_switch must be \"centered\" or \"standard\"",
-            )),
-        }
-    }
-
-    /// Whether a choice is its second option. A file that does not state it means the first.
-    pub fn chooses(&self, name: &str, [implied, other]: [&str; 2]) -> Result<bool> {
-        match self.values.get(name) {
-            None => Ok(false),
-            Some(value) if value == implied || value == other => Ok(value == other),
-            Some(_) => Err(refuse(format!("{name} must be {implied:?} or {other:?}"))),
-        }
-    }
-
-    /// The gadget and the noise of a key whose words may have any of `widths` bits.
-    pub fn key(&self, name: &str, widths: &[u32]) -> Result<KeyShape> {
-        let noise = *self
-            .noise
-            .get(name)
-            .ok_or_else(|| refuse(format!("{name} has no noise")))?;
-        let bits = noise.log2_q();
-        if !widths.contains(&bits) {
-            return Err(refuse(format!(
-                "log2_q of {name} is {bits}, and must be in {widths:?}"
-            )));
-        }
-        if !noise.is_usable() {
-            return Err(refuse(format!(
-                "the noise of {name} must be from 1 to a quarter of q"
-            )));
-        }
-        let base_log = self.integer(&format!("{name}_base_log"), 1..=63)?;
-        let level = self.integer(&format!("{name}_level"), 1..=63)?;
-        if base_log * level >= bits as usize {
-            return Err(refuse(format!(
-                "{name}_base_log · {name}_level must be below {bits}"
-            )));
-        }
-        Ok(KeyShape {
-            base_log: DecompositionBaseLog(base_log),
-            level: DecompositionLevelCount(level),
-            noise,
-        })
-    }
-
-    fn value(&self, name: &str) -> Result<&Value> {
-        self.values
-            .get(name)
-            .ok_or_else(|| refuse(format!("the value {name} is missing")))
     }
 }

@@ -1,17 +1,18 @@
 //! Keys made of GLWE rows. Each matrix is stored as one section: the seed of its masks, its bodies.
 
-use orpheus_operators::material::Gadget;
-use orpheus_operators::ring::{Key, KeyShape, Purpose, Ring};
+use orpheus_kernel::key::{Key, KeyShape, Purpose};
+use orpheus_kernel::material::Noise;
+use orpheus_kernel::ring::Ring;
 use rayon::prelude::*;
 use tfhe::core_crypto::commons::generators::DeterministicSeeder;
 use tfhe::core_crypto::commons::math::random::Seed;
 use tfhe::core_crypto::prelude::*;
 
 use crate::container::{Reader, Writer};
-use crate::error::Result;
-use crate::keys::{Noise, Secret, read_seeded, write_seeded};
+use crate::error::{Result, refuse};
+use crate::keys::{Secret, read_seeded, write_seeded};
 use crate::method::{Monitor, proceed};
-use crate::parameters::{File, refuse};
+use crate::parameter_file::{File, StatedKey};
 
 /// How many matrices are encrypted between two chances to stop.
 const MATRICES_AT_ONCE: usize = 32;
@@ -25,9 +26,8 @@ pub struct RingKey {
 impl RingKey {
     /// The key that the file states under `name`.
     pub fn new(file: &File, name: &str, purpose: Purpose, ring: Ring) -> Result<Self> {
-        let stated = file.key(name, &[64])?;
-        let (base_log, level, noise) = (stated.base_log, stated.level, stated.noise);
-        let shape = KeyShape::new(purpose, ring, Gadget { base_log, level })
+        let StatedKey { gadget, noise, .. } = file.key(name, &[64])?;
+        let shape = KeyShape::new(purpose, ring, gadget)
             .map_err(|error| refuse(format!("{name}: {error}")))?;
         Ok(Self { shape, noise })
     }
@@ -112,7 +112,7 @@ impl RingKey {
 
     fn sizes(self) -> (GlweSize, PolynomialSize) {
         let ring = self.shape.ring();
-        (GlweSize(ring.rank() + 1), PolynomialSize(ring.degree()))
+        (ring.glwe_size(), ring.polynomial_size())
     }
 
     pub fn bytes(self) -> usize {

@@ -1,14 +1,16 @@
 //! The secrets and keys of circuit bootstrapping, under the names that `aes_cbs` gives them.
 
-use orpheus_operators::material::Gadget;
-use orpheus_operators::ring::{MOST_BASE_LOG, Purpose, Ring, slots};
+use orpheus_kernel::key::{MOST_BASE_LOG, Purpose};
+use orpheus_kernel::material::{Gadget, Noise};
+use orpheus_kernel::ring::Ring;
+use orpheus_kernel::steps::slots;
 use tfhe::core_crypto::prelude::Seeder;
 
 use crate::container::Writer;
-use crate::error::Result;
-use crate::keys::{Noise, Secret};
+use crate::error::{Result, refuse};
+use crate::keys::Secret;
 use crate::method::Monitor;
-use crate::parameters::{File, check_key_bytes, refuse};
+use crate::parameter_file::{File, check_key_bytes};
 use crate::ring_key::RingKey;
 
 /// The places of the secrets in the client's key.

@@ -2,8 +2,11 @@
 
 mod design;
 
-use orpheus_operators::modulus_switch;
-use orpheus_operators::ring::{Folded, Key, accumulator, look_up};
+use orpheus_kernel::key::Key;
+use orpheus_kernel::lookup::look_up;
+use orpheus_kernel::modulus_switch;
+use orpheus_kernel::ring::Folded;
+use orpheus_kernel::steps::accumulator;
 
 pub use design::Design;
 use design::{DATA, SHORT};

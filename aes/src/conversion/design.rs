@@ -1,11 +1,11 @@
 //! The conversion's secrets and keys, under the names that `patterns/to_uint8.py` gives them.
 
+use orpheus_kernel::ring::Ring;
 use serde_json::Value;
 use tfhe::shortint::AtomicPatternParameters;
 
-use crate::error::Result;
-use crate::keys::{KeyShape, Ring};
-use crate::parameters::{File, check_key_bytes, refuse};
+use crate::error::{Result, refuse};
+use crate::parameter_file::{File, StatedKey, check_key_bytes};
 
 const PATTERN: &str = "to_uint8";
 
@@ -21,8 +21,8 @@ pub struct Design {
     pub bit_ring: Ring,
     pub n: usize,
     pub centered_switch: bool,
-    pub ks: KeyShape,
-    pub pbs: KeyShape,
+    pub ks: StatedKey,
+    pub pbs: StatedKey,
 }
 
 impl Design {
@@ -43,25 +43,22 @@ impl Design {
                 ));
             }
         };
-        let ring = Ring {
-            rank: file.integer("k", 1..=64)?,
-            degree: file.power_of_two("N", 256..=65536)?,
-        };
-        let degree = file.power_of_two("bit_N", 64..=ring.degree)?;
-        let rank = ring.dimension() / degree;
+        let rank = file.integer("k", 1..=64)?;
+        let ring = Ring::new(rank, file.power_of_two("N", 256..=65536)?).map_err(refuse)?;
+        let bit_ring = file.subring("bit_N", ring)?;
         let design = Self {
             p,
             message_modulus,
             data_n: file.integer("data_n", 1..=65536)?,
             ring,
-            bit_ring: Ring { rank, degree },
+            bit_ring,
             n: file.integer("n", 1..=4096)?,
             centered_switch: file.centered_switch()?,
             ks: file.key("ks", &[32, 64])?,
             pbs: file.key("pbs", &[64])?,
         };
-        let ggsw_words = design.pbs.level.0 * (rank + 1).pow(2) * degree;
-        check_key_bytes(8 * design.n * (design.ks.level.0 * design.data_n + ggsw_words))?;
+        let ggsw_words = design.pbs.gadget.level.0 * (bit_ring.rank() + 1) * bit_ring.glwe_words();
+        check_key_bytes(8 * design.n * (design.ks.gadget.level.0 * design.data_n + ggsw_words))?;
         Ok(design)
     }
 
@@ -71,8 +68,8 @@ impl Design {
         let (rank, degree) = (target.glwe_dimension().0, target.polynomial_size().0);
         for (name, stated, found) in [
             ("in_dimension", self.data_n as u64, data_n as u64),
-            ("out_rank", self.ring.rank as u64, rank as u64),
-            ("out_degree", self.ring.degree as u64, degree as u64),
+            ("out_rank", self.ring.rank() as u64, rank as u64),
+            ("out_degree", self.ring.degree() as u64, degree as u64),
             ("message_modulus", self.message_modulus, message),
             ("p", self.p, message.saturating_mul(carry)),
         ] {
@@ -90,6 +87,6 @@ impl Design {
 
     /// Where each coefficient of the bit ring's secret lies in the tfhe-rs key's.
     pub fn places(&self) -> impl Iterator<Item = usize> + use<> {
-        self.ring.subring_places(self.bit_ring.degree)
+        self.ring.subring_places(self.bit_ring.degree())
     }
 }

@@ -6,6 +6,7 @@
 
 use std::io::{Read, Write};
 
+use orpheus_stock::keyswitch::KeyswitchKey;
 use rayon::prelude::*;
 use tfhe::core_crypto::prelude::*;
 use tfhe::integer::RadixCiphertext;
@@ -17,11 +18,13 @@ use tfhe::{FheUint8, FheUint8Id, Tag};
 use crate::byte::{Byte, HALF, Lwe, QUARTER};
 use crate::client::ClientKey;
 use crate::container::{KeySet, Reader, Writer};
-use crate::error::{Kind, Result};
-use crate::keys::{KeyswitchKey, Randomness, Secret, read_rotation_key, write_rotation_key};
+use crate::error::{Kind, Result, refuse};
+use crate::keys::{
+    Randomness, Secret, read_keyswitch_key, read_rotation_key, write_keyswitch_key,
+    write_rotation_key,
+};
 use crate::method::{Monitor, proceed};
-use crate::parameters::refuse;
-use crate::rotation::{rotate_constant, sample};
+use crate::rotation::{RotationKey, sample};
 use crate::stream::ByteReader;
 
 mod design;
@@ -42,7 +45,7 @@ pub struct ConversionKey {
     kind: AtomicPatternKind,
     tag: Tag,
     ks: KeyswitchKey,
-    pbs: FourierLweBootstrapKeyOwned,
+    pbs: RotationKey,
 }
 
 impl ConversionKey {
@@ -84,7 +87,7 @@ impl ConversionKey {
         writer.write(&[kind as u32, tag.len() as u32])?;
         writer.write(tag)?;
         writer.end_section()?;
-        KeyswitchKey::write(design.ks, (data, &short), seeder, &mut writer)?;
+        write_keyswitch_key(design.ks, (data, &short), seeder, &mut writer)?;
         write_rotation_key(design.pbs, (&short, &view), ring, seeder, &mut writer)
     }
 
@@ -95,7 +98,7 @@ impl ConversionKey {
         let (mut tag, length) = (Tag::default(), reader.count(TAG_BYTES_LIMIT)?);
         tag.set_data(&reader.read(length)?);
         reader.end_section()?;
-        let ks = KeyswitchKey::read(design.ks, (design.data_n, design.n), &mut reader)?;
+        let ks = read_keyswitch_key(design.ks, (design.data_n, design.n), &mut reader)?;
         let pbs = read_rotation_key(design.pbs, design.n, design.bit_ring, &mut reader)?;
         reader.end()?;
         Ok(Self {
@@ -157,19 +160,19 @@ impl ConversionKey {
 
     fn uint8(&self, byte: &Byte) -> FheUint8 {
         let bits_a_block = self.design.message_modulus.ilog2() as usize;
-        let blocks = byte.0.chunks(bits_a_block).map(|bits| self.block(bits));
+        let signs = self.signs(byte, bits_a_block);
+        let blocks = signs.chunks(bits_a_block).map(|signs| self.block(signs));
         let radix = RadixCiphertext::from(blocks.collect::<Vec<_>>());
         FheUint8::from_raw_parts(radix, FheUint8Id, self.tag.clone(), Default::default())
     }
 
-    fn block(&self, bits: &[Lwe]) -> Ciphertext {
+    fn block(&self, signs: &[Lwe]) -> Ciphertext {
         let (message, p) = (self.design.message_modulus, self.design.p);
-        let (half_step, dimension) = (HALF / p / 2, self.design.ring.dimension());
-        // Bit i gives ∓2^i half steps, and the constant brings the sum up to 0 or 2^i steps each.
+        let dimension = self.design.ring.dimension();
+        // The constant brings each bit's ∓2^i half steps up to 0 or 2^i steps.
         let mut words = vec![0; dimension + 1];
-        words[dimension] = (message - 1) * half_step;
-        for (i, bit) in bits.iter().enumerate() {
-            let term = self.sign(bit, half_step << i);
+        words[dimension] = (message - 1) * self.half_step();
+        for term in signs {
             for (place, &word) in self.design.places().chain([dimension]).zip(term.as_ref()) {
                 words[place] = words[place].wrapping_add(word);
             }
@@ -184,20 +187,21 @@ impl ConversionKey {
         )
     }
 
-    /// −`size` for a 0 and +`size` for a 1, under the bit ring's secret.
-    fn sign(&self, bit: &Lwe, size: u64) -> Lwe {
-        let mut short = self.ks.switch(bit);
-        // A bit moves by 1/4, to the middle of the half turn that a constant accumulator holds.
-        lwe_ciphertext_plaintext_add_assign(&mut short, Plaintext(QUARTER));
-        let log = self
-            .pbs
-            .polynomial_size()
-            .to_blind_rotation_input_modulus_log();
-        let switched = if self.design.centered_switch {
-            lwe_ciphertext_centered_binary_modulus_switch(short, log)
-        } else {
-            lwe_ciphertext_modulus_switch(short, log)
+    /// For bit i of a block, −2^i half steps if it is 0 and +2^i if it is 1, under the bit ring's
+    /// secret.
+    fn signs(&self, byte: &Byte, bits_a_block: usize) -> Vec<Lwe> {
+        let weighted = |(i, bit): (usize, &Lwe)| {
+            let (short, centered) = (self.ks.switch(bit.as_ref()), self.design.centered_switch);
+            // A bit moves by 1/4, to the middle of the half turn that a constant accumulator holds.
+            let switched = self.pbs.switch_modulus(short, QUARTER, centered);
+            let size = self.half_step() << (i % bits_a_block);
+            (switched, self.pbs.constant(size.wrapping_neg()))
         };
-        sample(&rotate_constant(&self.pbs, &switched, size.wrapping_neg()))
+        let pairs: Vec<_> = byte.0.iter().enumerate().map(weighted).collect();
+        self.pbs.rotate(&pairs).iter().map(sample).collect()
+    }
+
+    fn half_step(&self) -> u64 {
+        HALF / self.design.p / 2
     }
 }

@@ -1,14 +1,18 @@
 //! Hippogryph's secrets and keys, under the names that `patterns/hippogryph.py` gives them.
 
-use tfhe::core_crypto::prelude::*;
+use orpheus_kernel::material::Noise;
+use orpheus_kernel::ring::Ring;
+use tfhe::core_crypto::prelude::Seeder;
 
-use super::P;
 use super::steps::{KeyswitchDesign, PackingDesign};
 use crate::container::Writer;
-use crate::error::Result;
-use crate::keys::{KeyShape, Noise, Ring, Secret, write_rotation_key};
+use crate::error::{Result, refuse};
+use crate::keys::{Secret, write_rotation_key};
 use crate::method::{Monitor, proceed};
-use crate::parameters::{File, check_key_bytes, refuse};
+use crate::parameter_file::{File, StatedKey, check_key_bytes};
+
+/// The least odd modulus that holds a nibble.
+pub const P: u64 = 17;
 
 /// The places of the secrets in the client's key.
 pub const DATA: usize = 0;
@@ -24,10 +28,11 @@ pub struct Design {
     pub n: usize,
     pub centered_switch: bool,
     pub bit_ks: KeyswitchDesign,
-    pub bit_pbs: KeyShape,
+    pub bit_pbs: StatedKey,
     pub ks: KeyswitchDesign,
-    pub pbs: KeyShape,
-    pub tree_pbs: KeyShape,
+    pub pbs: StatedKey,
+    pub tree_pbs: StatedKey,
+    pbs_noises_agree: bool,
     pub packing: PackingDesign,
 }
 
@@ -39,17 +44,10 @@ impl Design {
             )));
         }
         let rank = file.integer("k", 1..=16)?;
-        let ring = Ring {
-            rank,
-            degree: file.power_of_two("N", 128..=16384)?,
-        };
-        let bit_degree = file.power_of_two("bit_N", 64..=ring.degree)?;
+        let ring = Ring::new(rank, file.power_of_two("N", 128..=16384)?).map_err(refuse)?;
         let design = Self {
             ring,
-            bit_ring: Ring {
-                rank: ring.dimension() / bit_degree,
-                degree: bit_degree,
-            },
+            bit_ring: file.subring("bit_N", ring)?,
             bit_n: file.integer("bit_n", 1..=4096)?,
             n: file.integer("n", 1..=4096)?,
             centered_switch: file.centered_switch()?,
@@ -58,6 +56,7 @@ impl Design {
             ks: KeyswitchDesign::new(file, "ks", ring, ("n", "lwe_N"))?,
             pbs: file.key("pbs", &[64])?,
             tree_pbs: file.key("tree_pbs", &[64])?,
+            pbs_noises_agree: file.same_noise("pbs", "tree_pbs"),
             packing: PackingDesign::new(file, ring)?,
         };
         check_key_bytes(design.key_bytes())?;
@@ -65,12 +64,12 @@ impl Design {
     }
 
     fn key_bytes(&self) -> usize {
-        let ggsw = |ring: Ring| 8 * (ring.rank + 1).pow(2) * ring.degree;
+        let ggsw = |ring: Ring| 8 * (ring.rank() + 1).pow(2) * ring.degree();
         self.bit_ks.bytes()
             + self.ks.bytes()
             + self.packing.bytes()
-            + self.bit_n * self.bit_pbs.level.0 * ggsw(self.bit_ring)
-            + self.n * (self.pbs.level.0 + self.tree_pbs.level.0) * ggsw(self.ring)
+            + self.bit_n * self.bit_pbs.gadget.level.0 * ggsw(self.bit_ring)
+            + self.n * (self.pbs.gadget.level.0 + self.tree_pbs.gadget.level.0) * ggsw(self.ring)
     }
 
     pub fn secret_dimensions(&self) -> Vec<usize> {
@@ -86,12 +85,12 @@ impl Design {
     /// ring takes every r-th coefficient of one of the ring, so that its samples are projections
     /// of the ring's and rest on the same assumption.
     pub fn bit_ring_places(&self) -> impl Iterator<Item = usize> + use<> {
-        self.ring.subring_places(self.bit_ring.degree)
+        self.ring.subring_places(self.bit_ring.degree())
     }
 
     /// One key serves all three kinds of nibble rotation when the file gives them one shape.
     pub fn has_tree_key(&self) -> bool {
-        self.tree_pbs != self.pbs
+        self.tree_pbs.gadget != self.pbs.gadget || !self.pbs_noises_agree
     }
 
     pub fn write_keys(

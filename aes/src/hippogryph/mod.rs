@@ -4,25 +4,22 @@
 mod design;
 mod steps;
 
-use orpheus_operators::multi_value::MultiValue;
-use orpheus_operators::windows::{Windows, torus};
+use orpheus_kernel::multi_value::MultiValue;
+use orpheus_kernel::windows::{Windows, torus};
 use rayon::prelude::*;
 use tfhe::core_crypto::prelude::*;
 
 pub use design::Design;
-use design::{BIT, DATA, NIBBLE};
+use design::{BIT, DATA, NIBBLE, P};
 use steps::{Keyswitch, Packing};
 
-use crate::byte::{Byte, Lwe, QUARTER};
+use crate::byte::{Byte, HALF, Lwe, QUARTER};
 use crate::container::Reader;
 use crate::error::Result;
 use crate::field::sbox;
 use crate::keys::read_rotation_key;
 use crate::method::{Method, Monitor, Probe};
-use crate::rotation::{Glwe, Switched, rotate_constant, sample};
-
-/// The least odd modulus that holds a nibble.
-const P: u64 = 17;
+use crate::rotation::{Glwe, RotationKey, Switched, sample};
 
 /// A point where a ciphertext enters a rotation, and so where a bootstrap can fail.
 #[derive(Clone, Copy)]
@@ -36,9 +33,9 @@ pub struct Hippogryph {
     design: Design,
     bit_ks: Keyswitch,
     ks: Keyswitch,
-    bit_pbs: FourierLweBootstrapKeyOwned,
-    pbs: FourierLweBootstrapKeyOwned,
-    tree_pbs: Option<FourierLweBootstrapKeyOwned>,
+    bit_pbs: RotationKey,
+    pbs: RotationKey,
+    tree_pbs: Option<RotationKey>,
     packing: Packing,
     windows: Windows,
     /// For each output nibble and each value of the high nibble, a table of the low nibble.
@@ -55,7 +52,7 @@ impl Hippogryph {
             n,
             ..
         } = *design;
-        let windows = Windows::new(P as usize, ring.degree, design.centered_switch)
+        let windows = Windows::new(P as usize, ring.degree(), design.centered_switch)
             .expect("the design's least degree holds 17 windows");
         let row = |row: u8| {
             let entry = |low| sbox(row % 16 * 16 + low) >> (row / 16 * 4) & 15;
@@ -82,21 +79,23 @@ impl Hippogryph {
         })
     }
 
-    /// Four bits at 1/2 become one nibble modulo 17.
-    fn recompose(&self, bits: &[Lwe], monitor: &dyn Monitor) -> Lwe {
-        // A constant accumulator gives ∓2^i/2 for bit i; the halves add up to 15/2.
+    /// A byte's bits at 1/2 become its two nibbles modulo 17, the low one first.
+    fn recompose(&self, byte: &Byte, monitor: &dyn Monitor) -> Vec<Lwe> {
+        // A constant accumulator gives ∓2^i/2 for bit i of a nibble.
         let weighted = |(i, bit): (usize, &Lwe)| {
-            let switched = self.enter(bit, Entry::Bit, monitor);
-            sample(&rotate_constant(
-                &self.bit_pbs,
-                &switched,
-                torus(-(1 << i), 2 * P),
-            ))
+            let accumulator = self.bit_pbs.constant(torus(-(1 << (i % 4)), 2 * P));
+            (self.enter(bit, Entry::Bit, monitor), accumulator)
         };
-        let terms: Vec<Lwe> = bits.par_iter().enumerate().map(weighted).collect();
+        let pairs: Vec<_> = byte.0.par_iter().enumerate().map(weighted).collect();
+        let terms: Vec<Lwe> = self.bit_pbs.rotate(&pairs).iter().map(sample).collect();
+        terms.chunks(4).map(|terms| self.nibble(terms)).collect()
+    }
+
+    /// The sum of four weighted bits, under the data secret. Their halves add up to 15/2.
+    fn nibble(&self, terms: &[Lwe]) -> Lwe {
         let mut nibble = Lwe::new(0, terms[0].lwe_size(), CiphertextModulus::new_native());
         *nibble.get_mut_body().data = torus(15, 2 * P);
-        for term in &terms {
+        for term in terms {
             let places = self
                 .design
                 .bit_ring_places()
@@ -110,21 +109,31 @@ impl Hippogryph {
 
     /// The low nibble picks a column of the S-box, which is packed into one accumulator for each
     /// output nibble.
-    fn columns(&self, low: &Switched) -> Vec<Glwe> {
+    fn columns(&self, low: Switched) -> Vec<Glwe> {
         let key = self.tree_pbs.as_ref().unwrap_or(&self.pbs);
-        let rotated = rotate_constant(key, low, self.sbox_rows.accumulator_constant());
-        let entries = self.sbox_rows.extract(rotated.as_view());
+        let accumulator = key.constant(self.sbox_rows.accumulator_constant());
+        let rotated = key.rotate(&[(low, accumulator)]);
+        let entries = self.sbox_rows.extract(rotated[0].as_view());
         self.packing
             .pack(&self.windows, &[&entries[..16], &entries[16..]])
     }
 
-    /// The high nibble picks an entry of the column, which is split into four bits at 1/2.
-    fn decompose(&self, mut column: Glwe, high: &Switched, monitor: &dyn Monitor) -> Vec<Lwe> {
-        blind_rotate_assign(high, &mut column, &self.pbs);
-        let switched = self.enter(&sample(&column), Entry::Decomposer, monitor);
-        let constant = self.nibble_bits.accumulator_constant();
-        self.nibble_bits
-            .extract(rotate_constant(&self.pbs, &switched, constant).as_view())
+    /// The high nibble picks an entry of each column, which is split into four bits at 1/2.
+    fn decompose(&self, columns: Vec<Glwe>, high: &Switched, monitor: &dyn Monitor) -> Byte {
+        let pairs: Vec<_> = columns
+            .into_iter()
+            .map(|glwe| (high.clone(), glwe))
+            .collect();
+        let picked = |column: &Glwe| {
+            let accumulator = self.pbs.constant(self.nibble_bits.accumulator_constant());
+            (
+                self.enter(&sample(column), Entry::Decomposer, monitor),
+                accumulator,
+            )
+        };
+        let pairs: Vec<_> = self.pbs.rotate(&pairs).par_iter().map(picked).collect();
+        let bits = |rotated: &Glwe| self.nibble_bits.extract(rotated.as_view());
+        Byte(self.pbs.rotate(&pairs).iter().flat_map(bits).collect())
     }
 
     /// Keyswitch and modulus switch.
@@ -135,9 +144,9 @@ impl Hippogryph {
             Entry::Decomposer => ("substituted", "decomposer"),
         };
         // A bit moves by 1/4, to the middle of the half turn that a constant accumulator holds.
-        let (key, secret, ring, modulus, shift) = match entry {
-            Entry::Bit => (&self.bit_ks, BIT, self.design.bit_ring, 2, QUARTER),
-            _ => (&self.ks, NIBBLE, self.design.ring, P, 0),
+        let (ks, secret, pbs, modulus, shift) = match entry {
+            Entry::Bit => (&self.bit_ks, BIT, &self.bit_pbs, 2, QUARTER),
+            _ => (&self.ks, NIBBLE, &self.pbs, P, 0),
         };
         monitor.probe(Probe {
             name: before,
@@ -146,24 +155,15 @@ impl Hippogryph {
             modulus,
             offset: 0,
         });
-        let mut short = key.switch(input);
-        lwe_ciphertext_plaintext_add_assign(&mut short, Plaintext(shift));
-
-        let log = ring.size().to_blind_rotation_input_modulus_log();
-        let (switched, mean): (Switched, u64) = if self.design.centered_switch {
-            let half_step = 1u64 << (63 - log.0);
-            (
-                lwe_ciphertext_centered_binary_modulus_switch(short, log),
-                half_step.wrapping_neg(),
-            )
+        let centered = self.design.centered_switch;
+        let switched = pbs.switch_modulus(ks.switch(input), shift, centered);
+        // The centered switch sits half a step low by design.
+        let half_step = if centered {
+            HALF >> pbs.log2_modulus()
         } else {
-            (lwe_ciphertext_modulus_switch(short, log), 0)
+            0
         };
-        let words = switched
-            .mask()
-            .chain([switched.body()])
-            .map(|w| (w as u64) << (64 - log.0));
-        let (words, offset) = (&words.collect::<Vec<_>>(), shift.wrapping_add(mean));
+        let (words, offset) = (&switched, shift.wrapping_sub(half_step));
         monitor.probe(Probe {
             name,
             secret,
@@ -177,14 +177,11 @@ impl Hippogryph {
 
 impl Method for Hippogryph {
     fn substitute(&self, byte: &Byte, monitor: &dyn Monitor) -> Byte {
-        let nibble = |bits| self.enter(&self.recompose(bits, monitor), Entry::Tree, monitor);
+        let nibbles = self.recompose(byte, monitor);
         let (columns, high) = rayon::join(
-            || self.columns(&nibble(&byte.0[..4])),
-            || nibble(&byte.0[4..]),
+            || self.columns(self.enter(&nibbles[0], Entry::Tree, monitor)),
+            || self.enter(&nibbles[1], Entry::Tree, monitor),
         );
-        let bits = columns
-            .into_par_iter()
-            .map(|column| self.decompose(column, &high, monitor));
-        Byte(bits.collect::<Vec<_>>().concat())
+        self.decompose(columns, &high, monitor)
     }
 }

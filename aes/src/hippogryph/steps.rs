@@ -1,29 +1,33 @@
 //! The two steps that a parameter file chooses a way for: the keyswitch and the packing.
 
-use orpheus_operators::packing::PackingKey;
-use orpheus_operators::ring::{self, Purpose};
-use orpheus_operators::windows::Windows;
+use orpheus_kernel::key::{Key, Purpose};
+use orpheus_kernel::packing::PackingKey;
+use orpheus_kernel::ring::Ring;
+use orpheus_kernel::windows::Windows;
+use orpheus_stock::keyswitch::KeyswitchKey;
 use tfhe::core_crypto::prelude::*;
 
 use crate::byte::Lwe;
 use crate::container::{Reader, Writer};
 use crate::error::Result;
-use crate::keys::{KeyShape, KeyswitchKey, Ring, Secret, read_packing_key, write_packing_key};
+use crate::keys::{
+    Secret, read_keyswitch_key, read_packing_key, write_keyswitch_key, write_packing_key,
+};
 use crate::method::Monitor;
-use crate::parameters::{File, refuse};
+use crate::parameter_file::{File, StatedKey};
 use crate::ring_key::RingKey;
 use crate::rotation::Glwe;
 
 #[derive(Clone, Copy)]
 pub enum KeyswitchDesign {
     /// With the dimensions of its two secrets.
-    Lwe(KeyShape, (usize, usize)),
+    Lwe(StatedKey, (usize, usize)),
     Ring(RingKey),
 }
 
 pub enum Keyswitch {
     Lwe(KeyswitchKey),
-    Ring(ring::Key),
+    Ring(Key),
 }
 
 impl KeyswitchDesign {
@@ -39,7 +43,7 @@ impl KeyswitchDesign {
 
     pub fn bytes(self) -> usize {
         match self {
-            Self::Lwe(shape, (source, target)) => 8 * source * shape.level.0 * target,
+            Self::Lwe(stated, (source, target)) => 8 * source * stated.gadget.level.0 * target,
             Self::Ring(key) => key.bytes(),
         }
     }
@@ -52,45 +56,44 @@ impl KeyswitchDesign {
         monitor: &dyn Monitor,
     ) -> Result<()> {
         match self {
-            Self::Lwe(shape, _) => KeyswitchKey::write(shape, secrets, seeder, writer),
+            Self::Lwe(stated, _) => write_keyswitch_key(stated, secrets, seeder, writer),
             Self::Ring(key) => key.write(secrets, seeder, writer, monitor),
         }
     }
 
     pub fn read(self, reader: &mut Reader<'_>) -> Result<Keyswitch> {
         match self {
-            Self::Lwe(shape, sizes) => KeyswitchKey::read(shape, sizes, reader).map(Keyswitch::Lwe),
+            Self::Lwe(stated, sizes) => {
+                read_keyswitch_key(stated, sizes, reader).map(Keyswitch::Lwe)
+            }
             Self::Ring(key) => key.read(reader).map(Keyswitch::Ring),
         }
     }
 }
 
 impl Keyswitch {
-    pub fn switch(&self, input: &Lwe) -> Lwe {
+    pub fn switch(&self, input: &Lwe) -> Vec<u64> {
         match self {
-            Self::Lwe(key) => key.switch(input),
-            Self::Ring(key) => {
-                Lwe::from_container(key.keyswitch(input.as_ref()), input.ciphertext_modulus())
-            }
+            Self::Lwe(key) => key.switch(input.as_ref()),
+            Self::Ring(key) => key.keyswitch(input.as_ref()),
         }
     }
 }
 
 #[derive(Clone, Copy)]
 pub enum PackingDesign {
-    Keyswitch(KeyShape, Ring),
+    Keyswitch(StatedKey, Ring),
     Automorphisms(RingKey),
 }
 
 pub enum Packing {
     Keyswitch(PackingKey),
-    Automorphisms(ring::Key),
+    Automorphisms(Key),
 }
 
 impl PackingDesign {
     pub fn new(file: &File, ring: Ring) -> Result<Self> {
         if file.chooses("packing", ["keyswitch", "automorphisms"])? {
-            let ring = ring::Ring::new(ring.rank, ring.degree).map_err(refuse)?;
             return RingKey::new(file, "packing", Purpose::Trace, ring).map(Self::Automorphisms);
         }
         Ok(Self::Keyswitch(file.key("packing", &[64])?, ring))
@@ -98,8 +101,8 @@ impl PackingDesign {
 
     pub fn bytes(self) -> usize {
         match self {
-            Self::Keyswitch(shape, ring) => {
-                8 * ring.dimension() * shape.level.0 * (ring.rank + 1) * ring.degree
+            Self::Keyswitch(stated, ring) => {
+                8 * ring.dimension() * stated.gadget.level.0 * ring.glwe_words()
             }
             Self::Automorphisms(key) => key.bytes(),
         }
@@ -113,15 +116,17 @@ impl PackingDesign {
         monitor: &dyn Monitor,
     ) -> Result<()> {
         match self {
-            Self::Keyswitch(shape, ring) => write_packing_key(shape, secret, ring, seeder, writer),
+            Self::Keyswitch(stated, ring) => {
+                write_packing_key(stated, secret, ring, seeder, writer)
+            }
             Self::Automorphisms(key) => key.write((secret, secret), seeder, writer, monitor),
         }
     }
 
     pub fn read(self, reader: &mut Reader<'_>) -> Result<Packing> {
         match self {
-            Self::Keyswitch(shape, ring) => {
-                read_packing_key(shape, ring, reader).map(Packing::Keyswitch)
+            Self::Keyswitch(stated, ring) => {
+                read_packing_key(stated, ring, reader).map(Packing::Keyswitch)
             }
             Self::Automorphisms(key) => key.read(reader).map(Packing::Automorphisms),
         }

@@ -6,7 +6,7 @@ use tfhe::shortint::atomic_pattern::AtomicPatternServerKey;
 use tfhe::shortint::server_key::ShortintBootstrappingKey;
 use tfhe::{FheBool, FheInt, FheIntId, FheUint, FheUintId, shortint};
 
-use super::Message;
+use super::messages::Message;
 
 /// One LWE or GLWE ciphertext as the format stores it.
 pub struct Sample {

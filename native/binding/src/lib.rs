@@ -1,0 +1,27 @@
+//! The Python module `orpheus._native`; `orpheus/_native.pyi` lists what it holds.
+
+use pyo3::prelude::*;
+
+mod aes;
+mod aes_job;
+mod conversion;
+mod convert;
+mod knapsack;
+mod operators;
+mod ring;
+mod shortint;
+mod tree;
+
+#[pymodule]
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("TFHE_VERSION", env!("TFHE_VERSION"))?;
+    module.add("KERNEL_REVISION", orpheus_kernel::KERNEL_REVISION)?;
+    aes::register(module)?;
+    conversion::register(module)?;
+    knapsack::register(module)?;
+    operators::register(module)?;
+    ring::register(module)?;
+    shortint::register(module)?;
+    tree::register(module)?;
+    Ok(())
+}

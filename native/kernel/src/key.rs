@@ -1,0 +1,256 @@
+//! The four keys made of GLWE rows: what each encrypts, and its Fourier form.
+
+use tfhe::core_crypto::algorithms::polynomial_algorithms::polynomial_wrapping_mul;
+use tfhe::core_crypto::prelude::*;
+
+use crate::ensure;
+use crate::error::Error;
+use crate::material::{Gadget, Recipe, fill_in_pieces, generator, scrambled};
+use crate::product::{Matrix, Multiplier};
+use crate::ring::{Ring, invert_variable, monomial};
+
+pub use crate::product::MOST_BASE_LOG;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// One matrix, from an LWE secret of this dimension cut into polynomials.
+    Keyswitch { source: usize },
+    /// A GGSW for each bit of an LWE secret of this dimension.
+    Rotation { source: usize },
+    /// A keyswitch back from each automorphism X → X^(2^i + 1), i from 1 to log2 N.
+    Trace,
+    /// A GGSW of each polynomial of the secret, negated.
+    SchemeSwitch,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct KeyShape {
+    pub(crate) purpose: Purpose,
+    pub(crate) ring: Ring,
+    pub(crate) gadget: Gadget,
+}
+
+impl KeyShape {
+    pub fn new(purpose: Purpose, ring: Ring, gadget: Gadget) -> Result<Self, Error> {
+        check_gadget(gadget)?;
+        let shape = Self {
+            purpose,
+            ring,
+            gadget,
+        };
+        ensure!(shape.source() > 0, "a key needs a source secret");
+        if let Purpose::Keyswitch { source } = purpose {
+            ensure!(
+                source.is_multiple_of(ring.degree()),
+                "the degree {} of a ring keyswitch must divide its source's dimension {source}",
+                ring.degree()
+            );
+        }
+        Ok(shape)
+    }
+
+    pub fn purpose(self) -> Purpose {
+        self.purpose
+    }
+
+    pub fn ring(self) -> Ring {
+        self.ring
+    }
+
+    pub fn gadget(self) -> Gadget {
+        self.gadget
+    }
+
+    /// The dimension of the secret that the key encrypts.
+    pub fn source(self) -> usize {
+        match self.purpose {
+            Purpose::Keyswitch { source } | Purpose::Rotation { source } => source,
+            Purpose::Trace | Purpose::SchemeSwitch => self.ring.dimension(),
+        }
+    }
+
+    pub fn matrices(self) -> usize {
+        match self.purpose {
+            Purpose::Keyswitch { .. } => 1,
+            Purpose::Rotation { source } => source,
+            Purpose::Trace => self.ring.degree().ilog2() as usize,
+            Purpose::SchemeSwitch => self.ring.rank(),
+        }
+    }
+
+    /// The GLWE ciphertexts of one matrix.
+    pub fn rows(self) -> usize {
+        let inputs = match self.purpose {
+            Purpose::Keyswitch { source } => source / self.ring.degree(),
+            Purpose::Trace => self.ring.rank(),
+            Purpose::Rotation { .. } | Purpose::SchemeSwitch => self.ring.rank() + 1,
+        };
+        inputs * self.gadget.level.0
+    }
+
+    /// What the rows of one matrix encrypt, given the key's two secrets.
+    pub fn plaintexts(self, matrix: usize, source: &[u64], target: &[u64]) -> Vec<u64> {
+        let degree = self.ring.degree();
+        let negated = |bits: &[u64]| bits.iter().map(|bit| bit.wrapping_neg()).collect();
+        // What each polynomial of a ciphertext is multiplied by in its phase: −S_i, then 1.
+        let phase_factors = || {
+            let mut factors: Vec<u64> = negated(target);
+            factors.extend((0..degree).map(|j| u64::from(j == 0)));
+            factors
+        };
+        let messages: Vec<u64> = match self.purpose {
+            Purpose::Keyswitch { .. } => {
+                let mut messages: Vec<u64> = negated(source);
+                messages.chunks_mut(degree).for_each(invert_variable);
+                messages
+            }
+            Purpose::Rotation { .. } => {
+                let factors = phase_factors().into_iter();
+                factors.map(|f| f.wrapping_mul(source[matrix])).collect()
+            }
+            Purpose::Trace => {
+                let mut messages = vec![0; target.len()];
+                for (index, &bit) in target.iter().enumerate() {
+                    let (place, flips) = monomial(index % degree * power(matrix), degree);
+                    messages[index / degree * degree + place] =
+                        if flips { bit } else { bit.wrapping_neg() };
+                }
+                messages
+            }
+            Purpose::SchemeSwitch => {
+                let factors = phase_factors();
+                let own = Polynomial::from_container(&factors[matrix * degree..][..degree]);
+                let mut messages = vec![0; factors.len()];
+                for (message, factor) in messages.chunks_mut(degree).zip(factors.chunks(degree)) {
+                    let factor = Polynomial::from_container(factor);
+                    polynomial_wrapping_mul(
+                        &mut Polynomial::from_container(message),
+                        &factor,
+                        &own,
+                    );
+                }
+                messages
+            }
+        };
+        let mut plaintexts = Vec::with_capacity(self.rows() * degree);
+        for message in messages.chunks(degree) {
+            for level in 1..=self.gadget.level.0 {
+                let shift = 64 - level * self.gadget.base_log.0;
+                plaintexts.extend(message.iter().map(|word| word << shift));
+            }
+        }
+        plaintexts
+    }
+}
+
+/// The automorphism of the trace's step: X → X^power.
+pub(crate) fn power(step: usize) -> usize {
+    (2 << step) + 1
+}
+
+pub(crate) fn check_gadget(gadget: Gadget) -> Result<(), Error> {
+    let base_log = gadget.base_log.0;
+    ensure!(
+        base_log <= MOST_BASE_LOG,
+        "base_log is {base_log}, and a ring product takes at most {MOST_BASE_LOG}"
+    );
+    Gadget::new(base_log, gadget.level.0, 63).map(drop)
+}
+
+/// A key in the Fourier domain.
+pub struct Key {
+    pub(crate) shape: KeyShape,
+    pub(crate) matrices: Vec<Matrix>,
+}
+
+impl Key {
+    /// A key whose matrices `rows` gives by index, each as GLWE ciphertexts modulo 2^64.
+    ///
+    /// # Panics
+    /// If a matrix has another size than the shape's.
+    pub fn from_rows(
+        shape: KeyShape,
+        go_on: &mut dyn FnMut() -> bool,
+        rows: &(dyn Fn(usize) -> Vec<u64> + Sync),
+    ) -> Result<Self, Error> {
+        let (ring, words) = (shape.ring, shape.rows() * shape.ring.glwe_words());
+        let mut matrices: Vec<Option<Matrix>> = (0..shape.matrices()).map(|_| None).collect();
+        for (round, part) in matrices.chunks_mut(MATRICES_AT_ONCE).enumerate() {
+            fill_in_pieces(part, 1, go_on, |index, slot| {
+                let glwes = rows(round * MATRICES_AT_ONCE + index);
+                assert_eq!(glwes.len(), words);
+                slot[0] = Some(Multiplier::new(ring).matrix(shape.gadget, &ring.fold(&glwes)));
+            })?;
+        }
+        let matrices = matrices.into_iter().flatten().collect();
+        Ok(Self { shape, matrices })
+    }
+
+    /// A key for measurements, made from a seed or blank.
+    pub fn new(
+        shape: KeyShape,
+        recipe: Option<&Recipe>,
+        go_on: &mut dyn FnMut() -> bool,
+    ) -> Result<Self, Error> {
+        let (ring, words) = (shape.ring, shape.rows() * shape.ring.glwe_words());
+        let Some(recipe) = recipe else {
+            let blank = |matrix| (0..words).map(|i| scrambled(matrix * words + i)).collect();
+            return Self::from_rows(shape, go_on, &blank);
+        };
+        recipe.check(shape.source(), ring.dimension(), 64)?;
+        Self::from_rows(shape, go_on, &|matrix| {
+            let degree = ring.polynomial_size();
+            let plaintexts = shape.plaintexts(matrix, recipe.source, recipe.target);
+            let mut glwes = GlweCiphertextList::from_container(
+                vec![0; words],
+                ring.glwe_size(),
+                degree,
+                CiphertextModulus::new_native(),
+            );
+            encrypt_glwe_ciphertext_list(
+                &GlweSecretKey::from_container(recipe.target, degree),
+                &mut glwes,
+                &PlaintextList::from_container(plaintexts),
+                recipe.noise.distribution::<u64>(),
+                &mut generator(recipe.seed, matrix),
+            );
+            glwes.into_container()
+        })
+    }
+
+    /// The rotation key that tfhe-rs has generated, modulo 2^64.
+    pub fn from_bootstrap_key(key: &LweBootstrapKeyOwned<u64>) -> Result<Self, Error> {
+        ensure!(
+            key.ciphertext_modulus().is_native_modulus(),
+            "the kernel rotates modulo 2^64"
+        );
+        let ring = Ring::new(key.glwe_size().0 - 1, key.polynomial_size().0)?;
+        let gadget = Gadget {
+            base_log: key.decomposition_base_log(),
+            level: key.decomposition_level_count(),
+        };
+        let source = key.input_lwe_dimension().0;
+        let shape = KeyShape::new(Purpose::Rotation { source }, ring, gadget)?;
+        let (glwe, inputs) = (ring.glwe_words(), ring.rank() + 1);
+        let ggsw_words = shape.rows() * glwe;
+        // The rows encrypt what ours do, signs included. But tfhe-rs lists them by level, finest
+        // first, and we by input polynomial, coarsest level first.
+        Self::from_rows(shape, &mut || true, &|bit| {
+            let ggsw = &key.as_ref()[bit * ggsw_words..][..ggsw_words];
+            let mut rows = Vec::with_capacity(ggsw_words);
+            for input in 0..inputs {
+                for level in ggsw.chunks(inputs * glwe).rev() {
+                    rows.extend_from_slice(&level[input * glwe..][..glwe]);
+                }
+            }
+            rows
+        })
+    }
+
+    pub fn shape(&self) -> KeyShape {
+        self.shape
+    }
+}
+
+/// How many matrices are made between two chances to stop.
+const MATRICES_AT_ONCE: usize = 32;

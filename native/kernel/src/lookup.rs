@@ -1,0 +1,69 @@
+//! Reading clear tables of bits with CMuxes, at an index whose bits are GGSW ciphertexts.
+
+use crate::batch::batch_len;
+use crate::ensure;
+use crate::error::Error;
+use crate::key::check_gadget;
+use crate::material::Gadget;
+use crate::product::MissedDigits::HalfAddedBack;
+use crate::product::{Matrix, Multiplier};
+use crate::ring::{Folded, Ring};
+
+/// Whether [`look_up`] takes these tables with an index of this many bits.
+pub fn check_look_up(gadget: Gadget, bits: usize, tables: &[u64]) -> Result<(), Error> {
+    check_gadget(gadget)?;
+    ensure!((1..=24).contains(&bits), "an index has 1 to 24 bits");
+    ensure!(batch_len(tables, 1 << bits)? > 0, "there is no table");
+    Ok(())
+}
+
+/// An LWE ciphertext of each table's entry. The index's least significant bit comes first, and
+/// the tables lie one after another, as words of the torus.
+///
+/// Every table has an accumulator of its own, so that the outputs' noises are uncorrelated.
+///
+/// # Panics
+/// If a GGSW of the index has another ring or gadget.
+pub fn look_up(ring: Ring, gadget: Gadget, index: &[Folded], tables: &[u64]) -> Vec<u64> {
+    let ggsw_len = (ring.rank() + 1) * gadget.level.0 * ring.glwe_len();
+    assert!(index.iter().all(|rows| rows.len() == ggsw_len));
+    let mut multiplier = Multiplier::new(ring);
+    let bits: Vec<Matrix> = index
+        .iter()
+        .map(|rows| multiplier.matrix(gadget, rows))
+        .collect();
+    let (low, high) = bits.split_at(bits.len().min(ring.degree().ilog2() as usize));
+    let mut outputs = Vec::new();
+    for table in tables.chunks(1 << bits.len()) {
+        let mut glwe = polynomial_at(&mut multiplier, ring, high, table);
+        for (place, bit) in low.iter().enumerate().rev() {
+            multiplier.select_turn(
+                &mut glwe,
+                bit,
+                2 * ring.degree() - (1 << place),
+                HalfAddedBack,
+            );
+        }
+        outputs.extend(ring.extract(&glwe));
+    }
+    outputs
+}
+
+/// The polynomial of the table that the index's high bits choose, by a tree of CMuxes.
+fn polynomial_at(
+    multiplier: &mut Multiplier,
+    ring: Ring,
+    high: &[Matrix],
+    table: &[u64],
+) -> Folded {
+    let Some((highest, others)) = high.split_last() else {
+        let mut words = vec![0; ring.glwe_words()];
+        words[ring.dimension()..][..table.len()].copy_from_slice(table);
+        return ring.fold(&words);
+    };
+    let (lower, upper) = table.split_at(table.len() / 2);
+    let mut glwe = polynomial_at(multiplier, ring, others, lower);
+    let other = polynomial_at(multiplier, ring, others, upper);
+    multiplier.select(&mut glwe, highest, &other, HalfAddedBack);
+    glwe
+}

@@ -1,0 +1,53 @@
+//! The blind rotation.
+
+use pulp::c64;
+
+use crate::key::{Key, Purpose};
+use crate::material::Gadget;
+use crate::product::{MOST_BASE_LOG, Multiplier, turned};
+use crate::ring::Folded;
+
+pub use crate::product::MissedDigits;
+
+/// Whether the kernel's rotation is as good as one on 64-bit words with this gadget: its digits
+/// fit a product, and an `f64` holds every bit that it keeps.
+///
+/// The key's noise sets no limit. The transform's error, which tfhe-rs has too, is always larger
+/// than what an accumulator loses by staying in `f64`.
+pub fn is_faithful(gadget: Gadget) -> bool {
+    let (base_log, level) = (gadget.base_log.0, gadget.level.0);
+    base_log <= MOST_BASE_LOG && base_log * level <= f64::MANTISSA_DIGITS as usize
+}
+
+impl Key {
+    /// Multiplies each accumulator, clear or encrypted, by X^(−phase) of its own ciphertext. Those
+    /// lie one after another, already switched to 2N. All advance together, so the key is read
+    /// from memory once, and no result depends on the rest of its batch.
+    ///
+    /// # Panics
+    /// If the key is not a rotation's, or the ciphertexts or the accumulators have another size.
+    pub fn rotate_each(&self, switched: &[u64], accumulators: &mut [Folded], missed: MissedDigits) {
+        let (ring, source) = (self.shape.ring, self.matrices.len());
+        assert_eq!(self.shape.purpose, Purpose::Rotation { source });
+        assert_eq!(switched.len(), accumulators.len() * (source + 1));
+        let exponent = |word: u64| (word >> (63 - ring.degree().ilog2())) as usize;
+        for (glwe, lwe) in accumulators.iter_mut().zip(switched.chunks(source + 1)) {
+            *glwe = turned(ring, glwe, exponent(lwe[source].wrapping_neg()));
+        }
+        let mut multiplier = Multiplier::new(ring);
+        for (step, ggsw) in self.matrices.iter().enumerate() {
+            for (glwe, lwe) in accumulators.iter_mut().zip(switched.chunks(source + 1)) {
+                multiplier.select_turn(glwe, ggsw, exponent(lwe[step]), missed);
+            }
+        }
+    }
+
+    /// The rotation of circuit bootstrapping: [`Self::rotate_each`] on copies of one accumulator,
+    /// with [`MissedDigits::HalfAddedBack`].
+    pub fn rotate(&self, switched: &[u64], accumulator: &[c64]) -> Vec<Folded> {
+        let count = switched.len() / (self.shape.source() + 1);
+        let mut glwes = vec![Folded::from_slice(0, accumulator); count];
+        self.rotate_each(switched, &mut glwes, MissedDigits::HalfAddedBack);
+        glwes
+    }
+}
