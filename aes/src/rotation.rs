@@ -23,7 +23,7 @@ pub struct RotationKey {
 
 enum BackEnd {
     Kernel(Key),
-    /// For the gadgets that the kernel's `f64` cannot hold.
+    /// For the gadgets that the kernel would refuse, or run with more noise.
     Stock(BootstrapKey),
 }
 
@@ -108,4 +108,77 @@ pub fn sample(rotated: &Glwe) -> Lwe {
     let mut sample = Lwe::new(0, size, rotated.ciphertext_modulus());
     extract_lwe_sample_from_glwe_ciphertext(rotated, &mut sample, MonomialDegree(0));
     sample
+}
+
+#[cfg(test)]
+mod tests {
+    use orpheus_kernel::material::{Noise, generator, scrambled};
+
+    use super::*;
+
+    const STEPS: usize = 4;
+
+    fn standard_key(base_log: usize, level: usize) -> LweBootstrapKeyOwned<u64> {
+        let bits = |count| (1..=count).map(|i| scrambled(i) >> 63).collect::<Vec<_>>();
+        allocate_and_generate_new_lwe_bootstrap_key(
+            &LweSecretKey::from_container(bits(STEPS)),
+            &GlweSecretKey::from_container(bits(64), PolynomialSize(64)),
+            DecompositionBaseLog(base_log),
+            DecompositionLevelCount(level),
+            Noise::TUniform(1).distribution::<u64>(),
+            CiphertextModulus::new_native(),
+            &mut generator(0, 0),
+        )
+    }
+
+    fn eight_pairs(key: &RotationKey) -> Vec<(Switched, Glwe)> {
+        let pair = |i: usize| {
+            let short = (0..=STEPS).map(|j| scrambled(8 * i + j)).collect();
+            let accumulator = key.constant(scrambled(i));
+            (key.switch_modulus(short, 0, false), accumulator)
+        };
+        (1..=8).map(pair).collect()
+    }
+
+    #[test]
+    fn the_kernel_takes_every_gadget_that_it_runs_faithfully() {
+        for (base_log, level) in [(23, 1), (16, 2), (32, 1), (26, 2), (4, 13)] {
+            let key = RotationKey::new(&standard_key(base_log, level)).unwrap();
+            assert!(matches!(key.back_end, BackEnd::Kernel(_)));
+        }
+    }
+
+    #[test]
+    fn the_other_gadgets_run_on_tfhe_rs_to_the_bit() {
+        for (base_log, level) in [(33, 1), (63, 1), (27, 2), (9, 7), (3, 8)] {
+            let standard = standard_key(base_log, level);
+            let mut fourier = FourierLweBootstrapKey::new(
+                LweDimension(STEPS),
+                standard.glwe_size(),
+                standard.polynomial_size(),
+                standard.decomposition_base_log(),
+                standard.decomposition_level_count(),
+            );
+            convert_standard_lwe_bootstrap_key_to_fourier(&standard, &mut fourier);
+            let key = RotationKey::new(&standard).unwrap();
+            let pairs = eight_pairs(&key);
+            for (rotated, (lwe, mut expected)) in key.rotate(&pairs).into_iter().zip(pairs) {
+                let (lwe, log) = (modulus_switch::native(&lwe), CiphertextModulusLog(7));
+                let switched = lwe_ciphertext_modulus_switch(lwe, log);
+                blind_rotate_assign(&switched, &mut expected, &fourier);
+                assert_eq!(rotated, expected);
+            }
+        }
+    }
+
+    #[test]
+    fn the_count_of_threads_changes_no_result() {
+        let key = RotationKey::new(&standard_key(16, 2)).unwrap();
+        let pairs = eight_pairs(&key);
+        let on_threads = |threads| {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+            pool.unwrap().install(|| key.rotate(&pairs))
+        };
+        assert_eq!(on_threads(3), on_threads(1));
+    }
 }

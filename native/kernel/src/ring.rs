@@ -1,8 +1,8 @@
 //! Polynomials modulo X^N + 1, and the GLWE ciphertexts made of them.
 //!
-//! Inside a step, a torus element is an `f64` in [−1/2, 1/2]. Its 53 bits hold more than
-//! an FFT product leaves intact, digits cost two additions, and the conversions from and to 64-bit
-//! words, which AVX2 lacks, leave the inner loop.
+//! Inside a step, a torus element is an `f64` in [−1/2, 1/2]. Its 53 bits hold more than an FFT
+//! product leaves intact, digits cost two additions, and the conversions from and to 64-bit words,
+//! which AVX2 lacks, leave the inner loop.
 //!
 //! A polynomial of N coefficients is *folded* into N/2 complex numbers, a[j] + i·a[j + N/2], so
 //! that X^(N/2) is i. A GLWE is its k + 1 folded polynomials, body last.

@@ -9,14 +9,19 @@ use crate::ring::Folded;
 
 pub use crate::product::MissedDigits;
 
-/// Whether the kernel's rotation is as good as one on 64-bit words with this gadget: its digits
-/// fit a product, and an `f64` holds every bit that it keeps.
+/// tfhe-rs signs a digit of B/2 so that the next one shrinks, and we do not. From this base on,
+/// that is worth about 1 % of the key's noise at most; at B = 2 it is a third.
+const LEAST_BASE_LOG: usize = 4;
+
+/// Whether the kernel's rotation is as good as tfhe-rs's with this gadget: its digits are as small,
+/// they fit a product, and an `f64` holds every bit that they keep.
 ///
 /// The key's noise sets no limit. The transform's error, which tfhe-rs has too, is always larger
 /// than what an accumulator loses by staying in `f64`.
 pub fn is_faithful(gadget: Gadget) -> bool {
     let (base_log, level) = (gadget.base_log.0, gadget.level.0);
-    base_log <= MOST_BASE_LOG && base_log * level <= f64::MANTISSA_DIGITS as usize
+    (LEAST_BASE_LOG..=MOST_BASE_LOG).contains(&base_log)
+        && base_log * level <= f64::MANTISSA_DIGITS as usize
 }
 
 impl Key {

@@ -1,4 +1,4 @@
-//! The FFT of a folded polynomial. Only the product uses it, and it never depends on the order of
+//! The FFT of a folded polynomial. Only the product uses it, and never depends on the order of
 //! a spectrum's frequencies.
 
 use std::collections::BTreeMap;
