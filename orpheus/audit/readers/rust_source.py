@@ -48,7 +48,7 @@ def read_rust(text: str, path: Path, hints: Hints) -> Findings:
 class _File:
     def __init__(self, text: str, path: Path, hints: Hints) -> None:
         self._path, self._hints = path, hints
-        self._linked = load_library("tfhe-rs").version
+        self._linked = load_library("tfhe-rs").version.partition("+")[0]
         self._other_release = other_release(text, path, self._linked)
         self._source: list[Token] = []
         # Each run of comments, by the position of the token that follows it.

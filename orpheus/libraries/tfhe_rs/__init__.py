@@ -10,11 +10,13 @@ from orpheus.libraries.tfhe_rs import racing, stages, timing, whole_runs
 from orpheus.progress import Progress
 
 __all__ = ["TfheRs"]
+_REVISION = _native.KERNEL_REVISION
 
 
 class TfheRs:
     name = "tfhe-rs"
-    version = _native.TFHE_VERSION
+    #: It changes with the speed of tfhe-rs or of our kernel, so that stale models are noticed.
+    version = _native.TFHE_VERSION + (f"+kernel.{_REVISION}" if _REVISION > 1 else "")
     limits = Limits(
         log2_moduli=tuple(range(8, 65)), samplers=("gaussian", "tuniform"), secrets=("binary",)
     )
