@@ -1,6 +1,7 @@
 import json
 import math
 import shutil
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -27,23 +28,69 @@ def test_every_method_names_a_pattern_and_arguments_that_it_takes():
     assert in_engine <= set(_native.AesParameters.PATTERNS)
 
 
-@pytest.mark.parametrize(
-    ("name", "rotations"),
-    [
-        ("boolean", 23360),
-        ("full-lut", 4224),
-        ("p-encoding", 7040),
-        ("hippogryph", 2080),
-        ("kreyvium", 896),
-        ("transistor", 128),
-    ],
-)
-def test_the_rotations_in_128_bits_are_the_papers(name, rotations):
-    (method,) = (method for method in METHODS if method.name == name)
+def aes_steps():
+    """How often FIPS 197's cipher takes each step: on a byte, or for MixColumns on a column."""
+    steps = Counter(key_xor=16)
+    for number in range(1, 11):
+        steps.update(sbox=16, mix_column=4 * (number < 10), key_xor=16)
+    return steps
+
+
+def key_expansion_steps():
+    """The same for its key expansion. The round constants are clear, and free."""
+    steps = Counter()
+    for word in range(4, 44):
+        steps.update(key_xor=4, sbox=4 * (word % 4 == 0))
+    return steps
+
+
+#: The rotations of one step, by each paper's own account of that step.
+ROTATIONS_A_STEP = {
+    # Boyar and Peralta's S-box has 32 ANDs and 83 XORs, and Maximov's column 92 XORs.
+    "boolean": {"sbox": 32 + 83, "mix_column": 92, "key_xor": 8},
+    # A byte's table or XOR is two trees of two rotations. Each byte out of a column is three XORs
+    # of four terms, two of them products.
+    "full-lut": {"sbox": 2 * 2, "mix_column": 4 * (3 + 2) * 2 * 2, "key_xor": 2 * 2},
+    # XOR is a sum. An S-box is 36 gadgets, after a change of encoding for each of its bits.
+    "p-encoding": {"sbox": 36 + 8, "mix_column": 0, "key_xor": 0},
+    # Two nibbles are recomposed, one multi-value rotation and two of accumulators read the table,
+    # and two nibbles are decomposed. A nibble's recomposition rotates each of its bits.
+    "hippogryph": {"sbox": 2 * 4 + 1 + 2 + 2, "mix_column": 0, "key_xor": 0},
+    "circuit-bootstrap": {"sbox": 8, "mix_column": 0, "key_xor": 0},
+}
+
+
+def derived_rotations(name):
+    """For 128 bits, and for the set-up."""
+    if name == "kreyvium":
+        # A round gives one bit. The warm-up turns the three registers over four times.
+        a_round, state = 7, 93 + 84 + 111
+        return a_round * 128, a_round * 4 * state
+    if name == "transistor":
+        # A round substitutes a 4 × 4 state, and gives 4 digits that each carry 4 whole bits.
+        return 4 * 4 * 128 // (4 * int(math.log2(17))), 0
+    block, price = aes_steps(), ROTATIONS_A_STEP[name]
+    if name == "boolean":
+        # The thesis's total is that of ten whole rounds, which is 1 % more than AES has.
+        block.update(mix_column=4, key_xor=-16)
+    return tuple(
+        sum(price[step] * count for step, count in steps.items())
+        for steps in (block, key_expansion_steps())
+    )
+
+
+@pytest.mark.parametrize("method", METHODS, ids=lambda method: method.name)
+def test_the_counts_follow_from_the_ciphers_structure(method):
     pattern = load_pattern(method.pattern)
     circuit = pattern.trace(pattern.bind({**method.arguments, "p": method.p}), {}, lambda *_: 0.0)
     nodes = [n for n in circuit.nodes.values() if "Rotation" in type(n.operator).__name__]
-    assert method.runs * sum(node.repeat for node in nodes) == rotations
+    a_run = sum(node.repeat for node in nodes)
+    assert (method.runs * a_run, method.setup_runs * a_run) == derived_rotations(method.name)
+
+
+def test_the_derived_counts_are_the_totals_that_the_papers_print():
+    printed = {"boolean": 23360, "full-lut": 4224, "p-encoding": 7040, "hippogryph": 2080}
+    assert {name: derived_rotations(name)[0] for name in printed} == printed
 
 
 def test_a_row_is_its_own_best_set_times_the_count(orpheus, tmp_path):
