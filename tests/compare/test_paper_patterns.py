@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+from rig import AverageBench, typical_variance
 from toy_sets import cjp_set
 
 from orpheus.assessment import assess_probe
@@ -36,10 +37,13 @@ def test_every_probe_has_its_predicted_noise_on_ciphertexts(pattern, p, argument
     """The searched set, cut to a short n: insecure, and quick."""
     found = search(pattern, p, arguments).parameters
     short = ParameterSet(found.pattern, found.arguments, {**found.values, "n": 48}, found.noise)
-    by_key = [probed_errors(short.circuit, Bench(short.noise, seed), 12) for seed in range(5)]
+    by_key = [
+        probed_errors(short.circuit, AverageBench(short.noise, seed), 50) for seed in range(3)
+    ]
     for name, probe in short.circuit.probes.items():
         errors = np.concatenate([errors[name] for errors in by_key])
-        assert 0.75 < np.mean(errors**2) / assess_probe(probe).variance < 1.3, name
+        # 1,200 samples have an error of 0.04.
+        assert np.mean(errors**2) / typical_variance(probe) == pytest.approx(1, abs=0.2), name
         assert probe.margin is None or np.abs(errors).max() < probe.margin.width
 
 
@@ -54,14 +58,14 @@ def test_transistor_adds_the_registers_noise_of_the_thesis():
     found = search("transistor", 17, {}).parameters
     noisy = {**found.noise, "key_schedule": Gaussian(44), "whitening": Gaussian(46)}
     loud = ParameterSet(found.pattern, found.arguments, {**found.values, "n": 16}, noisy)
-    errors = probed_errors(loud.circuit, Bench(loud.noise, 0), 60)
+    errors = probed_errors(loud.circuit, Bench(loud.noise, 0), 100)
     rotation = assess_probe(loud.circuit.probes["substituted"]).variance
     for name, expected in [
         ("keyed", 7 * rotation + 64 * 8**2 * 4.0**-20),
         ("keystream", rotation + 32 * 8**2 * 4.0**-18),
     ]:
         assert assess_probe(loud.circuit.probes[name]).variance == pytest.approx(expected)
-        assert 0.8 < np.mean(errors[name] ** 2) / expected < 1.2
+        assert np.mean(errors[name] ** 2) / expected == pytest.approx(1, abs=0.2)
 
 
 def test_a_transistor_round_fails_with_any_of_its_16_bootstraps():

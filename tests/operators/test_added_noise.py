@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from rig import assert_leads
 from toy_sets import cjp_set
 
 from orpheus.circuit import Bench
@@ -43,7 +44,7 @@ def terms_of(parameters, name):
 def test_keyswitch(dominant, shape):
     parameters = cjp_set(**shape)
     terms = terms_of(parameters, "keyswitch")
-    assert terms[dominant] > 0.8 * sum(terms.values())
+    assert_leads(terms[dominant], sum(terms.values()), 0.8)
     # Claims use the bound on a digit's variance; the decomposer's real digits are smaller.
     base, level = parameters.circuit.keys["ks"].gadget
     real_digits = 1 - (level - 1) * base / (4 * (base + 1)) / (level * (base**2 + 2) / 12)
@@ -88,10 +89,10 @@ ROTATIONS = [
     ("rounding", 0.1, {"pbs": (14, 1), "N": 1024}),
     ("rounding", 0.1, {"pbs": (6, 3), "k": 4}),
     ("rounding", 0.1, {"pbs": (8, 2), "glwe_noise": Gaussian(2, 32), "log2_q": 32}),
-    # The FFT term is a fit, and depends on the plan that the FFT picks for the machine.
-    ("fft", 0.3, {"pbs": (23, 2), "glwe_noise": Gaussian(2), "N": 512, "k": 2}),
-    ("fft", 0.3, {"pbs": (27, 1), "glwe_noise": Gaussian(2), "N": 2048}),
-    ("fft", 0.3, {"pbs": (15, 3), "glwe_noise": Gaussian(2), "N": 4096}),
+    # The FFT term is a fit.
+    ("fft", 0.2, {"pbs": (23, 2), "glwe_noise": Gaussian(2), "N": 512, "k": 2}),
+    ("fft", 0.2, {"pbs": (27, 1), "glwe_noise": Gaussian(2), "N": 2048}),
+    ("fft", 0.2, {"pbs": (15, 3), "glwe_noise": Gaussian(2), "N": 4096}),
     ("key_noise", 0.1, {"pbs": (10, 3), "glwe_noise": Gaussian(36), "grouping": 2}),
     ("key_noise", 0.1, {"pbs": (18, 1), "glwe_noise": Gaussian(28), "grouping": 4}),
     ("rounding", 0.12, {"pbs": (14, 1), "grouping": 3}),
@@ -107,7 +108,7 @@ def test_blind_rotation(dominant, tolerance, shape):
     parameters = cjp_set(n=240, lwe_noise=lwe_noise, **shape)
     terms = terms_of(parameters, "blind_rotation")
     terms.pop("fft_allowance", None)
-    assert terms[dominant] > 0.8 * sum(terms.values())
+    assert_leads(terms[dominant], sum(terms.values()), 0.8)
     # Multi-bit's threads redraw the errors whatever the seed, so the sampling error is kept far
     # below the tolerance.
     classic, multi_bit = (200, 70) if dominant == "fft" else (900, 250)

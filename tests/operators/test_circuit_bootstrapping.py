@@ -7,11 +7,13 @@ import pytest
 from cbs_sets import cbs_set
 from hypothesis import given
 from hypothesis import strategies as st
+from rig import assert_leads
 from scipy.special import log_ndtr, logsumexp
 from scipy.stats import chi2
 
 from orpheus import _native
-from orpheus.circuit import Bench, Margin, ParameterSet, pattern
+from orpheus.circuit import Batch, Bench, Margin, Noise, ParameterSet, pattern
+from orpheus.circuit.bench import as_rows
 from orpheus.errors import InputError
 from orpheus.libraries.tfhe_rs.stand_ins import StandIn
 from orpheus.libraries.tfhe_rs.whole_runs import probed_errors
@@ -47,17 +49,17 @@ def test_each_term(node, term, changes):
     parameters = cbs_set({"p": 256, "outputs": 1}, **changes)
     stand_in = StandIn.within(parameters.circuit.nodes[node], key_bytes=1e5)
     terms = stand_in.node.operator.added_noise()
-    assert terms[term] > 0.9 * sum(terms.values())
+    assert_leads(terms[term], sum(terms.values()), 0.9)
     # A polynomial is many samples, unless its noise sits in a few frequencies.
     is_wide = node in ("trace", "scheme_switch") and (node, term) != ("scheme_switch", "rounding")
     squares, samples = [], 4 if is_wide else 80
-    for seed in range(16):
+    for seed in range(16 if is_wide or node == "rotation" else 64):
         bench = Bench(parameters.noise, seed)
         (output,) = stand_in.operator.run(bench, *stand_in.inputs(bench, samples))
         squares.append(np.mean(bench.errors(output) ** 2) * stand_in.scale)
-    # The FFT's error depends on the plan that it picks on this machine.
-    tolerance = 0.3 if term == "fft" else 0.12
-    assert np.mean(squares) / sum(terms.values()) == pytest.approx(1, abs=tolerance)
+    ratio = np.mean(squares) / sum(terms.values())
+    # The FFT's term is a fit that errs on the safe side, by up to a quarter.
+    assert ratio == (pytest.approx(0.9, abs=0.2) if term == "fft" else pytest.approx(1, abs=0.12))
 
 
 @pytest.mark.parametrize(
@@ -76,11 +78,43 @@ def test_the_whole_loop_where_one_source_leads(source, changes):
     parameters = cbs_set({"p": 16, "outputs": 1}, **changes)
     circuit = parameters.circuit
     noise = circuit.probes["after_lookup"].wire.noise
-    assert {s.name: v for s, v in noise.terms().items()}[source] > 0.7 * noise.variance
-    runs = [probed_errors(circuit, Bench(parameters.noise, seed), 4) for seed in range(24)]
+    assert_leads({s.name: v for s, v in noise.terms().items()}[source], noise.variance, 0.7)
+    # One key's figure varies by up to a half, so that 80 keys have an error of 0.05.
+    keys, band = (200, (0.89, 0.22)) if source == "trace.fft" else (80, (1, 0.22))
+    runs = [probed_errors(circuit, Bench(parameters.noise, seed), 4) for seed in range(keys)]
     for name, probe in circuit.probes.items():
+        declared = probe.wire.noise.variance
+        if probe.margin is not None:
+            # The probe also sees the body's own rounding, which moves no phase over an edge.
+            declared += 4.0**-probe.wire.form.log2_q / 12
         measured = np.mean([run[name] ** 2 for run in runs])
-        assert measured / probe.wire.noise.variance == pytest.approx(1, abs=0.33), name
+        assert measured / declared == pytest.approx(band[0], abs=band[1]), name
+
+
+def test_the_first_cmux_meets_its_bound_on_halves_that_differ_everywhere():
+    """Its noise never leads in a whole loop, so here it alone has a noisy selector."""
+    parameters, count, bits = cbs_set({"p": 256, "outputs": 1}), 2000, 8
+    node, bench = parameters.circuit.nodes["lookup"], Bench(parameters.noise, 0)
+    (ggsw,), ring = node.inputs, node.outputs[0].form.secret
+    rank, degree = int(ring.rank), int(ring.degree)
+    (quiet,) = node.operator.noiseless_inputs(bench, 2, ggsw.form)
+    selectors = np.resize(quiet.ciphertexts, (count + 2, quiet.ciphertexts.shape[1]))
+    bodies = selectors.reshape(count + 2, -1, rank + 1, degree)[2:, :, -1]
+    bodies += bench.random.normal(0, 2.0**48, bodies.shape).astype(np.int64).view(np.uint64)
+    indices = bench.random.integers(2, size=(count, bits), dtype=np.uint64)
+    indices[:, -1] = np.arange(2, count + 2)
+    half = bench.random.integers(2, size=degree, dtype=np.uint64)
+    table = np.concatenate([half, 1 - half])[None] << np.uint64(63)
+    gadget = ggsw.form.gadget.integers
+    words = _native.cmux_look_up((rank, degree, bits), gadget, selectors, indices, table, False)
+    entries = (indices % 2) @ (1 << np.arange(bits, dtype=np.uint64))
+    errors = bench.errors(Batch(ring, as_rows(words, count), table[0, entries]))
+
+    weights = node.outputs[0].noise.weights
+    first = Noise({draw: weight for draw, weight in weights.items() if "first bit" in draw.copy})
+    gain = first.variance / ggsw.node.inputs[0].noise.variance
+    # 2,000 samples have an error of 0.03.
+    assert np.mean(errors**2) / (gain * 4.0**-16) == pytest.approx(1, abs=0.13)
 
 
 @pytest.mark.parametrize("bits", [1, 2, 7, 8, 11, 16])

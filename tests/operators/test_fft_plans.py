@@ -3,14 +3,19 @@
 import runpy
 from pathlib import Path
 
+import numpy as np
 import pytest
 from manual import ROOT
+from rig import Rig
 
 from orpheus import _native
 from orpheus.audit import audit
+from orpheus.circuit import Bench
 from orpheus.circuit.graph import log2_perr_of
 from orpheus.generation import parameter_generation
 from orpheus.libraries.tfhe_formats import to_tfhe_json
+from orpheus.operators import Encoding, packing, packing_key
+from orpheus.operators.glwe import glwe_batch
 
 BENCHMARK = runpy.run_path(str(ROOT / "benchmarks/fft_plans.py"))
 
@@ -28,8 +33,31 @@ def any_plan():
 def test_the_allowance_covers_the_worst_plan_and_little_more(any_plan, step, shape):
     wire, plans = BENCHMARK["declared"](step, *shape), _native.fft_plans()
     assert len(plans) == 16
-    covered = [BENCHMARK["error_over_formula"](wire, plan, keys=3)[1] for plan in plans[4::3]]
-    assert 0.8 < max(covered) < 1.08
+    # The FFT's error on a key stays with that key: 16 of them have an error of 0.03.
+    covered = [BENCHMARK["error_over_formula"](wire, plan, keys=16)[1] for plan in plans[4::3]]
+    assert max(covered) == pytest.approx(0.94, abs=0.14)
+
+
+def test_the_packings_allowance_is_two_to_four_times_the_gap_between_plans(any_plan):
+    """It is too small a share to show in a total, so both plans get the same keys and inputs."""
+    rig, digit = Rig(BENCHMARK["SILENT"], n=2, N=512, gap_base_log=28, gap_level=1), Encoding(17)
+    key = packing_key(rig.circuit, "gap", rig.short, rig.ring)
+    node = packing([[rig.input(digit)] * digit.p], key, digit, "centered")[0].node
+
+    def mean_square(plan, seed):
+        _native.pin_fft_plans(plan)
+        bench = Bench(rig.noise, seed)
+        inputs = node.operator.noiseless_inputs(bench, 4, *(wire.form for wire in node.inputs))
+        glwes = node.operator.run(bench, *inputs)[0].ciphertexts
+        zeros = np.zeros((4, 512), np.uint64)
+        return np.mean(bench.errors(glwe_batch(bench, rig.ring, glwes, zeros)) ** 2)
+
+    worst, best = (
+        np.mean([mean_square(plan, seed) for seed in range(400)])
+        for plan in ("Dit16/512", "Dif4/512")
+    )
+    gap = (worst - best) / node.operator.added_noise()["fft_allowance"]
+    assert 2 * gap == pytest.approx(0.75, abs=0.25)
 
 
 def test_a_label_that_holds_under_the_usual_plan_alone_is_missed(tmp_path):

@@ -4,22 +4,19 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from rig import QUIET, Rig, assert_leads
 
-from orpheus.circuit import Bench, Circuit, Form
+from orpheus.circuit import Bench
 from orpheus.errors import InputError
 from orpheus.operators import (
     Encoding,
     Table,
     accumulator_rotation,
-    automorphism_keys,
     automorphism_packing,
-    bootstrap_key,
     lift,
-    modulus_switch,
     multi_value,
     noisiest_sum,
     packing,
-    packing_key,
 )
 from orpheus.operators.accumulator_rotation import first_phases, noiseless_glwes
 from orpheus.operators.glwe import glwe_batch
@@ -27,52 +24,7 @@ from orpheus.operators.multi_value import factors, gain_bounds
 from orpheus.operators.rijndael import SBOX
 from orpheus.parameters import Gaussian
 
-QUIET = Gaussian(2.0)
 SBOX_ROWS = [[SBOX[16 * high + low] & 15 for low in range(16)] for high in range(16)]
-
-
-class Rig:
-    """A short secret of average weight and a ring, with a rotation key and a packing key."""
-
-    def __init__(self, noise=QUIET, **values):
-        gadgets = {"pbs_base_log": 20, "pbs_level": 1, "pack_base_log": 20, "pack_level": 1}
-        gadgets |= {"trace_base_log": 16, "trace_level": 2}
-        values = {"n": 16, "k": 1, "N": 512} | gadgets | values
-        self.noise = {"pbs": noise, "pack": noise, "trace": noise}
-        self.circuit = c = Circuit(values, lambda *_: noise.variance)
-        self.short = c.lwe_secret("lwe").stand_in(values["n"])
-        self.ring = c.ring_secret("glwe")
-        self.pbs = bootstrap_key(c, "pbs", self.short, self.ring)
-        self.packer = packing_key(c, "pack", self.ring, self.ring)
-        self.trace = automorphism_keys(c, "trace", self.ring)
-
-    def pack(self, way, tables, index, kind):
-        if way == "keyswitch":
-            return packing(tables, self.packer, index, kind)
-        return automorphism_packing(tables, self.trace, index, kind)
-
-    def input(self, encoding, secret=None):
-        return self.circuit.loop(Form(secret or self.short), encoding.plaintexts)
-
-    def switched(self, encoding, kind="centered"):
-        return modulus_switch(self.input(encoding), self.pbs, kind)
-
-    def run(self, count, seed):
-        """Every wire's batch, from noiseless encryptions of random messages."""
-        bench = Bench(self.noise, seed)
-        batches = {
-            wire: bench.noiseless(wire.form, bench.random.choice(plaintexts, count))
-            for wire, plaintexts in self.circuit.loops.items()
-        }
-        for node in self.circuit.nodes.values():
-            outputs = node.operator.run(bench, *(batches[wire] for wire in node.inputs))
-            batches.update(zip(node.outputs, outputs, strict=True))
-        return bench, batches
-
-    def measured(self, wires, count, keys=4):
-        runs = [self.run(count, seed) for seed in range(keys)]
-        squares = [[bench.errors(batches[w]) ** 2 for w in wires] for bench, batches in runs]
-        return np.mean(squares, axis=(0, 2))
 
 
 @pytest.mark.parametrize("way", ["keyswitch", "automorphisms"])
@@ -141,11 +93,12 @@ def test_each_packing_term(term, k, degree, p, entries, base_log, level, noise):
     wires = [rig.input(index, rig.ring) for _ in range(entries)]
     tables = packing([wires, wires[::-1]], rig.packer, index, "centered")
     terms = tables[0].node.operator.added_noise()
-    assert terms[term] > 0.9 * sum(terms.values())
+    assert_leads(terms[term], sum(terms.values()), 0.9)
     # An f64's relative error depends on where the sums fall between two powers of two.
-    tolerance = 0.25 if term == "fft" else 0.12
-    measured = rig.measured(tables, 50, keys=12).mean()
-    assert measured / sum(terms.values()) == pytest.approx(1, abs=tolerance)
+    centre, tolerance = (0.925, 0.175) if term == "fft" else (1, 0.12)
+    # 2,400 samples have an error of 0.03.
+    measured = rig.measured(tables, 50, keys=24).mean()
+    assert measured / sum(terms.values()) == pytest.approx(centre, abs=tolerance)
 
 
 def test_the_helpers_that_users_operators_import():
@@ -209,10 +162,13 @@ def test_each_term_of_packing_by_automorphisms(term, k, degree, p, entries, base
     wires = [rig.input(index, rig.ring) for _ in range(entries)]
     (table,) = automorphism_packing([wires], rig.trace, index, "centered")
     terms = table.node.operator.added_noise()
-    assert terms[term] > 0.9 * sum(terms.values())
-    measured = np.mean(coefficient_errors(rig, table, 4, 32) ** 2)
-    tolerance = 0.25 if term == "fft" else 0.15
-    assert measured / sum(terms.values()) == pytest.approx(1, abs=tolerance)
+    assert_leads(terms[term], sum(terms.values()), 0.9)
+    # A window's coefficients share their noise, and the FFT's stays with its key.
+    keys = min(2**16 // degree, 128) * (2 if term == "fft" else 1)
+    measured = np.mean(coefficient_errors(rig, table, 4, keys) ** 2)
+    # The FFT's term is a fit that errs on the safe side, by about a sixth.
+    centre, tolerance = (0.85, 0.17) if term == "fft" else (1, 0.15)
+    assert measured / sum(terms.values()) == pytest.approx(centre, abs=tolerance)
 
 
 @pytest.mark.parametrize("pack_base_log", [14, 20])

@@ -1,13 +1,15 @@
 """The bundled and example patterns, from measurement to a retest on real ciphertexts."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 from programs import ROOT
+from rig import AverageBench, typical_variance
 
-from orpheus.circuit import Bench, load_pattern
+from orpheus.circuit import load_pattern
 from orpheus.generation import parameter_generation
 from orpheus.libraries.tfhe_rs.whole_runs import probed_errors
 from orpheus.search import Space
@@ -90,12 +92,13 @@ def test_a_chain_s_formula_matches_real_ciphertexts_at_every_probe():
     values |= {"k_2": 4, "N_2": 256, "modulus_switch": "centered"}
     arguments = {"p": 3, "norm": 2, "second_p": 2, "in_log2_sigma": 55}
     parameters = secure_set(load_pattern("chain"), arguments, values, SecurityLevel(100))
-    bench = Bench(parameters.noise, 1)
-    bench.parallel = True
-    errors = probed_errors(parameters.circuit, bench, 32)
+    # Cut to a short n, it is insecure and quick.
+    parameters = replace(parameters, values={**parameters.values, "n_1": 64, "n_2": 64})
+    errors = probed_errors(parameters.circuit, AverageBench(parameters.noise, 1), 200)
     for name, probe in parameters.circuit.probes.items():
-        ratio = np.mean(errors[name] ** 2) / probe.wire.noise.variance
-        assert 0.7 < ratio < 1.35, name
+        ratio = np.mean(errors[name] ** 2) / typical_variance(probe)
+        # 1,600 samples have an error of 0.035.
+        assert ratio == pytest.approx(1, abs=0.16), name
 
 
 def test_the_manual_s_pattern_is_the_example():
