@@ -2,23 +2,24 @@
 
 import math
 import operator
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-_TOKEN = re.compile(
-    r"""(?P<remark>//[^\n]*)
-    |(?P<skip>\s+|\#!?\[[^\]\n]*\])
-    |(?P<comment>/\*)
-    |(?P<text>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)')
-    |(?P<number>(?:0x[\da-fA-F_]+|0b[01_]+|0o[0-7_]+
-        |\d[\d_]*(?:\.(?![.a-zA-Z_])[\d_]*)?(?:[eE][+-]?[\d_]+)?))(?:[uif](?:\d+|size))?
-    |(?P<word>[^\W\d]\w*)
-    |(?P<sign>::|\.\.|<<|>>|->|.)""",
-    re.VERBOSE | re.DOTALL,
+from pygments import token as kinds  # type: ignore[import-untyped]
+from pygments.lexer import bygroups, inherit  # type: ignore[import-untyped]
+from pygments.lexers.rust import RustLexer  # type: ignore[import-untyped]
+
+_NUMBER = (
+    r"(0x[\da-fA-F_]+|0b[01_]+|0o[0-7_]+"
+    r"|\d[\d_]*(?:\.(?![.a-zA-Z_])[\d_]*)?(?:[eE][+-]?[\d_]+)?)([uif](?:\d+|size))?"
 )
-_COMMENT_EDGE = re.compile(r"/\*|\*/")
+_KINDS = {
+    kinds.Number: "number",
+    kinds.Name: "word",
+    kinds.String: "text",
+    kinds.String.Char: "text",
+}
 _LARGEST_SHIFT = 128
 
 
@@ -52,24 +53,49 @@ class RustError(Exception):
         super().__init__(f"line {line}: {message}")
 
 
+class _Lexer(RustLexer):  # type: ignore[misc]
+    """A highlighter may cut `2.0.powi` after `2.`, and `<<` in two. An evaluator may not."""
+
+    tokens = {  # noqa: RUF012
+        "base": [
+            (_NUMBER, bygroups(kinds.Number, kinds.Whitespace)),
+            (r"""(?!b["']|b?r#*")[^\W\d]\w*""", kinds.Name),
+            (r"::|\.\.|<<|>>|->|[:$]|'(?=\w+\b(?!'))", kinds.Punctuation),
+            inherit,
+        ]
+    }
+
+
 def tokens(text: str) -> Iterator[Token]:
-    """Comments of both sorts have the kind "remark"."""
-    position, line = 0, 1
-    while match := _TOKEN.match(text, position):
-        kind, end = str(match.lastgroup), match.end()
-        if kind == "comment":
-            depth = 1
-            while depth:
-                edge = _COMMENT_EDGE.search(text, end)
-                if edge is None:
-                    raise RustError(line, "this comment is never closed")
-                depth, end = depth + (1 if edge[0] == "/*" else -1), edge.end()
-            yield Token("remark", text[position:end], line)
-        elif kind != "skip":
-            yield Token(kind, match[kind], line)
-        line += text.count("\n", position, end)
-        position = end
-    yield Token("end", "the end of the file", line)
+    """Comments of both sorts have the kind "remark". Attributes are passed over."""
+    # The lexer knows a line comment by its line's end.
+    pieces, line = _Lexer().get_tokens_unprocessed(text + "\n"), 1
+    for _, kind, piece in pieces:
+        rest = (later for _, _, later in pieces)
+        if piece.startswith("/*"):
+            piece += _until_closed(rest, "/*", "*/", line, "comment")
+        elif piece in ("#[", "#!["):
+            piece += _until_closed(rest, "[", "]", line, "attribute")
+        elif piece in ('"', 'b"'):
+            piece += _until_closed(rest, None, '"', line, "string")
+        if piece.startswith(("//", "/*")):
+            yield Token("remark", piece.removesuffix("\n"), line)
+        elif kind not in kinds.Whitespace and kind not in kinds.Comment:
+            yield Token(_KINDS.get(kind, "sign"), piece, line)
+        line += piece.count("\n")
+    yield Token("end", "the end of the file", line - 1)
+
+
+def _until_closed(pieces: Iterator[str], opens: str | None, ends: str, line: int, what: str) -> str:
+    taken, depth = [], 1
+    for piece in pieces:
+        if piece == '"' and what == "attribute":
+            piece += _until_closed(pieces, None, '"', line, "string")
+        taken.append(piece)
+        depth += (piece == opens) - (piece == ends)
+        if not depth:
+            return "".join(taken)
+    raise RustError(line, f"this {what} is never closed")
 
 
 class Evaluator:
