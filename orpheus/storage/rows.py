@@ -4,7 +4,7 @@ import csv
 import io
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -31,6 +31,15 @@ def row_refusal(origin: object, number: int, error: Exception) -> InputError:
     """For what went wrong while the cells of a row were read."""
     cause = f"the column {error} is missing" if isinstance(error, KeyError) else error
     return InputError(f"{origin}, row {number}: {cause}. Mend or delete the row")
+
+
+def likeliest_separator(evidence: Callable[[str], tuple[int, ...]], also: str = "") -> str:
+    """Among a spreadsheet's separators and then `also`, the first that has the most evidence.
+
+    >>> likeliest_separator(lambda each: ("n;σ, log2;version".count(each),))
+    ';'
+    """
+    return max(",;\t" + also, key=evidence)
 
 
 class RowLog:
@@ -100,7 +109,7 @@ def _parse(path: Path, text: str, version: int) -> list[Row]:
     # A spreadsheet's title rows and its `sep=` line are passed over.
     found = _HEADER.search(text, 0, _HEADER_WITHIN)
     first_line = text.count("\n", 0, found.start()) + 1 if found else 1
-    delimiter = max(",;\t", key=(found[0] if found else "").count)
+    delimiter = likeliest_separator(lambda each: (found[0].count(each) if found else 0,))
     reader = csv.reader(io.StringIO(text), delimiter=delimiter)
     try:
         lines = [

@@ -11,20 +11,21 @@ from orpheus.audit.readers.numbers import readings
 from orpheus.audit.readers.record import FIELDS_OF_A_SET, Findings, Record, shown
 from orpheus.audit.readers.remarks import Remark
 from orpheus.errors import InputError
+from orpheus.storage.rows import likeliest_separator
 
 # A row's place in the file, and its cells.
 Row = tuple[str, list[str]]
 
-_SEPARATORS = ",;\t|& "
+#: Those of Markdown, LaTeX and plain text.
+_PASTED_SEPARATORS = "|& "
 _MOST_NAMES = 100
 _LATEX_RULES = re.compile(r"\\\\|\\(?:hline|toprule|midrule|bottomrule)")
 
 
 def read_table(text: str, source: str) -> Findings:
     """One record a row, or one a column where the names run down the side."""
-    layouts: list[tuple[list[Row], list[Row]]] = [(_rows(text, each), []) for each in _SEPARATORS]
-    layouts += [_columns(rows) for rows, _ in layouts]
-    rows, aside = max(layouts, key=lambda each: max((_known(c) for _, c in each[0]), default=0))
+    separator = likeliest_separator(lambda each: _layout(text, each)[0], _PASTED_SEPARATORS)
+    _, rows, aside = _layout(text, separator)
 
     found, skipped = Findings(), []
     header: list[str] = []
@@ -43,6 +44,17 @@ def read_table(text: str, source: str) -> Findings:
         found.records[0].assumptions.append(f"taken for titles or notes: {places}")
     found.remarks = [Remark(f"{source}, {at}", " ".join(cells)) for at, cells in skipped + aside]
     return found
+
+
+def _layout(text: str, separator: str) -> tuple[tuple[int, bool], list[Row], list[Row]]:
+    """The evidence for a separator, the rows that it gives, and those left aside.
+
+    The evidence is the most names in one row, and then whether the table stands upright.
+    """
+    rows = _rows(text, separator)
+    turned, aside = _columns(rows)
+    across, down = (max((_known(c) for _, c in each), default=0) for each in (rows, turned))
+    return ((across, True), rows, []) if across >= down else ((down, False), turned, aside)
 
 
 def _rows(text: str, separator: str) -> list[Row]:
