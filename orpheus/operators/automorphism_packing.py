@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orpheus.circuit import Wire
+from orpheus.circuit import Noise, Wire
 from orpheus.operators.packing import PackedTables, apply_packing
 from orpheus.operators.tables import Encoding, whole_windows
 from orpheus.operators.trace import AutomorphismKeys
@@ -48,6 +48,15 @@ class AutomorphismPacking(PackedTables[AutomorphismKeys]):
             rounding=gains.rounding * key.target.squared_norm * key.gadget.rounding_variance(),
             fft=fft * key.product.fft_error,
         )
+
+    def noise(self, added: Noise, *inputs: Wire) -> Sequence[Noise]:
+        # The terms are for distinct ciphertexts. One that fills m windows is rounded alike in all,
+        # and m equal errors have at most m times the variance of m independent ones.
+        tables = (inputs[at : at + self.entries] for at in range(0, len(inputs), self.entries))
+        repeats = max(max(Counter(table).values()) for table in tables)
+        scale = {"rounding": repeats**0.5}
+        own = {d: w * scale.get(d.source.term, 1) for d, w in added.weights.items()}
+        return super().noise(Noise(own), *inputs)
 
     def work(self) -> Sequence[Work]:
         key, count = self.key, self.tables * self._gains().automorphisms

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 
 from orpheus import aes
 from orpheus.aes.parameters import parameter_path
+from orpheus.ciphers.rijndael import mix_columns_terms
 from orpheus.errors import InputError
-from orpheus.operators.rijndael import mix_columns_terms
 from orpheus.parameter_file import read_parameters
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -152,7 +152,9 @@ def test_the_engines_noise_is_the_patterns(changed):
     assert len(runs[0]["before_rotation"]) == probes["before_rotation"].count == 1280
     assert measured["after_lookup"] / declared["after_lookup"] == pytest.approx(1, abs=0.15)
     # The sum is declared for the noisiest bit of MixColumns and of a round key.
-    assert 0.3 < measured["after_xor"] / declared["after_xor"] < 1
+    average_sum = lookups_in_an_average_bit() * declared["after_lookup"]
+    assert measured["after_xor"] / average_sum == pytest.approx(1, abs=0.15)
+    assert measured["after_xor"] < declared["after_xor"]
     for name in ("after_keyswitch", "before_rotation"):
         added = (measured[name] - measured["after_xor"]) / (declared[name] - declared["after_xor"])
         assert added == pytest.approx(1, abs=0.15), name

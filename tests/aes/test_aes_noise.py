@@ -5,14 +5,13 @@ import pytest
 
 from orpheus import aes
 from orpheus.aes.parameters import parameter_path
+from orpheus.ciphers.rijndael import mix_columns_terms
 from orpheus.circuit import Noise
-from orpheus.operators.rijndael import mix_columns_terms
 from orpheus.parameter_file import read_parameters
 
 CRITICAL = ["recomposer", "tree", "decomposer"]
-#: The formulas average over keys, and the weight of a 48-bit secret varies by 14 %. Together these
-#: seeds' secrets have half their bits set, at the dimensions used below.
-SEEDS = (0, 1, 11, 14, 16, 18)
+#: The formulas average over keys, and the weight of a 48-bit secret varies by 14 %.
+SEEDS = range(16)
 
 
 def gaussian(log2_sigma, log2_q):

@@ -9,11 +9,11 @@ from search.test_exactness import assert_exact, problem_for
 
 from orpheus.aes.parameters import parameter_path
 from orpheus.assessment import assess
+from orpheus.ciphers.rijndael import key_schedule_depth
 from orpheus.circuit import Bench, ParameterSet, load_pattern
 from orpheus.cost import load_cost_model
 from orpheus.errors import InputError
 from orpheus.libraries.tfhe_rs.whole_runs import probed_errors
-from orpheus.operators.rijndael import key_schedule_depth
 from orpheus.parameter_file import read_parameters
 from orpheus.parameters import Gaussian
 from orpheus.search import best_sets

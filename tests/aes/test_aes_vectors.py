@@ -5,7 +5,7 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from orpheus.operators.rijndael import SBOX
+from orpheus.ciphers.rijndael import SBOX
 
 hexadecimal = bytes.fromhex
 NIST_KEY = hexadecimal("2b7e151628aed2a6abf7158809cf4f3c")

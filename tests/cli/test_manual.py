@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 import traces
 from manual import ROOT, blocks, run_shell
+from orpheus.parameter_words import to_words
 from toy_sets import cjp_set
 
 from orpheus.cli import commands
-from orpheus.parameter_words import to_words
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 SELF_CONTAINED = re.compile(

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from orpheus.cost.training import training_cost_model
 from toy_sets import cjp_set
 
 from orpheus.cost import load_cost_model
 from orpheus.cost.fitting import Observation, fit
+from orpheus.measure.training import training_cost_model
 from orpheus.parameters import Work
 from orpheus.storage.places import bundled
 

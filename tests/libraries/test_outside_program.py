@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import traces
+from orpheus.parameter_words import from_words, to_words
 from programs import ROOT, compile_cpp, rust_program
 from traces import noisy, timing
 
 from orpheus.circuit import load_pattern
 from orpheus.libraries import load_library, outside
 from orpheus.measure.retest import retest
-from orpheus.parameter_words import from_words, to_words
 from orpheus.search.problem import secure_set
 from orpheus.security import SecurityLevel
 

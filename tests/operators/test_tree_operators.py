@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rig import QUIET, Rig, assert_leads
 
+from orpheus.ciphers.rijndael import SBOX
 from orpheus.circuit import Bench
 from orpheus.errors import InputError
 from orpheus.operators import (
@@ -13,6 +14,7 @@ from orpheus.operators import (
     Table,
     accumulator_rotation,
     automorphism_packing,
+    incoming,
     lift,
     multi_value,
     noisiest_sum,
@@ -21,7 +23,6 @@ from orpheus.operators import (
 from orpheus.operators.accumulator_rotation import first_phases, noiseless_glwes
 from orpheus.operators.glwe import glwe_batch
 from orpheus.operators.multi_value import factors, gain_bounds
-from orpheus.operators.rijndael import SBOX
 from orpheus.parameters import Gaussian
 
 SBOX_ROWS = [[SBOX[16 * high + low] & 15 for low in range(16)] for high in range(16)]
@@ -140,6 +141,18 @@ def test_automorphisms_fill_every_coefficient_of_every_window(p, share, k, degre
     wires = [rig.input(index, rig.ring) for _ in range(max(round(share * p), 1))]
     (table,) = automorphism_packing([wires], rig.trace, index, kind)
     assert np.abs(coefficient_errors(rig, table, 2, 1)).max() < 2.0**-16
+
+
+def test_one_ciphertext_in_every_window_has_more_rounding_and_is_bounded():
+    rig, index = Rig(N=512, trace_base_log=20, trace_level=1), Encoding(17)
+    (table,) = automorphism_packing(
+        [[rig.input(index, rig.ring)] * 17], rig.trace, index, "centered"
+    )
+    distinct = table.node.operator.added_noise()["rounding"]
+    for start in rig.circuit.loops:
+        rig.circuit.close(start, incoming(rig.circuit, rig.ring, index, 2))
+    assert table.noise.variance == pytest.approx(17 * distinct, rel=0.02)
+    assert distinct < np.mean(coefficient_errors(rig, table, 4, 128) ** 2) < table.noise.variance
 
 
 @pytest.mark.parametrize(

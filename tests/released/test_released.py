@@ -12,11 +12,11 @@ import pandas as pd
 import pytest
 import traces
 from freeze_release import digest, offered_commands, parameters_of
+from orpheus.parameter_words import to_words
 from programs import ROOT, compile_cpp
 from toy_sets import cjp_set
 
 from orpheus import circuit, operators
-from orpheus.parameter_words import to_words
 from orpheus.trace import read_trace
 
 FROZEN = Path(__file__).parent / "frozen"
