@@ -3,7 +3,7 @@
 //! Once dimensions and shapes are fixed, cost and noise are sums over keys: a multiple-choice
 //! knapsack. It is solved exactly, by a depth-first walk over each key's Pareto front.
 
-use pyo3::buffer::PyBuffer;
+use pyo3::buffer::{PyBuffer, ReadOnlyCell};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -27,8 +27,8 @@ struct Knapsack<'a> {
     best: Vec<Solution>,
 }
 
-/// The `count` cheapest solutions, cheapest first.
-fn solve(mut keys: Vec<Vec<Choice>>, budgets: &[f64], count: usize) -> Vec<Solution> {
+/// The `count` cheapest solutions that cost at most `cutoff`, cheapest first.
+fn solve(mut keys: Vec<Vec<Choice>>, budgets: &[f64], count: usize, cutoff: f64) -> Vec<Solution> {
     // Dropping a choice raises its key's least use, which may rule out others' choices.
     loop {
         let least: Vec<_> = keys
@@ -60,7 +60,7 @@ fn solve(mut keys: Vec<Vec<Choice>>, budgets: &[f64], count: usize) -> Vec<Solut
     let mut knapsack = Knapsack {
         fronts,
         least,
-        cutoff: f64::INFINITY,
+        cutoff,
         count,
         best: Vec::new(),
     };
@@ -181,11 +181,178 @@ fn cheapest_choices(
                 keys.collect(),
                 &budgets[problem * width..][..width],
                 count,
+                f64::INFINITY,
             ))
         })
         .collect()
 }
 
+/// A row of a grid of knapsacks, and a place in that row.
+type Cell = (usize, usize);
+
+/// An array of rows × places × gadgets, which has one entry along any axis that it ignores.
+struct Factor<'a> {
+    shape: [usize; 3],
+    values: &'a [ReadOnlyCell<f64>],
+}
+
+impl<'a> Factor<'a> {
+    fn new(py: Python<'a>, array: &'a PyBuffer<f64>, grid: Cell, gadgets: usize) -> Option<Self> {
+        let shape: [usize; 3] = array.shape().try_into().ok()?;
+        let spans = |(&own, whole): (&usize, usize)| own == 1 || own == whole;
+        let fits = shape.iter().zip([grid.0, grid.1, gadgets]).all(spans);
+        let values = array.as_slice(py)?;
+        fits.then_some(Self { shape, values })
+    }
+
+    fn at(&self, (row, place): Cell) -> &'a [ReadOnlyCell<f64>] {
+        let [rows, places, gadgets] = self.shape;
+        let start = (row.min(rows - 1) * places + place.min(places - 1)) * gadgets;
+        &self.values[start..][..gadgets]
+    }
+}
+
+/// One key's table in one cell of the grid at a time, so that it never leaves the cache.
+struct Table<'a> {
+    /// The cost, then each budget's use, as sums of products.
+    terms: Vec<Vec<[Factor<'a>; 2]>>,
+    columns: Vec<Vec<f64>>,
+    least: Vec<f64>,
+    /// The gadgets that may fit, and their rows of the table.
+    kept: Vec<usize>,
+    rows: Vec<f64>,
+}
+
+impl Table<'_> {
+    fn new(gadgets: usize, columns: usize) -> Self {
+        Self {
+            terms: (0..columns).map(|_| Vec::new()).collect(),
+            columns: vec![vec![0.0; gadgets]; columns],
+            least: vec![0.0; columns],
+            kept: Vec::new(),
+            rows: Vec::new(),
+        }
+    }
+
+    /// Returns the column's least entry.
+    fn fill(&mut self, column: usize, cell: Cell) -> f64 {
+        let sums = &mut self.columns[column];
+        sums.fill(0.0);
+        for [first, second] in &self.terms[column] {
+            match (first.at(cell), second.at(cell)) {
+                ([a], [b]) => sums.iter_mut().for_each(|sum| *sum += a.get() * b.get()),
+                ([scale], each) | (each, [scale]) => {
+                    let scale = scale.get();
+                    for (sum, value) in sums.iter_mut().zip(each) {
+                        *sum += scale * value.get();
+                    }
+                }
+                (first, second) => {
+                    for ((sum, a), b) in sums.iter_mut().zip(first).zip(second) {
+                        *sum += a.get() * b.get();
+                    }
+                }
+            }
+        }
+        self.least[column] = smallest(sums);
+        self.least[column]
+    }
+
+    /// Keeps the gadgets that pass no column's least entry by more than its `spare`.
+    fn keep_within(&mut self, spare: &[f64]) {
+        self.kept.clear();
+        self.kept.extend(0..self.columns[0].len());
+        for ((column, least), spare) in self.columns.iter().zip(&self.least).zip(spare).rev() {
+            self.kept.retain(|&gadget| column[gadget] - least <= *spare);
+        }
+        self.rows.clear();
+        for &gadget in &self.kept {
+            self.rows
+                .extend(self.columns.iter().map(|column| column[gadget]));
+        }
+    }
+
+    fn choices(&self) -> Vec<Choice<'_>> {
+        let rows = self.kept.iter().zip(self.rows.chunks(self.columns.len()));
+        rows.map(|(&index, row)| Choice {
+            index,
+            cost: row[0],
+            uses: &row[1..],
+        })
+        .collect()
+    }
+}
+
+/// Several running minima, as a single one would wait for each comparison.
+fn smallest(values: &[f64]) -> f64 {
+    let lesser = |least: f64, value: f64| if value < least { value } else { least };
+    let mut lanes = [f64::INFINITY; 8];
+    let chunks = values.chunks_exact(lanes.len());
+    let rest = chunks.remainder();
+    for chunk in chunks {
+        for (lane, &value) in lanes.iter_mut().zip(chunk) {
+            *lane = lesser(*lane, value);
+        }
+    }
+    let candidates = lanes.iter().chain(rest).copied();
+    candidates.fold(f64::INFINITY, lesser)
+}
+
+/// `limits` are the most cost, then the budgets.
+fn solve_cell(tables: &mut [Table], cell: Cell, limits: &[f64], count: usize) -> Vec<Solution> {
+    let mut spare = Vec::with_capacity(limits.len());
+    for (column, &limit) in limits.iter().enumerate() {
+        let least: f64 = tables.iter_mut().map(|key| key.fill(column, cell)).sum();
+        if least > limit {
+            return Vec::new();
+        }
+        spare.push(limit - least);
+    }
+    tables.iter_mut().for_each(|key| key.keep_within(&spare));
+    let keys = tables.iter().map(Table::choices).collect();
+    solve(keys, &limits[1..], count, limits[0])
+}
+
+/// Solves the knapsacks at some `cells` of a grid, whose tables are given as sums of products.
+///
+/// `gadgets` counts each key's. A term is (key, column, factor, factor), where column 0 is the
+/// cost. `limits` is rows × places × (the most cost, then each budget).
+#[pyfunction]
+fn cheapest_choices_in_grid(
+    py: Python<'_>,
+    gadgets: Vec<usize>,
+    terms: Vec<(usize, usize, PyBuffer<f64>, PyBuffer<f64>)>,
+    limits: PyBuffer<f64>,
+    cells: Vec<Cell>,
+    count: usize,
+) -> PyResult<Vec<Vec<Solution>>> {
+    let mismatch = || PyValueError::new_err("the terms, the limits and the cells do not match");
+    let &[rows, places, columns] = limits.shape() else {
+        return Err(mismatch());
+    };
+    if columns == 0 || count == 0 || cells.iter().any(|c| c.0 >= rows || c.1 >= places) {
+        return Err(mismatch());
+    }
+    let mut tables: Vec<_> = gadgets.iter().map(|&g| Table::new(g, columns)).collect();
+    for (key, column, first, second) in &terms {
+        let table = tables.get_mut(*key).ok_or_else(mismatch)?;
+        let factor = |array| Factor::new(py, array, (rows, places), gadgets[*key]);
+        let (first, second) = factor(first).zip(factor(second)).ok_or_else(mismatch)?;
+        let sum = table.terms.get_mut(*column).ok_or_else(mismatch)?;
+        sum.push([first, second]);
+    }
+    let limits = limits.to_vec(py)?;
+    cells
+        .into_iter()
+        .map(|cell| {
+            py.check_signals()?;
+            let own = &limits[(cell.0 * places + cell.1) * columns..][..columns];
+            Ok(solve_cell(&mut tables, cell, own, count))
+        })
+        .collect()
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(cheapest_choices_in_grid, module)?)?;
     module.add_function(wrap_pyfunction!(cheapest_choices, module)?)
 }
