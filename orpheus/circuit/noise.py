@@ -1,13 +1,17 @@
 """A wire's noise: a linear form over named sources, squared only when it is read."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from orpheus.parameters import Number
+
+#: A sparse polynomial: each term's exponent over N, and its coefficient.
+Taps = tuple[tuple[float, float], ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +49,9 @@ class Noise:
 
     @staticmethod
     def total(parts: Iterable["Noise"]) -> "Noise":
+        parts = list(parts)
+        if (lazy := _Convolution.total([part.weights for part in parts])) is not None:
+            return Noise(lazy)
         weights: dict[Draw, Number] = {}
         for part in parts:
             for draw, weight in part.weights.items():
@@ -83,8 +90,24 @@ class Noise:
             weights[draw._replace(position=round(position, 12))] = weight * (-1.0) ** wraps
         return Noise(weights)
 
+    def convolved(self, taps: Taps) -> "Noise":
+        """The sum of `shifted(turn) * factor` over the taps."""
+        return Noise(_Convolution(self, taps)) if taps else Noise()
+
     def gains(self) -> dict[Source, Number]:
         """The multiple of each source's variance that this noise has: vᵀCv for weights v."""
+        return dict(self._gains)
+
+    @cached_property
+    def _has_lone_draws(self) -> bool:
+        return len({(draw.source, draw.copy) for draw in self.weights}) == len(self.weights)
+
+    @cached_property
+    def _gains(self) -> dict[Source, Number]:
+        if isinstance(self.weights, _Convolution) and self.weights.noise._has_lone_draws:
+            # The covariance is the same all round the ring, so the taps scale any lone draw alike.
+            scales, own = _gains_of(self.weights.taps), self.weights.noise._gains
+            return {source: gain * scales[source.correlated] for source, gain in own.items()}
         executions: dict[tuple[Source, object], list[tuple[float, Number]]] = {}
         for draw, weight in self.weights.items():
             executions.setdefault((draw.source, draw.copy), []).append((draw.position, weight))
@@ -104,7 +127,7 @@ class Noise:
 
     def terms(self) -> dict[Source, Number]:
         """The variance that each source contributes."""
-        return {source: gain * source.variance for source, gain in self.gains().items()}
+        return {source: gain * source.variance for source, gain in self._gains.items()}
 
     @property
     def variance(self) -> Number:
@@ -113,5 +136,41 @@ class Noise:
     @property
     def key_spread(self) -> Number:
         """The standard deviation of the variance over secret keys."""
-        spread = {draw: w for draw, w in self.weights.items() if np.any(draw.source.key_spread)}
-        return sum(gain * source.key_spread for source, gain in Noise(spread).gains().items())
+        spreads = ((gain, source.key_spread) for source, gain in self._gains.items())
+        return sum(gain * spread for gain, spread in spreads if np.count_nonzero(spread))
+
+
+@dataclass(frozen=True, eq=False)
+class _Convolution(Mapping[Draw, Number]):
+    """The weights of `noise.convolved(taps)`, left unlisted while only their gains are read."""
+
+    noise: Noise
+    taps: Taps
+
+    @staticmethod
+    def total(parts: list[Mapping[Draw, Number]]) -> "_Convolution | None":
+        """Their sum, if all are convolutions of one noise."""
+        alike = [part for part in parts if isinstance(part, _Convolution)]
+        if len(alike) < len(parts) or len({id(part.noise) for part in alike}) != 1:
+            return None
+        return _Convolution(alike[0].noise, tuple(tap for part in alike for tap in part.taps))
+
+    @cached_property
+    def _listed(self) -> Mapping[Draw, Number]:
+        return Noise.total(self.noise.shifted(turn) * factor for turn, factor in self.taps).weights
+
+    def __getitem__(self, draw: Draw) -> Number:
+        return self._listed[draw]
+
+    def __iter__(self) -> Iterator[Draw]:
+        return iter(self._listed)
+
+    def __len__(self) -> int:
+        return len(self._listed)
+
+
+@lru_cache(maxsize=4096)
+def _gains_of(taps: Taps) -> tuple[Number, ...]:
+    """What the taps multiply the variance of one draw by: a plain one, then a correlated one."""
+    unit = Noise({Draw(Source("", "", 1.0, correlated)): 1.0 for correlated in (False, True)})
+    return tuple(Noise(dict(_Convolution(unit, taps))).gains().values())
