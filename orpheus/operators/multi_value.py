@@ -8,6 +8,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import compress
 
 import numpy as np
 
@@ -65,10 +66,9 @@ class Extraction(Operator):
                 for draw, weight in rotated.weights.items()
             }
             return [Noise(bound)] * len(self.tables)
-        # A rotation's own noise is at one coefficient, so no two edges share a draw.
-        edges = [rotated.shifted((edge + 0.5) / p).weights.items() for edge in range(p)]
+        edges = [(edge + 0.5) / p for edge in range(p)]
         return [
-            Noise({d: w * j for edge, j in zip(edges, jumps, strict=True) if j for d, w in edge})
+            rotated.convolved(tuple(compress(zip(edges, jumps, strict=True), jumps)))
             for jumps in factors(self.tables, self.source, self.target)
         ]
 
