@@ -8,21 +8,24 @@ import heapq
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 from orpheus.circuit import ParameterSet
 from orpheus.cost.model import unpriced
 from orpheus.errors import InputError
+from orpheus.search.boxes import Box
+from orpheus.search.layout import Layout
 from orpheus.search.problem import Problem
-from orpheus.search.relaxation import Box, Relaxation
+from orpheus.search.relaxation import Relaxation
 from orpheus.search.space import variants
 from orpheus.security.table import SMALLEST_LOG2_Q
 
 #: How many boxes are split at once for each variant, and evaluated at once: NumPy is slow on fewer.
-_SPLIT_AT_ONCE, _SOLVED_AT_ONCE = 6, 512
-#: A long walk splits this share of its boxes so far at once, which wastes no more than that.
-_SPLIT_SHARE = 1 / 4
+_SPLIT_AT_ONCE, _SOLVED_AT_ONCE = 6, 2048
+#: A long walk makes this share of its boxes so far at once, which wastes no more than that.
+_SPLIT_SHARE = 1 / 8
 
 
 class _Entry(NamedTuple):
@@ -39,7 +42,7 @@ class _Entry(NamedTuple):
     @property
     def region(self) -> object:
         """What the boxes split from one root have in common."""
-        return self.variant, self.box.listed, self.box.levels
+        return self.variant, self.box.shapes, self.box.gadgets, self.box.levels
 
 
 @dataclass
@@ -56,23 +59,31 @@ class Search:
         self.unpriced = [v.choices for v, names in zip(every, missing, strict=True) if names]
         if all(missing):
             raise UnpricedError(f"the cost model has no measurement of {', '.join(missing[0])}")
-        self._relaxations = [
-            Relaxation(problem, v) for v, names in zip(every, missing, strict=True) if not names
+        self._layouts = [
+            Layout(problem.pattern, problem.arguments, problem.pricing, v)
+            for v, names in zip(every, missing, strict=True)
+            if not names
         ]
         self._order = itertools.count(0, -1)
-        for each in self._relaxations:
+        for each in self._layouts:
             _refuse_a_small_modulus(each)
+
+    def retargeted(self, **targets: Any) -> "Search":
+        """For another `log2_perr`, `security` or `most_key_bytes`, with the same layouts."""
+        search = copy(self)
+        search.problem = replace(self.problem, **targets)
+        return search
 
     @property
     def broken_requirement(self) -> str | None:
         """Why there is nothing to search, if each variant has a requirement that nothing meets."""
-        broken = [each.broken_requirement() for each in self._relaxations]
+        broken = [each.broken_requirement() for each in self._layouts]
         return broken[0] if all(broken) else None
 
     @property
     def left_out(self) -> list[str]:
         """`unpriced` in few words: by one option wherever no searched variant has it."""
-        searched = {pair for each in self._relaxations for pair in each.variant.choices.items()}
+        searched = {pair for each in self._layouts for pair in each.variant.choices.items()}
         causes = (
             [pair for pair in choices.items() if pair not in searched][:1] or list(choices.items())
             for choices in self.unpriced
@@ -87,63 +98,88 @@ class Search:
         within that multiple of its budget.
         """
         queue: list[_Entry] = []
-        split = 0
-        for variant, relaxation in enumerate(self._relaxations):
-            self._enqueue(queue, variant, relaxation.roots(), 0, slack)
+        boxes = sum(len(layout.roots) for layout in self._layouts)
+        for variant, layout in enumerate(self._layouts):
+            self._enqueue(queue, variant, layout.roots, 0, slack, most_ms)
         while queue and queue[0].cost <= most_ms:
             if queue[0].picks is None:
-                most = max(_SPLIT_AT_ONCE * len(self._relaxations), int(split * _SPLIT_SHARE))
-                split += self._open_cheapest_boxes(queue, most, most_ms, slack)
+                boxes += self._open_cheapest_boxes(queue, boxes * _SPLIT_SHARE, most_ms, slack)
                 continue
             entry = heapq.heappop(queue)
-            relaxation, picks = self._relaxations[entry.variant], entry.picks or ()
-            parameters = self.problem.parameter_set(relaxation.values(entry.box, picks))
+            layout, picks = self._layouts[entry.variant], entry.picks or ()
+            parameters = self.problem.parameter_set(layout.values_of(entry.box, picks))
             if slack != 1 or self.problem.is_met_by(parameters):
                 yield parameters
-                # A front may have hidden the next families behind this one, so their part of the
-                # space is searched afresh (Lawler's partition).
-                queue = [other for other in queue if other.region != entry.region]
-                heapq.heapify(queue)
-                others = list(relaxation.other_families(entry.box, picks))
-                self._enqueue(queue, entry.variant, others, 0, slack)
+                queue = self._without_family(queue, entry)
+
+    def _without_family(self, queue: list[_Entry], found: _Entry) -> list[_Entry]:
+        """A front may have hidden the next families behind the set that was found.
+
+        So what remains of its region is partitioned by level counts (Lawler), to be opened again.
+        """
+        kept, region, bounds = [], found.region, {found.box: found.cost}
+        for entry in queue:
+            if entry.variant != found.variant or entry.region != region:
+                kept.append(entry)
+            else:
+                bounds[entry.box] = min(entry.cost, bounds.get(entry.box, math.inf))
+        for levels in self._layouts[found.variant].other_families(found.box, found.picks or ()):
+            kept += [
+                _Entry(cost, found.variant, next(self._order), box._replace(levels=levels), None)
+                for box, cost in bounds.items()
+            ]
+        heapq.heapify(kept)
+        return kept
 
     def _open_cheapest_boxes(
-        self, queue: list[_Entry], most: int, most_ms: float, slack: float
+        self, queue: list[_Entry], most_parts: float, most_ms: float, slack: float
     ) -> int:
-        """Returns how many were opened."""
+        """Returns how many parts they had."""
         opened: dict[tuple[int, int], list[Box]] = {}
-        count = 0
+        count, owed = 0, _SPLIT_AT_ONCE * len(self._layouts)
         # Boxes behind a set may never matter, so they wait.
-        while count < most and queue and queue[0].picks is None and queue[0].cost <= most_ms:
-            entry, count = heapq.heappop(queue), count + 1
-            parts = [entry.box] if entry.box.is_point else entry.box.split()
+        while queue and queue[0].picks is None and queue[0].cost <= most_ms:
+            entry = heapq.heappop(queue)
+            parts = self._layouts[entry.variant].parts(entry.box)
             opened.setdefault((entry.variant, entry.queued), []).extend(parts)
+            count, owed = count + len(parts), owed - 1
+            if owed <= 0 and count >= most_parts:
+                break
         for (variant, queued), boxes in opened.items():
-            self._enqueue(queue, variant, boxes, queued, slack)
+            self._enqueue(queue, variant, boxes, queued, slack, most_ms)
         return count
 
     def _enqueue(
-        self, queue: list[_Entry], variant: int, boxes: list[Box], queued: int, slack: float
+        self,
+        queue: list[_Entry],
+        variant: int,
+        boxes: list[Box],
+        queued: int,
+        slack: float,
+        most_ms: float,
     ) -> None:
         """Queue each box at its bound; for a point, its next solutions and a marker for more."""
         count = max(8 * queued, 1)
         for start in range(0, len(boxes), _SOLVED_AT_ONCE):
             part = boxes[start : start + _SOLVED_AT_ONCE]
-            solved = self._relaxations[variant].solve(part, count, slack)
+            solved = Relaxation(self.problem, self._layouts[variant]).solve(
+                part, count, slack, most_ms
+            )
             for box, solutions in zip(part, solved, strict=True):
+                is_point = bool(solutions) and box.is_point
                 if len(solutions) == count:
-                    done = count if box.is_point else 0
+                    done = count if is_point else 0
                     more = _Entry(solutions[-1][0], variant, next(self._order), box, None, done)
                     heapq.heappush(queue, more)
-                for cost, picks in reversed(solutions[queued:]) if box.is_point else ():
+                for cost, picks in reversed(solutions[queued:]) if is_point else ():
                     heapq.heappush(queue, _Entry(cost, variant, next(self._order), box, picks))
 
 
-def _refuse_a_small_modulus(relaxation: Relaxation) -> None:
+def _refuse_a_small_modulus(layout: Layout) -> None:
     """Left to the walk, such a variant could be dropped in silence, or blamed on its ranges."""
-    for key in relaxation.variant.outline.keys.values():
+    for key in layout.variant.outline.keys.values():
         if key.log2_q < SMALLEST_LOG2_Q:
-            broken = relaxation.broken_requirement()
+            broken = layout.broken_requirement()
             raise InputError(
                 f"the modulus 2^{key.log2_q} of key `{key.name}` is too small: "
                 + (f"no value in range meets the requirement that {broken}, and " if broken else "")

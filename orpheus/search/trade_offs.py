@@ -5,7 +5,7 @@ from dataclasses import replace
 from orpheus.circuit import ParameterSet
 from orpheus.circuit.graph import log2_perr_of
 from orpheus.cost.model import total_ms
-from orpheus.search.branch_and_bound import Search, best_sets
+from orpheus.search.branch_and_bound import Search
 from orpheus.search.problem import Problem
 
 #: The customary targets, strictest first. A step is a move to the next one.
@@ -16,20 +16,20 @@ MUCH_FASTER = 1.2
 _FRONT_SPACING, _MOST_POINTS = 0.95, 24
 
 
-def looser_targets(problem: Problem, chosen: ParameterSet) -> list[str]:
+def looser_targets(search: Search, chosen: ParameterSet) -> list[str]:
     """A sentence for each single step of failure probability or security that is much faster."""
-    steps = {}
+    problem, steps = search.problem, {}
     log2_perr = next((step for step in PERR_STEPS if step > problem.log2_perr), None)
     if log2_perr is not None:
-        steps[f"a failure target of 2^{log2_perr}"] = replace(problem, log2_perr=log2_perr)
+        steps[f"a failure target of 2^{log2_perr}"] = search.retargeted(log2_perr=log2_perr)
     asked = problem.security.bits
     bits = next((step for step in SECURITY_STEPS if asked == "tfhe-rs" or step < asked), None)
     if bits is not None:
         level = replace(problem.security, bits=128 if asked == "tfhe-rs" else bits)
-        steps[f"{level} of security"] = replace(problem, security=level)
+        steps[f"{level} of security"] = search.retargeted(security=level)
     hints, ms = [], total_ms(chosen.circuit, problem.pricing)
     for step, looser in steps.items():
-        found = next(Search(looser).sets(most_ms=ms / MUCH_FASTER), None)
+        found = next(looser.sets(most_ms=ms / MUCH_FASTER), None)
         # A model may price all of a pattern's subroutines at nothing.
         if found and (faster_ms := total_ms(found.circuit, problem.pricing)):
             gain = ms / faster_ms
@@ -40,10 +40,11 @@ def looser_targets(problem: Problem, chosen: ParameterSet) -> list[str]:
 
 def size_front(problem: Problem, chosen: ParameterSet) -> list[ParameterSet]:
     """Ever smaller keys, each the fastest set of its size or less."""
-    front = [chosen]
+    front, search = [chosen], Search(problem)
     while len(front) < _MOST_POINTS and front[-1].key_bytes:
-        smaller = best_sets(replace(problem, most_key_bytes=front[-1].key_bytes * _FRONT_SPACING))
-        if not smaller:
+        capped = search.retargeted(most_key_bytes=front[-1].key_bytes * _FRONT_SPACING)
+        smaller = next(capped.sets(), None)
+        if smaller is None:
             break
-        front += smaller
+        front.append(smaller)
     return front
