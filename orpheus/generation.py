@@ -211,7 +211,7 @@ def parameter_generation(
 
     chosen, *others = priced(found)
     smaller = priced(size_front(problem, found[0])) if front else []
-    advice = looser_targets(problem, found[0]) if hints else []
+    advice = looser_targets(search, found[0]) if hints else []
     return Generation(chosen, problem, model, runner, goal, others, smaller, advice, warnings)
 
 
