@@ -19,11 +19,12 @@ from orpheus.search.boxes import Box
 from orpheus.search.layout import Layout
 from orpheus.search.problem import Problem
 from orpheus.search.relaxation import Relaxation
+from orpheus.search.screen import Screen
 from orpheus.search.space import variants
 from orpheus.security.table import SMALLEST_LOG2_Q
 
-#: How many boxes are split at once for each variant, and evaluated at once: NumPy is slow on fewer.
-_SPLIT_AT_ONCE, _SOLVED_AT_ONCE = 6, 2048
+#: How many boxes are split at once for each variant: NumPy is slow on fewer.
+_SPLIT_AT_ONCE = 10
 #: A long walk makes this share of its boxes so far at once, which wastes no more than that.
 _SPLIT_SHARE = 1 / 8
 
@@ -64,6 +65,7 @@ class Search:
             for v, names in zip(every, missing, strict=True)
             if not names
         ]
+        self._screen: Screen | None = None
         self._order = itertools.count(0, -1)
         for each in self._layouts:
             _refuse_a_small_modulus(each)
@@ -71,8 +73,14 @@ class Search:
     def retargeted(self, **targets: Any) -> "Search":
         """For another `log2_perr`, `security` or `most_key_bytes`, with the same layouts."""
         search = copy(self)
-        search.problem = replace(self.problem, **targets)
+        search.problem, search._screen = replace(self.problem, **targets), None
         return search
+
+    def share_bounds(self, *others: "Search") -> None:
+        """With searches `retargeted` at another `log2_perr` or `security`, to save time."""
+        screen = Screen([each.problem for each in (self, *others)])
+        for each in (self, *others):
+            each._screen = screen
 
     @property
     def broken_requirement(self) -> str | None:
@@ -159,20 +167,23 @@ class Search:
         most_ms: float,
     ) -> None:
         """Queue each box at its bound; for a point, its next solutions and a marker for more."""
+        layout = self._layouts[variant]
+        # Among finer boxes, coarse ones cost less than a trace of their own would.
+        if self._screen and slack == 1 and all(box.spans in layout.coarse_spans for box in boxes):
+            for box, cost in zip(boxes, self._screen.bounds(layout, boxes), strict=True):
+                if cost <= most_ms and cost < math.inf:
+                    heapq.heappush(queue, _Entry(cost, variant, next(self._order), box, None))
+            return
         count = max(8 * queued, 1)
-        for start in range(0, len(boxes), _SOLVED_AT_ONCE):
-            part = boxes[start : start + _SOLVED_AT_ONCE]
-            solved = Relaxation(self.problem, self._layouts[variant]).solve(
-                part, count, slack, most_ms
-            )
-            for box, solutions in zip(part, solved, strict=True):
-                is_point = bool(solutions) and box.is_point
-                if len(solutions) == count:
-                    done = count if is_point else 0
-                    more = _Entry(solutions[-1][0], variant, next(self._order), box, None, done)
-                    heapq.heappush(queue, more)
-                for cost, picks in reversed(solutions[queued:]) if is_point else ():
-                    heapq.heappush(queue, _Entry(cost, variant, next(self._order), box, picks))
+        solved = Relaxation(self.problem, layout).solve(boxes, count, slack, most_ms)
+        for box, solutions in zip(boxes, solved, strict=True):
+            is_point = bool(solutions) and box.is_point
+            if len(solutions) == count:
+                done = count if is_point else 0
+                more = _Entry(solutions[-1][0], variant, next(self._order), box, None, done)
+                heapq.heappush(queue, more)
+            for cost, picks in reversed(solutions[queued:]) if is_point else ():
+                heapq.heappush(queue, _Entry(cost, variant, next(self._order), box, picks))
 
 
 def _refuse_a_small_modulus(layout: Layout) -> None:

@@ -54,6 +54,9 @@ class Layout:
         self._listed = [*self.listed_shapes, *self.listed_gadgets]
         self._wide_values = tuple(_hashable(ranges[name].values) for name in self.wide)
         self._spans = tuple((0, len(values) - 1) for values in self._wide_values)
+        widest = self._spans, *split(self._spans, self._wide_values)
+        #: The spans of the roots and of their parts, but for points.
+        self.coarse_spans = {spans for spans in widest if any(a != b for a, b in spans)}
         varied = self.trace({name: self.values[name][[0, -1]] for name in self.wide})
         #: Requirements on a wide variable, which say nothing of a box until it is a point.
         self.pointwise = {text for text, holds in varied.requirements.items() if np.ndim(holds)}

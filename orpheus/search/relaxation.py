@@ -10,6 +10,7 @@ Arrays have an axis for the rows of a `Grid`, one for its places, then one for e
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -23,9 +24,12 @@ from orpheus.search.boxes import Box, Grid
 from orpheus.search.layout import ANY_LEVEL, Layout, along, axes_of
 from orpheus.search.problem import Problem
 from orpheus.search.space import gadget_variables
+from orpheus.security import SecurityLevel
 
 #: Budgets are widened by this much, beyond any rounding; sets are then checked exactly.
 _TOLERANCE = 1 + 1e-5
+#: How many boxes are traced at once, which bounds the memory.
+_SOLVED_AT_ONCE = 2048
 Solution = tuple[float, list[int]]
 #: Two factors that are multiplied one box at a time, as their whole product would be large.
 _Product = tuple[Number, Number]
@@ -35,23 +39,34 @@ _Product = tuple[Number, Number]
 class Relaxation:
     problem: Problem
     layout: Layout
+    #: Further levels that the bounds must hold for: each key has the least noise of any.
+    other_levels: Sequence[SecurityLevel] = ()
 
     def solve(
         self, boxes: Sequence[Box], count: int, slack: float, most_ms: float
     ) -> list[list[Solution]]:
         """Each box's `count` cheapest choices of gadgets, with every noise budget × `slack`."""
-        layout, grid = self.layout, Grid(boxes)
+        solved = []
+        for start in range(0, len(boxes), _SOLVED_AT_ONCE):
+            solved += self._solve(
+                Grid(boxes[start : start + _SOLVED_AT_ONCE]), count, slack, most_ms
+            )
+        return solved
+
+    def _solve(self, grid: Grid, count: int, slack: float, most_ms: float) -> list[list[Solution]]:
+        layout = self.layout
         corners = self._corners(grid)
         # A first trace, over few gadgets, gives the costs and the noise of the largest keys.
         few = self._gadget_values(options for options, _ in layout.priced_options.values())
-        priced = layout.trace(corners | few, self.problem.secure_variance)
+        priced = layout.trace(corners | few, self._least_variance)
         smallest = {name: self._end(value, 0) for name, value in corners.items()}
         circuit = layout.trace(
             smallest | self._gadget_values(layout.options.values()),
             lambda key, *_: self._end(priced.keys[key].variance, 1),
         )
         for key in priced.keys.values():
-            is_secure = self._end(self.problem.security.protects(key), 1)
+            each = (level.protects(key) for level in (self.problem.security, *self.other_levels))
+            is_secure = self._end(reduce(np.logical_or, each), 1)
             circuit.require(is_secure, f"some noise makes `{key.name}` secure")
         costs = [*self._costs(priced), *self._exclusions(circuit, grid)]
         columns: list[list[_Product]] = [[(1.0, cost) for cost in costs]]
@@ -76,6 +91,10 @@ class Relaxation:
         ]
         sizes = [1, *map(len, layout.options.values())]
         return _native.cheapest_choices_in_grid(sizes, terms, table, grid.cells, count)
+
+    def _least_variance(self, key: str, dimension: Number, log2_q: int) -> Number:
+        others = (level.variance(dimension, log2_q) for level in self.other_levels)
+        return reduce(np.minimum, others, self.problem.secure_variance(key, dimension, log2_q))
 
     def _corners(self, grid: Grid) -> dict[str, Reals]:
         """Every variable but the free gadgets. Wide ones have both ends, on a new first axis."""

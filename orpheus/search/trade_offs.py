@@ -1,5 +1,6 @@
 """What a user could have by asking for something slightly different."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from orpheus.circuit import ParameterSet
@@ -16,8 +17,11 @@ MUCH_FASTER = 1.2
 _FRONT_SPACING, _MOST_POINTS = 0.95, 24
 
 
-def looser_targets(search: Search, chosen: ParameterSet) -> list[str]:
-    """A sentence for each single step of failure probability or security that is much faster."""
+def looser_searches(search: Search) -> dict[str, Search]:
+    """One for each single step of failure probability or security, by the step's words.
+
+    They share bounds with `search`, so they cost least if made before that is walked.
+    """
     problem, steps = search.problem, {}
     log2_perr = next((step for step in PERR_STEPS if step > problem.log2_perr), None)
     if log2_perr is not None:
@@ -27,8 +31,16 @@ def looser_targets(search: Search, chosen: ParameterSet) -> list[str]:
     if bits is not None:
         level = replace(problem.security, bits=128 if asked == "tfhe-rs" else bits)
         steps[f"{level} of security"] = search.retargeted(security=level)
-    hints, ms = [], total_ms(chosen.circuit, problem.pricing)
+    search.share_bounds(*steps.values())
+    return steps
+
+
+def looser_targets(steps: Mapping[str, Search], chosen: ParameterSet) -> list[str]:
+    """A sentence for each of `looser_searches` that finds a much faster set."""
+    hints = []
     for step, looser in steps.items():
+        problem = looser.problem
+        ms = total_ms(chosen.circuit, problem.pricing)
         found = next(looser.sets(most_ms=ms / MUCH_FASTER), None)
         # A model may price all of a pattern's subroutines at nothing.
         if found and (faster_ms := total_ms(found.circuit, problem.pricing)):
