@@ -24,7 +24,7 @@ from orpheus.progress import Progress
 from orpheus.search import Problem, Space
 from orpheus.search.branch_and_bound import Search, UnpricedError
 from orpheus.search.infeasible import explain_infeasible
-from orpheus.search.trade_offs import looser_targets, size_front
+from orpheus.search.trade_offs import looser_searches, looser_targets, size_front
 from orpheus.security import SecurityLevel, security_table
 from orpheus.security.sampler import seed_warnings
 
@@ -196,6 +196,7 @@ def parameter_generation(
         search = Search(problem)
     except UnpricedError as error:
         raise InputError(f"{error} on machine {machine}. There, run:\n{commands}") from error
+    looser = looser_searches(search) if hints else {}
     found = list(islice(search.sets(), 1 + runners_up))
     if not found:
         raise NegativeAnswer(explain_infeasible(problem))
@@ -211,7 +212,7 @@ def parameter_generation(
 
     chosen, *others = priced(found)
     smaller = priced(size_front(problem, found[0])) if front else []
-    advice = looser_targets(search, found[0]) if hints else []
+    advice = looser_targets(looser, found[0])
     return Generation(chosen, problem, model, runner, goal, others, smaller, advice, warnings)
 
 
