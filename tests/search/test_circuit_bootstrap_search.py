@@ -22,7 +22,7 @@ NEAR_THE_OPTIMUM = {
     "scheme_switch_level": (2, 2),
     "selector_base_log": (6, 7),
     "selector_level": (2, 3),
-    # Brute force knows no ceilings, so it is given the choice that has none.
+    # The choice with no ceiling; `test_ceilings.py` has the others.
     "product_log2_sigma": (62, 62),
 }
 
