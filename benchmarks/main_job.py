@@ -5,6 +5,7 @@ python benchmarks/main_job.py [search] [patterns] [retest] [scale]
 
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -25,12 +26,7 @@ REQUESTS = [
     "2^-64 64 --security 256",
     "2^-128 16 --range N=256:1024",
 ]
-LARGE_PATTERNS = [
-    "hippogryph 2^-128 17",
-    "aes_cbs 2^-128 2",
-    "circuit_bootstrap 2^-128 2",
-    "circuit_bootstrap 2^-128 65536",
-]
+LARGE_PATTERNS = ["hippogryph 2^-128 17", "aes_cbs 2^-128 2", "circuit_bootstrap 2^-128 1024"]
 
 
 def run(command: list[str], folder: str | None = None) -> tuple[float, float, bytes]:
@@ -49,6 +45,15 @@ def median_seconds(command: list[str]) -> float:
     return sorted(run(command)[0] for _ in range(3))[1]
 
 
+def processor_seconds(command: list[str]) -> float:
+    before = os.times()
+    assert run(command)[2], f"{' '.join(command)} failed"
+    after = os.times()
+    return (
+        after.children_user + after.children_system - before.children_user - before.children_system
+    )
+
+
 def search() -> None:
     baseline = median_seconds([sys.executable, "-c", "import pydantic.main, scipy.special, typer"])
     print(f"baseline, importing SciPy, pydantic and Typer: {baseline:.2f} s")
@@ -58,12 +63,15 @@ def search() -> None:
 
 
 def patterns() -> None:
-    baseline = median_seconds([*GENERATE, *REQUESTS[0].split()])
-    print(f"baseline, cjp: {baseline:.2f} s")
-    for request in LARGE_PATTERNS:
-        seconds, _, out = run([*GENERATE[:-1], *request.split()])
-        assert out, f"{request} failed"
-        print(f"{request}: {seconds:.1f} s, {seconds / baseline:.0f} × the baseline")
+    times: dict[str, list[float]] = {r: [] for r in (f"cjp {REQUESTS[0]}", *LARGE_PATTERNS)}
+    # In turns, because a shared machine's speed drifts.
+    for _ in range(5):
+        for request, each in times.items():
+            each.append(processor_seconds([*GENERATE[:-1], *request.split(), "--format", "json"]))
+    baseline, *others = map(statistics.median, times.values())
+    print(f"baseline, cjp: {baseline:.2f} s of processor time")
+    for request, seconds in zip(LARGE_PATTERNS, others, strict=True):
+        print(f"{request}: {seconds:.2f} s, {seconds / baseline:.1f} × the baseline")
 
 
 def retest() -> None:
