@@ -152,12 +152,13 @@ class Layout:
 
     def _budget_terms(self, circuit: Circuit) -> list[Number]:
         """What budgets are made from, which must not vary within a knapsack."""
-        return [
-            term
-            for probe in circuit.probes.values()
-            if probe.margin is not None
-            for term in (*vars(probe.margin).values(), probe.count)
-        ]
+        terms: list[Number] = []
+        for probe in circuit.probes.values():
+            if probe.margin is not None:
+                terms += [*vars(probe.margin).values(), probe.count]
+            if probe.most_variance is not None:
+                terms.append(probe.most_variance)
+        return terms
 
     def _rises(self, name: str) -> bool:
         """Whether every term rises with this variable while the keys' noise stays the same."""

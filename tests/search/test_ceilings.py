@@ -1,12 +1,13 @@
 """The search against brute force where a ceiling on σ decides which set is best."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import pytest
 from search.test_circuit_bootstrap_search import NEAR_THE_OPTIMUM
 from search.test_exactness import assert_exact, brute_force_ms, problem_for
 
-from orpheus.circuit import load_pattern
+from orpheus.circuit import Form, Margin, Operator, load_pattern, pattern
+from orpheus.parameters import Range, Work
 
 
 def without_ceilings(declared):
@@ -49,3 +50,33 @@ def test_circuit_bootstrap(p):
     ranges = NEAR_THE_OPTIMUM | {"product_log2_sigma": (54, 54), "ks_base_log": (2, 2)}
     ranges |= {"trace_base_log": (11, 14), "selector_base_log": (5, 10), "selector_level": (1, 3)}
     assert_exact_under_a_binding_ceiling("circuit_bootstrap", {"p": p}, -40, ranges)
+
+
+@dataclass(frozen=True)
+class Plain(Operator):
+    n: object
+    gadget: object
+
+    def outputs(self):
+        return [Form(None)]
+
+    def added_noise(self):
+        return {"rounding": self.n * self.gadget.rounding_variance()}
+
+    def work(self):
+        return [Work("rows", (self.n + 500) * self.gadget.level)]
+
+
+@pattern
+def moving_ceiling(c, p, moves_with: str):
+    """Its ceiling rises with a variable that would otherwise not be listed."""
+    n, gadget = c.integer("n", Range(10, 120)), c.gadget("only", Range(1, 4), Range(1, 6))
+    (wire,) = c.apply(Plain(n, gadget), name="plain")
+    c.probe("decrypted", wire, Margin(1 / p))
+    rise = n / 20 if moves_with == "n" else gadget.level
+    c.probe("end", wire, most_log2_sigma=48 + rise)
+
+
+@pytest.mark.parametrize("moves_with", ["n", "level"])
+def test_a_ceiling_that_depends_on_a_variable(moves_with):
+    assert assert_exact(problem_for(moving_ceiling, {"p": 4, "moves_with": moves_with}, -30, {}))
