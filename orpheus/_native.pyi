@@ -46,7 +46,7 @@ def cheapest_choices_in_grid(
     gadgets: list[int],
     terms: list[tuple[int, int, _Reals, _Reals]],
     limits: _Reals,
-    cells: list[tuple[int, int]],
+    cells: list[tuple[int, int, int]],
     count: int,
 ) -> list[list[tuple[float, list[int]]]]: ...
 def shipped_sets() -> list[tuple[str, str]]: ...

@@ -49,36 +49,45 @@ def split(spans: tuple[Span, ...], values: tuple[Sequence[int], ...]) -> list[tu
 
 
 class Grid:
-    """Boxes in rows that share their shapes, their level counts and the first wide variable.
+    """Boxes in blocks that share their shapes and their level counts.
 
-    Most terms depend on nothing else, so broadcasting computes them once for a row.
+    A block's rows differ in the first wide variable, and its places in the other variables. Few
+    terms depend on both, so broadcasting computes most of them once for many boxes.
     """
 
     def __init__(self, boxes: Sequence[Box]) -> None:
-        alike: dict[object, list[int]] = {}
-        for number, (shapes, _, spans, levels) in enumerate(boxes):
-            alike.setdefault((shapes, spans[:1], levels), []).append(number)
-        width = -(-len(boxes) // len(alike))
-        rows = [each[i : i + width] for each in alike.values() for i in range(0, len(each), width)]
-        self.shape = len(rows), width
-        #: Each box's row, and its place in that row.
-        self.cells = [(0, 0)] * len(boxes)
-        for index, row in enumerate(rows):
-            for place, number in enumerate(row):
-                self.cells[number] = index, place
-        # Spare places repeat their row's first box, so that every formula stays finite.
-        numbers = np.array([row + row[:1] * (width - len(row)) for row in rows])
+        groups: dict[object, tuple[int, dict[Any, int], dict[Any, int]]] = {}
+        spots = []
+        for shapes, gadgets, spans, levels in boxes:
+            group, rows, places = groups.setdefault((shapes, levels), (len(groups), {}, {}))
+            row = rows.setdefault(spans[:1], len(rows))
+            spots.append((group, row, places.setdefault((spans[1:], gadgets), len(places))))
+        # Larger groups take several blocks, so that the smaller ones need little padding.
+        height = -(-sum(len(rows) for _, rows, _ in groups.values()) // len(groups))
+        width = -(-sum(len(places) for _, _, places in groups.values()) // len(groups))
+        blocks: dict[tuple[int, int, int], int] = {}
+        #: Each box's block, row and place.
+        self.cells = [
+            (blocks.setdefault((g, r // height, p // width), len(blocks)), r % height, p % width)
+            for g, r, p in spots
+        ]
+        self.shape = len(blocks), height, width
+        # One box for each row and each place. Spare ones repeat another, so formulas stay finite.
+        (block, row_of, place_of), numbers = np.transpose(self.cells), np.arange(len(boxes))
+        heads = np.empty((len(blocks), 1, 1), np.intp)
+        heads[block, 0, 0] = numbers
+        by_row, by_place = heads.repeat(height, axis=1), heads.repeat(width, axis=2)
+        by_row[block, row_of, 0] = by_place[block, 0, place_of] = numbers
         all_shapes, all_gadgets, all_spans, all_levels = zip(*boxes, strict=True)
-        #: Rows × places × variables, and for spans × their two ends.
-        self.shapes, self.gadgets = _array(all_shapes, numbers[:, :1]), _array(all_gadgets, numbers)
-        self.spans = _array(all_spans, numbers, int).reshape(*self.shape, len(all_spans[0]), 2)
-        self.levels = _array(all_levels, numbers[:, :1], np.uint64)
+        #: Each has the grid's three axes, then one for the variables.
+        self.shapes, self.gadgets = _array(all_shapes)[heads], _array(all_gadgets)[by_place]
+        self.levels = _array(all_levels, np.uint64)[heads]
+        ends = _array(all_spans, int)
+        #: For each wide variable: the grid's three axes, then the span's two ends.
+        self.spans = [ends[by_place if i else by_row, i] for i in range(ends.shape[1])]
 
 
-def _array(
-    tuples: Sequence[tuple[object, ...]], numbers: NDArray[np.intp], dtype: type = float
-) -> NDArray[Any]:
-    """`np.array(tuples)[numbers]`. Few of the tuples differ, and NumPy is slow to read each."""
+def _array(tuples: Sequence[tuple[object, ...]], dtype: type = float) -> NDArray[Any]:
+    """`np.array(tuples)`. Few of the tuples differ, and NumPy is slow to read each."""
     kinds = {each: kind for kind, each in enumerate(dict.fromkeys(tuples))}
-    kind_of = np.fromiter(map(kinds.__getitem__, tuples), np.intp)
-    return np.array(list(kinds), dtype)[kind_of[numbers]]
+    return np.array(list(kinds), dtype)[np.fromiter(map(kinds.__getitem__, tuples), np.intp)]

@@ -16,6 +16,7 @@ from orpheus.circuit import ParameterSet
 from orpheus.cost.model import unpriced
 from orpheus.errors import InputError
 from orpheus.search.boxes import Box
+from orpheus.search.budgets import Budgets
 from orpheus.search.layout import Layout
 from orpheus.search.problem import Problem
 from orpheus.search.relaxation import Relaxation
@@ -65,6 +66,7 @@ class Search:
             for v, names in zip(every, missing, strict=True)
             if not names
         ]
+        self._budgets = Budgets()
         self._screen: Screen | None = None
         self._order = itertools.count(0, -1)
         for each in self._layouts:
@@ -78,7 +80,7 @@ class Search:
 
     def share_bounds(self, *others: "Search") -> None:
         """With searches `retargeted` at another `log2_perr` or `security`, to save time."""
-        screen = Screen([each.problem for each in (self, *others)])
+        screen = Screen([each.problem for each in (self, *others)], self._budgets)
         for each in (self, *others):
             each._screen = screen
 
@@ -175,7 +177,7 @@ class Search:
                     heapq.heappush(queue, _Entry(cost, variant, next(self._order), box, None))
             return
         count = max(8 * queued, 1)
-        solved = Relaxation(self.problem, layout).solve(boxes, count, slack, most_ms)
+        solved = Relaxation(self.problem, layout, self._budgets).solve(boxes, count, slack, most_ms)
         for box, solutions in zip(boxes, solved, strict=True):
             is_point = bool(solutions) and box.is_point
             if len(solutions) == count:

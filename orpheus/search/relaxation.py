@@ -4,9 +4,10 @@ A box is read at its smallest dimensions with the small noise of its largest. Ev
 dimension at a fixed σ, and σ never rises with dimension, so this is a lower bound for each set in
 the box, even though noise is not monotonic in n; and it is exact for a box of one point.
 
-Arrays have an axis for the rows of a `Grid`, one for its places, then one for each free gadget.
+Arrays have the three axes of a `Grid`, then one for each free gadget.
 """
 
+import gc
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ from orpheus.cost.model import work_items
 from orpheus.parameters import Number, Work
 from orpheus.parameters.quantities import Reals
 from orpheus.search.boxes import Box, Grid
+from orpheus.search.budgets import Budgets
 from orpheus.search.layout import ANY_LEVEL, Layout, along, axes_of
 from orpheus.search.problem import Problem
 from orpheus.search.space import gadget_variables
@@ -30,6 +32,7 @@ from orpheus.security import SecurityLevel
 _TOLERANCE = 1 + 1e-5
 #: How many boxes are traced at once, which bounds the memory.
 _SOLVED_AT_ONCE = 2048
+_GRID_AXES = 3
 Solution = tuple[float, list[int]]
 #: Two factors that are multiplied one box at a time, as their whole product would be large.
 _Product = tuple[Number, Number]
@@ -39,6 +42,7 @@ _Product = tuple[Number, Number]
 class Relaxation:
     problem: Problem
     layout: Layout
+    budgets: Budgets
     #: Further levels that the bounds must hold for: each key has the least noise of any.
     other_levels: Sequence[SecurityLevel] = ()
 
@@ -51,6 +55,8 @@ class Relaxation:
             solved += self._solve(
                 Grid(boxes[start : start + _SOLVED_AT_ONCE]), count, slack, most_ms
             )
+            # A circuit is a cycle of references, so its large arrays would linger.
+            gc.collect(0)
         return solved
 
     def _solve(self, grid: Grid, count: int, slack: float, most_ms: float) -> list[list[Solution]]:
@@ -72,7 +78,7 @@ class Relaxation:
         columns: list[list[_Product]] = [[(1.0, cost) for cost in costs]]
         limits: list[Number] = [most_ms]
         for probe in circuit.probes.values():
-            budgets = [] if probe.margin is None else [self.problem.variance_budget(probe)]
+            budgets = [] if probe.margin is None else [self.budgets.of(self.problem, probe)]
             budgets += [] if probe.most_variance is None else [probe.most_variance]
             for budget in budgets:
                 gains = probe.wire.noise.gains()
@@ -103,14 +109,17 @@ class Relaxation:
         values |= {
             n: self._cells(grid.gadgets[..., i]) for i, n in enumerate(layout.listed_gadgets)
         }
-        for i, name in enumerate(layout.wide):
-            spans = grid.spans[:, :, i] if i else grid.spans[:, :1, i]
-            values[name] = self._cells(layout.values[name][spans.transpose(2, 0, 1)])
+        for name, spans in zip(layout.wide, grid.spans, strict=True):
+            values[name] = self._cells(layout.values[name][np.moveaxis(spans, -1, 0)])
         return values
 
     def _end(self, value: Any, end: int) -> Any:
         """Something made from `_corners`, at the smallest dimensions (0) or the largest (1)."""
-        return value[end] if getattr(value, "ndim", 0) > 2 + len(self.layout.gadgets) else value
+        return (
+            value[end]
+            if getattr(value, "ndim", 0) > _GRID_AXES + len(self.layout.gadgets)
+            else value
+        )
 
     def _costs(self, priced_circuit: Circuit) -> Iterator[Number]:
         """The cost that no free gadget has a part in, then each one's."""
@@ -123,12 +132,16 @@ class Relaxation:
             key = _key_of(term)
             sums[key] = sums[key] + term
         yield sums[0]
-        for axis, (total, (_, kind_of)) in enumerate(zip(sums[1:], priced, strict=True), 2):
+        for axis, (total, (_, kind_of)) in enumerate(
+            zip(sums[1:], priced, strict=True), _GRID_AXES
+        ):
             yield np.take(total, kind_of, axis) if np.ndim(total) else total
 
     def _exclusions(self, circuit: Circuit, grid: Grid) -> Iterator[Reals]:
         """Infinite costs, for what breaks a requirement or has a level count outside its box."""
-        is_wide = self._cells(np.any(grid.spans[..., 0] != grid.spans[..., 1], axis=-1))
+        is_wide = reduce(
+            np.logical_or, (self._cells(s[..., 0] != s[..., 1]) for s in grid.spans), False
+        )
         for text, holds in circuit.requirements.items():
             if np.count_nonzero(holds) < np.size(holds):
                 is_excused = is_wide if text in self.layout.pointwise else False
@@ -136,30 +149,36 @@ class Relaxation:
         for i, options in enumerate(self.layout.options.values()):
             allowed = self._cells(grid.levels[..., i])
             if allowed.min() != ANY_LEVEL:
-                levels = self._along(options[:, 1].astype(np.uint64), 2 + i)
+                levels = self._along(options[:, 1].astype(np.uint64), _GRID_AXES + i)
                 yield np.where(allowed >> levels & 1, 0.0, np.inf)
 
     def _gadget_values(self, options: Iterable[Reals]) -> dict[str, Reals]:
         return {
             name: self._along(column, axis)
-            for axis, (gadget, rows) in enumerate(zip(self.layout.gadgets, options, strict=True), 2)
+            for axis, (gadget, rows) in enumerate(
+                zip(self.layout.gadgets, options, strict=True), _GRID_AXES
+            )
             for name, column in zip(gadget_variables(gadget), rows.T, strict=True)
         }
 
     def _cells(self, values: Any) -> Any:
-        """An array whose last axes are rows and places, given the gadgets' axes too."""
+        """An array whose last axes are the grid's, given the gadgets' axes too."""
         return np.ascontiguousarray(values).reshape(*values.shape, *[1] * len(self.layout.gadgets))
 
     def _along(self, values: Any, axis: int) -> Any:
-        return along(values, axis, 2 + len(self.layout.gadgets))
+        return along(values, axis, _GRID_AXES + len(self.layout.gadgets))
 
 
 def _key_of(*factors: Number) -> int:
     """The knapsack's key 0 has the terms without a free gadget, and each gadget is another."""
-    return max([1, *(axis for factor in factors for axis in axes_of(factor))]) - 1
+    return max([0, *(axis + 1 - _GRID_AXES for factor in factors for axis in axes_of(factor))])
 
 
 def _factor(value: Number) -> Reals:
-    """As rows × places × options."""
+    """With the grid's axes, then one for a gadget's options."""
     array = np.ascontiguousarray(value, float)
-    return array.reshape(*array.shape[:2], -1) if array.ndim > 1 else array.reshape(1, 1, 1)
+    return (
+        array.reshape(*array.shape[:_GRID_AXES], -1)
+        if array.ndim > 1
+        else array.reshape(1, 1, 1, 1)
+    )

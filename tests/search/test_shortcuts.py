@@ -90,11 +90,11 @@ def test_parts_cover_a_box_once(axes, data):
 
 @given(st.integers(0, 2**32), st.integers(1, 4), st.integers(0, 3), st.sampled_from([1, 8]))
 def test_a_grid_of_knapsacks_against_their_whole_tables(seed, keys, budgets, count):
-    random, grid = np.random.default_rng(seed), (2, 3)
+    random, grid = np.random.default_rng(seed), (2, 2, 3)
     sizes = random.integers(1, 20, keys).tolist()
     tables, terms = [np.zeros((*grid, size, 1 + budgets)) for size in sizes], []
     for key, column, _ in product(range(keys), range(1 + budgets), range(2)):
-        shapes = np.where(random.random((2, 3)) < 0.5, 1, (*grid, sizes[key]))
+        shapes = np.where(random.random((2, 4)) < 0.5, 1, (*grid, sizes[key]))
         first, second = (random.integers(0, 5, shape).astype(float) for shape in shapes)
         tables[key][..., column] += first * second
         terms.append((key, column, first, second))
@@ -107,17 +107,17 @@ def test_a_grid_of_knapsacks_against_their_whole_tables(seed, keys, budgets, cou
         assert solutions == [each for each in plain if each[0] <= most_cost]
 
 
-ONE = np.ones((1, 1, 1))
+ONE = np.ones((1, 1, 1, 1))
 
 
 @pytest.mark.parametrize(
     ("term", "cell"),
     [
-        ((1, 0, ONE, ONE), (0, 0)),
-        ((0, 1, ONE, ONE), (0, 0)),
-        ((0, 0, ONE, np.ones((1, 1, 3))), (0, 0)),
-        ((0, 0, ONE, np.ones(2)), (0, 0)),
-        ((0, 0, ONE, ONE), (0, 1)),
+        ((1, 0, ONE, ONE), (0, 0, 0)),
+        ((0, 1, ONE, ONE), (0, 0, 0)),
+        ((0, 0, ONE, np.ones((1, 1, 1, 3))), (0, 0, 0)),
+        ((0, 0, ONE, np.ones(2)), (0, 0, 0)),
+        ((0, 0, ONE, ONE), (0, 0, 1)),
     ],
 )
 def test_a_grid_of_the_wrong_shape_is_refused(term, cell):

@@ -187,27 +187,31 @@ fn cheapest_choices(
         .collect()
 }
 
-/// A row of a grid of knapsacks, and a place in that row.
-type Cell = (usize, usize);
+/// A block of a grid of knapsacks, then a row and a place in that block.
+type Cell = (usize, usize, usize);
 
-/// An array of rows × places × gadgets, which has one entry along any axis that it ignores.
+/// An array of blocks × rows × places × gadgets, with one entry along any axis that it ignores.
 struct Factor<'a> {
-    shape: [usize; 3],
+    shape: [usize; 4],
     values: &'a [ReadOnlyCell<f64>],
 }
 
 impl<'a> Factor<'a> {
     fn new(py: Python<'a>, array: &'a PyBuffer<f64>, grid: Cell, gadgets: usize) -> Option<Self> {
-        let shape: [usize; 3] = array.shape().try_into().ok()?;
+        let shape: [usize; 4] = array.shape().try_into().ok()?;
         let spans = |(&own, whole): (&usize, usize)| own == 1 || own == whole;
-        let fits = shape.iter().zip([grid.0, grid.1, gadgets]).all(spans);
+        let fits = shape
+            .iter()
+            .zip([grid.0, grid.1, grid.2, gadgets])
+            .all(spans);
         let values = array.as_slice(py)?;
         fits.then_some(Self { shape, values })
     }
 
-    fn at(&self, (row, place): Cell) -> &'a [ReadOnlyCell<f64>] {
-        let [rows, places, gadgets] = self.shape;
-        let start = (row.min(rows - 1) * places + place.min(places - 1)) * gadgets;
+    fn at(&self, (block, row, place): Cell) -> &'a [ReadOnlyCell<f64>] {
+        let [blocks, rows, places, gadgets] = self.shape;
+        let row = block.min(blocks - 1) * rows + row.min(rows - 1);
+        let start = (row * places + place.min(places - 1)) * gadgets;
         &self.values[start..][..gadgets]
     }
 }
@@ -316,7 +320,7 @@ fn solve_cell(tables: &mut [Table], cell: Cell, limits: &[f64], count: usize) ->
 /// Solves the knapsacks at some `cells` of a grid, whose tables are given as sums of products.
 ///
 /// `gadgets` counts each key's. A term is (key, column, factor, factor), where column 0 is the
-/// cost. `limits` is rows × places × (the most cost, then each budget).
+/// cost. `limits` is blocks × rows × places × (the most cost, then each budget).
 #[pyfunction]
 fn cheapest_choices_in_grid(
     py: Python<'_>,
@@ -327,16 +331,17 @@ fn cheapest_choices_in_grid(
     count: usize,
 ) -> PyResult<Vec<Vec<Solution>>> {
     let mismatch = || PyValueError::new_err("the terms, the limits and the cells do not match");
-    let &[rows, places, columns] = limits.shape() else {
+    let &[blocks, rows, places, columns] = limits.shape() else {
         return Err(mismatch());
     };
-    if columns == 0 || count == 0 || cells.iter().any(|c| c.0 >= rows || c.1 >= places) {
+    let is_outside = |c: &Cell| c.0 >= blocks || c.1 >= rows || c.2 >= places;
+    if columns == 0 || count == 0 || cells.iter().any(is_outside) {
         return Err(mismatch());
     }
     let mut tables: Vec<_> = gadgets.iter().map(|&g| Table::new(g, columns)).collect();
     for (key, column, first, second) in &terms {
         let table = tables.get_mut(*key).ok_or_else(mismatch)?;
-        let factor = |array| Factor::new(py, array, (rows, places), gadgets[*key]);
+        let factor = |array| Factor::new(py, array, (blocks, rows, places), gadgets[*key]);
         let (first, second) = factor(first).zip(factor(second)).ok_or_else(mismatch)?;
         let sum = table.terms.get_mut(*column).ok_or_else(mismatch)?;
         sum.push([first, second]);
@@ -346,7 +351,7 @@ fn cheapest_choices_in_grid(
         .into_iter()
         .map(|cell| {
             py.check_signals()?;
-            let own = &limits[(cell.0 * places + cell.1) * columns..][..columns];
+            let own = &limits[((cell.0 * rows + cell.1) * places + cell.2) * columns..][..columns];
             Ok(solve_cell(&mut tables, cell, own, count))
         })
         .collect()
