@@ -110,8 +110,8 @@ class Noise:
     def _gains(self) -> dict[Source, Number]:
         if isinstance(self.weights, _Convolution) and self.weights.noise._has_lone_draws:
             # The covariance is the same all round the ring, so the taps scale any lone draw alike.
-            scales, own = _gains_of(self.weights.taps), self.weights.noise._gains
-            return {source: gain * scales[source.correlated] for source, gain in own.items()}
+            taps, own = self.weights.taps, self.weights.noise._gains
+            return {s: gain * _gain_of(taps, s.correlated, s.coherence) for s, gain in own.items()}
         executions: dict[tuple[Source, object], list[tuple[float, Number]]] = {}
         for draw, weight in self.weights.items():
             executions.setdefault((draw.source, draw.copy), []).append((draw.position, weight))
@@ -175,7 +175,7 @@ class _Convolution(Mapping[Draw, Number]):
 
 
 @lru_cache(maxsize=4096)
-def _gains_of(taps: Taps) -> tuple[Number, ...]:
-    """What the taps multiply the variance of one draw by: a plain one, then a correlated one."""
-    unit = Noise({Draw(Source("", "", 1.0, correlated)): 1.0 for correlated in (False, True)})
-    return tuple(Noise(dict(_Convolution(unit, taps))).gains().values())
+def _gain_of(taps: Taps, correlated: bool, coherence: float) -> Number:
+    """What the taps multiply the variance of one such draw by."""
+    unit = Noise({Draw(Source("", "", 1.0, correlated, coherence=coherence)): 1.0})
+    return Noise(dict(_Convolution(unit, taps))).variance

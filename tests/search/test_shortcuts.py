@@ -128,9 +128,10 @@ def test_a_grid_of_the_wrong_shape_is_refused(term, cell):
 TAPS = st.lists(st.tuples(st.integers(0, 16).map(lambda i: i / 17), st.integers(-8, 8)), max_size=9)
 
 
-@given(TAPS, TAPS, st.booleans())
-def test_a_convolution_is_its_sum_of_shifts(first, second, is_spread):
-    plain, shared = Source("node", "plain", 1.0), Source("node", "shared", 2.0, correlated=True)
+@given(TAPS, TAPS, st.booleans(), st.sampled_from([0, 0.25, 0.5]))
+def test_a_convolution_is_its_sum_of_shifts(first, second, is_spread, coherence):
+    plain = Source("node", "plain", 1.0)
+    shared = Source("node", "shared", 2.0, correlated=True, coherence=coherence)
     weights = {Draw(plain): 1.0, Draw(shared, (), 0.7): 3.0, Draw(shared, ("other",)): -2.0}
     noise = Noise(weights | ({Draw(shared, (), 0.25): 1.5} if is_spread else {}))
     listed = Noise.total(noise.shifted(turn) * factor for turn, factor in first + second)
