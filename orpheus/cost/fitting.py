@@ -19,6 +19,8 @@ from orpheus.parameters.quantities import Reals
 _ORDINARY_ERROR = 0.03
 #: The pull toward equal costs and no ramps, which settles what few rows leave open.
 _PRIOR_WEIGHT = 0.01
+#: No subroutine costs less than this much of that prior: a search would take any amount of it.
+_LEAST = 1e-4
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ def fit(observations: Sequence[Observation]) -> Coefficients:
         if len(present):
             parts = np.array([len(observations[index].work) for index in present.tolist()])
             prior[own.start] = np.median(times[present] / base[present] / parts) * sizes[own.start]
-    solution = _robust_solution(design / sizes, times, prior) / sizes
+    solution = np.maximum(_robust_solution(design / sizes, times, prior), _LEAST * prior) / sizes
     return Coefficients(
         subroutines={
             name: Coefficient(

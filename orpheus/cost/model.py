@@ -29,6 +29,8 @@ _ONCE_APART_AT_32_BITS = {
     ),
     **dict.fromkeys(("decomposition", "accumulator_pass"), 2),
 }
+#: Stored models may have spread the fixed cost of a call over the words of its pass.
+_ONCE_PRICED_WITHIN = {"vector_call": "vector_pass", "encryption_call": "encryption"}
 
 
 class Pricing(Protocol):
@@ -77,6 +79,8 @@ class Coefficients(Record):
             for name, scale in _ONCE_APART_AT_32_BITS.items()
             if (c := curves.get(f"{name}_32"))
         }
+        free = Coefficient(log2_footprint=[0], ns=[0])
+        current |= {call: free for call, name in _ONCE_PRICED_WITHIN.items() if name in curves}
         return curves | {name: curve for name, curve in current.items() if name not in curves}
 
     def covers(self, work: Work) -> bool:

@@ -87,7 +87,8 @@ def training_cost_model(
     for each, model in models.items():
         model.write(model_path(name, machine, each))
     used, path = len(timed["latency"][declared.name]), model_path(name, machine, declared.name)
-    return Training(models[declared.name], path, used, len(dataset.samples) - used)
+    spoiled = len(calmest_rows(dataset, "latency")) - used
+    return Training(models[declared.name], path, used, spoiled)
 
 
 def carry_over(datasets: Mapping[str, Dataset], pattern: str, goal: Goal = "latency") -> Reals:
@@ -128,14 +129,15 @@ def load_dataset(library: str, machine: str, pattern: Pattern, commands: str = "
 
 def timed_sets(dataset: Dataset, goal: Goal = "latency", pace: float | None = None) -> list[Timed]:
     """The usable rows, as if the reference operation had always taken `pace`, or its median."""
-    references = _references(dataset, goal)
+    samples = calmest_rows(dataset, goal)
+    references = _references(samples, goal)
     known = [ms for ms in references if ms]
     usual = float(np.median(known)) if known else 1.0
     drifts = [(ms or usual) / usual for ms in references]
     # However busy the machine was, the calmest few rows are better than no model.
     most_drift = max([SPOILED_FROM, *sorted(drifts)[:LEAST_SETS]])
     sets = []
-    for sample, drift in zip(dataset.samples, drifts, strict=True):
+    for sample, drift in zip(samples, drifts, strict=True):
         timed = _timed(sample, goal, drift * usual / pace if pace and known else drift)
         if timed is not None and timed.ms > 0 and drift <= most_drift:
             sets.append(timed)
@@ -144,18 +146,43 @@ def timed_sets(dataset: Dataset, goal: Goal = "latency", pace: float | None = No
 
 def at_one_pace(datasets: Mapping[str, Dataset], goal: Goal) -> dict[str, list[Timed]]:
     """Each dataset that has enough usable rows, at the speed of the largest one's machine."""
-    references = ([ms for ms in _references(each, goal) if ms] for each in datasets.values())
+    rows = (calmest_rows(each, "latency") for each in datasets.values())
+    references = ([ms for ms in _references(each, "latency") if ms] for each in rows)
     most = max(references, key=len)
     pace = float(np.median(most)) if most else None
     every = {name: timed_sets(each, goal, pace) for name, each in datasets.items()}
     return {name: sets for name, sets in every.items() if len(sets) >= LEAST_SETS}
 
 
-def _references(dataset: Dataset, goal: Goal) -> list[float | None]:
-    """The reference operation's time in each row, run as the goal's times were if it was."""
-    measured = [sample.measurement for sample in dataset.samples]
-    is_busy = goal == "throughput"
-    return [(is_busy and each.busy_reference_ms) or each.reference_ms for each in measured]
+def calmest_rows(dataset: Dataset, goal: Goal) -> list[Sample]:
+    """One row for each set: of several, the one beside which the reference ran fastest."""
+
+    def disturbance(sample: Sample) -> tuple[float, float]:
+        measured = sample.measurement
+        busy = measured.busy_reference_ms if goal == "throughput" else None
+        return busy or math.inf, measured.reference_ms or math.inf
+
+    by_set: dict[object, list[Sample]] = {}
+    for sample in dataset.samples:
+        own = sample.parameters
+        key = frozenset(own.arguments.items()), frozenset(own.values.items())
+        by_set.setdefault(key, []).append(sample)
+    calmest = [min(rows, key=disturbance) for rows in by_set.values()]
+    # A row without a busy reference may hide a lost core, so it serves only for want of others.
+    checked = [row for row in calmest if row.measurement.busy_reference_ms]
+    is_enough = len(checked) >= max(LEAST_SETS, len(calmest) / 5)
+    return checked if goal == "throughput" and is_enough else calmest
+
+
+def _references(samples: Sequence[Sample], goal: Goal) -> list[float | None]:
+    """The reference operation's time in each row, as disturbed as the goal's times were."""
+    pairs = [(s.measurement.reference_ms, s.measurement.busy_reference_ms) for s in samples]
+    ratios = [busy / alone for alone, busy in pairs if alone and busy]
+    if goal == "latency" or not ratios:
+        return [alone for alone, _ in pairs]
+    # Cores that share a cache or a pipeline slow one another on a calm machine too.
+    calm = float(np.quantile(ratios, 0.25))
+    return [busy / calm if busy else alone for alone, busy in pairs]
 
 
 def _all(timed: Mapping[str, Sequence[Timed]]) -> list[Timed]:

@@ -192,7 +192,7 @@ def test_on_the_target_machine_the_race_picks_the_set_to_retest(monkeypatch):
     found = generation.parameter_generation("tfhe-rs", "reference", "cjp", 40, 16, hints=False)
     target = load_cost_model("tfhe-rs", "reference", "cjp").fingerprint
     monkeypatch.setattr(Fingerprint, "of_this_machine", lambda: target)
-    monkeypatch.setattr(race_module, "race", lambda sets, goal: [5, 5, 4, 5, 5][: len(sets)])
+    monkeypatch.setattr(race_module, "race", lambda sets, *_: [5, 5, 4, 5, 5][: len(sets)])
     monkeypatch.setattr(retest_module, "retest", lambda parameters, *_, **__: parameters)
     raced = found.retested()
     assert raced.parameters == raced.retest == found.runners_up[1].parameters

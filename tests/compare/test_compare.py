@@ -13,7 +13,6 @@ from orpheus.compare import METHODS, compare, pricing
 from orpheus.errors import InputError
 from orpheus.generation import parameter_generation
 from orpheus.parameter_file import read_parameters
-from orpheus.storage.places import bundled
 
 TINY = Path(__file__).parent.parent / "aes" / "samples" / "tiny-insecure.json"
 QUICK = ("--method", "kreyvium", "--method", "transistor", "--method", "p_encoding")
@@ -147,7 +146,8 @@ def test_only_a_block_that_the_engine_computed_is_marked_run_whole(monkeypatch):
 def test_a_method_that_the_machine_has_not_calibrated_is_left_out_with_the_mend(orpheus, tmp_path):
     folder = tmp_path / "models" / "tfhe-rs" / "mine"
     folder.mkdir(parents=True)
-    shutil.copy(bundled("models", "tfhe-rs", "reference", "cjp.json"), folder)
+    # A model of `cjp` alone.
+    shutil.copy(Path(__file__).parents[1] / "data/version_1/model.json", folder / "cjp.json")
     words = "compare", "tfhe-rs", "mine", "2^-40", "--method", "full-lut"
     result = orpheus(*words, "--method", "kreyvium", "--format", "json").json
     assert [row["method"] for row in result["rows"]] == ["kreyvium"]

@@ -138,3 +138,32 @@ def test_a_model_works_elsewhere_without_the_training_libraries(tmp_path):
         "finally: assert not {'pandas', 'sklearn', 'sage', 'matplotlib'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True, capture_output=True)
+
+
+def test_no_subroutine_is_free():
+    observations = [
+        Observation([Work("call", 1), Work("pass", n)], ms, ms) for n, ms in ((500, 1.1), (900, 1))
+    ]
+    assert 0 < fit(observations).ms(Work("pass", 900)) < 1e-3
+
+
+def test_of_two_rows_of_a_set_the_calmer_counts(rows):
+    table, path = rows
+    table.to_csv(path, index=False)
+    once = training_cost_model("tfhe-rs", "mine", "cjp")
+    slowed = table.assign(
+        **{name: table[name] * 1.1 for name in table if name.startswith(("ms", "reference"))}
+    )
+    pd.concat([slowed, table]).to_csv(path, index=False)
+    assert training_cost_model("tfhe-rs", "mine", "cjp") == once
+
+
+def test_a_core_that_was_taken_away_is_not_learnt_as_a_cost(rows):
+    table, path = rows
+    table = table.assign(busy_reference_ms=1.6 * table["reference_ms"])
+    table.to_csv(path, index=False)
+    calm = training_cost_model("tfhe-rs", "mine", "cjp").model.predicted_ms(cjp_set(), "throughput")
+    table.loc[::2, [name for name in table if name.startswith("busy_")]] *= 1.2
+    table.to_csv(path, index=False)
+    model = training_cost_model("tfhe-rs", "mine", "cjp").model
+    assert model.predicted_ms(cjp_set(), "throughput") == pytest.approx(calm, rel=1e-3)

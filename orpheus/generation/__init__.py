@@ -1,0 +1,105 @@
+"""The main job's last step: from a target and a machine's cost model to a checked set."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from orpheus.circuit import ParameterSet, Pattern, load_pattern
+from orpheus.circuit.bounds import unbounded_nodes, unbounded_warnings
+from orpheus.circuit.pattern import Argument
+from orpheus.cost import load_cost_model
+from orpheus.cost.model import Goal, calibration_commands, total_ms
+from orpheus.errors import InputError, NegativeAnswer
+from orpheus.generation.result import RACED, Candidate, Generation
+from orpheus.libraries import Library, limits_of, load_library
+from orpheus.parameters import parse_perr
+from orpheus.parameters.targets import Per, check_per
+from orpheus.search import Problem, Space
+from orpheus.search.branch_and_bound import Search, UnpricedError
+from orpheus.search.infeasible import explain_infeasible
+from orpheus.search.space import variants
+from orpheus.search.trade_offs import looser_searches, looser_targets, size_front
+from orpheus.security import SecurityLevel
+from orpheus.security.sampler import seed_warnings
+
+__all__ = ["MOST_RUNNERS_UP", "Candidate", "Generation", "parameter_generation"]
+MOST_RUNNERS_UP = 100
+
+
+def parameter_generation(
+    library: str | Library,
+    machine: str,
+    pattern: str | Path | Pattern,
+    perr: str | float,
+    p: int,
+    *,
+    arguments: Mapping[str, Argument] | None = None,
+    security: str | float = 128,
+    noise: str | None = None,
+    space: Space | None = None,
+    per: Per = "bootstrap",
+    goal: Goal = "latency",
+    max_key_mb: float | None = None,
+    runners_up: int = RACED - 1,
+    front: bool = False,
+    hints: bool = True,
+) -> Generation:
+    """The fastest set on `machine` that is secure and fails at most `perr`.
+
+    Raises NegativeAnswer, naming the limiting term and the nearest target, if there is none.
+    """
+    if not 0 <= runners_up <= MOST_RUNNERS_UP:
+        raise InputError(f"the number of runners-up goes from 0 to {MOST_RUNNERS_UP}")
+    if max_key_mb is not None and not max_key_mb > 0:
+        raise InputError(f"the cap on key size must be a positive number of MB, not {max_key_mb}")
+    check_per(per)
+    declared = load_pattern(pattern)
+    runner = load_library(library, declared)
+    log2_perr, bound = parse_perr(perr), declared.bind({**(arguments or {}), "p": p})
+    level = SecurityLevel.parse(security, noise)
+    threads = f" --threads {bound['threads']}" if bound.get("threads", 1) != 1 else ""
+    commands = calibration_commands(library, machine, pattern, f"{p}{threads}")
+    model = load_cost_model(runner.name, machine, declared.name, commands)
+    most_bytes = math.inf if max_key_mb is None else max_key_mb * 1e6
+    space = replace(space or Space(), limits=limits_of(runner))
+    if not space.limits.has_sampler(level.distribution):
+        raise InputError(f"{runner.name} has no {level.distribution} noise: choose another --noise")
+    pricing = model.pricing(goal).completed(v.outline for v in variants(declared, bound, space))
+    problem = Problem(declared, bound, log2_perr, level, pricing, space, per, most_bytes)
+    try:
+        search = Search(problem)
+    except UnpricedError as error:
+        raise InputError(f"{error} on machine {machine}. There, run:\n{commands}") from error
+    looser = looser_searches(search) if hints else {}
+    found = list(islice(search.sets(), 1 + runners_up))
+    if not found:
+        raise NegativeAnswer(explain_infeasible(problem))
+    _refuse_an_unchecked_gadget(found[0], problem.space)
+    warnings = seed_warnings(level.bits) if runner.name == "tfhe-rs" else []
+    if search.unpriced:
+        left_out = "; ".join(search.left_out)
+        warnings.append(f"not searched, as the model never timed it: {left_out}. Run:\n{commands}")
+    warnings += model.guesses(found[0], goal)
+    warnings += model.doubts(runner.version)
+
+    def priced(sets: list[ParameterSet]) -> list[Candidate]:
+        return [Candidate(each, total_ms(each.circuit, pricing)) for each in sets]
+
+    chosen, *others = priced(found)
+    smaller = priced(size_front(problem, found[0])) if front else []
+    advice = looser_targets(looser, found[0])
+    return Generation(chosen, problem, model, runner, goal, others, smaller, advice, warnings)
+
+
+def _refuse_an_unchecked_gadget(parameters: ParameterSet, space: Space) -> None:
+    """A gadget that no bound depends on is searched down to one that keeps no precision."""
+    circuit = parameters.circuit
+    unbounded = unbounded_nodes(circuit)
+    keys = {node: getattr(node.operator, "key", None) for node in circuit.nodes.values()}
+    for node, warning in zip(unbounded, unbounded_warnings(circuit), strict=True):
+        name = getattr(keys[node], "name", None)
+        is_checked = any(key is keys[node] for other, key in keys.items() if other not in unbounded)
+        if name in circuit.gadgets and not is_checked and f"{name}_base_log" not in space.ranges:
+            raise InputError(f"pattern {parameters.pattern.name}: {warning}")
