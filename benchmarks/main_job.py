@@ -90,7 +90,9 @@ def scale() -> None:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "datasets/tfhe-rs/copies/cjp.csv")
             path.parent.mkdir(parents=True)
-            pd.concat([rows] * copies).to_csv(path, index=False)
+            # Training keeps one row of each set, so each copy gets a norm of its own.
+            copied = (rows.assign(**{"arg.norm": 1.0 + copy}) for copy in range(copies))
+            pd.concat(copied).to_csv(path, index=False)
             figures.append(
                 run([*ORPHEUS, "training_cost_model", "tfhe-rs", "copies", "cjp"], folder)
             )
