@@ -4,19 +4,12 @@ python benchmarks/carry_over.py [MACHINE]
 """
 
 import sys
-from contextlib import suppress
 
-from orpheus.circuit import load_pattern
-from orpheus.errors import InputError
-from orpheus.measure.training import carry_over, load_dataset
-from orpheus.storage.places import bundled
+from orpheus.measure.training import bundled_datasets, carry_over
 
 
 def main(machine: str = "reference") -> None:
-    datasets = {}
-    for source in sorted(bundled("patterns").glob("*.py")):
-        with suppress(InputError):
-            datasets[source.stem] = load_dataset("tfhe-rs", machine, load_pattern(source.stem))
+    datasets = bundled_datasets("tfhe-rs", machine)
     for name in datasets:
         errors = carry_over(datasets, name)
         if len(errors):

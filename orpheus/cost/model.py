@@ -91,19 +91,28 @@ class Coefficients(Record):
         ns = np.interp(np.log2(work.footprint), curve.log2_footprint, curve.ns)
         return work.amount * ns * 1e-6
 
+    def known_and_guessed_ms(self, circuit: Circuit) -> tuple[float, float]:
+        """The time of the work that was timed, and a high guess for the rest."""
+        known = guessed = 0.0
+        for repeat, work in work_items(circuit):
+            if self.covers(work):
+                known += float(repeat * self.ms(work))
+            else:
+                guessed += float(repeat * work.amount) * _UNTIMED_NS * 1e-6
+        return known, guessed
+
     def completed(self, circuits: Iterable[Circuit]) -> "Coefficients":
-        """With a high guess for the subroutines never timed, where even that is negligible."""
-        guess, guessed = Coefficient(log2_footprint=[0], ns=[_UNTIMED_NS]), set[str]()
+        """With that guess for the subroutines never timed, where even it is negligible."""
+        names: set[str] = set()
         for circuit in circuits:
-            missing = dict.fromkeys(unpriced(circuit, self), guess)
-            ms = total_ms(circuit, Coefficients(subroutines=self.subroutines | missing))
-            items = work_items(circuit)
-            known = sum(repeat * self.ms(work) for repeat, work in items if self.covers(work))
-            if ms - known <= _NEGLIGIBLE * ms:
-                guessed |= missing.keys()
-        if not guessed:
+            if missing := unpriced(circuit, self):
+                known, guessed = self.known_and_guessed_ms(circuit)
+                if guessed <= _NEGLIGIBLE * (known + guessed):
+                    names.update(missing)
+        if not names:
             return self
-        return Coefficients(subroutines=self.subroutines | dict.fromkeys(sorted(guessed), guess))
+        guess = Coefficient(log2_footprint=[0], ns=[_UNTIMED_NS])
+        return Coefficients(subroutines=self.subroutines | dict.fromkeys(sorted(names), guess))
 
 
 class Holdout(Record):
@@ -172,10 +181,9 @@ class CostModel(Document):
 
     def guesses(self, parameters: ParameterSet, goal: Goal) -> list[str]:
         """The work of this set that was never timed, if its guess shows in the prediction."""
-        measured, items = self.pricing(goal), list(work_items(parameters.circuit))
-        known = sum(repeat * measured.ms(work) for repeat, work in items if measured.covers(work))
-        untimed = sum(repeat * work.amount for repeat, work in items if not measured.covers(work))
-        if untimed * _UNTIMED_NS * 1e-6 < 1e-4 * known:
+        measured = self.pricing(goal)
+        known, guessed = measured.known_and_guessed_ms(parameters.circuit)
+        if guessed < 1e-4 * known:
             return []
         names = ", ".join(unpriced(parameters.circuit, measured))
         return [f"{names} was never timed on {self.machine}: its small cost is a guess"]

@@ -13,7 +13,7 @@ from orpheus.cost import load_cost_model
 from orpheus.cost.model import Goal, calibration_commands, total_ms
 from orpheus.errors import InputError, NegativeAnswer
 from orpheus.generation.result import RACED, Candidate, Generation
-from orpheus.libraries import Library, limits_of, load_library
+from orpheus.libraries import BUILT_IN, Library, limits_of, load_library
 from orpheus.parameters import parse_perr
 from orpheus.parameters.targets import Per, check_per
 from orpheus.search import Problem, Space
@@ -77,7 +77,7 @@ def parameter_generation(
     if not found:
         raise NegativeAnswer(explain_infeasible(problem))
     _refuse_an_unchecked_gadget(found[0], problem.space)
-    warnings = seed_warnings(level.bits) if runner.name == "tfhe-rs" else []
+    warnings = seed_warnings(level.bits) if runner.name == BUILT_IN else []
     if search.unpriced:
         left_out = "; ".join(search.left_out)
         warnings.append(f"not searched, as the model never timed it: {left_out}. Run:\n{commands}")

@@ -27,9 +27,8 @@ class Sampler:
     ) -> None:
         self.pattern, self.arguments, self.seed = pattern, arguments, seed
         self.variants = variants(pattern, arguments, space)
-        self.security = SecurityLevel.parse(
-            128, None if space.limits.has_sampler("gaussian") else "tuniform"
-        )
+        has_gaussian = space.limits.has_sampler("gaussian")
+        self.security = SecurityLevel(distribution="gaussian" if has_gaussian else "tuniform")
 
     def sample(self, index: int) -> ParameterSet:
         random = np.random.default_rng([self.seed, index])

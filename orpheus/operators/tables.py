@@ -79,11 +79,7 @@ class Table:
         # standard switch, and for j + 1/2 after the centered one.
         doubled = 2 * np.arange(degree) + (switch == "centered")
         window = (doubled * windows + degree) // (2 * degree)
-        if p % 2:
-            # Odd windows hold the messages of the torus's other half, negated.
-            negated, messages = window % 2 == 1, (window + p * (window % 2)) // 2 % p
-        else:
-            negated, messages = window == windows, window % windows
+        messages, negated = _contents(window, p, windows)
         constant = self._centre() if self.source.is_negacyclic else np.zeros(1, np.uint64)
         values = self._outputs(messages) - constant
         return np.where(negated, -values, values), constant
@@ -104,15 +100,22 @@ class Table:
         return sums[:1] >> np.uint64(1)
 
 
+def _contents(runs: Messages, p: int, windows: int) -> tuple[Messages, NDArray[np.bool_]]:
+    """The message that each run of an accumulator holds, and whether it is negated."""
+    if p % 2:
+        # Odd windows hold the messages of the torus's other half, negated.
+        return (runs + p * (runs % 2)) // 2 % p, runs % 2 == 1
+    return runs % windows, runs == windows
+
+
 def window_messages(p: int) -> list[tuple[int, int]]:
     """The message and the sign of each run of an accumulator. Message 0 is at both ends.
 
     >>> window_messages(3)
     [(0, 1), (2, -1), (1, 1), (0, -1)]
     """
-    if p % 2 == 0:
-        return [*((message, 1) for message in range(p)), (0, -1)]
-    return [((run + run % 2 * p) // 2 % p, (-1) ** run) for run in range(p + 1)]
+    messages, negated = _contents(np.arange(p + 1), p, p)
+    return list(zip(messages.tolist(), np.where(negated, -1, 1).tolist(), strict=True))
 
 
 def whole_windows(p: int, degree: int, centered: bool) -> list[tuple[int, int, int]]:

@@ -45,6 +45,11 @@ def test_the_shipped_model_is_what_the_shipped_dataset_gives(orpheus):
     result = orpheus("training_cost_model", "tfhe-rs", "reference", "cjp", "--format", "json").json
     assert result["holdout"]["latency"] == pytest.approx(shipped["holdout"]["latency"], abs=2e-3)
     assert result["holdout_error"] <= 0.03
+    assert result["holdout"]["throughput"]["mean_error"] <= 0.08
+    for path in bundled("models", "tfhe-rs", "reference").glob("*.json"):
+        trained = json.loads(Path(result["model"]).with_name(path.name).read_text())["holdout"]
+        for goal, figures in json.loads(path.read_text())["holdout"].items():
+            assert trained[goal]["mean_error"] == pytest.approx(figures["mean_error"], abs=2e-3)
     assert result["holdout_error"] < result["holdout"]["latency"]["operation_count_mean_error"] / 2
 
 

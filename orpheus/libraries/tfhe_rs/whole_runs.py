@@ -112,6 +112,7 @@ def _turns(circuit: Circuit, bench: Bench, size: int) -> Iterator[dict[Wire, Bat
     starts = {
         wire: bench.noiseless(wire.form, np.resize(p, size)) for wire, p in circuit.loops.items()
     }
+    critical = [probe for probe in circuit.probes.values() if probe.margin is not None]
     while True:
         for wire, plaintexts in circuit.loops.items():
             # Adding a clear constant gives each ciphertext a new message and keeps its noise.
@@ -121,7 +122,6 @@ def _turns(circuit: Circuit, bench: Bench, size: int) -> Iterator[dict[Wire, Bat
         batches = execute(circuit, bench, starts)
         yield batches
         starts = {wire: batches[circuit.loop_end(wire)] for wire in circuit.loops}
-        critical = [probe for probe in circuit.probes.values() if probe.margin is not None]
         if any(_failures(probe, bench.errors(batches[probe.wire])) for probe in critical):
             narrowest = min(float(probe.margin.width) for probe in critical if probe.margin)
             starts = {wire: _mended(bench, wire, end, narrowest) for wire, end in starts.items()}

@@ -1,0 +1,109 @@
+"""A dataset's times as a calm machine would give them: drift taken out, spoiled rows dropped."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from orpheus.circuit import Circuit
+from orpheus.cost.fitting import Observation
+from orpheus.cost.model import (
+    Goal,
+    work_items,
+)
+from orpheus.errors import InputError
+from orpheus.measure.dataset import Dataset, Sample
+
+LEAST_SETS = 4
+#: A row is spoiled when the reference operation beside it was this much slower than usual.
+SPOILED_FROM = 1.25
+
+
+@dataclass(frozen=True)
+class Timed:
+    """A set's times, with the machine's drift taken out."""
+
+    circuit: Circuit
+    ms: float
+    observations: list[Observation]
+
+
+def timed_sets(dataset: Dataset, goal: Goal = "latency", pace: float | None = None) -> list[Timed]:
+    """The usable rows, as if the reference operation had always taken `pace`, or its median."""
+    samples = calmest_rows(dataset, goal)
+    references = _references(samples, goal)
+    known = [ms for ms in references if ms]
+    usual = float(np.median(known)) if known else 1.0
+    drifts = [(ms or usual) / usual for ms in references]
+    # However busy the machine was, the calmest few rows are better than no model.
+    most_drift = max([SPOILED_FROM, *sorted(drifts)[:LEAST_SETS]])
+    sets = []
+    for sample, drift in zip(samples, drifts, strict=True):
+        timed = _timed(sample, goal, drift * usual / pace if pace and known else drift)
+        if timed is not None and timed.ms > 0 and drift <= most_drift:
+            sets.append(timed)
+    return sets
+
+
+def at_one_pace(datasets: Mapping[str, Dataset], goal: Goal) -> dict[str, list[Timed]]:
+    """Each dataset that has enough usable rows, at the speed of the largest one's machine."""
+    rows = (calmest_rows(each, "latency") for each in datasets.values())
+    references = ([ms for ms in _references(each, "latency") if ms] for each in rows)
+    most = max(references, key=len)
+    pace = float(np.median(most)) if most else None
+    every = {name: timed_sets(each, goal, pace) for name, each in datasets.items()}
+    return {name: sets for name, sets in every.items() if len(sets) >= LEAST_SETS}
+
+
+def calmest_rows(dataset: Dataset, goal: Goal) -> list[Sample]:
+    """One row for each set: of several, the one beside which the reference ran fastest."""
+
+    def disturbance(sample: Sample) -> tuple[float, float]:
+        measured = sample.measurement
+        busy = measured.busy_reference_ms if goal == "throughput" else None
+        return busy or math.inf, measured.reference_ms or math.inf
+
+    by_set: dict[object, list[Sample]] = {}
+    for sample in dataset.samples:
+        own = sample.parameters
+        key = frozenset(own.arguments.items()), frozenset(own.values.items())
+        by_set.setdefault(key, []).append(sample)
+    calmest = [min(rows, key=disturbance) for rows in by_set.values()]
+    # A row without a busy reference may hide a lost core, so it serves only for want of others.
+    checked = [row for row in calmest if row.measurement.busy_reference_ms]
+    is_enough = len(checked) >= max(LEAST_SETS, len(calmest) / 5)
+    return checked if goal == "throughput" and is_enough else calmest
+
+
+def _references(samples: Sequence[Sample], goal: Goal) -> list[float | None]:
+    """The reference operation's time in each row, as disturbed as the goal's times were."""
+    pairs = [(s.measurement.reference_ms, s.measurement.busy_reference_ms) for s in samples]
+    ratios = [busy / alone for alone, busy in pairs if alone and busy]
+    if goal == "latency" or not ratios:
+        return [alone for alone, _ in pairs]
+    # Cores that share a cache or a pipeline slow one another on a calm machine too.
+    calm = float(np.quantile(ratios, 0.25))
+    return [busy / calm if busy else alone for alone, busy in pairs]
+
+
+def _timed(sample: Sample, goal: Goal, drift: float) -> Timed | None:
+    circuit, measured = sample.parameters.circuit, sample.measurement
+    node_ms = measured.node_ms if goal == "latency" else measured.busy_node_ms
+    if not any(work_items(circuit)):
+        raise InputError(f"pattern {sample.parameters.pattern.name} declares no work to price")
+    if not node_ms.keys() >= circuit.nodes.keys():
+        if goal != "latency":
+            return None
+        work = [replace(w, amount=w.amount * repeat) for repeat, w in work_items(circuit)]
+        ms = measured.ms / drift
+        return Timed(circuit, ms, [Observation(work, ms, ms)])
+    times = {node: node_ms[name] / drift for name, node in circuit.nodes.items()}
+    total = float(sum(node.repeat * ms for node, ms in times.items()))
+    observations = [
+        # Between the node's own time and the set's: small steps are fitted, but count for less.
+        Observation(node.operator.work(), ms, math.sqrt(ms * total / node.repeat))
+        for node, ms in times.items()
+        if ms > 0 and node.operator.work()
+    ]
+    return Timed(circuit, total, observations)
