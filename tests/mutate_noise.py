@@ -13,13 +13,13 @@ import os
 import pkgutil
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pytest
 
 from orpheus import operators
-from orpheus.circuit import Noise, Operator
+from orpheus.circuit import Operator
 
 TESTS = Path(__file__).resolve().parent
 ADDED, CARRIED = "operators/test_added_noise.py", "operators/test_carried_noise.py"
@@ -165,14 +165,18 @@ def mutate(patch, target, factor):
         return {t: v * factor if t == target.part else v for t, v in original(self).items()}
 
     def noise(self, added, *inputs):
-        own = {draw.source for draw in added.weights}
+        # By name, as an operator may annotate its own sources.
+        own = {draw.source.name for draw in added.weights}
 
         def weight(draw):
-            is_meant = (draw.source in own) == (target.part == "own") and target.draws(draw)
+            is_meant = (draw.source.name in own) == (target.part == "own") and target.draws(draw)
             return factor**0.5 if is_meant else 1
 
         outputs = original(self, added, *inputs)
-        return [Noise({d: w * weight(d) for d, w in each.weights.items()}) for each in outputs]
+        return [
+            replace(each, weights={d: w * weight(d) for d, w in each.weights.items()})
+            for each in outputs
+        ]
 
     def method(self, *given):
         is_meant = type(self) is kind and target.applies(self)
