@@ -22,6 +22,7 @@ class KeyswitchKey:
         gadget: tuple[int, int],
         log2_q: int,
         recipe: _Recipe | None,
+        kernel: bool = False,
     ) -> None: ...
     def apply(self, inputs: _Words, parallel: bool) -> bytes: ...
 
@@ -33,6 +34,7 @@ class BootstrapKey:
         log2_q: int,
         grouping: int,
         recipe: _Recipe | None,
+        kernel: bool = False,
     ) -> None: ...
     def rotate(self, inputs: _Words, accumulators: _Words, parallel: bool) -> bytes: ...
 

@@ -7,6 +7,7 @@ mod aes_job;
 mod conversion;
 mod convert;
 mod knapsack;
+mod on_kernel;
 mod operators;
 mod ring;
 mod shortint;

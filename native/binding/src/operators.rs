@@ -1,6 +1,7 @@
 //! Keyswitch, modulus switch and blind rotation over batches of ciphertexts.
 
 use crate::convert::{Batch, NamedNoise, Words, computed_words, interruptible, noise};
+use crate::on_kernel;
 use orpheus_kernel::error::Error;
 use orpheus_kernel::material::Recipe;
 use orpheus_kernel::modulus_switch;
@@ -30,18 +31,26 @@ pub fn make_key<Key: Send>(
     interruptible(py, |go_on| make(Some(&recipe), go_on))
 }
 
+/// A key, in the form of the back end that runs it.
+enum BackEnd<Stock, Kernel> {
+    Stock(Stock),
+    Kernel(Kernel),
+}
+
 #[pyclass(frozen)]
-struct KeyswitchKey(keyswitch::KeyswitchKey);
+struct KeyswitchKey(BackEnd<keyswitch::KeyswitchKey, orpheus_kernel::keyswitch::KeyswitchKey>);
 
 #[pymethods]
 impl KeyswitchKey {
     #[new]
+    #[pyo3(signature = (dimensions, gadget, log2_q, recipe, kernel=false))]
     fn new(
         py: Python<'_>,
         dimensions: (usize, usize),
         gadget: (usize, usize),
         log2_q: usize,
         recipe: Option<Ingredients>,
+        kernel: bool,
     ) -> PyResult<Self> {
         let ((source, target), (base_log, level)) = (dimensions, gadget);
         let shape = keyswitch::KeyswitchShape {
@@ -52,23 +61,32 @@ impl KeyswitchKey {
             log2_q,
         };
         make_key(py, recipe, |recipe, go_on| {
-            keyswitch::KeyswitchKey::new(shape, recipe, go_on)
+            let key = keyswitch::KeyswitchKey::new(shape, recipe, go_on)?;
+            Ok(if kernel {
+                BackEnd::Kernel(key.for_kernel())
+            } else {
+                BackEnd::Stock(key)
+            })
         })
         .map(Self)
     }
 
     fn apply<'py>(&self, py: Python<'py>, inputs: Words, parallel: bool) -> Batch<'py> {
         let inputs = inputs.to_vec(py)?;
-        computed_words(py, || self.0.apply(&inputs, parallel))
+        computed_words(py, || match &self.0 {
+            BackEnd::Stock(key) => key.apply(&inputs, parallel),
+            BackEnd::Kernel(key) => on_kernel::keyswitch(key, &inputs, parallel),
+        })
     }
 }
 
 #[pyclass(frozen)]
-struct BootstrapKey(rotation::BootstrapKey);
+struct BootstrapKey(BackEnd<rotation::BootstrapKey, on_kernel::BootstrapKey>);
 
 #[pymethods]
 impl BootstrapKey {
     #[new]
+    #[pyo3(signature = (dimensions, gadget, log2_q, grouping, recipe, kernel=false))]
     fn new(
         py: Python<'_>,
         dimensions: (usize, usize, usize),
@@ -76,6 +94,7 @@ impl BootstrapKey {
         log2_q: usize,
         grouping: usize,
         recipe: Option<Ingredients>,
+        kernel: bool,
     ) -> PyResult<Self> {
         let ((source, rank, degree), (base_log, level)) = (dimensions, gadget);
         let shape = rotation::RotationShape {
@@ -88,7 +107,11 @@ impl BootstrapKey {
             grouping,
         };
         make_key(py, recipe, |recipe, go_on| {
-            rotation::BootstrapKey::new(shape, recipe, go_on)
+            if kernel {
+                on_kernel::BootstrapKey::new(shape, recipe, go_on).map(BackEnd::Kernel)
+            } else {
+                rotation::BootstrapKey::new(shape, recipe, go_on).map(BackEnd::Stock)
+            }
         })
         .map(Self)
     }
@@ -101,7 +124,10 @@ impl BootstrapKey {
         parallel: bool,
     ) -> Batch<'py> {
         let (inputs, accumulators) = (inputs.to_vec(py)?, accumulators.to_vec(py)?);
-        computed_words(py, || self.0.rotate(&inputs, &accumulators, parallel))
+        computed_words(py, || match &self.0 {
+            BackEnd::Stock(key) => key.rotate(&inputs, &accumulators, parallel),
+            BackEnd::Kernel(key) => key.rotate(&inputs, &accumulators, parallel),
+        })
     }
 }
 

@@ -18,6 +18,7 @@ mod automorphism_packing;
 pub mod batch;
 pub mod error;
 pub mod key;
+pub mod keyswitch;
 pub mod lookup;
 pub mod material;
 pub mod modulus_switch;

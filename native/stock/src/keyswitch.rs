@@ -3,6 +3,7 @@
 use orpheus_kernel::batch::{batch_len, map_batch};
 use orpheus_kernel::ensure;
 use orpheus_kernel::error::Error;
+use orpheus_kernel::keyswitch as kernel;
 use orpheus_kernel::material::{
     Gadget, Recipe, Word, fill_in_pieces, generator, scrambled, secret_words,
 };
@@ -40,6 +41,14 @@ impl KeyswitchKey {
         } else {
             Self::Wide(generate(shape, recipe, go_on)?)
         })
+    }
+
+    /// The same key, laid out for the kernel's batches.
+    pub fn for_kernel(&self) -> kernel::KeyswitchKey {
+        match self {
+            Self::Wide(key) => kernel::KeyswitchKey::from_wide(key),
+            Self::Narrow(key) => kernel::KeyswitchKey::from_narrow(key),
+        }
     }
 
     /// [`Self::switch`] on each of a batch.
