@@ -6,8 +6,10 @@ use tfhe::core_crypto::prelude::*;
 use crate::ensure;
 use crate::error::Error;
 use crate::material::{Gadget, Recipe, fill_in_pieces, generator, scrambled};
-use crate::product::{Matrix, Multiplier};
+use crate::matrix::{Layout, Matrices};
 use crate::ring::{Ring, invert_variable, monomial};
+use crate::stock_fft::places_of_frequencies;
+use crate::vectors::InstructionSet;
 
 pub use crate::product::MOST_BASE_LOG;
 
@@ -28,6 +30,7 @@ pub struct KeyShape {
     pub(crate) purpose: Purpose,
     pub(crate) ring: Ring,
     pub(crate) gadget: Gadget,
+    instructions: InstructionSet,
 }
 
 impl KeyShape {
@@ -37,6 +40,7 @@ impl KeyShape {
             purpose,
             ring,
             gadget,
+            instructions: InstructionSet::chosen()?,
         };
         ensure!(shape.source() > 0, "a key needs a source secret");
         if let Purpose::Keyswitch { source } = purpose {
@@ -47,6 +51,14 @@ impl KeyShape {
             );
         }
         Ok(shape)
+    }
+
+    /// The same shape, laid out for other instructions than the process's own.
+    pub fn on(self, instructions: InstructionSet) -> Self {
+        Self {
+            instructions,
+            ..self
+        }
     }
 
     pub fn purpose(self) -> Purpose {
@@ -160,7 +172,7 @@ pub(crate) fn check_gadget(gadget: Gadget) -> Result<(), Error> {
 /// A key in the Fourier domain.
 pub struct Key {
     pub(crate) shape: KeyShape,
-    pub(crate) matrices: Vec<Matrix>,
+    pub(crate) matrices: Matrices,
 }
 
 impl Key {
@@ -173,16 +185,24 @@ impl Key {
         go_on: &mut dyn FnMut() -> bool,
         rows: &(dyn Fn(usize) -> Vec<u64> + Sync),
     ) -> Result<Self, Error> {
-        let (ring, words) = (shape.ring, shape.rows() * shape.ring.glwe_words());
-        let mut matrices: Vec<Option<Matrix>> = (0..shape.matrices()).map(|_| None).collect();
-        for (round, part) in matrices.chunks_mut(MATRICES_AT_ONCE).enumerate() {
-            fill_in_pieces(part, 1, go_on, |index, slot| {
-                let glwes = rows(round * MATRICES_AT_ONCE + index);
-                assert_eq!(glwes.len(), words);
-                slot[0] = Some(Multiplier::new(ring).matrix(shape.gadget, &ring.fold(&glwes)));
+        Self::filled(shape, go_on, |layout, index, matrix| {
+            layout.transform(matrix, &shape.ring.fold(&rows(index)));
+        })
+    }
+
+    fn filled(
+        shape: KeyShape,
+        go_on: &mut dyn FnMut() -> bool,
+        fill: impl Fn(&Layout, usize, &mut [f64]) + Sync,
+    ) -> Result<Self, Error> {
+        let layout = Layout::new(shape.ring, shape.gadget, shape.rows(), shape.instructions);
+        let mut matrices = Matrices::zeroed(layout.clone(), shape.matrices());
+        let parts = matrices.values.chunks_mut(MATRICES_AT_ONCE * layout.len());
+        for (round, part) in parts.enumerate() {
+            fill_in_pieces(part, layout.len(), go_on, |index, matrix| {
+                fill(&layout, round * MATRICES_AT_ONCE + index, matrix);
             })?;
         }
-        let matrices = matrices.into_iter().flatten().collect();
         Ok(Self { shape, matrices })
     }
 
@@ -224,32 +244,70 @@ impl Key {
             key.ciphertext_modulus().is_native_modulus(),
             "the kernel rotates modulo 2^64"
         );
-        let ring = Ring::new(key.glwe_size().0 - 1, key.polynomial_size().0)?;
-        let gadget = Gadget {
-            base_log: key.decomposition_base_log(),
-            level: key.decomposition_level_count(),
-        };
-        let source = key.input_lwe_dimension().0;
-        let shape = KeyShape::new(Purpose::Rotation { source }, ring, gadget)?;
-        let (glwe, inputs) = (ring.glwe_words(), ring.rank() + 1);
-        let ggsw_words = shape.rows() * glwe;
-        // The rows encrypt what ours do, signs included. But tfhe-rs lists them by level, finest
-        // first, and we by input polynomial, coarsest level first.
+        let sizes = (
+            key.input_lwe_dimension(),
+            key.glwe_size(),
+            key.polynomial_size(),
+        );
+        let shape = rotation_shape(
+            sizes,
+            key.decomposition_base_log(),
+            key.decomposition_level_count(),
+        )?;
+        let (glwe, rows) = (shape.ring.glwe_words(), shape.rows());
         Self::from_rows(shape, &mut || true, &|bit| {
-            let ggsw = &key.as_ref()[bit * ggsw_words..][..ggsw_words];
-            let mut rows = Vec::with_capacity(ggsw_words);
-            for input in 0..inputs {
-                for level in ggsw.chunks(inputs * glwe).rev() {
-                    rows.extend_from_slice(&level[input * glwe..][..glwe]);
-                }
-            }
-            rows
+            let row = |row| &key.as_ref()[(bit * rows + stock_row(shape, row)) * glwe..][..glwe];
+            (0..rows).map(row).collect::<Vec<_>>().concat()
+        })
+    }
+
+    /// The same from tfhe-rs's Fourier form, which is all that a server key holds. Its values are
+    /// only moved: a way back through the coefficients would add two transforms' errors.
+    pub fn from_fourier_key(key: &FourierLweBootstrapKeyOwned) -> Result<Self, Error> {
+        let sizes = (
+            key.input_lwe_dimension(),
+            key.glwe_size(),
+            key.polynomial_size(),
+        );
+        let shape = rotation_shape(
+            sizes,
+            key.decomposition_base_log(),
+            key.decomposition_level_count(),
+        )?;
+        let (ring, spectra) = (shape.ring, key.as_view().data());
+        let places = places_of_frequencies(ring.polynomial_size());
+        Self::filled(shape, &mut || true, |layout, bit, matrix| {
+            let start = |row| (bit * shape.rows() + stock_row(shape, row)) * ring.glwe_len();
+            let starts: Vec<usize> = (0..shape.rows()).map(start).collect();
+            layout.reorder(matrix, |row, column, frequency| {
+                spectra[starts[row] + column * ring.half() + places[frequency]]
+            });
         })
     }
 
     pub fn shape(&self) -> KeyShape {
         self.shape
     }
+}
+
+fn rotation_shape(
+    (source, size, degree): (LweDimension, GlweSize, PolynomialSize),
+    base_log: DecompositionBaseLog,
+    level: DecompositionLevelCount,
+) -> Result<KeyShape, Error> {
+    let (ring, source) = (Ring::new(size.0 - 1, degree.0)?, source.0);
+    KeyShape::new(
+        Purpose::Rotation { source },
+        ring,
+        Gadget { base_log, level },
+    )
+}
+
+/// Where tfhe-rs keeps a row of a GGSW. The rows encrypt what ours do, signs included. But tfhe-rs
+/// lists them by level, finest first, and we by input polynomial, coarsest level first.
+fn stock_row(shape: KeyShape, row: usize) -> usize {
+    let (levels, inputs) = (shape.gadget.level.0, shape.ring.rank() + 1);
+    (levels - 1 - row % levels) * inputs + row / levels
 }
 
 /// How many matrices are made between two chances to stop.

@@ -10,17 +10,24 @@
 //! | Layer | Modules |
 //! |---|---|
 //! | Types | [`error`], [`batch`], [`material`], [`ring`], [`windows`] |
-//! | Arithmetic | `transform`, `product`, [`stock_fft`] |
+//! | Machine | [`vectors`], [`memory`] |
+//! | Arithmetic | `butterflies`, `tree`, `transform`, `ends`, `matrix`, `product`, [`stock_fft`] |
 //! | Keys | [`key`] |
 //! | Steps | [`modulus_switch`], [`rotation`], [`steps`], [`lookup`], [`multi_value`], [`packing`], `automorphism_packing` |
+//! | Measures | [`limits`] |
 
 mod automorphism_packing;
 pub mod batch;
+mod butterflies;
+mod ends;
 pub mod error;
 pub mod key;
 pub mod keyswitch;
+pub mod limits;
 pub mod lookup;
 pub mod material;
+mod matrix;
+pub mod memory;
 pub mod modulus_switch;
 pub mod multi_value;
 pub mod packing;
@@ -30,7 +37,9 @@ pub mod rotation;
 pub mod steps;
 pub mod stock_fft;
 mod transform;
+mod tree;
+pub mod vectors;
 pub mod windows;
 
 /// Rises whenever the kernel's speed changes, so that times measured before are known to be stale.
-pub const KERNEL_REVISION: u32 = 1;
+pub const KERNEL_REVISION: u32 = 2;

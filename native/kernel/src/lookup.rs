@@ -5,12 +5,15 @@ use crate::ensure;
 use crate::error::Error;
 use crate::key::check_gadget;
 use crate::material::Gadget;
+use crate::matrix::{Layout, Matrices, Matrix};
 use crate::product::MissedDigits::HalfAddedBack;
-use crate::product::{Matrix, Multiplier};
+use crate::product::Multiplier;
 use crate::ring::{Folded, Ring};
+use crate::vectors::InstructionSet;
 
 /// Whether [`look_up`] takes these tables with an index of this many bits.
 pub fn check_look_up(gadget: Gadget, bits: usize, tables: &[u64]) -> Result<(), Error> {
+    InstructionSet::chosen()?;
     check_gadget(gadget)?;
     ensure!((1..=24).contains(&bits), "an index has 1 to 24 bits");
     ensure!(batch_len(tables, 1 << bits)? > 0, "there is no table");
@@ -25,18 +28,24 @@ pub fn check_look_up(gadget: Gadget, bits: usize, tables: &[u64]) -> Result<(), 
 /// # Panics
 /// If a GGSW of the index has another ring or gadget.
 pub fn look_up(ring: Ring, gadget: Gadget, index: &[Folded], tables: &[u64]) -> Vec<u64> {
-    let ggsw_len = (ring.rank() + 1) * gadget.level.0 * ring.glwe_len();
-    assert!(index.iter().all(|rows| rows.len() == ggsw_len));
+    let instructions = InstructionSet::chosen().expect("the selectors were made with them");
+    let layout = Layout::new(
+        ring,
+        gadget,
+        (ring.rank() + 1) * gadget.level.0,
+        instructions,
+    );
+    let mut selectors = Matrices::zeroed(layout.clone(), index.len());
+    for (matrix, rows) in selectors.values.chunks_mut(layout.len()).zip(index) {
+        layout.transform(matrix, rows);
+    }
+    let bits: Vec<Matrix> = (0..index.len()).map(|bit| selectors.get(bit)).collect();
     let mut multiplier = Multiplier::new(ring);
-    let bits: Vec<Matrix> = index
-        .iter()
-        .map(|rows| multiplier.matrix(gadget, rows))
-        .collect();
     let (low, high) = bits.split_at(bits.len().min(ring.degree().ilog2() as usize));
     let mut outputs = Vec::new();
     for table in tables.chunks(1 << bits.len()) {
         let mut glwe = polynomial_at(&mut multiplier, ring, high, table);
-        for (place, bit) in low.iter().enumerate().rev() {
+        for (place, &bit) in low.iter().enumerate().rev() {
             multiplier.select_turn(
                 &mut glwe,
                 bit,
@@ -56,7 +65,7 @@ fn polynomial_at(
     high: &[Matrix],
     table: &[u64],
 ) -> Folded {
-    let Some((highest, others)) = high.split_last() else {
+    let Some((&highest, others)) = high.split_last() else {
         let mut words = vec![0; ring.glwe_words()];
         words[ring.dimension()..][..table.len()].copy_from_slice(table);
         return ring.fold(&words);

@@ -1,10 +1,11 @@
 //! The blind rotation.
 
+use aligned_vec::avec;
 use pulp::c64;
 
 use crate::key::{Key, Purpose};
 use crate::material::Gadget;
-use crate::product::{MOST_BASE_LOG, Multiplier, turned};
+use crate::product::{MOST_BASE_LOG, Multiplier, flatten_each, fold_each, turned};
 use crate::ring::Folded;
 
 pub use crate::product::MissedDigits;
@@ -36,13 +37,27 @@ impl Key {
         assert_eq!(self.shape.purpose, Purpose::Rotation { source });
         assert_eq!(switched.len(), accumulators.len() * (source + 1));
         let exponent = |word: u64| (word >> (63 - ring.degree().ilog2())) as usize;
-        for (glwe, lwe) in accumulators.iter_mut().zip(switched.chunks(source + 1)) {
-            *glwe = turned(ring, glwe, exponent(lwe[source].wrapping_neg()));
-        }
-        let mut multiplier = Multiplier::new(ring);
-        for (step, ggsw) in self.matrices.iter().enumerate() {
-            for (glwe, lwe) in accumulators.iter_mut().zip(switched.chunks(source + 1)) {
-                multiplier.select_turn(glwe, ggsw, exponent(lwe[step]), missed);
+        let (mut multiplier, mut flat) = (Multiplier::new(ring), Vec::new());
+        let together: usize = std::env::var("TOG").map_or(8, |v| v.parse().unwrap());
+        let groups = switched.chunks(together * (source + 1));
+        for (glwes, lwes) in accumulators.chunks_mut(together).zip(groups) {
+            flat.resize(glwes.len(), avec![]);
+            for ((flat, glwe), lwe) in flat.iter_mut().zip(&*glwes).zip(lwes.chunks(source + 1)) {
+                let start = turned(ring, glwe, exponent(lwe[source].wrapping_neg()));
+                flatten_each(ring, flat, &start);
+            }
+            for step in 0..source {
+                let ggsw = self.matrices.get(step);
+                // Each product fetches its share of the next GGSW.
+                let next = self.matrices.get((step + 1) % source).values;
+                let mut shares = next.chunks(next.len().div_ceil(flat.len()));
+                for (flat, lwe) in flat.iter_mut().zip(lwes.chunks(source + 1)) {
+                    let (turn, share) = (exponent(lwe[step]), shares.next().unwrap_or(&[]));
+                    multiplier.select_turn_flat(flat, ggsw, (turn, missed), share);
+                }
+            }
+            for (glwe, flat) in glwes.iter_mut().zip(&flat) {
+                fold_each(ring, glwe, flat);
             }
         }
     }

@@ -35,7 +35,7 @@ impl Key {
         let (ring, source) = (self.shape.ring, lwe.len() - 1);
         assert_eq!(self.shape.purpose, Purpose::Keyswitch { source });
         let (mut glwe, masks) = (zeros(ring.glwe_len()), ring.fold(&lwe[..source]));
-        Multiplier::new(ring).add_product(&mut glwe, &self.matrices[0], &masks);
+        Multiplier::new(ring).add_product(&mut glwe, self.matrices.get(0), &masks);
         let mut switched = ring.extract(&glwe);
         switched[ring.dimension()] = switched[ring.dimension()].wrapping_add(lwe[source]);
         switched
@@ -77,7 +77,7 @@ impl Key {
         for (value, image) in sum[body..].iter_mut().zip(&image[body..]) {
             *value += image;
         }
-        multiplier.add_product(sum, &self.matrices[step], &image[..body]);
+        multiplier.add_product(sum, self.matrices.get(step), &image[..body]);
     }
 
     /// The rows of the GGSW whose last rows are `levels`.
@@ -85,10 +85,10 @@ impl Key {
         let ring = self.shape.ring;
         assert_eq!(self.shape.purpose, Purpose::SchemeSwitch);
         let (mut multiplier, mut rows) = (Multiplier::new(ring), zeros(ring.rank() * levels.len()));
-        for (rows, matrix) in rows.chunks_mut(levels.len()).zip(&self.matrices) {
+        for (index, rows) in rows.chunks_mut(levels.len()).enumerate() {
             let rows = rows.chunks_mut(ring.glwe_len());
             for (row, level) in rows.zip(levels.chunks(ring.glwe_len())) {
-                multiplier.add_product(row, matrix, level);
+                multiplier.add_product(row, self.matrices.get(index), level);
             }
         }
         rows.extend_from_slice(levels);

@@ -1,67 +1,187 @@
-//! The FFT of a folded polynomial. Only the product uses it, and never depends on the order of
-//! a spectrum's frequencies.
+//! The walk through the tree: forward to each leaf, and back from it.
+//!
+//! Several polynomials are transformed as one, their vectors interleaved, so that even the lowest
+//! nodes have a long loop under one root. The walk is depth first: what it works on shrinks until
+//! it fits the first-level cache, and stays there until it is on the way back.
 
-use std::collections::BTreeMap;
-use std::f64::consts::PI;
-use std::sync::{Arc, Mutex};
-
+use bytemuck::cast_slice;
 use pulp::c64;
-use tfhe::core_crypto::fft_impl::fft64::math::fft::{FftAlgo, Method, Plan};
-use tfhe::core_crypto::prelude::ComputationBuffers;
 
-use crate::ring::{Folded, zeros};
+use crate::butterflies::{Butterflies, Complex};
+use crate::memory::ReadAhead;
+use crate::tree::{Level, Tree};
+use crate::vectors::Vectors;
 
-pub struct Transform {
-    plan: Plan,
-    twist: Folded,
+#[inline(always)]
+pub fn splat_roots<const W: usize, V: Vectors<W>>(v: V, w: &[c64; 3]) -> [Complex<V::Reals>; 3] {
+    [splat(v, w[0]), splat(v, w[1]), splat(v, w[2])]
 }
 
-/// One thread's working memory for a transform.
-pub struct Scratch(ComputationBuffers);
+#[inline(always)]
+fn splat<const W: usize, V: Vectors<W>>(v: V, value: c64) -> Complex<V::Reals> {
+    [v.splat(value.re), v.splat(value.im)]
+}
 
-impl Transform {
-    /// Made once a degree for the whole process.
-    pub fn of(degree: usize) -> Arc<Self> {
-        static KNOWN: Mutex<BTreeMap<usize, Arc<Transform>>> = Mutex::new(BTreeMap::new());
-        let mut known = KNOWN.lock().expect("no holder panics");
-        let new = || Arc::new(Self::new(degree));
-        known.entry(degree).or_insert_with(new).clone()
-    }
+#[inline(always)]
+pub fn quarters<T>(items: &mut [T]) -> [&mut [T]; 4] {
+    let len = items.len() / 4;
+    let (a, rest) = items.split_at_mut(len);
+    let (b, rest) = rest.split_at_mut(len);
+    let (c, rest) = rest.split_at_mut(len);
+    [a, b, c, &mut rest[..len]]
+}
 
-    fn new(degree: usize) -> Self {
-        let mut twist = zeros(degree / 2);
-        for (j, value) in twist.iter_mut().enumerate() {
-            (value.im, value.re) = (PI * j as f64 / degree as f64).sin_cos();
+/// One polynomial's values at one leaf.
+pub type Leaf<R, const W: usize> = [Complex<R>; W];
+
+/// `width` interleaved polynomials below the tree's top split.
+pub struct Walk<'a, const W: usize, V: Vectors<W>> {
+    v: V,
+    width: usize,
+    leaves: usize,
+    levels: &'a [Level],
+    leaf_roots: &'a [c64],
+    lane_roots: &'a [Complex<V::Reals>],
+}
+
+impl<'a, const W: usize, V: Vectors<W>> Walk<'a, W, V> {
+    #[inline(always)]
+    pub fn new(v: V, tree: &'a Tree, width: usize) -> Self {
+        Self {
+            v,
+            width,
+            leaves: tree.leaves(),
+            levels: &tree.levels,
+            leaf_roots: &tree.leaf_roots,
+            lane_roots: cast_slice(&tree.lane_roots),
         }
-        // A fixed plan gives the same noise in every process. This one has the least error of
-        // tfhe-rs's, and is within a twentieth of the fastest.
-        let method = Method::UserProvided {
-            base_algo: FftAlgo::Dif4,
-            base_n: (degree / 2).min(512),
-        };
-        let plan = Plan::new(degree / 2, method);
-        Self { plan, twist }
     }
 
-    pub fn scratch(&self) -> Scratch {
-        let mut buffers = ComputationBuffers::new();
-        buffers.resize(self.plan.fft_scratch().unaligned_bytes_required());
-        Scratch(buffers)
+    /// Splits every node that begins with this leaf.
+    #[inline(always)]
+    pub fn descend(&self, values: &mut [Complex<V::Reals>], leaf: usize, ahead: &mut ReadAhead) {
+        if !leaf.is_multiple_of(2) {
+            return;
+        }
+        for level in self.levels {
+            let span = self.span(level);
+            if leaf & (span - 1) == 0 {
+                self.node::<true>(values, level, leaf, span, ahead);
+            }
+        }
     }
 
-    /// Powers of a 2N-th root of unity, which make the folded product a cyclic one. The caller
-    /// applies them, in a pass that it makes anyway.
-    pub fn twist(&self) -> &[c64] {
-        &self.twist
+    /// Joins every node that ends with this leaf.
+    #[inline(always)]
+    pub fn ascend(&self, values: &mut [Complex<V::Reals>], leaf: usize, ahead: &mut ReadAhead) {
+        for level in self.levels.iter().rev() {
+            let span = self.span(level);
+            if (leaf + 1) & (span - 1) != 0 {
+                return;
+            }
+            self.node::<false>(values, level, leaf + 1 - span, span, ahead);
+        }
     }
 
-    /// A twisted polynomial becomes its spectrum.
-    pub fn forward(&self, values: &mut [c64], scratch: &mut Scratch) {
-        self.plan.fwd(values, scratch.0.stack());
+    /// How many leaves a node of this level has.
+    #[inline(always)]
+    fn span(&self, level: &Level) -> usize {
+        self.leaves >> level.roots.len().trailing_zeros()
     }
 
-    /// A spectrum becomes N/2 times its twisted polynomial.
-    pub fn inverse(&self, values: &mut [c64], scratch: &mut Scratch) {
-        self.plan.inv(values, scratch.0.stack());
+    /// The spectrum of each polynomial, at a leaf that has been descended to.
+    ///
+    /// Each half of the work has a loop of its own: the CPU overlaps short bodies far better.
+    #[inline(always)]
+    pub fn read_leaf(
+        &self,
+        values: &[Complex<V::Reals>],
+        leaf: usize,
+        spectra: &mut [Leaf<V::Reals, W>],
+        ahead: &mut ReadAhead,
+    ) {
+        let (v, (shared, own), width) = (self.v, self.leaf_roots(leaf), spectra.len());
+        let (values, mut parts) = (&values[leaf * W * width..][..W * width], [values; W]);
+        for (i, part) in parts.iter_mut().enumerate() {
+            *part = &values[i * width..][..width];
+        }
+        for (polynomial, spectrum) in spectra.iter_mut().enumerate() {
+            ahead.step();
+            let mut nodes = *spectrum;
+            for (node, part) in nodes.iter_mut().zip(parts) {
+                *node = part[polynomial];
+            }
+            *spectrum = v.transposed(v.split_in_lanes(nodes, &shared));
+        }
+        for spectrum in spectra {
+            ahead.step();
+            *spectrum = v.split_in_lanes(*spectrum, own);
+        }
+    }
+
+    /// The way back, which uses up the spectra.
+    #[inline(always)]
+    pub fn write_leaf(
+        &self,
+        values: &mut [Complex<V::Reals>],
+        leaf: usize,
+        spectra: &mut [Leaf<V::Reals, W>],
+        ahead: &mut ReadAhead,
+    ) {
+        let (v, (shared, own), width) = (self.v, self.leaf_roots(leaf), spectra.len());
+        for spectrum in &mut *spectra {
+            ahead.step();
+            *spectrum = v.join_lanes(*spectrum, own);
+        }
+        let values = &mut values[leaf * W * width..][..W * width];
+        for (polynomial, spectrum) in spectra.iter().enumerate() {
+            ahead.step();
+            let nodes = v.join_lanes(v.transposed(*spectrum), &shared);
+            for (i, node) in nodes.iter().enumerate() {
+                values[i * width + polynomial] = *node;
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn leaf_roots(&self, leaf: usize) -> (Leaf<V::Reals, W>, &[Complex<V::Reals>]) {
+        let (first, mut shared) = (leaf * (W - 1), [[self.v.splat(0.0); 2]; W]);
+        for (shared, &root) in shared.iter_mut().zip(&self.leaf_roots[first..][..W - 1]) {
+            *shared = splat(self.v, root);
+        }
+        (shared, &self.lane_roots[first..][..W - 1])
+    }
+
+    #[inline(always)]
+    fn node<const FORWARD: bool>(
+        &self,
+        values: &mut [Complex<V::Reals>],
+        level: &Level,
+        first_leaf: usize,
+        span: usize,
+        ahead: &mut ReadAhead,
+    ) {
+        let (v, leaf_len) = (self.v, W * self.width);
+        let w = splat_roots(v, &level.roots[first_leaf >> span.trailing_zeros()]);
+        let [a, b, c, d] = quarters(&mut values[first_leaf * leaf_len..][..span * leaf_len]);
+        if level.radix == 4 {
+            for i in 0..a.len() {
+                ahead.step();
+                let parts = [a[i], b[i], c[i], d[i]];
+                [a[i], b[i], c[i], d[i]] = match FORWARD {
+                    true => v.split_in_four(parts, w),
+                    false => v.join_four(parts, w),
+                };
+            }
+        } else {
+            for i in 0..a.len() {
+                ahead.step();
+                let (low, high) = ([a[i], c[i]], [b[i], d[i]]);
+                [[a[i], c[i]], [b[i], d[i]]] = match FORWARD {
+                    true => [v.split_in_two(low, w[0]), v.split_in_two(high, w[0])],
+                    false => [v.join_two(low, w[0]), v.join_two(high, w[0])],
+                };
+            }
+        }
     }
 }
