@@ -1,9 +1,10 @@
-//! The two ends of a product. The tree's top split also turns, subtracts and decomposes its input,
-//! and the last join adds into the accumulator, so neither costs a pass of its own.
+//! The two ends of a product: from a polynomial to its digits, and from the sums back into a GLWE.
 //!
 //! Here a polynomial is *flat*: its N coefficients in order, then the first few again, negated. A
-//! vector can so be loaded from any place, as X^e times the polynomial needs. The top butterfly
-//! takes one vector from each eighth of it: four real parts, then four imaginary ones.
+//! vector can so be loaded from any place, and X^e times the polynomial costs no pass of its own.
+//!
+//! These loops stay apart from the transform's first and last. Joined, they run out of registers on
+//! AVX2, and a rotation takes a tenth longer.
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use pulp::c64;
@@ -11,7 +12,7 @@ use pulp::c64;
 use crate::butterflies::{Butterflies, Complex};
 use crate::material::Gadget;
 use crate::memory::ReadAhead;
-use crate::transform::{quarters, splat_roots};
+use crate::ring::monomial;
 use crate::vectors::{MOST_LANES, Vectors};
 
 /// The coefficients that a flat polynomial repeats.
@@ -48,79 +49,67 @@ fn renew_overhang(flat: &mut [f64]) {
     }
 }
 
-/// Eight slices of the same length, one for each eighth.
-macro_rules! eighths {
-    ($t:ident => $value:expr) => {
-        eighths!(@ $t => $value; 0 1 2 3 4 5 6 7)
-    };
-    (@ $t:ident => $value:expr; $($each:literal)+) => {
-        [$({ let $t: usize = $each; $value }),+]
-    };
+/// Writes the digits of flat polynomials where a transform of `width` polynomials takes them from,
+/// and adds its results into flat polynomials.
+#[derive(Clone, Copy)]
+pub struct Ends<const W: usize, V: Vectors<W>> {
+    pub v: V,
+    pub width: usize,
 }
 
-/// The top of the tree, for `width` interleaved polynomials.
-pub struct Top<const W: usize, V: Vectors<W>> {
-    v: V,
-    roots: [Complex<V::Reals>; 3],
-    width: usize,
-}
-
-impl<const W: usize, V: Vectors<W>> Top<W, V> {
+impl<const W: usize, V: Vectors<W>> Ends<W, V> {
+    /// Writes a polynomial times `scale` as the one numbered `row`.
     #[inline(always)]
-    pub fn new(v: V, roots: &[c64; 3], width: usize) -> Self {
-        let roots = splat_roots(v, roots);
-        Self { v, roots, width }
-    }
-
-    /// Splits a polynomial as it is, into the place `row` of `values`.
-    #[inline(always)]
-    pub fn split(&self, values: &mut [Complex<V::Reals>], row: usize, flat: &[f64]) {
-        let (own, count) = Self::vectors(flat);
-        let mut parts = quarters(values);
-        for i in 0..count {
-            self.put(
-                &mut parts,
-                i * self.width + row,
-                eighths!(t => own[t * count + i]),
-            );
+    pub fn put_scaled(
+        self,
+        values: &mut [Complex<V::Reals>],
+        row: usize,
+        flat: &[f64],
+        scale: f64,
+    ) {
+        let (v, (low, high), scale) = (self.v, Self::halves(flat), self.v.splat(scale));
+        for ((values, &low), &high) in values.chunks_exact_mut(self.width).zip(low).zip(high) {
+            values[row] = [v.mul(low, scale), v.mul(high, scale)];
         }
     }
 
-    /// Splits the digits of a polynomial, or with `turn` those of (X^turn − 1) times it, into the
-    /// places from `row` on. `missed` receives what lies below the last digit.
+    /// Writes the digits of a polynomial, or with `turn` those of (X^turn − 1) times it, from `row`
+    /// on. `missed` receives what lies below the last digit.
     #[inline(always)]
-    pub fn split_digits(
-        &self,
+    pub fn put_digits(
+        self,
         values: &mut [Complex<V::Reals>],
         (row, gadget): (usize, Gadget),
         (flat, turn): (&[f64], Option<usize>),
-        mut missed: Option<&mut [[V::Reals; 8]]>,
+        mut missed: Option<&mut [Complex<V::Reals>]>,
         ahead: &mut ReadAhead,
     ) {
-        let (v, (own, count), degree) = (self.v, Self::vectors(flat), flat.len() - OVERHANG);
-        let mut parts = quarters(values);
+        let (v, (low, high), degree) = (self.v, Self::halves(flat), flat.len() - OVERHANG);
+        let rows = row..row + gadget.level.0;
         let Some(turn) = turn else {
-            for i in 0..count {
-                let rest = eighths!(t => own[t * count + i]);
-                let rest = self.put_digits(&mut parts, i * self.width + row, gadget, rest);
+            for (i, values) in values.chunks_exact_mut(self.width).enumerate() {
+                let rest = self.decompose(&mut values[rows.clone()], gadget, [low[i], high[i]]);
                 if let Some(missed) = &mut missed {
                     missed[i] = rest;
                 }
             }
             return;
         };
-        // Until `wrap` vectors are done, no eighth of the turned polynomial meets X^N = −1.
-        let wrap = (turn % (degree / 8)).div_ceil(W);
-        for (start, len) in [(0, wrap), (wrap, count - wrap)] {
-            let places = eighths!(t => ((t * count + start) * W).wrapping_sub(turn));
-            let signs = eighths!(t => v.splat(if places[t] & degree == 0 { 1.0 } else { -1.0 }));
-            let turned = eighths!(t => &flat[places[t] & (degree - 1)..].as_chunks::<W>().0[..len]);
-            let own = eighths!(t => &own[t * count + start..][..len]);
-            for i in 0..len {
-                ahead.step();
-                let rest = eighths!(t => v.mul_sub(v.load(&turned[t][i]), signs[t], own[t][i]));
-                let place = (start + i) * self.width + row;
-                let rest = self.put_digits(&mut parts, place, gadget, rest);
+        // Until `wrap` vectors are done, neither half of the turned polynomial meets X^N = −1.
+        let wrap = (turn % (degree / 2)).div_ceil(W);
+        for (start, len) in [(0, wrap), (wrap, low.len() - wrap)] {
+            let place = (start * W).wrapping_sub(turn);
+            let (from_low, low_sign) = self.turned(flat, place, len);
+            let (from_high, high_sign) = self.turned(flat, place.wrapping_add(degree / 2), len);
+            let (low, high) = (&low[start..][..len], &high[start..][..len]);
+            let values = values[start * self.width..].chunks_exact_mut(self.width);
+            for (i, values) in (0..len).zip(values) {
+                let difference = [
+                    v.mul_sub(v.load(&from_low[i]), low_sign, low[i]),
+                    v.mul_sub(v.load(&from_high[i]), high_sign, high[i]),
+                ];
+                ahead.half_step();
+                let rest = self.decompose(&mut values[rows.clone()], gadget, difference);
                 if let Some(missed) = &mut missed {
                     missed[start + i] = rest;
                 }
@@ -128,69 +117,67 @@ impl<const W: usize, V: Vectors<W>> Top<W, V> {
         }
     }
 
-    /// Adds the polynomial at the place `column` to `flat`, with half of `missed`.
+    /// Adds the polynomial numbered `column` to `flat`, with half of `missed`.
     #[inline(always)]
-    pub fn join_into(
-        &self,
+    pub fn add_into(
+        self,
         flat: &mut [f64],
-        values: &mut [Complex<V::Reals>],
+        values: &[Complex<V::Reals>],
         column: usize,
-        missed: Option<&[[V::Reals; 8]]>,
+        missed: Option<&[Complex<V::Reals>]>,
         ahead: &mut ReadAhead,
     ) {
         let (v, degree) = (self.v, flat.len() - OVERHANG);
-        let own: &mut [V::Reals] = cast_slice_mut(&mut flat[..degree]);
-        let (count, [a, b, c, d]) = (own.len() / 8, quarters(values));
-        let mut own = own.chunks_exact_mut(count);
-        let own = eighths!(_t => own.next().expect("there are eight"));
-        for i in 0..count {
-            ahead.step();
-            let place = i * self.width + column;
-            let joined = v.join_four([a[place], b[place], c[place], d[place]], self.roots);
-            let mut sums = eighths!(t => own[t][i]);
+        let (low, high) = cast_slice_mut(&mut flat[..degree]).split_at_mut(degree / 2 / W);
+        let own = low.iter_mut().zip(high);
+        for (i, ((low, high), values)) in own.zip(values.chunks_exact(self.width)).enumerate() {
+            ahead.half_step();
+            let mut sum = [*low, *high];
             if let Some(missed) = missed {
-                sums = eighths!(t => v.mul_add(missed[i][t], v.splat(0.5), sums[t]));
+                sum = [
+                    v.mul_add(missed[i][0], v.splat(0.5), sum[0]),
+                    v.mul_add(missed[i][1], v.splat(0.5), sum[1]),
+                ];
             }
-            eighths!(t => own[t][i] = self.reduced(v.add(sums[t], joined[t % 4][t / 4])));
+            [*low, *high] = self.reduced(v.plus(sum, values[column]));
         }
         renew_overhang(flat);
     }
 
-    /// A flat polynomial's vectors, and how many make an eighth.
     #[inline(always)]
-    fn vectors(flat: &[f64]) -> (&[V::Reals], usize) {
-        let own: &[V::Reals] = cast_slice(&flat[..flat.len() - OVERHANG]);
-        (own, own.len() / 8)
+    fn halves(flat: &[f64]) -> (&[V::Reals], &[V::Reals]) {
+        let vectors: &[V::Reals] = cast_slice(&flat[..flat.len() - OVERHANG]);
+        vectors.split_at(vectors.len() / 2)
+    }
+
+    /// `len` vectors from a place modulo 2N, and the sign that they have there.
+    #[inline(always)]
+    fn turned(self, flat: &[f64], place: usize, len: usize) -> (&[[f64; W]], V::Reals) {
+        let (place, flips) = monomial(place, flat.len() - OVERHANG);
+        let sign = self.v.splat(if flips { -1.0 } else { 1.0 });
+        (&flat[place..].as_chunks().0[..len], sign)
     }
 
     #[inline(always)]
-    fn reduced(&self, value: V::Reals) -> V::Reals {
-        self.v.sub(value, self.v.round(value))
+    fn reduced(self, value: Complex<V::Reals>) -> Complex<V::Reals> {
+        self.v
+            .minus(value, [self.v.round(value[0]), self.v.round(value[1])])
     }
 
     /// Each digit stays a multiple of its gadget element. Returns what the digits missed.
     #[inline(always)]
-    fn put_digits(
-        &self,
-        parts: &mut [&mut [Complex<V::Reals>]; 4],
-        place: usize,
+    fn decompose(
+        self,
+        digits: &mut [Complex<V::Reals>],
         gadget: Gadget,
-        values: [V::Reals; 8],
-    ) -> [V::Reals; 8] {
-        let (v, mut rest) = (self.v, eighths!(t => self.reduced(values[t])));
-        for level in 0..gadget.level.0 {
-            let rounder = v.splat(ROUNDER * unit(gadget, level));
-            let digits = eighths!(t => v.sub(v.add(rest[t], rounder), rounder));
-            rest = eighths!(t => v.sub(rest[t], digits[t]));
-            self.put(parts, place + level, digits);
+        value: Complex<V::Reals>,
+    ) -> Complex<V::Reals> {
+        let (v, mut rest) = (self.v, self.reduced(value));
+        for (level, digit) in digits.iter_mut().enumerate() {
+            let rounder = [v.splat(ROUNDER * unit(gadget, level)); 2];
+            *digit = v.minus(v.plus(rest, rounder), rounder);
+            rest = v.minus(rest, *digit);
         }
         rest
-    }
-
-    #[inline(always)]
-    fn put(&self, parts: &mut [&mut [Complex<V::Reals>]; 4], place: usize, x: [V::Reals; 8]) {
-        let folded = [[x[0], x[4]], [x[1], x[5]], [x[2], x[6]], [x[3], x[7]]];
-        let [a, b, c, d] = parts;
-        [a[place], b[place], c[place], d[place]] = self.v.split_in_four(folded, self.roots);
     }
 }

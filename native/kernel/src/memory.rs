@@ -74,8 +74,13 @@ impl ReadAhead {
 
     #[inline(always)]
     pub fn step(&mut self) {
+        self.half_step();
+        self.half_step();
+    }
+
+    #[inline(always)]
+    pub fn half_step(&mut self) {
         prefetch(self.next);
-        prefetch(self.next.wrapping_add(self.stride));
-        self.next = self.next.wrapping_add(2 * self.stride);
+        self.next = self.next.wrapping_add(self.stride);
     }
 }

@@ -3,13 +3,15 @@
 use aligned_vec::{AVec, avec};
 use bytemuck::{cast_slice, cast_slice_mut};
 use pulp::c64;
+use tfhe::core_crypto::prelude::DecompositionLevelCount;
 
 use crate::butterflies::{Butterflies, Complex};
-use crate::ends::{OVERHANG, Top, flatten, fold};
+use crate::ends::{Ends, OVERHANG, flatten, fold};
+use crate::material::Gadget;
 use crate::matrix::Matrix;
 use crate::memory::ReadAhead;
 use crate::ring::{Folded, Ring, zeros};
-use crate::transform::Walk;
+use crate::transform::{Leaf, Walk};
 use crate::vectors::{Job, MOST_LANES, Vectors};
 
 pub use crate::ends::unit;
@@ -111,7 +113,8 @@ impl Multiplier {
             turn,
             missed,
             scratch: &mut self.scratch,
-            upcoming: &[],
+            // Empty, but at a real address: a prefetch from none is slow.
+            upcoming: &matrix.values[..0],
         }
         .run();
         fold_each(self.ring, glwe, &self.glwe);
@@ -172,7 +175,6 @@ impl Job for Product<'_> {
         let (spectra, scratch) = scratch.split_at_mut(W * (rows + columns));
         let (missed, scratch) = scratch.split_at_mut(W * leaves * columns);
         let (spectra, products) = spectra.as_chunks_mut::<W>().0.split_at_mut(rows);
-        let missed = cast_slice_mut::<_, [V::Reals; 8]>(missed);
         let keeps_missed = self.missed == MissedDigits::HalfAddedBack;
         // With as many sums as digits, each leaf's sums take the place of its digits.
         let (digits, sums) = (0..W * leaves * rows, W * leaves * columns);
@@ -181,25 +183,34 @@ impl Job for Product<'_> {
         } else {
             digits.end..digits.end + sums
         };
-        let butterflies = (rows + columns) * leaves * ((tree.levels.len() + 1) * W / 4 + 2);
+        let butterflies = (rows + columns) * leaves * ((tree.levels.len() + 2) * W / 4 + 2);
         let mut ahead = ReadAhead::over(self.upcoming, butterflies);
 
-        let (top, eighth) = (Top::new(v, &tree.top, rows), degree / 8 / W);
+        let (ends, vectors) = (Ends { v, width: rows }, W * leaves);
         let input = if self.turn.is_some() {
             &*self.glwe
         } else {
             self.given
         };
         for (index, flat) in input.chunks(degree + OVERHANG).enumerate() {
-            let missed = keeps_missed.then(|| &mut missed[index * eighth..][..eighth]);
-            let (values, mut gadget) = (&mut scratch[digits.clone()], layout.gadget);
+            let missed = keeps_missed.then(|| &mut missed[index * vectors..][..vectors]);
+            let (values, gadget) = (&mut scratch[digits.clone()], layout.gadget);
             let (row, input) = (index * gadget.level.0, (flat, self.turn));
-            // A count of levels that the compiler knows keeps the digits in registers.
-            if gadget.level.0 == 1 && missed.is_none() {
-                gadget.level.0 = 1;
-                top.split_digits(values, (row, gadget), input, None, &mut ahead);
-            } else {
-                top.split_digits(values, (row, gadget), input, missed, &mut ahead);
+            // A count of levels that the compiler knows unrolls their loop.
+            let with = |level| {
+                (
+                    row,
+                    Gadget {
+                        level: DecompositionLevelCount(level),
+                        ..gadget
+                    },
+                )
+            };
+            match (gadget.level.0, missed) {
+                (1, None) => ends.put_digits(values, with(1), input, None, &mut ahead),
+                (1, missed) => ends.put_digits(values, with(1), input, missed, &mut ahead),
+                (2, missed) => ends.put_digits(values, with(2), input, missed, &mut ahead),
+                (_, missed) => ends.put_digits(values, (row, gadget), input, missed, &mut ahead),
             }
         }
 
@@ -211,18 +222,22 @@ impl Job for Product<'_> {
             let values = &mut scratch[digits.clone()];
             down.descend(values, leaf, &mut ahead);
             down.read_leaf(values, leaf, spectra, &mut ahead);
-            for (column, product) in products.iter_mut().enumerate() {
-                *product = dot_product(v, spectra, &entries[column * rows..][..rows]);
-            }
             let values = &mut scratch[sums.clone()];
-            up.write_leaf(values, leaf, products, &mut ahead);
+            up.write_leaf(
+                values,
+                leaf,
+                products,
+                &mut ahead,
+                #[inline(always)]
+                |column| dot_product(v, spectra, &entries[column * rows..][..rows]),
+            );
             up.ascend(values, leaf, &mut ahead);
         }
 
-        let top = Top::new(v, &tree.top, columns);
+        let ends = Ends { v, width: columns };
         for (column, flat) in self.glwe.chunks_mut(degree + OVERHANG).enumerate() {
-            let missed = keeps_missed.then(|| &missed[column * eighth..][..eighth]);
-            top.join_into(flat, &mut scratch[sums.clone()], column, missed, &mut ahead);
+            let missed = keeps_missed.then(|| &missed[column * vectors..][..vectors]);
+            ends.add_into(flat, &scratch[sums.clone()], column, missed, &mut ahead);
         }
     }
 }
@@ -230,9 +245,9 @@ impl Job for Product<'_> {
 #[inline(always)]
 fn dot_product<const W: usize, V: Vectors<W>>(
     v: V,
-    digits: &[[Complex<V::Reals>; W]],
-    entries: &[[Complex<V::Reals>; W]],
-) -> [Complex<V::Reals>; W] {
+    digits: &[Leaf<V::Reals, W>],
+    entries: &[Leaf<V::Reals, W>],
+) -> Leaf<V::Reals, W> {
     let mut sum = digits[0];
     for i in 0..W {
         sum[i] = v.times(sum[i], entries[0][i]);

@@ -14,6 +14,10 @@ pub use crate::product::MissedDigits;
 /// that is worth about 1 % of the key's noise at most; at B = 2 it is a third.
 const LEAST_BASE_LOG: usize = 4;
 
+/// How many accumulators advance together at most. So many hide the key's way from memory, and
+/// still leave room for a GGSW in the second-level cache.
+pub const TOGETHER: usize = 8;
+
 /// Whether the kernel's rotation is as good as tfhe-rs's with this gadget: its digits are as small,
 /// they fit a product, and an `f64` holds every bit that they keep.
 ///
@@ -27,38 +31,45 @@ pub fn is_faithful(gadget: Gadget) -> bool {
 
 impl Key {
     /// Multiplies each accumulator, clear or encrypted, by X^(−phase) of its own ciphertext. Those
-    /// lie one after another, already switched to 2N. All advance together, so the key is read
-    /// from memory once, and no result depends on the rest of its batch.
+    /// lie one after another, already switched to 2N. Several advance together and share one
+    /// reading of the key, and no result depends on the rest of its batch.
     ///
     /// # Panics
     /// If the key is not a rotation's, or the ciphertexts or the accumulators have another size.
     pub fn rotate_each(&self, switched: &[u64], accumulators: &mut [Folded], missed: MissedDigits) {
-        let (ring, source) = (self.shape.ring, self.matrices.len());
+        let source = self.matrices.len();
         assert_eq!(self.shape.purpose, Purpose::Rotation { source });
         assert_eq!(switched.len(), accumulators.len() * (source + 1));
+        let groups = accumulators.len().div_ceil(TOGETHER);
+        let together = accumulators.len().div_ceil(groups.max(1)).max(1);
+        let lwes = switched.chunks(together * (source + 1));
+        for (glwes, lwes) in accumulators.chunks_mut(together).zip(lwes) {
+            self.rotate_together(lwes, glwes, missed);
+        }
+    }
+
+    fn rotate_together(&self, switched: &[u64], glwes: &mut [Folded], missed: MissedDigits) {
+        let (ring, source) = (self.shape.ring, self.matrices.len());
         let exponent = |word: u64| (word >> (63 - ring.degree().ilog2())) as usize;
-        let (mut multiplier, mut flat) = (Multiplier::new(ring), Vec::new());
-        let together: usize = std::env::var("TOG").map_or(8, |v| v.parse().unwrap());
-        let groups = switched.chunks(together * (source + 1));
-        for (glwes, lwes) in accumulators.chunks_mut(together).zip(groups) {
-            flat.resize(glwes.len(), avec![]);
-            for ((flat, glwe), lwe) in flat.iter_mut().zip(&*glwes).zip(lwes.chunks(source + 1)) {
-                let start = turned(ring, glwe, exponent(lwe[source].wrapping_neg()));
-                flatten_each(ring, flat, &start);
+        let (mut multiplier, mut flat) = (Multiplier::new(ring), vec![avec![]; glwes.len()]);
+        let lwes = switched.chunks(source + 1);
+        for ((flat, glwe), lwe) in flat.iter_mut().zip(&*glwes).zip(lwes.clone()) {
+            let start = turned(ring, glwe, exponent(lwe[source].wrapping_neg()));
+            flatten_each(ring, flat, &start);
+        }
+        for step in 0..source {
+            let (ggsw, next) = (
+                self.matrices.get(step),
+                self.matrices.get((step + 1) % source),
+            );
+            // Each product fetches its share of the next GGSW.
+            let shares = next.values.chunks(next.values.len() / flat.len());
+            for ((flat, lwe), share) in flat.iter_mut().zip(lwes.clone()).zip(shares) {
+                multiplier.select_turn_flat(flat, ggsw, (exponent(lwe[step]), missed), share);
             }
-            for step in 0..source {
-                let ggsw = self.matrices.get(step);
-                // Each product fetches its share of the next GGSW.
-                let next = self.matrices.get((step + 1) % source).values;
-                let mut shares = next.chunks(next.len().div_ceil(flat.len()));
-                for (flat, lwe) in flat.iter_mut().zip(lwes.chunks(source + 1)) {
-                    let (turn, share) = (exponent(lwe[step]), shares.next().unwrap_or(&[]));
-                    multiplier.select_turn_flat(flat, ggsw, (turn, missed), share);
-                }
-            }
-            for (glwe, flat) in glwes.iter_mut().zip(&flat) {
-                fold_each(ring, glwe, flat);
-            }
+        }
+        for (glwe, flat) in glwes.iter_mut().zip(&flat) {
+            fold_each(ring, glwe, flat);
         }
     }
 

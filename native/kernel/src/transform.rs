@@ -13,7 +13,7 @@ use crate::tree::{Level, Tree};
 use crate::vectors::Vectors;
 
 #[inline(always)]
-pub fn splat_roots<const W: usize, V: Vectors<W>>(v: V, w: &[c64; 3]) -> [Complex<V::Reals>; 3] {
+fn splat_roots<const W: usize, V: Vectors<W>>(v: V, w: &[c64; 3]) -> [Complex<V::Reals>; 3] {
     [splat(v, w[0]), splat(v, w[1]), splat(v, w[2])]
 }
 
@@ -23,7 +23,7 @@ fn splat<const W: usize, V: Vectors<W>>(v: V, value: c64) -> Complex<V::Reals> {
 }
 
 #[inline(always)]
-pub fn quarters<T>(items: &mut [T]) -> [&mut [T]; 4] {
+fn quarters<T>(items: &mut [T]) -> [&mut [T]; 4] {
     let len = items.len() / 4;
     let (a, rest) = items.split_at_mut(len);
     let (b, rest) = rest.split_at_mut(len);
@@ -34,7 +34,7 @@ pub fn quarters<T>(items: &mut [T]) -> [&mut [T]; 4] {
 /// One polynomial's values at one leaf.
 pub type Leaf<R, const W: usize> = [Complex<R>; W];
 
-/// `width` interleaved polynomials below the tree's top split.
+/// The transform of `width` interleaved polynomials, in place.
 pub struct Walk<'a, const W: usize, V: Vectors<W>> {
     v: V,
     width: usize,
@@ -119,7 +119,7 @@ impl<'a, const W: usize, V: Vectors<W>> Walk<'a, W, V> {
         }
     }
 
-    /// The way back, which uses up the spectra.
+    /// The way back, from each polynomial's `spectrum`. `spectra` is room for the halfway results.
     #[inline(always)]
     pub fn write_leaf(
         &self,
@@ -127,11 +127,12 @@ impl<'a, const W: usize, V: Vectors<W>> Walk<'a, W, V> {
         leaf: usize,
         spectra: &mut [Leaf<V::Reals, W>],
         ahead: &mut ReadAhead,
+        spectrum: impl Fn(usize) -> Leaf<V::Reals, W>,
     ) {
         let (v, (shared, own), width) = (self.v, self.leaf_roots(leaf), spectra.len());
-        for spectrum in &mut *spectra {
+        for (polynomial, halfway) in spectra.iter_mut().enumerate() {
             ahead.step();
-            *spectrum = v.join_lanes(*spectrum, own);
+            *halfway = v.join_lanes(spectrum(polynomial), own);
         }
         let values = &mut values[leaf * W * width..][..W * width];
         for (polynomial, spectrum) in spectra.iter().enumerate() {

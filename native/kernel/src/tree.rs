@@ -23,9 +23,7 @@ pub struct Level {
 pub struct Tree {
     pub instructions: InstructionSet,
     pub lanes: usize,
-    /// Of the first split, which is in four.
-    pub top: [c64; 3],
-    /// From there down to the leaves, which have lanes² coefficients.
+    /// Down to the leaves, which have lanes² coefficients.
     pub levels: Vec<Level>,
     /// A leaf splits into `lanes` nodes by lanes − 1 roots. After a transposition each of those has a
     /// lane to itself, and they split to the end by lanes − 1 vectors of roots.
@@ -50,10 +48,10 @@ impl Tree {
     }
 
     fn new(half: usize, instructions: InstructionSet) -> Self {
-        // A quarter of the polynomial must fill a leaf, so small rings take narrower vectors.
-        let lanes = instructions.lanes().min(1 << ((half / 4).ilog2() / 2));
+        // A polynomial must fill a leaf, so the smallest rings take narrower vectors.
+        let lanes = instructions.lanes().min(1 << (half.ilog2() / 2));
         // A node is known by the angle of its c, in turns. All are exact in an `f64`.
-        let (top, mut nodes) = (roots(0.25, 4), children(&[0.25], 4));
+        let mut nodes = vec![0.25];
         let mut levels = Vec::new();
         while nodes.len() < half / lanes.pow(2) {
             let halvings_left = (half / lanes.pow(2) / nodes.len()).ilog2();
@@ -83,7 +81,6 @@ impl Tree {
         Self {
             instructions,
             lanes,
-            top,
             levels,
             leaf_roots,
             lane_roots,

@@ -158,7 +158,7 @@ fn the_noise_is_stock_where_the_key_outweighs_the_rest() {
 
 #[test]
 fn the_noise_is_stock_at_the_limits_of_an_f64() {
-    assert_stock_noise((1, 256), (32, 1), 0.0);
+    assert_stock_noise((1, 512), (32, 1), 0.0);
     assert_stock_noise((1, 64), (13, 4), 0.0);
     assert_stock_noise((1, 64), (4, 13), 0.0);
 }

@@ -125,23 +125,16 @@ impl InstructionSet {
         }
     }
 
-    /// Runs a job on 2, 4 or 8 lanes, at most [`Self::lanes`].
+    /// Runs a job on the set's own lanes, or on 4 in place of 8.
     pub(crate) fn dispatch<J: Job>(self, lanes: usize, job: J) -> J::Output {
-        #[cfg(target_arch = "x86_64")]
-        if matches!(self, Self::Avx512 | Self::Avx2) {
-            use x86::compiled_for;
-            let avx2 = V3::try_new().expect("the CPU has AVX2");
-            return match lanes {
-                8 => x86::on_avx512(job),
-                4 => compiled_for(avx2, avx2, job),
-                _ => compiled_for::<2, _, _>(avx2, Emulated::<true>, job),
-            };
-        }
         match (self, lanes) {
+            #[cfg(target_arch = "x86_64")]
+            (Self::Avx512, 8) => x86::on_avx512(job),
+            #[cfg(target_arch = "x86_64")]
+            (Self::Avx512 | Self::Avx2, _) => x86::on_avx2(job),
             (Self::Portable, _) => job.with::<2, _>(Emulated::<PORTABLE_FUSES>),
             (_, 8) => job.with::<8, _>(Emulated::<true>),
-            (_, 4) => job.with::<4, _>(Emulated::<true>),
-            _ => job.with::<2, _>(Emulated::<true>),
+            _ => job.with::<4, _>(Emulated::<true>),
         }
     }
 }

@@ -16,14 +16,11 @@ pub fn on_avx512<J: Job>(job: J) -> J::Output {
     )
 }
 
-pub fn compiled_for<const W: usize, V: Vectors<W>, J: Job>(
-    avx2: V3,
-    vectors: V,
-    job: J,
-) -> J::Output {
+pub fn on_avx2<J: Job>(job: J) -> J::Output {
+    let avx2 = V3::try_new().expect("the CPU has AVX2");
     avx2.vectorize(
         #[inline(always)]
-        || job.with(vectors),
+        || job.with(avx2),
     )
 }
 
