@@ -13,7 +13,7 @@ use crate::field::{multiply, sbox};
 use crate::keys::Randomness;
 use crate::method::{Monitor, Probe};
 use crate::parameters::Parameters;
-use crate::schedule::{ROUNDS, RoundKeys, expand};
+use crate::schedule::{RoundKeys, expand, rounds};
 use crate::server::ServerKey;
 
 /// Stock bootstraps timed after each round.
@@ -157,10 +157,10 @@ impl Trial {
 }
 
 fn clear_aes(key: [u8; 16], block: [u8; 16]) -> [u8; 16] {
-    let keys = expand(key);
+    let (keys, rounds) = (expand(&key), rounds(key.len()));
     let whitened = std::array::from_fn(|i| block[i] ^ keys[i]);
-    (1..=ROUNDS).fold(whitened, |state: [u8; 16], round| {
-        let factors = if round == ROUNDS { [1, 0, 0, 0] } else { MIX };
+    (1..=rounds).fold(whitened, |state: [u8; 16], round| {
+        let factors = if round == rounds { [1, 0, 0, 0] } else { MIX };
         std::array::from_fn(|i| {
             let term = |turn: usize| sbox(state[shifted(i / 4 * 4 + (i + turn) % 4)]);
             (0..4).fold(keys[16 * round + i], |sum, t| {

@@ -57,3 +57,13 @@ impl Byte {
         }
     }
 }
+
+/// Regrows the masks of seeded bits.
+pub fn expand_bytes(bits: SeededLweCiphertextListOwned<u64>) -> Vec<Byte> {
+    let byte_words = 8 * bits.lwe_size().0;
+    let bits = bits.decompress_into_lwe_ciphertext_list();
+    bits.as_ref()
+        .chunks(byte_words)
+        .map(Byte::from_words)
+        .collect()
+}

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use crate::byte::Byte;
 use crate::error::Result;
 use crate::method::{Method, Monitor};
-use crate::schedule::{ROUNDS, RoundKeys};
+use crate::schedule::RoundKeys;
 
 /// The first row of MixColumns; each next row is turned by one.
 pub const MIX: [u8; 4] = [2, 3, 1, 1];
@@ -78,7 +78,7 @@ impl<'a> Cipher<'a> {
     }
 
     fn finish(&self, mut state: Vec<Byte>, first_round: usize) -> Result<Vec<Byte>> {
-        for round in first_round..=ROUNDS {
+        for round in first_round..=self.keys.rounds() {
             let inputs: Vec<&Byte> = state.iter().collect();
             state = self.linear_layer(&self.method.substitute_all(&inputs, self.monitor)?, round);
         }
@@ -112,7 +112,7 @@ impl<'a> Cipher<'a> {
         let output = |i: usize| {
             let (block, place) = (&state[i / 16 * 16..][..16], i % 16);
             let mut byte = self.keys.round(round)[place].clone();
-            if round == ROUNDS {
+            if round == self.keys.rounds() {
                 byte.xor(&block[shifted(place)]);
             } else {
                 for (turn, factor) in MIX.into_iter().enumerate() {

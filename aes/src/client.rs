@@ -5,10 +5,11 @@ use std::io::{Read, Write};
 use tfhe::core_crypto::commons::math::random::Seed;
 use tfhe::core_crypto::prelude::*;
 
-use crate::byte::{Byte, HALF, QUARTER};
+use crate::byte::{Byte, HALF, QUARTER, expand_bytes};
 use crate::container::{KeySet, Reader, Writer, read_up_to};
+use crate::encrypted_key::EncryptedKey;
 use crate::error::{Error, Kind, Result};
-use crate::keys::{Randomness, Secret, write_seeded};
+use crate::keys::{Randomness, Secret};
 use crate::method::{Monitor, Probe, proceed};
 use crate::parameters::Parameters;
 use crate::schedule;
@@ -19,7 +20,7 @@ use crate::stream::{ByteReader, ByteWriter};
 pub enum KeyExpansion {
     /// In the clear, before encrypting them.
     Client,
-    /// Under encryption, for the price of 40 S-boxes.
+    /// Under encryption, for the price of 40, 32 or 52 S-boxes, by the key's length.
     Server,
 }
 
@@ -96,7 +97,7 @@ impl ClientKey {
         self.key_set.short()
     }
 
-    /// One section: the count of bytes (16 or 176), the masks' seed, and a body for each bit.
+    /// [`Self::encrypt_aes_key`] for AES-128.
     pub fn encrypt_key(
         &self,
         key: [u8; 16],
@@ -104,14 +105,26 @@ impl ClientKey {
         randomness: Randomness,
         sink: &mut dyn Write,
     ) -> Result<()> {
+        self.encrypt_aes_key(&key, expansion, randomness, sink)
+    }
+
+    /// Encrypts a key of 16, 24 or 32 bytes for the server. Its length chooses the cipher.
+    pub fn encrypt_aes_key(
+        &self,
+        key: &[u8],
+        expansion: KeyExpansion,
+        randomness: Randomness,
+        sink: &mut dyn Write,
+    ) -> Result<()> {
+        if !schedule::KEY_BYTES.contains(&key.len()) {
+            return Err(Error::KeyLength(key.len()));
+        }
         let bytes = match expansion {
             KeyExpansion::Client => schedule::expand(key),
             KeyExpansion::Server => key.to_vec(),
         };
         let (seed, bits) = self.encrypt_seeded(&bytes, randomness.seeder("AES key").as_mut());
-        let mut writer = Writer::new(sink, Kind::EncryptedKey, self.key_set, "")?;
-        writer.write(&[bytes.len() as u32])?;
-        write_seeded(&mut writer, seed, bits.as_ref())
+        EncryptedKey::write(sink, self.key_set, key.len(), (seed, bits.as_ref()))
     }
 
     /// Encrypts bytes directly under TFHE, as input for the block cipher. Returns their count.
@@ -209,14 +222,4 @@ impl ClientKey {
         encrypt_seeded_lwe_ciphertext_list(secret, &mut list, &bits, noise, seeder);
         (seed, list)
     }
-}
-
-/// Regrows the masks of seeded bits.
-pub fn expand_bytes(bits: SeededLweCiphertextListOwned<u64>) -> Vec<Byte> {
-    let byte_words = 8 * bits.lwe_size().0;
-    let bits = bits.decompress_into_lwe_ciphertext_list();
-    bits.as_ref()
-        .chunks(byte_words)
-        .map(Byte::from_words)
-        .collect()
 }

@@ -11,13 +11,21 @@ use bytemuck::Pod;
 use crate::error::{Error, Kind, Result};
 
 const MAGIC: &[u8; 12] = b"ORPHEUS-AES\0";
-const VERSION: u32 = 1;
 pub const PARAMETER_BYTES_LIMIT: usize = 1 << 20;
 
 const _: () = assert!(
     cfg!(target_endian = "little"),
     "words are stored as they lie in memory"
 );
+
+/// Each kind of file has its own versions, so that a change to one leaves the others readable by
+/// earlier releases.
+fn newest_version(kind: Kind) -> u32 {
+    match kind {
+        Kind::EncryptedKey => 2,
+        _ => 1,
+    }
+}
 
 /// The random name that all files of one key generation share.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,12 +55,22 @@ pub struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     pub fn new(sink: &'a mut dyn Write, kind: Kind, set: KeySet, parameters: &str) -> Result<Self> {
+        Self::of_version(1, sink, kind, set, parameters)
+    }
+
+    pub fn of_version(
+        version: u32,
+        sink: &'a mut dyn Write,
+        kind: Kind,
+        set: KeySet,
+        parameters: &str,
+    ) -> Result<Self> {
         let mut writer = Self {
             sink,
             hasher: blake3::Hasher::new(),
         };
         writer.write(MAGIC)?;
-        writer.write(&[VERSION, kind as u32])?;
+        writer.write(&[version, kind as u32])?;
         writer.write(&[set.0])?;
         writer.write(&[parameters.len() as u32])?;
         writer.write(parameters.as_bytes())?;
@@ -97,16 +115,16 @@ impl<'a> Reader<'a> {
             parameters: "".into(),
         };
         let version: u32 = reader.one()?;
-        if version > VERSION {
+        let found = Kind::from_tag(reader.one()?);
+        if version > found.map_or(1, newest_version) {
             return Err(Error::Version { kind, version });
         }
-        let tag = reader.one()?;
         reader.key_set = KeySet(reader.one()?);
         let length = reader.count(PARAMETER_BYTES_LIMIT)?;
         let parameters = reader.read(length)?;
         reader.end_section()?;
         reader.parameters = String::from_utf8(parameters).map_err(|_| Error::Damaged(kind))?;
-        match Kind::from_tag(tag) {
+        match found {
             Some(found) if found == kind => Ok(reader),
             Some(found) => Err(Error::WrongKind {
                 expected: kind,

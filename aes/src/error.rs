@@ -67,6 +67,8 @@ pub enum Error {
     },
     #[error("the block cipher takes whole blocks of 16 bytes, and {0} are left over: pad the data")]
     PartialBlock(usize),
+    #[error("an AES key has 16, 24 or 32 bytes, not {0}")]
+    KeyLength(usize),
     #[error("the engine's output differs from AES: these parameters fail too often, audit them")]
     WrongOutput,
     #[error("stopped before the end")]

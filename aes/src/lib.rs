@@ -1,4 +1,5 @@
-//! AES-128 under TFHE with an encrypted key, on ORPHEUS's kernel and unmodified tfhe-rs.
+//! AES-128, AES-192 and AES-256 under TFHE with an encrypted key, on ORPHEUS's kernel and
+//! unmodified tfhe-rs.
 //!
 //! A parameter file from `orpheus parameter_generation` chooses the method and every size. This
 //! crate checks that the file can run; whether it is secure and correct is for `orpheus audit`.
@@ -30,6 +31,7 @@ mod cipher;
 mod client;
 mod container;
 mod conversion;
+mod encrypted_key;
 mod error;
 mod field;
 mod hippogryph;
@@ -46,6 +48,7 @@ mod stream;
 pub use bench::{Mode, Timing, bench, probe_noise};
 pub use client::{ClientKey, KeyExpansion};
 pub use conversion::ConversionKey;
+pub use encrypted_key::EncryptedKey;
 pub use error::{Error, Kind};
 pub use keys::Randomness;
 pub use method::{Monitor, Probe};

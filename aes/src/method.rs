@@ -35,7 +35,7 @@ pub struct Probe<'a> {
 
 /// Follows a long operation, from any of its threads. `&()` follows nothing.
 pub trait Monitor: Sync {
-    /// More work is done: S-boxes (160 a block, 40 a key expansion), keys or bytes.
+    /// More work is done: S-boxes (16 a round, and those of a key expansion), keys or bytes.
     fn advance(&self, _steps: usize) {}
 
     /// Once true, the operation ends with [`Error::Cancelled`].

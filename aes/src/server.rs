@@ -2,16 +2,13 @@
 
 use std::io::{Read, Write};
 
-use tfhe::core_crypto::prelude::*;
-
 use crate::cipher::Cipher;
-use crate::client::expand_bytes;
 use crate::container::{KeySet, Reader, read_up_to};
+use crate::encrypted_key::EncryptedKey;
 use crate::error::{Error, Kind, Result};
-use crate::keys::read_seeded;
 use crate::method::{Method, Monitor};
 use crate::parameters::Parameters;
-use crate::schedule::{ROUND_KEY_BYTES, RoundKeys, expand_encrypted};
+use crate::schedule::{RoundKeys, expand_encrypted};
 use crate::stream::{ByteReader, ByteWriter};
 
 pub struct ServerKey {
@@ -44,21 +41,15 @@ impl ServerKey {
 
     /// Reads an encrypted AES key, and expands it if the client has left that to the server.
     pub fn round_keys(&self, source: &mut dyn Read, monitor: &dyn Monitor) -> Result<RoundKeys> {
-        let mut reader = Reader::new(source, Kind::EncryptedKey)?;
-        self.key_set.check(reader.key_set, Kind::EncryptedKey)?;
-        let count = reader.count(ROUND_KEY_BYTES)?;
-        if count != 16 && count != ROUND_KEY_BYTES {
-            return Err(reader.damaged());
-        }
-        let (seed, bodies) = read_seeded(&mut reader, 8 * count)?;
-        reader.end()?;
-        let size = LweSize(self.parameters.design.data_dimension() + 1);
-        let native = CiphertextModulus::new_native();
-        let mut bytes = expand_bytes(SeededLweCiphertextList::from_container(
-            bodies, size, seed, native,
-        ));
-        if count == 16 {
-            bytes = expand_encrypted(bytes, self.method.as_ref(), monitor)?;
+        self.expand(&EncryptedKey::read(source)?, monitor)
+    }
+
+    /// [`Self::round_keys`] for a key that has been read already.
+    pub fn expand(&self, key: &EncryptedKey, monitor: &dyn Monitor) -> Result<RoundKeys> {
+        self.key_set.check(key.key_set, Kind::EncryptedKey)?;
+        let mut bytes = key.bytes(self.parameters.design.data_dimension());
+        if !key.is_expanded() {
+            bytes = expand_encrypted(bytes, &mut |word| self.method.substitute_all(word, monitor))?;
         }
         Ok(RoundKeys {
             bytes,
@@ -66,7 +57,7 @@ impl ServerKey {
         })
     }
 
-    /// Turns AES-128-CTR ciphertext into TFHE ciphertexts of the same plaintext, and returns the
+    /// Turns AES-CTR ciphertext into TFHE ciphertexts of the same plaintext, and returns the
     /// count of bytes. The counter is the whole first block, big-endian, and wraps as OpenSSL's does.
     pub fn transcipher(
         &self,
@@ -102,7 +93,7 @@ impl ServerKey {
         writer.finish().map(|()| total)
     }
 
-    /// Applies AES-128 to each block of a TFHE ciphertext file, and returns the count of bytes.
+    /// Applies AES to each block of a TFHE ciphertext file, and returns the count of bytes.
     pub fn encrypt_blocks(
         &self,
         keys: &RoundKeys,

@@ -1,4 +1,4 @@
-"""AES-128 under TFHE with an encrypted key: the client's side, the server's, and a benchmark.
+"""AES under TFHE with an encrypted key: the client's side, the server's, and a benchmark.
 
     client = Client.generate("hippogryph-128", "client.key", "server.key")
     client.encrypt_key(aes_key, "aes.key.tfhe")

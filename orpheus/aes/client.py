@@ -7,7 +7,7 @@ from typing import Literal, Self
 from orpheus import _native
 from orpheus.aes.files import PathLike, check_output, reading, same_file, writing
 from orpheus.aes.levels import KeyLevels
-from orpheus.aes.openssl import sixteen_bytes
+from orpheus.aes.openssl import key_bytes
 from orpheus.aes.parameters import engine_parameters
 from orpheus.errors import InputError
 
@@ -93,8 +93,11 @@ class Client:
         expansion: Expansion = "client",
         insecure_seed: int | None = None,
     ) -> None:
-        """Encrypt an AES-128 key for the server: its 11 round keys, or the key alone to expand."""
-        key, by_server = sixteen_bytes(aes_key, "the AES key"), is_by_server(expansion)
+        """Encrypt an AES key for the server: its round keys, or the key alone to expand.
+
+        A key of 16, 24 or 32 bytes chooses AES-128, AES-192 or AES-256.
+        """
+        key, by_server = key_bytes(aes_key), is_by_server(expansion)
         check_output(output, self._path)
         with writing(output) as sink:
             self._native.encrypt_key(key, by_server, sink, insecure_seed)

@@ -1,11 +1,13 @@
 """What is said of keys when they are made, and the least level at which they are."""
 
 import json
+import math
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 
 from orpheus import _native
 from orpheus.assessment import Assessment, assess, assess_probe
+from orpheus.ciphers.rijndael import ROUNDS
 from orpheus.circuit import ParameterSet
 from orpheus.errors import InputError, NegativeAnswer
 from orpheus.parameter_file import ParameterFile
@@ -63,6 +65,13 @@ class KeyLevels:
             # The drift technique has no failure formula, and leaves the secrets as they are.
             return replace(read(Hints(modulus_switch="standard")), log2_perr=None)
         return cls()
+
+    def with_rounds(self, rounds: int) -> "KeyLevels":
+        """The AES patterns declare ten rounds, and each further one fails as often as those."""
+        if self.log2_perr_block is None:
+            return self
+        longer = self.log2_perr_block + math.log2(rounds / ROUNDS)
+        return replace(self, log2_perr_block=min(longer, 0.0))
 
     @property
     def security(self) -> str:

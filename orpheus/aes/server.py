@@ -5,8 +5,8 @@ from typing import TypeAlias
 
 from orpheus import _native
 from orpheus.aes.files import PathLike, check_output, reading, writing
-from orpheus.aes.openssl import sixteen_bytes, skip_header
-from orpheus.ciphers.rijndael import SBOXES_A_BLOCK, SBOXES_A_KEY_EXPANSION
+from orpheus.aes.openssl import iv_bytes, skip_header
+from orpheus.ciphers.rijndael import ROUNDS, key_expansion_sboxes
 from orpheus.errors import InputError
 
 #: Called with the S-boxes done and the S-boxes in all.
@@ -21,13 +21,14 @@ def thread_count(threads: int | None) -> int:
     return threads or 0
 
 
-def over_blocks(progress: Progress, blocks: int | None) -> Callable[[int], None] | None:
+def over_blocks(
+    progress: Progress, blocks: int | None, rounds: int = ROUNDS
+) -> Callable[[int], None] | None:
     """A pipe has no known length, so its progress runs to the end of the current block."""
     if progress is None:
         return None
-    return lambda done: progress(
-        done, SBOXES_A_BLOCK * max(blocks or 0, -(-done // SBOXES_A_BLOCK))
-    )
+    sboxes = 16 * rounds
+    return lambda done: progress(done, sboxes * max(blocks or 0, -(-done // sboxes)))
 
 
 class Server:
@@ -47,10 +48,14 @@ class Server:
     ) -> None:
         self._paths, count = (server_key, encrypted_key), thread_count(threads)
         with reading(encrypted_key) as source:
+            key = _native.AesEncryptedKey(source)
             with reading(server_key) as keys:
                 self._native = _native.AesServer(keys, count)
+            #: 10, 12 or 14, for AES-128, AES-192 or AES-256.
+            self.rounds: int = key.rounds
+            sboxes = key_expansion_sboxes(self.rounds)
             self._round_keys = self._native.round_keys(
-                source, progress and (lambda done: progress(done, SBOXES_A_KEY_EXPANSION))
+                key, progress and (lambda done: progress(done, sboxes))
             )
 
     @property
@@ -61,23 +66,23 @@ class Server:
     def transcipher(
         self, iv: bytes | str, ciphertext: PathLike, output: PathLike, *, progress: Progress = None
     ) -> int:
-        """Turn an AES-128-CTR file into TFHE ciphertexts of its plaintext. Returns its bytes.
+        """Turn an AES-CTR file into TFHE ciphertexts of its plaintext. Returns its bytes.
 
         `iv` is the first counter block, as `openssl enc -iv` takes it.
         """
-        counter = int.from_bytes(sixteen_bytes(iv, "the IV"))
+        counter = int.from_bytes(iv_bytes(iv))
         check_output(output, ciphertext, *self._paths)
         with reading(ciphertext) as source:
             skip_header(source)
             size = source.bytes_left
-            steps = over_blocks(progress, size and -(-size // 16))
+            steps = over_blocks(progress, size and -(-size // 16), self.rounds)
             with writing(output) as sink:
                 return self._native.transcipher(self._round_keys, counter, source, sink, steps)
 
     def encrypt_blocks(
         self, ciphertexts: PathLike, output: PathLike, *, progress: Progress = None
     ) -> int:
-        """Apply AES-128 to each 16-byte block of a TFHE ciphertext file. Returns its bytes."""
+        """Apply AES to each 16-byte block of a TFHE ciphertext file. Returns its bytes."""
         check_output(output, ciphertexts, *self._paths)
         with reading(ciphertexts) as source:
             blocks = None
@@ -86,5 +91,5 @@ class Server:
                 blocks = self._native.count_blocks(source)
                 source.file.seek(0)
             with writing(output) as sink:
-                steps = over_blocks(progress, blocks)
+                steps = over_blocks(progress, blocks, self.rounds)
                 return self._native.encrypt_blocks(self._round_keys, source, sink, steps)

@@ -3,7 +3,10 @@
 from functools import reduce
 from operator import xor
 
-ROUNDS = 10
+#: The rounds, by the key's length in bytes.
+ROUNDS_BY_KEY = {16: 10, 24: 12, 32: 14}
+#: The patterns, and the papers' counts, are for AES-128.
+ROUNDS = ROUNDS_BY_KEY[16]
 SBOXES_A_BLOCK = 16 * ROUNDS
 SBOXES_A_KEY_EXPANSION = 4 * ROUNDS
 
@@ -50,9 +53,29 @@ def mix_columns_terms() -> list[list[tuple[int, int]]]:
     ]
 
 
+def key_schedule(rounds: int) -> list[frozenset[int]]:
+    """Each word of the round keys, as the substituted words whose XOR it is, beside the key's."""
+    key_words = rounds - 6
+    words: list[frozenset[int]] = [frozenset()] * key_words
+    for i in range(key_words, 4 * (rounds + 1)):
+        is_substituted = i % key_words == 0 or (key_words == 8 and i % 8 == 4)
+        words.append(words[-key_words] ^ ({i} if is_substituted else words[-1]))
+    return words
+
+
+def key_expansion_sboxes(rounds: int) -> int:
+    """How many S-boxes the key schedule takes.
+
+    >>> [key_expansion_sboxes(rounds) for rounds in (10, 12, 14)]
+    [40, 32, 52]
+    """
+    return 4 * len(frozenset().union(*key_schedule(rounds)))
+
+
 def key_schedule_depth() -> int:
-    """The most S-box outputs that one bit of a round key is the XOR of."""
-    subsets = [0] * 4
-    for word in range(4, 4 * (ROUNDS + 1)):
-        subsets.append(subsets[-4] ^ (subsets[-1] if word % 4 else 1 << word // 4))
-    return max(subset.bit_count() for subset in subsets)
+    """The most S-box outputs that one bit of a round key is the XOR of, for any length of key.
+
+    >>> [max(map(len, key_schedule(rounds))) for rounds in (10, 12, 14)]
+    [10, 8, 7]
+    """
+    return max(len(word) for rounds in ROUNDS_BY_KEY.values() for word in key_schedule(rounds))

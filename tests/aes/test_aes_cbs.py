@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from aes.conftest import Parties
-from aes.test_aes_vectors import BLOCKS, EXPANSIONS, NIST_KEY, NIST_PLAINTEXT, oracle
+from aes.test_aes_vectors import BLOCKS, EXPANSIONS, KEYS, NIST_KEY, NIST_PLAINTEXT, oracle
 from cbs_sets import cbs_set
 from cryptography.hazmat.primitives.ciphers import modes
 from hypothesis import given, settings
@@ -55,8 +55,18 @@ def test_fips_197_and_sp_800_38a(parties, expansion):
     assert parties.transciphered(server, iv, ciphertext) == NIST_PLAINTEXT[:32]
 
 
+@pytest.mark.parametrize("expansion", EXPANSIONS)
+@pytest.mark.parametrize(
+    ("length", "ciphertext"),
+    [(24, "dda97ca4864cdfe06eaf70a0ec0d7191"), (32, "8ea2b7ca516745bfeafc49904b496089")],
+)
+def test_fips_197_with_longer_keys(parties, expansion, length, ciphertext):
+    server, block = parties.server(bytes(range(length)), expansion), bytes(range(0, 256, 17))
+    assert parties.enciphered(server, block).hex() == ciphertext
+
+
 @settings(max_examples=6)
-@given(key=BLOCKS, iv=BLOCKS, data=st.binary(max_size=40), expansion=st.sampled_from(EXPANSIONS))
+@given(key=KEYS, iv=BLOCKS, data=st.binary(max_size=40), expansion=st.sampled_from(EXPANSIONS))
 def test_random_keys_and_data(parties, key, iv, data, expansion):
     ciphertext = oracle(key, modes.CTR(iv), data)
     assert parties.transciphered(parties.server(key, expansion), iv, ciphertext) == data

@@ -34,8 +34,8 @@ def names():
     return sorted(path.name for path in Path().iterdir())
 
 
-def openssl(data, *options):
-    command = ["openssl", "enc", "-aes-128-ctr", "-out", "data.aes", *options]
+def openssl(data, bits, *options):
+    command = ["openssl", "enc", f"-aes-{bits}-ctr", "-out", "data.aes", *options]
     return subprocess.run(command, input=data, capture_output=True, check=True).stdout.decode()
 
 
@@ -51,19 +51,27 @@ def without_the_client_key(aes, iv):
 def test_a_shipped_set_transciphers_a_standard_vector(aes):
     Path("aes.key").write_text(KEY + "\n")
     Path("data.aes").write_bytes(bytes.fromhex("874d6191b620e3261bef6864990db6ce"))
-    aes("keygen", "--parameters", "hippogryph-40")
+    ten_rounds = aes("keygen", "--parameters", "hippogryph-40")["log2_perr_block"]
+    Path("long.key").write_text(2 * KEY)
+    fourteen = aes("encrypt-key", "long.key", "--output", "long.tfhe")["log2_perr_block"]
+    assert 2 ** (fourteen - ten_rounds) == pytest.approx(1.4)
     aes("encrypt-key", "aes.key", "--output", "aes.key.tfhe")
     assert without_the_client_key(aes, IV).hex() == "6bc1bee22e409f96e93d7e117393172a"
 
 
 @needs_openssl
-@pytest.mark.parametrize("source", [["-K", KEY, "-iv", IV], ["-pbkdf2", "-pass", "pass:orpheus"]])
-def test_a_file_from_openssl(aes, tiny, source):
+@pytest.mark.parametrize(
+    ("bits", "source"),
+    [(128, ["-K", KEY, "-iv", IV])]
+    + [(bits, ["-pbkdf2", "-pass", "pass:orpheus"]) for bits in (128, 192, 256)],
+)
+def test_a_file_from_openssl(aes, tiny, bits, source):
     data = "Eurydice, ne te retourne pas. ✓\n".encode()
-    printed = openssl(data, "-p", *source)
+    printed = openssl(data, bits, "-p", *source)
     Path("aes.key").write_text(printed)
     aes("keygen", "--parameters", tiny, "--unchecked")
-    aes("encrypt-key", "aes.key", "--output", "aes.key.tfhe", "--expansion", "server")
+    sent = aes("encrypt-key", "aes.key", "--output", "aes.key.tfhe", "--expansion", "server")
+    assert sent["key_bits"] == bits
     assert without_the_client_key(aes, re.search(r"iv =(\w+)", printed)[1]) == data
 
 

@@ -23,8 +23,8 @@ def names():
     return sorted(path.name for path in Path().iterdir())
 
 
-def aes_ctr(data):
-    return Cipher(algorithms.AES(KEY), modes.CTR(IV)).encryptor().update(data)
+def aes_ctr(data, key=KEY):
+    return Cipher(algorithms.AES(key), modes.CTR(IV)).encryptor().update(data)
 
 
 @pytest.fixture
@@ -52,6 +52,17 @@ def test_version_1_files_still_work(folder):
     assert Path("output").read_bytes() == b"ok"
     Path("input").write_bytes(aes_ctr(b"from the samples"))
     assert transciphered("input") == b"from the samples"
+
+
+def test_an_aes_256_key_of_version_2_still_works(folder):
+    shutil.copy(SAMPLES / "version-2" / "aes-256.key.tfhe", "aes.key.tfhe")
+    Path("input").write_bytes(aes_ctr(b"from the samples", bytes(range(32))))
+    assert transciphered("input") == b"from the samples"
+
+
+def test_an_aes_128_key_is_written_for_earlier_releases_too(folder):
+    aes.Client("client.key").encrypt_key(KEY, "new", expansion="server")
+    assert Path("new").read_bytes()[:76] == Path("aes.key.tfhe").read_bytes()[:76]
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -184,7 +195,7 @@ def test_base64_is_not_mistaken_for_ciphertext(folder):
 
 
 @given(
-    key=st.binary(min_size=16, max_size=16),
+    key=st.sampled_from([16, 24, 32]).flatmap(lambda n: st.binary(min_size=n, max_size=n)),
     layout=st.sampled_from(["{}", "{}\n", "0x{}\r\n", "salt=0011223344556677\nkey={}\niv =00\n"]),
     case=st.sampled_from([str.upper, str.lower]),
     encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
@@ -195,8 +206,19 @@ def test_a_key_file_as_people_save_it(parties, key, layout, case, encoding):
     assert aes.read_aes_key(path) == key
 
 
+@pytest.mark.parametrize("length", [16, 24, 32])
+def test_a_raw_key_file(tmp_path, length):
+    (tmp_path / "key").write_bytes(bytes(range(length)))
+    assert aes.read_aes_key(tmp_path / "key") == bytes(range(length))
+
+
+# The last two have the length of a raw key: a key in Base64, and a mistyped one.
 @pytest.mark.parametrize(
-    "text", ["", "0011223344556677", "ab" * 32, "correct horse battery staple"]
+    "text",
+    [
+        *("", "0011223344556677", "ab" * 20, "a" * 33, "correct horse battery staple"),
+        *("AAECAwQFBgcICQoLDA0ODw==", "O" + "0" * 31),
+    ],
 )
 def test_a_bad_key_is_refused_and_never_echoed(tmp_path, text):
     (tmp_path / "key").write_text(text)

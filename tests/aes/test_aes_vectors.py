@@ -5,6 +5,7 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from orpheus import aes
 from orpheus.ciphers.rijndael import SBOX
 
 hexadecimal = bytes.fromhex
@@ -14,6 +15,7 @@ NIST_PLAINTEXT = hexadecimal(
     "30c81c46a35ce411e5fbc1191a0a52ef f69f2445df4f9b17ad2b417be66c3710"
 )
 BLOCKS = st.binary(min_size=16, max_size=16)
+KEYS = st.sampled_from([16, 24, 32]).flatmap(lambda size: st.binary(min_size=size, max_size=size))
 EXPANSIONS = ["client", "server"]
 
 
@@ -31,6 +33,8 @@ def oracle(key, mode, data):
             "00112233445566778899aabbccddeeff",
             "69c4e0d86a7b0430d8cdb78070b4c55a",
         ),
+        (bytes(range(24)), "00112233445566778899aabbccddeeff", "dda97ca4864cdfe06eaf70a0ec0d7191"),
+        (bytes(range(32)), "00112233445566778899aabbccddeeff", "8ea2b7ca516745bfeafc49904b496089"),
     ],
 )
 def test_fips_197_appendices_b_and_c(parties, expansion, key, plaintext, ciphertext):
@@ -55,8 +59,34 @@ def test_sp_800_38a_ctr(parties, expansion):
     assert parties.transciphered(server, iv, ciphertext) == NIST_PLAINTEXT
 
 
+@pytest.mark.parametrize("expansion", EXPANSIONS)
+@pytest.mark.parametrize(
+    ("key", "ciphertext", "sboxes"),
+    [
+        (
+            "8e73b0f7da0e6452c810f32b809079e5 62f8ead2522c6b7b",
+            "1abc932417521ca24f2b0459fe7e6e0b 090339ec0aa6faefd5ccc2c6f4ce8e94",
+            (32, 2 * 192),
+        ),
+        (
+            "603deb1015ca71be2b73aef0857d7781 1f352c073b6108d72d9810a30914dff4",
+            "601ec313775789a5b7a7f504bbf3d228 f443e3ca4d62b59aca84e990cacaf5c5",
+            (52, 2 * 224),
+        ),
+    ],
+)
+def test_sp_800_38a_ctr_with_longer_keys(parties, expansion, key, ciphertext, sboxes):
+    paths, seen = (parties.folder / "server.key", parties.folder / "long.tfhe"), []
+    iv, progress = "f0f1f2f3f4f5f6f7f8f9fafbfcfdfeff", lambda *steps: seen.append(steps)
+    parties.client.encrypt_key(key, paths[1], expansion=expansion, insecure_seed=1)
+    server = aes.Server(*paths, progress=progress)
+    assert seen[-1:] == ([(sboxes[0], sboxes[0])] if expansion == "server" else [])
+    found = parties.transciphered(server, iv, hexadecimal(ciphertext), progress=progress)
+    assert (found, seen[-1]) == (NIST_PLAINTEXT[:32], (sboxes[1], sboxes[1]))
+
+
 @settings(max_examples=12)
-@given(key=BLOCKS, iv=BLOCKS, data=st.binary(max_size=50), expansion=st.sampled_from(EXPANSIONS))
+@given(key=KEYS, iv=BLOCKS, data=st.binary(max_size=50), expansion=st.sampled_from(EXPANSIONS))
 def test_random_keys_and_data(parties, key, iv, data, expansion):
     ciphertext = oracle(key, modes.CTR(iv), data)
     assert parties.transciphered(parties.server(key, expansion), iv, ciphertext) == data

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use orpheus_aes::{ClientKey, KeyExpansion, Mode, Parameters, Randomness, RoundKeys, ServerKey};
+use orpheus_aes::{
+    ClientKey, EncryptedKey, KeyExpansion, Mode, Parameters, Randomness, RoundKeys, ServerKey,
+};
 use pyo3::prelude::*;
 
 use crate::aes_job::{AesError, AesWrongOutput, run, to_python};
@@ -121,15 +123,15 @@ impl AesClient {
     fn encrypt_key(
         &self,
         py: Python<'_>,
-        key: [u8; 16],
+        key: Vec<u8>,
         by_server: bool,
         sink: File,
         seed: Option<u64>,
     ) -> PyResult<()> {
         let client = Arc::clone(&self.0);
         run(py, 1, None, move |job| {
-            client.encrypt_key(
-                key,
+            client.encrypt_aes_key(
+                &key,
                 expansion(by_server),
                 randomness(seed),
                 &mut job.stream(sink),
@@ -164,6 +166,26 @@ impl AesClient {
 }
 
 #[pyclass(frozen)]
+struct AesEncryptedKey(Arc<EncryptedKey>);
+
+#[pymethods]
+impl AesEncryptedKey {
+    #[new]
+    fn read(py: Python<'_>, source: File) -> PyResult<Self> {
+        run(py, 1, None, |job| {
+            EncryptedKey::read(&mut job.stream(source))
+        })
+        .map(Arc::new)
+        .map(Self)
+    }
+
+    #[getter]
+    fn rounds(&self) -> usize {
+        self.0.rounds()
+    }
+}
+
+#[pyclass(frozen)]
 struct AesRoundKeys(Arc<RoundKeys>);
 
 #[pyclass(frozen)]
@@ -193,12 +215,12 @@ impl AesServer {
     fn round_keys(
         &self,
         py: Python<'_>,
-        source: File,
+        key: &AesEncryptedKey,
         progress: Progress<'_>,
     ) -> PyResult<AesRoundKeys> {
-        let server = Arc::clone(&self.key);
+        let (server, key) = (Arc::clone(&self.key), Arc::clone(&key.0));
         run(py, self.threads, progress, move |job| {
-            server.round_keys(&mut job.stream(source), job)
+            server.expand(&key, job)
         })
         .map(|keys| AesRoundKeys(Arc::new(keys)))
     }
@@ -251,6 +273,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("AesWrongOutput", module.py().get_type::<AesWrongOutput>())?;
     module.add_class::<AesParameters>()?;
     module.add_class::<AesClient>()?;
+    module.add_class::<AesEncryptedKey>()?;
     module.add_class::<AesRoundKeys>()?;
     module.add_class::<AesServer>()
 }

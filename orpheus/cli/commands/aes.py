@@ -10,14 +10,15 @@ import typer
 from orpheus import aes
 from orpheus.aes.files import check_output
 from orpheus.aes.levels import KEYGEN_NOTES, KeyLevels
-from orpheus.aes.openssl import sixteen_bytes
+from orpheus.aes.openssl import iv_bytes
 from orpheus.aes.parameters import engine_file
+from orpheus.ciphers.rijndael import ROUNDS_BY_KEY
 from orpheus.cli.output import Format, FormatOption, note, progress, show, show_json, warn
 from orpheus.errors import InputError
 
 command = typer.Typer(
     no_args_is_help=True,
-    help="""AES-128 under TFHE, with an encrypted key.
+    help="""AES-128, AES-192 and AES-256 under TFHE, with an encrypted key.
 
     \b
     Example:
@@ -100,7 +101,8 @@ def keygen(
 @command.command("encrypt-key")
 def encrypt_key(
     aes_key: Annotated[
-        Path, typer.Argument(help="A file with the AES key: 32 hexadecimal digits, or 16 bytes.")
+        Path,
+        typer.Argument(help="A file with the AES key: 16, 24 or 32 bytes, raw or in hexadecimal."),
     ],
     output: Output,
     client_key: ClientKey = CLIENT_KEY,
@@ -109,20 +111,32 @@ def encrypt_key(
     ] = Expansion.client,
     format: FormatOption = Format.table,
 ) -> None:
-    """Client: encrypt an AES-128 key under TFHE.
+    """Client: encrypt an AES key under TFHE. Its length chooses AES-128, AES-192 or AES-256.
 
     Example: orpheus aes encrypt-key aes.key --output aes.key.tfhe
     """
     check_output(output, aes_key)
     client = aes.Client(client_key)
-    client.encrypt_key(aes.read_aes_key(aes_key), output, expansion=expansion.value)
-    text = f"Wrote {output}; the {expansion} expands the round keys."
-    _report(format, text, key_set=client.key_set, output=str(output), expansion=expansion.value)
+    key = aes.read_aes_key(aes_key)
+    levels = client.levels.with_rounds(ROUNDS_BY_KEY[len(key)])
+    client.encrypt_key(key, output, expansion=expansion.value)
+    _report(
+        format,
+        f"Wrote {output} for AES-{8 * len(key)}; the {expansion} expands the round keys.\n"
+        f"The key set has {_levels(levels)}.",
+        key_set=client.key_set,
+        output=str(output),
+        expansion=expansion.value,
+        key_bits=8 * len(key),
+        log2_perr_block=levels.log2_perr_block,
+    )
 
 
 @command.command()
 def transcipher(
-    ciphertext: Annotated[Path, typer.Argument(help="A file from `openssl enc -aes-128-ctr`.")],
+    ciphertext: Annotated[
+        Path, typer.Argument(help="AES-CTR, as from `openssl enc -aes-128-ctr`.")
+    ],
     encrypted_key: EncryptedKey,
     iv: Annotated[str, typer.Option(help="The first counter block, as 32 hexadecimal digits.")],
     output: Output,
@@ -130,13 +144,13 @@ def transcipher(
     threads: Threads = None,
     format: FormatOption = Format.table,
 ) -> None:
-    """Server: turn an AES-128-CTR file into TFHE ciphertexts of its plaintext.
+    """Server: turn an AES-CTR file into TFHE ciphertexts of its plaintext.
 
     \b
     Example:
       orpheus aes transcipher data.aes --encrypted-key aes.key.tfhe --iv $IV --output data.tfhe
     """
-    counter = sixteen_bytes(iv, "the IV")
+    counter = iv_bytes(iv)
     server = _server(server_key, encrypted_key, threads)
     with progress("S-boxes") as advance:
         count = server.transcipher(counter, ciphertext, output, progress=advance)
@@ -167,7 +181,7 @@ def cipher(
     threads: Threads = None,
     format: FormatOption = Format.table,
 ) -> None:
-    """Server: apply AES-128 to each encrypted block of 16 bytes.
+    """Server: apply AES to each encrypted block of 16 bytes.
 
     Example: orpheus aes cipher block.tfhe --encrypted-key aes.key.tfhe --output result.tfhe
     """
