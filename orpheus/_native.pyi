@@ -92,6 +92,7 @@ class AesRoundKeys: ...
 
 class AesParameters:
     PATTERNS: list[str]
+    compression: tuple[int, int, int, int]
     def __init__(self, json: str) -> None: ...
     def bench(
         self, ctr: bool, blocks: int, threads: int, progress: _Steps
@@ -117,15 +118,26 @@ class AesEncryptedKey:
     def __init__(self, source: _Source) -> None: ...
 
 class AesServer:
+    parameters: str
     key_set: str
     def __init__(self, source: _Source, threads: int) -> None: ...
+    def check_compression(self) -> None: ...
     def round_keys(self, key: AesEncryptedKey, progress: _Steps) -> AesRoundKeys: ...
     def count_blocks(self, source: _Source) -> int: ...
     def transcipher(
-        self, keys: AesRoundKeys, counter: int, source: _Source, sink: _Sink, progress: _Steps
+        self,
+        keys: AesRoundKeys,
+        counter: int,
+        files: tuple[_Source, _Sink],
+        log2_modulus: int | None,
+        progress: _Steps,
     ) -> int: ...
     def encrypt_blocks(
-        self, keys: AesRoundKeys, source: _Source, sink: _Sink, progress: _Steps
+        self,
+        keys: AesRoundKeys,
+        files: tuple[_Source, _Sink],
+        log2_modulus: int | None,
+        progress: _Steps,
     ) -> int: ...
 
 class TfheClientKey:
@@ -134,6 +146,11 @@ class TfheClientKey:
     parameters_json: str
     other_keys: list[str]
     def __init__(self, source: _Source) -> None: ...
+    @staticmethod
+    def generate() -> TfheClientKey: ...
+    def client_key_bytes(self) -> bytes: ...
+    def server_key_bytes(self) -> bytes: ...
+    def decrypt(self, source: _Source, sink: _Sink) -> int: ...
     def write_conversion_key(
         self, parameters: str, engine: AesClient, sink: _Sink, seed: int | None
     ) -> None: ...
@@ -163,6 +180,7 @@ class RingKey:
     def pack(
         self, layout: _Layout, inputs: _Words, tables: int, entries: int, parallel: bool
     ) -> bytes: ...
+    def pack_densely(self, inputs: _Words, parallel: bool) -> bytes: ...
 
 def cmux_look_up(
     shape: tuple[int, int, int],

@@ -25,6 +25,7 @@ TESTS = Path(__file__).resolve().parent
 ADDED, CARRIED = "operators/test_added_noise.py", "operators/test_carried_noise.py"
 RING, TREE = "operators/test_circuit_bootstrapping.py", "operators/test_tree_operators.py"
 PLANS, SHIPPED = "operators/test_fft_plans.py", "formulas/test_shipped_sets.py"
+DENSE = "operators/test_dense_packing.py"
 THREE = ("key_noise", "rounding", "fft")
 #: They are mutated through each of their subclasses.
 BASES = {"Rotation", "PackedTables"}
@@ -77,6 +78,7 @@ STEPS = {
     "ModulusSwitch": "[modulus_switch]",
     "Packing": "[packing]",
     "AutomorphismPacking": "[automorphism_packing]",
+    "DensePacking": "[dense_packing]",
     "AccumulatorRotation": "[accumulator_rotation]",
     "DotProduct": "[dot_product]",
     "Sums": "[noisiest_sum]",
@@ -126,6 +128,7 @@ def targets():
     yield from added("Packing", THREE, TREE, "each_packing_term and {}-2")
     yield from added("Packing", ["fft_allowance"], PLANS, "gap_between_plans")
     yield from added("AutomorphismPacking", THREE, TREE, "packing_by_automorphisms and {}-2")
+    yield from added("DensePacking", THREE, DENSE, "test_each_term and {}")
 
     nodes = {"RingKeyswitch": "keyswitch", "ManyTableRotation": "rotation", "Trace": "trace"}
     for name, node in (nodes | {"SchemeSwitch": "scheme_switch"}).items():

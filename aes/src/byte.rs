@@ -58,6 +58,12 @@ impl Byte {
     }
 }
 
+/// The byte whose bits have these phases, lowest first.
+pub fn decode(phases: impl Iterator<Item = u64>) -> u8 {
+    let bits = phases.map(|phase| phase.wrapping_add(QUARTER) >> 63);
+    bits.enumerate().map(|(i, bit)| (bit as u8) << i).sum()
+}
+
 /// Regrows the masks of seeded bits.
 pub fn expand_bytes(bits: SeededLweCiphertextListOwned<u64>) -> Vec<Byte> {
     let byte_words = 8 * bits.lwe_size().0;

@@ -5,7 +5,8 @@ use std::io::{Read, Write};
 use tfhe::core_crypto::commons::math::random::Seed;
 use tfhe::core_crypto::prelude::*;
 
-use crate::byte::{Byte, HALF, QUARTER, expand_bytes};
+use crate::byte::{Byte, HALF, decode, expand_bytes};
+use crate::compression::{self, CompressedReader, Layout};
 use crate::container::{KeySet, Reader, Writer, read_up_to};
 use crate::encrypted_key::EncryptedKey;
 use crate::error::{Error, Kind, Result};
@@ -13,7 +14,7 @@ use crate::keys::{Randomness, Secret};
 use crate::method::{Monitor, Probe, proceed};
 use crate::parameters::Parameters;
 use crate::schedule;
-use crate::stream::{ByteReader, ByteWriter};
+use crate::stream::{self, ByteReader, ByteSink, ByteWriter};
 
 /// Who turns the AES key into round keys.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,7 +32,8 @@ pub struct ClientKey {
 }
 
 impl ClientKey {
-    /// Draws new secrets, and writes the server key that goes with them.
+    /// Draws new secrets, and writes the server key that goes with them: the method's keys, and
+    /// from version 2 on the key that compresses replies.
     pub fn generate(
         parameters: Parameters,
         randomness: Randomness,
@@ -48,10 +50,18 @@ impl ClientKey {
             .into_iter()
             .map(draw)
             .collect();
-        let mut writer = Writer::new(server_key, Kind::ServerKey, key_set, parameters.json())?;
+        let mut writer =
+            Writer::of_version(2, server_key, Kind::ServerKey, key_set, parameters.json())?;
         parameters
             .design
             .write_keys(&secrets, seeder.as_mut(), &mut writer, monitor)?;
+        let lifted = Layout::new(parameters.design.data_ring()).secret(&secrets[0]);
+        compression::key(&parameters.design).write(
+            (&lifted, &lifted),
+            seeder.as_mut(),
+            &mut writer,
+            monitor,
+        )?;
         Ok(Self {
             parameters,
             key_set,
@@ -152,30 +162,29 @@ impl ClientKey {
         }
     }
 
-    /// Returns the count of bytes. On an error, discard what has reached `sink`.
+    /// Takes a ciphertext file, compressed or not, and returns the count of bytes. On an error,
+    /// discard what has reached `sink`.
     pub fn decrypt(
         &self,
         source: &mut dyn Read,
         sink: &mut dyn Write,
         monitor: &dyn Monitor,
     ) -> Result<u64> {
-        let dimension = self.parameters.design.data_dimension();
-        let mut reader = ByteReader::new(source, self.key_set, dimension)?;
-        let mut total = 0;
-        loop {
-            proceed(monitor)?;
-            let block: Vec<u8> = reader
+        let (reader, ring) = (stream::open(source)?, self.parameters.design.data_ring());
+        self.key_set.check(reader.key_set, reader.kind)?;
+        if reader.kind == Kind::CompressedCiphertexts {
+            let mut reader = CompressedReader::new(reader, Layout::new(ring), &self.secrets[0])?;
+            return copy(|| reader.decrypt(), sink, monitor);
+        }
+        let mut reader = ByteReader::after_header(reader, ring.dimension());
+        let block = || {
+            Ok(reader
                 .read(1)?
                 .iter()
                 .map(|b| self.decrypt_byte(b))
-                .collect();
-            if block.is_empty() {
-                return sink.flush().map(|()| total).map_err(Error::Write);
-            }
-            sink.write_all(&block).map_err(Error::Write)?;
-            total += block.len() as u64;
-            monitor.advance(block.len());
-        }
+                .collect())
+        };
+        copy(block, sink, monitor)
     }
 
     /// The distance on the torus from a probed ciphertext's phase to the nearest message.
@@ -196,11 +205,7 @@ impl ClientKey {
     }
 
     fn decrypt_byte(&self, byte: &Byte) -> u8 {
-        let bits = byte
-            .0
-            .iter()
-            .map(|bit| self.phase(0, bit.as_ref()).wrapping_add(QUARTER) >> 63);
-        bits.enumerate().map(|(i, bit)| (bit as u8) << i).sum()
+        decode(byte.0.iter().map(|bit| self.phase(0, bit.as_ref())))
     }
 
     fn encrypt_seeded(
@@ -221,5 +226,24 @@ impl ClientKey {
         let noise = self.parameters.design.data_noise().distribution();
         encrypt_seeded_lwe_ciphertext_list(secret, &mut list, &bits, noise, seeder);
         (seed, list)
+    }
+}
+
+/// Writes piece after piece until one is empty, and returns the count of bytes.
+fn copy(
+    mut next: impl FnMut() -> Result<Vec<u8>>,
+    sink: &mut dyn Write,
+    monitor: &dyn Monitor,
+) -> Result<u64> {
+    let mut total = 0;
+    loop {
+        proceed(monitor)?;
+        let piece = next()?;
+        if piece.is_empty() {
+            return sink.flush().map(|()| total).map_err(Error::Write);
+        }
+        sink.write_all(&piece).map_err(Error::Write)?;
+        total += piece.len() as u64;
+        monitor.advance(piece.len());
     }
 }

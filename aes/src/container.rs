@@ -22,7 +22,7 @@ const _: () = assert!(
 /// earlier releases.
 fn newest_version(kind: Kind) -> u32 {
     match kind {
-        Kind::EncryptedKey => 2,
+        Kind::ServerKey | Kind::EncryptedKey | Kind::CompressedCiphertexts => 2,
         _ => 1,
     }
 }
@@ -94,13 +94,20 @@ impl<'a> Writer<'a> {
 pub struct Reader<'a> {
     source: &'a mut dyn Read,
     hasher: blake3::Hasher,
-    kind: Kind,
+    pub kind: Kind,
+    pub version: u32,
     pub key_set: KeySet,
     pub parameters: String,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(source: &'a mut dyn Read, kind: Kind) -> Result<Self> {
+        Self::of_any(source, &[kind])
+    }
+
+    /// Takes a file of any of these kinds. Until the header tells which, errors name the first.
+    pub fn of_any(source: &'a mut dyn Read, kinds: &[Kind]) -> Result<Self> {
+        let kind = kinds[0];
         let magic = read_up_to(source, MAGIC.len())?;
         if !MAGIC.starts_with(&magic) {
             return Err(Error::Foreign(kind));
@@ -111,6 +118,7 @@ impl<'a> Reader<'a> {
             source,
             hasher,
             kind,
+            version: 0,
             key_set: KeySet(0),
             parameters: "".into(),
         };
@@ -125,7 +133,11 @@ impl<'a> Reader<'a> {
         reader.end_section()?;
         reader.parameters = String::from_utf8(parameters).map_err(|_| Error::Damaged(kind))?;
         match found {
-            Some(found) if found == kind => Ok(reader),
+            Some(kind) if kinds.contains(&kind) => Ok(Self {
+                kind,
+                version,
+                ..reader
+            }),
             Some(found) => Err(Error::WrongKind {
                 expected: kind,
                 found,

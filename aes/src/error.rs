@@ -13,6 +13,7 @@ pub enum Kind {
     EncryptedKey = 3,
     Ciphertexts = 4,
     ConversionKey = 5,
+    CompressedCiphertexts = 6,
 }
 
 impl Kind {
@@ -23,6 +24,7 @@ impl Kind {
             Self::EncryptedKey,
             Self::Ciphertexts,
             Self::ConversionKey,
+            Self::CompressedCiphertexts,
         ]
         .into_iter()
         .find(|&kind| kind as u32 == tag)
@@ -37,6 +39,7 @@ impl fmt::Display for Kind {
             Self::EncryptedKey => "encrypted AES key",
             Self::Ciphertexts => "TFHE ciphertext file",
             Self::ConversionKey => "conversion key",
+            Self::CompressedCiphertexts => "compressed TFHE ciphertext file",
         })
     }
 }
@@ -67,6 +70,16 @@ pub enum Error {
     },
     #[error("the block cipher takes whole blocks of 16 bytes, and {0} are left over: pad the data")]
     PartialBlock(usize),
+    #[error(
+        "this file is compressed, and can only be decrypted: \
+         to compute on it, make it again without --compress"
+    )]
+    Compressed,
+    #[error(
+        "this server key is from a release without compression: leave out --compress, \
+         or have the client make new keys with `orpheus aes keygen`"
+    )]
+    NoCompressionKey,
     #[error("an AES key has 16, 24 or 32 bytes, not {0}")]
     KeyLength(usize),
     #[error("the engine's output differs from AES: these parameters fail too often, audit them")]

@@ -1,6 +1,7 @@
 //! A parameter file's pattern chooses the method: this is the one place that lists them.
 
 use orpheus_kernel::material::Noise;
+use orpheus_kernel::ring::Ring;
 use tfhe::core_crypto::prelude::Seeder;
 
 use crate::container::{Reader, Writer};
@@ -61,6 +62,13 @@ impl Design {
 
     pub fn data_dimension(&self) -> usize {
         self.secret_dimensions()[0]
+    }
+
+    pub fn data_ring(&self) -> Ring {
+        match self {
+            Self::Hippogryph(design) => design.ring,
+            Self::Cbs(design) => design.ring(),
+        }
     }
 
     pub fn data_noise(&self) -> Noise {

@@ -2,19 +2,34 @@
 
 use std::io::{Read, Write};
 
+use orpheus_kernel::key::Key;
+
 use crate::cipher::Cipher;
+use crate::compression::{self, CompressedWriter, Layout};
 use crate::container::{KeySet, Reader, read_up_to};
 use crate::encrypted_key::EncryptedKey;
 use crate::error::{Error, Kind, Result};
 use crate::method::{Method, Monitor};
 use crate::parameters::Parameters;
 use crate::schedule::{RoundKeys, expand_encrypted};
-use crate::stream::{ByteReader, ByteWriter};
+use crate::stream::{ByteReader, ByteSink, ByteWriter};
+
+/// The form in which the server writes its results.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Reply {
+    /// An LWE ciphertext for each bit, which can be computed on.
+    Full,
+    /// Packed, and rounded to a modulus from 2^2 to 2^16, for decryption alone. The failure
+    /// probability is the caller's to check: `orpheus aes keygen` prints the modulus for a set.
+    Compressed { log2_modulus: usize },
+}
 
 pub struct ServerKey {
     parameters: Parameters,
     key_set: KeySet,
     method: Box<dyn Method>,
+    compression: Option<Key>,
 }
 
 impl ServerKey {
@@ -22,11 +37,15 @@ impl ServerKey {
         let mut reader = Reader::new(source, Kind::ServerKey)?;
         let parameters = Parameters::from_json(&reader.parameters)?;
         let method = parameters.design.read_keys(&mut reader)?;
+        let compression = (reader.version >= 2)
+            .then(|| compression::key(&parameters.design).read(&mut reader))
+            .transpose()?;
         reader.end()?;
         Ok(Self {
             parameters,
             key_set: reader.key_set,
             method,
+            compression,
         })
     }
 
@@ -37,6 +56,11 @@ impl ServerKey {
     /// The name that all files of this key generation share.
     pub fn key_set(&self) -> String {
         self.key_set.short()
+    }
+
+    /// Refuses a key from a release that could not compress.
+    pub fn check_compression(&self) -> Result<()> {
+        self.compression_key().map(drop)
     }
 
     /// Reads an encrypted AES key, and expands it if the client has left that to the server.
@@ -67,8 +91,21 @@ impl ServerKey {
         sink: &mut dyn Write,
         monitor: &dyn Monitor,
     ) -> Result<u64> {
+        self.transcipher_as(Reply::Full, keys, counter, source, sink, monitor)
+    }
+
+    /// [`Self::transcipher`], with a choice of the output's form.
+    pub fn transcipher_as(
+        &self,
+        reply: Reply,
+        keys: &RoundKeys,
+        counter: u128,
+        source: &mut dyn Read,
+        sink: &mut dyn Write,
+        monitor: &dyn Monitor,
+    ) -> Result<u64> {
         let mut cipher = self.cipher(keys, monitor)?;
-        let mut writer = ByteWriter::new(sink, self.key_set)?;
+        let mut writer = self.byte_sink(reply, sink)?;
         let mut total = 0;
         let mut data = read_up_to(source, 16 * Cipher::batch_blocks())?;
         while !data.is_empty() {
@@ -101,9 +138,21 @@ impl ServerKey {
         sink: &mut dyn Write,
         monitor: &dyn Monitor,
     ) -> Result<u64> {
+        self.encrypt_blocks_as(Reply::Full, keys, source, sink, monitor)
+    }
+
+    /// [`Self::encrypt_blocks`], with a choice of the output's form.
+    pub fn encrypt_blocks_as(
+        &self,
+        reply: Reply,
+        keys: &RoundKeys,
+        source: &mut dyn Read,
+        sink: &mut dyn Write,
+        monitor: &dyn Monitor,
+    ) -> Result<u64> {
         let cipher = self.cipher(keys, monitor)?;
         let mut reader = self.byte_reader(source)?;
-        let mut writer = ByteWriter::new(sink, self.key_set)?;
+        let mut writer = self.byte_sink(reply, sink)?;
         let mut total = 0;
         loop {
             let state = reader.read(Cipher::batch_blocks())?;
@@ -127,6 +176,30 @@ impl ServerKey {
                 count => total += count as u64,
             }
         }
+    }
+
+    fn compression_key(&self) -> Result<&Key> {
+        self.compression.as_ref().ok_or(Error::NoCompressionKey)
+    }
+
+    fn byte_sink<'a>(
+        &'a self,
+        reply: Reply,
+        sink: &'a mut dyn Write,
+    ) -> Result<Box<dyn ByteSink + 'a>> {
+        Ok(match reply {
+            Reply::Full => Box::new(ByteWriter::new(sink, self.key_set)?),
+            Reply::Compressed { log2_modulus } => {
+                let layout = Layout::new(self.parameters.design.data_ring());
+                let key = (layout, self.compression_key()?);
+                Box::new(CompressedWriter::new(
+                    sink,
+                    self.key_set,
+                    key,
+                    log2_modulus,
+                )?)
+            }
+        })
     }
 
     fn byte_reader<'a>(&self, source: &'a mut dyn Read) -> Result<ByteReader<'a>> {

@@ -7,21 +7,21 @@ use std::io::{Read, Write};
 
 use crate::byte::Byte;
 use crate::container::{KeySet, Reader, Writer};
-use crate::error::{Kind, Result};
+use crate::error::{Error, Kind, Result};
+
+/// Where the server's results go.
+pub trait ByteSink {
+    fn write(&mut self, bytes: &[Byte]) -> Result<()>;
+
+    /// Ends the file, which is cut short until then.
+    fn finish(&mut self) -> Result<()>;
+}
 
 pub struct ByteWriter<'a>(Writer<'a>);
 
 impl<'a> ByteWriter<'a> {
     pub fn new(sink: &'a mut dyn Write, key_set: KeySet) -> Result<Self> {
         Writer::new(sink, Kind::Ciphertexts, key_set, "").map(Self)
-    }
-
-    pub fn write(&mut self, bytes: &[Byte]) -> Result<()> {
-        bytes.chunks(16).try_for_each(|block| self.section(block))
-    }
-
-    pub fn finish(mut self) -> Result<()> {
-        self.section(&[])
     }
 
     fn section(&mut self, block: &[Byte]) -> Result<()> {
@@ -33,6 +33,21 @@ impl<'a> ByteWriter<'a> {
     }
 }
 
+impl ByteSink for ByteWriter<'_> {
+    fn write(&mut self, bytes: &[Byte]) -> Result<()> {
+        bytes.chunks(16).try_for_each(|block| self.section(block))
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        self.section(&[])
+    }
+}
+
+/// Reads the header of a ciphertext file, compressed or not.
+pub fn open(source: &mut dyn Read) -> Result<Reader<'_>> {
+    Reader::of_any(source, &[Kind::Ciphertexts, Kind::CompressedCiphertexts])
+}
+
 pub struct ByteReader<'a> {
     reader: Reader<'a>,
     byte_words: usize,
@@ -41,13 +56,20 @@ pub struct ByteReader<'a> {
 
 impl<'a> ByteReader<'a> {
     pub fn new(source: &'a mut dyn Read, key_set: KeySet, dimension: usize) -> Result<Self> {
-        let reader = Reader::new(source, Kind::Ciphertexts)?;
-        key_set.check(reader.key_set, Kind::Ciphertexts)?;
-        Ok(Self {
+        let reader = open(source)?;
+        if reader.kind == Kind::CompressedCiphertexts {
+            return Err(Error::Compressed);
+        }
+        key_set.check(reader.key_set, reader.kind)?;
+        Ok(Self::after_header(reader, dimension))
+    }
+
+    pub fn after_header(reader: Reader<'a>, dimension: usize) -> Self {
+        Self {
             reader,
             byte_words: 8 * (dimension + 1),
             ended: false,
-        })
+        }
     }
 
     /// The next `blocks` blocks; fewer bytes, or none, at the end of the file.

@@ -10,18 +10,22 @@ they were.
 """
 
 from orpheus.aes.client import Client
+from orpheus.aes.compression import Compression
 from orpheus.aes.conversion import Converter, conversion_key
 from orpheus.aes.levels import KeyLevels
 from orpheus.aes.measure import Benchmark, bench, probe_noise
 from orpheus.aes.openssl import read_aes_key
 from orpheus.aes.server import Server
+from orpheus.aes.tfhe_key import TfheKey
 
 __all__ = [
     "Benchmark",
     "Client",
+    "Compression",
     "Converter",
     "KeyLevels",
     "Server",
+    "TfheKey",
     "bench",
     "conversion_key",
     "probe_noise",

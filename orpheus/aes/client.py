@@ -1,15 +1,16 @@
 """The client: it makes the keys, and alone can decrypt."""
 
-import os
 from pathlib import Path
 from typing import Literal, Self
 
 from orpheus import _native
-from orpheus.aes.files import PathLike, check_output, reading, same_file, writing
+from orpheus.aes.compression import Compression
+from orpheus.aes.files import PathLike, check_new_key, check_output, reading, same_file, writing
 from orpheus.aes.levels import KeyLevels
 from orpheus.aes.openssl import key_bytes
 from orpheus.aes.parameters import engine_parameters
 from orpheus.errors import InputError
+from orpheus.storage.secrets import SERVER_KEY
 
 Expansion = Literal["client", "server"]
 
@@ -52,13 +53,9 @@ class Client:
             raise InputError("the client key and the server key need different paths")
 
         def check(path: Path) -> None:
-            if os.path.isfile(path) and not replace:  # noqa: PTH113 (false, not an error, if hidden)
-                raise InputError(
-                    f"{path} exists, and what it encrypts would be lost with it: choose another "
-                    "name, or add --replace"
-                )
+            check_new_key(path, replace)
             if path == Path(server_key):
-                check_output(path, is_server_key=True)
+                check_output(path, replaces=SERVER_KEY)
 
         for path in map(Path, (client_key, server_key)):
             if same_file(path, Path(parameters)):
@@ -79,6 +76,11 @@ class Client:
     def levels(self) -> KeyLevels:
         """The security and the failure probability of this key set."""
         return KeyLevels.of_engine(self._native.parameters)
+
+    @property
+    def compression(self) -> Compression:
+        """How a server compresses its replies under this key set."""
+        return Compression.of_engine(self._native.parameters)
 
     @property
     def key_set(self) -> str:
@@ -111,7 +113,10 @@ class Client:
             return self._native.encrypt(source, sink, insecure_seed)
 
     def decrypt(self, ciphertexts: PathLike, output: PathLike) -> int:
-        """Decrypt TFHE ciphertexts into a file for its owner alone. Returns the count of bytes."""
+        """Decrypt TFHE ciphertexts, compressed or not, into a file for its owner alone.
+
+        Returns the count of bytes.
+        """
         check_output(output, self._path, ciphertexts)
         with reading(ciphertexts) as source, writing(output, private=True) as sink:
             return self._native.decrypt(source, sink)

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 from orpheus import _native
 from orpheus.aes.files import PathLike, check_output, reading, writing
 from orpheus.aes.levels import KeyLevels
+from orpheus.aes.output import bit_target, output_log2_sigma
 from orpheus.aes.server import Progress, thread_count
-from orpheus.assessment import assess_probe
-from orpheus.circuit import Margin
 from orpheus.circuit.pattern import Argument
 from orpheus.errors import InputError
 from orpheus.operators import BootstrapKey
@@ -64,7 +63,7 @@ def conversion_key(
         "tfhe-rs",
         machine,
         "to_uint8",
-        _bit_target(targets) if perr is None else perr,
+        bit_target(targets) if perr is None else perr,
         message * carry,
         arguments={"message_modulus": message, **_input(engine), **ring},
         security=security,
@@ -121,23 +120,10 @@ class Converter:
                 return self._native.convert(source, sink, steps)
 
 
-def _bit_target(targets: Targets) -> float:
-    """A target for a block is shared among its 128 bits."""
-    return targets.log2_perr - (math.log2(128) if targets.per == "block" else 0)
-
-
 def _input(engine: ParameterFile) -> dict[str, Argument]:
-    """Every AES pattern declares its noisiest output as the probe `decryption`."""
-    output = engine.parameter_set().circuit.probes["decryption"]
-    found = assess_probe(output)
-    assert found.margin is not None and found.log2_perr is not None
-    # Circuit bootstrapping's noise has heavy tails, and `to_uint8` takes a Gaussian. One that
-    # passes the margin as often is, at any smaller distance, the more likely to pass it.
-    variance = max(found.variance, float(Margin(found.margin).budget(found.log2_perr)))
-    return {
-        "in_dimension": int(output.wire.form.secret.dimension),
-        "in_log2_sigma": math.ceil(100 * log2_sigma_of(variance)) / 100,
-    }
+    parameters = engine.parameter_set()
+    secret = parameters.circuit.probes["decryption"].wire.form.secret
+    return {"in_dimension": int(secret.dimension), "in_log2_sigma": output_log2_sigma(parameters)}
 
 
 def _output(target: _native.TfheClientKey) -> dict[str, Argument]:

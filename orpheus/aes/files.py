@@ -11,9 +11,18 @@ from typing import BinaryIO, TypeAlias
 from orpheus import _native
 from orpheus.errors import InputError
 from orpheus.storage.files import Sink, naming, refuse_to_replace_a_key, writing
-from orpheus.storage.secrets import SERVER_KEY, key_in
+from orpheus.storage.secrets import key_in
 
-__all__ = ["PathLike", "Sink", "Source", "check_output", "reading", "same_file", "writing"]
+__all__ = [
+    "PathLike",
+    "Sink",
+    "Source",
+    "check_new_key",
+    "check_output",
+    "reading",
+    "same_file",
+    "writing",
+]
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -64,16 +73,27 @@ def reading(path: PathLike) -> Iterator[Source]:
             raise InputError(f"{path}: {error}") from None
 
 
-def check_output(output: PathLike, *inputs: PathLike, is_server_key: bool = False) -> None:
-    """Refuse an output that would replace one of the call's inputs, or a key made only once."""
+def check_output(output: PathLike, *inputs: PathLike, replaces: str | None = None) -> None:
+    """Refuse an output that would replace one of the call's inputs, or a key made only once.
+
+    `replaces` is the one kind of key that may be there.
+    """
     path = Path(output)
     for other in inputs:
         if same_file(path, Path(other)):
             raise InputError(f"{path} is needed as an input too: give the output another name")
     with suppress(OSError):
-        if is_server_key and key_in(path) == SERVER_KEY:
+        if replaces and key_in(path) == replaces:
             return
     refuse_to_replace_a_key(path)
+
+
+def check_new_key(path: Path, replace: bool) -> None:
+    if os.path.isfile(path) and not replace:  # noqa: PTH113 (false, not an error, if hidden)
+        raise InputError(
+            f"{path} exists, and what it encrypts would be lost with it: choose another "
+            "name, or add --replace"
+        )
 
 
 def same_file(one: Path, other: Path) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Container
 from orpheus.aes.files import PathLike, Source, reading
 from orpheus.ciphers.rijndael import ROUNDS_BY_KEY
 from orpheus.errors import InputError
+from orpheus.storage.secrets import MAGIC
 
 _SALTED, _SALT_HEADER_BYTES = b"Salted__", 16
 #: Real ciphertext of this length is all Base64 once in 2^46 files.
@@ -63,7 +64,7 @@ def skip_header(source: Source) -> None:
             f"{source.path} is text, not raw AES ciphertext: if it is Base64 (`openssl enc -a`), "
             "decode it with `openssl base64 -d`"
         )
-    if start.startswith(b"ORPHEUS-AES\0"):
+    if start.startswith(MAGIC):
         raise InputError(f"{source.path} is a file of `orpheus aes`, not raw AES ciphertext")
     if start.startswith(_SALTED):
         if len(start) < _SALT_HEADER_BYTES:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 from orpheus import _native
+from orpheus.aes.compression import Compression
 from orpheus.aes.files import PathLike, check_output, reading, writing
 from orpheus.aes.openssl import iv_bytes, skip_header
 from orpheus.ciphers.rijndael import ROUNDS, key_expansion_sboxes
@@ -35,7 +36,8 @@ class Server:
     """A server key and an encrypted AES key, loaded once for any number of files.
 
     It works on all cores unless `threads` is given. `progress` follows the key expansion, if the
-    client has left that to the server.
+    client has left that to the server. With `compress`, its outputs are small, and can only be
+    decrypted.
     """
 
     def __init__(
@@ -45,12 +47,18 @@ class Server:
         *,
         threads: int | None = None,
         progress: Progress = None,
+        compress: bool = False,
     ) -> None:
         self._paths, count = (server_key, encrypted_key), thread_count(threads)
         with reading(encrypted_key) as source:
             key = _native.AesEncryptedKey(source)
             with reading(server_key) as keys:
                 self._native = _native.AesServer(keys, count)
+                if compress:
+                    self._native.check_compression()
+            #: The modulus and the failure probability of its outputs, if they are compressed.
+            self.compression = Compression.of_engine(self._native.parameters) if compress else None
+            self._log2_modulus = self.compression.log2_modulus if self.compression else None
             #: 10, 12 or 14, for AES-128, AES-192 or AES-256.
             self.rounds: int = key.rounds
             sboxes = key_expansion_sboxes(self.rounds)
@@ -77,7 +85,9 @@ class Server:
             size = source.bytes_left
             steps = over_blocks(progress, size and -(-size // 16), self.rounds)
             with writing(output) as sink:
-                return self._native.transcipher(self._round_keys, counter, source, sink, steps)
+                return self._native.transcipher(
+                    self._round_keys, counter, (source, sink), self._log2_modulus, steps
+                )
 
     def encrypt_blocks(
         self, ciphertexts: PathLike, output: PathLike, *, progress: Progress = None
@@ -92,4 +102,6 @@ class Server:
                 source.file.seek(0)
             with writing(output) as sink:
                 steps = over_blocks(progress, blocks, self.rounds)
-                return self._native.encrypt_blocks(self._round_keys, source, sink, steps)
+                return self._native.encrypt_blocks(
+                    self._round_keys, (source, sink), self._log2_modulus, steps
+                )

@@ -5,6 +5,7 @@ from orpheus.operators.automorphism_packing import automorphism_packing
 from orpheus.operators.blind_rotation import BootstrapKey, blind_rotation, bootstrap_key
 from orpheus.operators.circuit_bootstrapping import table_loop
 from orpheus.operators.cmux_lookup import cmux_lookup
+from orpheus.operators.dense_packing import dense_packing, rounding
 from orpheus.operators.dot_product import dot_product
 from orpheus.operators.encryption import decryption, encryption
 from orpheus.operators.formula import formula
@@ -35,6 +36,7 @@ __all__ = [
     "bootstrap_key",
     "cmux_lookup",
     "decryption",
+    "dense_packing",
     "dot_product",
     "encryption",
     "formula",
@@ -51,6 +53,7 @@ __all__ = [
     "ring_keyswitch",
     "ring_keyswitch_key",
     "rotation_key",
+    "rounding",
     "scheme_switch",
     "scheme_switch_key",
     "silent_lfsr",

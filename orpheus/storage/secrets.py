@@ -4,10 +4,12 @@ import re
 from pathlib import Path
 
 CLIENT_KEY, SERVER_KEY = "a client's secrets", "a server key"
+TFHE_SERVER_KEY = "a server key of tfhe-rs"
 #: How the AES engine's files start, and the kinds that follow the format's version.
-_MAGIC, _KINDS = b"ORPHEUS-AES\0", {b"\1\0\0\0": CLIENT_KEY, b"\2\0\0\0": SERVER_KEY}
+MAGIC, _KINDS = b"ORPHEUS-AES\0", {b"\1\0\0\0": CLIENT_KEY, b"\2\0\0\0": SERVER_KEY}
 #: The type's name in the header of tfhe-rs's `safe_serialize`.
 _TFHE_KEY = re.compile(rb"\w::\w*(?:Client|Secret|Private)Key")
+_TFHE_SERVER_KEY = re.compile(rb"\w::CompressedServerKey")
 #: An AES key in hexadecimal, alone or as `openssl enc -p` prints it, and a PEM private key.
 _TEXT_KEY = re.compile(
     rb"\A\W*(?:0x)?(?:(?:[0-9a-f][\s:]*){16}){2,4}\Z|^key ?=[0-9a-f]{32}|PRIVATE KEY-----",
@@ -25,10 +27,12 @@ def key_in(path: Path) -> str | None:
             header = file.read(_HEADER_BYTES)
     except PermissionError:
         return "something that you may not read"
-    if header.startswith(_MAGIC):
+    if header.startswith(MAGIC):
         return _KINDS.get(header[16:20])
     if b"\0" in header and _TFHE_KEY.search(header):
         return CLIENT_KEY
+    if b"\0" in header and _TFHE_SERVER_KEY.search(header):
+        return TFHE_SERVER_KEY
     # Dropping zero bytes reads UTF-16 too. Raw bytes and bincode have no mark but their name.
     if _TEXT_KEY.search(header.replace(b"\0", b"")) or (header and path.suffix == ".key"):
         return "what looks like a secret key"

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import stat
 import subprocess
 from pathlib import Path
 
@@ -55,6 +56,54 @@ def test_a_transciphered_file_is_added_up_by_tfhe_rs(orpheus, new_parties, metho
     assert orpheus("aes", "convert", *words).json["bytes"] == len(data)
     assert add_bytes("show", "tfhe.key", "data.uint8") == list(data)
     assert add_bytes("sum", "tfhe.key", "data.uint8") == sum(data) % 256
+    assert aes.TfheKey("tfhe.key").decrypt("data.uint8", "data") == len(data)
+    assert Path("data").read_bytes() == data
+
+
+def test_a_conversion_with_no_rust_gives_files_that_rust_loads(orpheus):
+    for name in "client.key", "data.tfhe":
+        shutil.copy(SAMPLES / name, name)
+    made = orpheus("aes", "tfhe-key", "--format", "json").json
+    assert made["security_bits"] > 128 < -made["log2_perr"]
+    for words in (
+        ("conversion-key", "tfhe.key"),
+        ("convert", "data.tfhe", "--output", "data.uint8"),
+        ("decrypt-uint8", "data.uint8", "--output", "data"),
+    ):
+        assert orpheus("aes", *words).status == 0
+    assert Path("data").read_bytes() == b"ok"
+    assert add_bytes("show", "tfhe.key", "data.uint8") == list(b"ok")
+    assert {stat.S_IMODE(Path(name).stat().st_mode) for name in ("tfhe.key", "data")} == {0o600}
+
+
+def test_a_tfhe_key_is_replaced_on_request_and_by_a_new_one(orpheus, sample):
+    assert orpheus("aes", "tfhe-key", "--replace").status == 0
+    first = Path("tfhe.key").read_bytes()
+    aes.TfheKey.generate("tfhe.key", replace=True)
+    assert len({TFHE_KEY.read_bytes(), first, Path("tfhe.key").read_bytes()}) == 3
+
+
+@pytest.fixture(scope="module")
+def converted(tmp_path_factory):
+    """Eight values under TFHE_KEY."""
+    folder = tmp_path_factory.mktemp("uint8")
+    aes.Converter(SAMPLES / "conversion.key").convert(SAMPLES / "data.tfhe", folder / "values")
+    return 4 * (folder / "values").read_bytes()
+
+
+def test_values_that_cannot_be_decrypted_are_refused(tmp_path, converted):
+    own, other = aes.TfheKey(TFHE_KEY), aes.TfheKey.generate(tmp_path / "other.key")
+    for key, content, words in [
+        (own, converted[:-1], "value 8 is no FheUint8"),
+        (own, b"plain text, and no ciphertext", "value 1 is no FheUint8"),
+        (own, TFHE_KEY.read_bytes(), "value 1 is no FheUint8"),
+        (own, (SAMPLES / "data.tfhe").read_bytes(), "`orpheus aes decrypt` reads"),
+        (other, converted, "is under another tfhe-rs key"),
+    ]:
+        (tmp_path / "values").write_bytes(content)
+        with pytest.raises(InputError, match=words):
+            key.decrypt(tmp_path / "values", tmp_path / "output")
+    assert not (tmp_path / "output").exists()
 
 
 @pytest.mark.parametrize("data", [bytes(range(256)), b""], ids=["every byte", "empty"])
@@ -86,6 +135,12 @@ def test_the_key_is_searched_for_the_engines_own_noise_and_target(changed, new_p
         (("conversion-key", "cut.key"), "cut.key: this is no tfhe::ClientKey, or a damaged one"),
         (("conversion-key", "tfhe.key", "--output", "tfhe.key"), "needed as an input"),
         (("conversion-key", "tfhe.key", "--perr", "often"), "often"),
+        (("tfhe-key",), "tfhe.key exists"),
+        (("tfhe-key", "--output", "client.key", "--replace"), "holds a client's secrets"),
+        (("tfhe-key", "--output", "new", "--server-key", "tfhe.key", "--replace"), "holds a"),
+        (("tfhe-key", "--output", "new", "--server-key", "./new"), "different paths"),
+        (("decrypt-uint8", "cut.key", "--output", "tfhe.key"), "needed as an input"),
+        (("decrypt-uint8", "cut.key", "--output", "o", "--tfhe-key", "client.key"), "no tfhe::"),
         (("convert", "cut.tfhe", "--output", "out"), "cut.tfhe: this TFHE ciphertext file is cut"),
         (("convert", "conversion.key", "--output", "out"), "this is the conversion key, where"),
         (("convert", "data.tfhe", "--output", "client.key"), "holds a client's secrets"),

@@ -40,6 +40,10 @@ def automorphism_packing(rig, loud):
     return packing(rig, loud, "automorphisms")
 
 
+def dense_packing(rig, loud):
+    return op.dense_packing(source(rig, rig.ring, loud), rig.trace)
+
+
 def accumulator_rotation(rig, loud):
     (table,) = op.packing([[source(rig, rig.ring, loud)] * 5], rig.packer, DIGIT, "centered")
     return op.accumulator_rotation(rig.switched(DIGIT), table, rig.pbs)
@@ -66,7 +70,14 @@ def own_variance(wire):
     return sum(v for s, v in wire.noise.terms().items() if s.node == wire.node.name)
 
 
-NOISY_STEPS = [keyswitch, ring_keyswitch, modulus_switch, packing, automorphism_packing]
+NOISY_STEPS = [
+    keyswitch,
+    ring_keyswitch,
+    modulus_switch,
+    packing,
+    automorphism_packing,
+    dense_packing,
+]
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use orpheus_aes::{
-    ClientKey, EncryptedKey, KeyExpansion, Mode, Parameters, Randomness, RoundKeys, ServerKey,
+    ClientKey, EncryptedKey, KeyExpansion, Mode, Parameters, Randomness, Reply, RoundKeys,
+    ServerKey,
 };
 use pyo3::prelude::*;
 
@@ -25,6 +26,12 @@ fn expansion(by_server: bool) -> KeyExpansion {
     }
 }
 
+fn reply(log2_modulus: Option<usize>) -> Reply {
+    log2_modulus.map_or(Reply::Full, |log2_modulus| Reply::Compressed {
+        log2_modulus,
+    })
+}
+
 #[pyclass(frozen)]
 struct AesParameters(Parameters);
 
@@ -36,6 +43,19 @@ impl AesParameters {
     #[new]
     fn new(json: &str) -> PyResult<Self> {
         Parameters::from_json(json).map(Self).map_err(to_python)
+    }
+
+    /// The rank, the degree, the base_log and the level of the key that compresses replies.
+    #[getter]
+    fn compression(&self) -> (usize, usize, usize, usize) {
+        let shape = orpheus_aes::compression_shape(&self.0);
+        let (ring, gadget) = (shape.ring(), shape.gadget());
+        (
+            ring.rank(),
+            ring.degree(),
+            gadget.base_log.0,
+            gadget.level.0,
+        )
     }
 
     /// Seconds a block, of a stock bootstrap and of key generation, and the server key's bytes.
@@ -212,6 +232,15 @@ impl AesServer {
         self.key.key_set()
     }
 
+    #[getter]
+    fn parameters(&self) -> &str {
+        self.key.parameters().json()
+    }
+
+    fn check_compression(&self) -> PyResult<()> {
+        self.key.check_compression().map_err(to_python)
+    }
+
     fn round_keys(
         &self,
         py: Python<'_>,
@@ -237,19 +266,14 @@ impl AesServer {
         py: Python<'_>,
         keys: &AesRoundKeys,
         counter: u128,
-        source: File,
-        sink: File,
+        files: (File, File),
+        log2_modulus: Option<usize>,
         progress: Progress<'_>,
     ) -> PyResult<u64> {
         let (server, keys) = (Arc::clone(&self.key), Arc::clone(&keys.0));
         run(py, self.threads, progress, move |job| {
-            server.transcipher(
-                &keys,
-                counter,
-                &mut job.stream(source),
-                &mut job.stream(sink),
-                job,
-            )
+            let (source, sink) = (&mut job.stream(files.0), &mut job.stream(files.1));
+            server.transcipher_as(reply(log2_modulus), &keys, counter, source, sink, job)
         })
     }
 
@@ -257,13 +281,14 @@ impl AesServer {
         &self,
         py: Python<'_>,
         keys: &AesRoundKeys,
-        source: File,
-        sink: File,
+        files: (File, File),
+        log2_modulus: Option<usize>,
         progress: Progress<'_>,
     ) -> PyResult<u64> {
         let (server, keys) = (Arc::clone(&self.key), Arc::clone(&keys.0));
         run(py, self.threads, progress, move |job| {
-            server.encrypt_blocks(&keys, &mut job.stream(source), &mut job.stream(sink), job)
+            let (source, sink) = (&mut job.stream(files.0), &mut job.stream(files.1));
+            server.encrypt_blocks_as(reply(log2_modulus), &keys, source, sink, job)
         })
     }
 }

@@ -1,11 +1,13 @@
 //! The conversion to `FheUint8`, with tfhe-rs's own files at both ends. `orpheus.aes` is the front.
 
-use std::io::{Read, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::sync::Arc;
 
 use orpheus_aes::{ConversionKey, Error, Randomness};
 use orpheus_shortint::{FILE_BYTES_LIMIT, Set, other_keys, read_client_key, uint8_bytes};
+use orpheus_uint8::{client_key_bytes, decrypt_next, server_key_bytes};
 use pyo3::prelude::*;
+use pyo3::types::PyBytes;
 use tfhe::core_crypto::prelude::DynamicDistribution;
 use tfhe::shortint::{AtomicPatternParameters, PBSParameters};
 
@@ -48,6 +50,39 @@ impl TfheClientKey {
             ));
         }
         Ok(key)
+    }
+
+    #[staticmethod]
+    fn generate() -> Self {
+        Self(Arc::new(orpheus_uint8::generate()))
+    }
+
+    fn client_key_bytes<'py>(&self, py: Python<'py>) -> Bound<'py, PyBytes> {
+        PyBytes::new(py, &client_key_bytes(&self.0))
+    }
+
+    fn server_key_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
+        let key = Arc::clone(&self.0);
+        let bytes = run(py, 0, None, move |_| Ok(server_key_bytes(&key)))?;
+        Ok(PyBytes::new(py, &bytes))
+    }
+
+    /// Decrypts one `FheUint8` after another, and returns their count.
+    fn decrypt(&self, py: Python<'_>, source: File, sink: File) -> PyResult<u64> {
+        let key = Arc::clone(&self.0);
+        let outcome = run(py, 1, None, move |job| {
+            let (mut source, mut sink) = (BufReader::new(job.stream(source)), job.stream(sink));
+            let mut count = 0;
+            while !source.fill_buf().map_err(Error::Read)?.is_empty() {
+                count += 1;
+                match decrypt_next(&key, &mut source) {
+                    Ok(byte) => sink.write_all(&[byte]).map_err(Error::Write)?,
+                    Err(refusal) => return Ok(Err(format!("value {count} {refusal}"))),
+                }
+            }
+            Ok(Ok(count))
+        })?;
+        outcome.map_err(AesError::new_err)
     }
 
     /// The message modulus and the carry modulus.

@@ -1,6 +1,7 @@
 //! The steps of circuit bootstrapping over batches of ciphertexts.
 
 use orpheus_kernel::batch::batch_len;
+use orpheus_kernel::dense_packing::{Packer, place};
 use orpheus_kernel::error::Error;
 use orpheus_kernel::key::{Key, KeyShape, Purpose};
 use orpheus_kernel::material::Gadget;
@@ -126,6 +127,28 @@ impl RingKey {
                 let pack = |table| self.0.pack(&windows, table);
                 item.chunks(entries).flat_map(pack).collect()
             })
+        })
+    }
+
+    /// A GLWE for each N inputs, with input i in coefficient i.
+    fn pack_densely<'py>(&self, py: Python<'py>, inputs: Words, parallel: bool) -> Batch<'py> {
+        let (inputs, shape) = (inputs.to_vec(py)?, self.0.shape());
+        let (ring, lwe) = (shape.ring(), shape.ring().dimension() + 1);
+        computed_words(py, || {
+            ensure!(shape.purpose() == Purpose::Trace, "{shape:?} cannot pack");
+            each(
+                &inputs,
+                (ring.degree() * lwe, ring.glwe_words()),
+                parallel,
+                &|lwes| {
+                    let mut packer = Packer::new(&self.0);
+                    for index in 0..ring.degree() {
+                        // Reversing an index's bits twice restores it.
+                        packer.push(&lwes[place(ring, index) * lwe..][..lwe]);
+                    }
+                    packer.take()
+                },
+            )
         })
     }
 }

@@ -42,7 +42,7 @@ impl Key {
     }
 
     /// A GLWE whose constant coefficient is this LWE ciphertext, or its opposite.
-    fn embedded(&self, lwe: &[u64], negated: bool) -> Folded {
+    pub(crate) fn embedded(&self, lwe: &[u64], negated: bool) -> Folded {
         let ring = self.shape.ring;
         assert_eq!(lwe.len(), ring.dimension() + 1);
         let signed = |word: &u64| if negated { word.wrapping_neg() } else { *word };

@@ -12,10 +12,11 @@
 //! | Types | [`error`], [`batch`], [`material`], [`ring`], [`windows`] |
 //! | Arithmetic | `transform`, `product`, [`stock_fft`] |
 //! | Keys | [`key`] |
-//! | Steps | [`modulus_switch`], [`rotation`], [`steps`], [`lookup`], [`multi_value`], [`packing`], `automorphism_packing` |
+//! | Steps | [`modulus_switch`], [`rotation`], [`steps`], [`lookup`], [`multi_value`], [`packing`], `automorphism_packing`, [`dense_packing`] |
 
 mod automorphism_packing;
 pub mod batch;
+pub mod dense_packing;
 pub mod error;
 pub mod key;
 pub mod lookup;

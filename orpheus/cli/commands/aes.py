@@ -41,7 +41,7 @@ class Mode(StrEnum):
 
 
 CLIENT_KEY, SERVER_KEY = Path("client.key"), Path("server.key")
-CONVERSION_KEY = Path("conversion.key")
+CONVERSION_KEY, TFHE_KEY = Path("conversion.key"), Path("tfhe.key")
 Parameters = Annotated[
     str,
     typer.Option(
@@ -62,6 +62,10 @@ ServerKey = Annotated[Path, typer.Option(help="The evaluation keys, which hold n
 EncryptedKey = Annotated[Path, typer.Option(help="The output of encrypt-key.")]
 Output = Annotated[Path, typer.Option(help="The file to write.")]
 Threads = Annotated[int | None, typer.Option(help="All cores if not given.")]
+Compress = Annotated[
+    bool, typer.Option("--compress", help="Write a small file for the client, fit only to decrypt.")
+]
+Replace = Annotated[bool, typer.Option("--replace", help="Overwrite existing keys.")]
 Ciphertexts = Annotated[Path, typer.Argument(help="A file of TFHE ciphertexts.")]
 
 
@@ -70,7 +74,7 @@ def keygen(
     parameters: Parameters,
     client_key: ClientKey = CLIENT_KEY,
     server_key: ServerKey = SERVER_KEY,
-    replace: Annotated[bool, typer.Option("--replace", help="Overwrite existing keys.")] = False,
+    replace: Replace = False,
     unchecked: Unchecked = False,
     format: FormatOption = Format.table,
 ) -> None:
@@ -82,15 +86,16 @@ def keygen(
     client = aes.Client.generate(
         parameters, client_key, server_key, unchecked=unchecked, replace=replace
     )
-    levels = client.levels
+    levels, compression = client.levels, client.compression
     _report(
         format,
-        f"Key set {client.key_set} has {_levels(levels)}.\n"
+        f"Key set {client.key_set} has {_levels(levels)}.\n{compression}.\n"
         f"Keep {client_key} secret, and send {server_key} to the server.",
         key_set=client.key_set,
         client_key=str(client_key),
         server_key=str(server_key),
         **levels.to_json(),
+        compression=compression.to_json(),
         warnings=_warned_of(levels),
         notes=KEYGEN_NOTES,
     )
@@ -143,6 +148,7 @@ def transcipher(
     server_key: ServerKey = SERVER_KEY,
     threads: Threads = None,
     format: FormatOption = Format.table,
+    compress: Compress = False,
 ) -> None:
     """Server: turn an AES-CTR file into TFHE ciphertexts of its plaintext.
 
@@ -151,10 +157,10 @@ def transcipher(
       orpheus aes transcipher data.aes --encrypted-key aes.key.tfhe --iv $IV --output data.tfhe
     """
     counter = iv_bytes(iv)
-    server = _server(server_key, encrypted_key, threads)
+    server = _server(server_key, encrypted_key, threads, compress)
     with progress("S-boxes") as advance:
         count = server.transcipher(counter, ciphertext, output, progress=advance)
-    _report_bytes(format, "Transciphered", count, output, server.key_set)
+    _report_reply(format, "Transciphered", count, output, server)
 
 
 @command.command()
@@ -180,15 +186,16 @@ def cipher(
     server_key: ServerKey = SERVER_KEY,
     threads: Threads = None,
     format: FormatOption = Format.table,
+    compress: Compress = False,
 ) -> None:
     """Server: apply AES to each encrypted block of 16 bytes.
 
     Example: orpheus aes cipher block.tfhe --encrypted-key aes.key.tfhe --output result.tfhe
     """
-    server = _server(server_key, encrypted_key, threads)
+    server = _server(server_key, encrypted_key, threads, compress)
     with progress("S-boxes") as advance:
         count = server.encrypt_blocks(ciphertexts, output, progress=advance)
-    _report_bytes(format, "Enciphered", count, output, server.key_set)
+    _report_reply(format, "Enciphered", count, output, server)
 
 
 @command.command()
@@ -198,7 +205,7 @@ def decrypt(
     client_key: ClientKey = CLIENT_KEY,
     format: FormatOption = Format.table,
 ) -> None:
-    """Client: decrypt TFHE ciphertexts to their bytes.
+    """Client: decrypt TFHE ciphertexts, compressed or not, to their bytes.
 
     Example: orpheus aes decrypt data.tfhe --output data
     """
@@ -206,9 +213,35 @@ def decrypt(
     _report_bytes(format, "Decrypted", client.decrypt(ciphertexts, output), output, client.key_set)
 
 
+@command.command("tfhe-key")
+def tfhe_key(
+    output: Annotated[Path, typer.Option(help="The secret tfhe::ClientKey to write.")] = TFHE_KEY,
+    server_key: Annotated[
+        Path | None,
+        typer.Option(help="Also write its tfhe::CompressedServerKey, to compute on the values."),
+    ] = None,
+    replace: Replace = False,
+    format: FormatOption = Format.table,
+) -> None:
+    """Client: make a tfhe-rs key to convert to, on tfhe-rs's default parameters.
+
+    Example: orpheus aes tfhe-key --output tfhe.key
+    """
+    levels = aes.TfheKey.generate(output, server_key=server_key, replace=replace).levels
+    _report(
+        format,
+        f"Keep {output} secret. It has {levels}.",
+        output=str(output),
+        server_key=server_key and str(server_key),
+        **levels.to_json(),
+    )
+
+
 @command.command("conversion-key")
 def conversion_key(
-    tfhe_key: Annotated[Path, typer.Argument(help="A tfhe::ClientKey, from safe_serialize.")],
+    tfhe_key: Annotated[
+        Path, typer.Argument(help="A tfhe::ClientKey, from tfhe-key or safe_serialize.")
+    ],
     output: Output = CONVERSION_KEY,
     client_key: ClientKey = CLIENT_KEY,
     perr: Annotated[
@@ -270,6 +303,21 @@ def convert(
     with progress("Bytes") as advance:
         count = converter.convert(ciphertexts, output, progress=advance)
     _report_bytes(format, "Converted", count, output, converter.key_set)
+
+
+@command.command("decrypt-uint8")
+def decrypt_uint8(
+    values: Annotated[Path, typer.Argument(help="FheUint8 values, as from convert.")],
+    output: Output,
+    tfhe_key: Annotated[Path, typer.Option(help="The secret tfhe::ClientKey.")] = TFHE_KEY,
+    format: FormatOption = Format.table,
+) -> None:
+    """Client: decrypt tfhe-rs FheUint8 values to their bytes.
+
+    Example: orpheus aes decrypt-uint8 data.uint8 --output data
+    """
+    count = aes.TfheKey(tfhe_key).decrypt(values, output)
+    _report(format, f"Decrypted {count:,} bytes into {output}.", output=str(output), bytes=count)
 
 
 @command.command()
@@ -334,9 +382,31 @@ def _warn_if(unchecked: bool) -> None:
         warn("the parameters are not audited: they may be neither secure nor correct")
 
 
-def _server(server_key: Path, encrypted_key: Path, threads: int | None) -> aes.Server:
+def _server(
+    server_key: Path, encrypted_key: Path, threads: int | None, compress: bool
+) -> aes.Server:
     with progress("Key expansion") as advance:
-        return aes.Server(server_key, encrypted_key, threads=threads, progress=advance)
+        server = aes.Server(
+            server_key, encrypted_key, threads=threads, progress=advance, compress=compress
+        )
+    for warning in server.compression.warnings if server.compression else []:
+        warn(warning)
+    return server
+
+
+def _report_reply(format: Format, verb: str, count: int, output: Path, server: aes.Server) -> None:
+    if server.compression is None:
+        _report_bytes(format, verb, count, output, server.key_set)
+        return
+    _report(
+        format,
+        f"{verb} {count:,} bytes into {output}.\n{server.compression}.",
+        key_set=server.key_set,
+        output=str(output),
+        bytes=count,
+        compression=server.compression.to_json(),
+        warnings=server.compression.warnings,
+    )
 
 
 def _report_bytes(format: Format, verb: str, count: int, output: Path, key_set: str) -> None:

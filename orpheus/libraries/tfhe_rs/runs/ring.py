@@ -1,4 +1,4 @@
-"""The steps of circuit bootstrapping, and the lookup by CMuxes that follows them."""
+"""The steps of circuit bootstrapping, the lookup by CMuxes that follows them, and dense packing."""
 
 import math
 from collections.abc import Sequence
@@ -6,11 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from orpheus import _native
-from orpheus.circuit import Batch, Bench
+from orpheus.circuit import Batch, Bench, Form
 from orpheus.circuit.bench import as_rows
 from orpheus.libraries.tfhe_rs.runs.dispatch import run
 from orpheus.operators.cmux_lookup import CmuxLookup
-from orpheus.operators.glwe import glwe_batch, noiseless_glwes
+from orpheus.operators.dense_packing import DensePacking
+from orpheus.operators.glwe import extract, glwe_batch, noiseless_glwes
 from orpheus.operators.many_table_rotation import ManyTableRotation, signed_levels
 from orpheus.operators.ring_keyswitch import RingKeyswitch
 from orpheus.operators.ring_product import RingKey
@@ -79,6 +80,23 @@ def _cmux_lookup(step: CmuxLookup, bench: Bench, *inputs: Batch) -> Sequence[Bat
     entries = bits[indices] @ (1 << np.arange(step.bits))
     rows = as_rows(words, count)[:, : int(ring.dimension) + 1].copy()
     return [Batch(ring, rows, tables[0, entries])]
+
+
+@run.register
+def _dense_packing(step: DensePacking, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
+    (batch,), ring, native = inputs, step.key.target, ring_key(step.key, bench)
+    # Only full GLWEs are packed, and the clock counts the batch's share of them.
+    degree = int(ring.degree)
+    count = math.ceil(len(batch) / degree)
+    others = bench.noiseless(Form(ring), np.zeros(count * degree - len(batch), np.uint64))
+    lwes, before = np.concatenate([batch.ciphertexts, others.ciphertexts]), bench.seconds
+    with bench.clock():
+        words = native.pack_densely(lwes, bench.parallel)
+    bench.seconds = before + (bench.seconds - before) * len(batch) / len(lwes)
+    # Each coefficient goes on as the LWE ciphertext that it is.
+    glwes = as_rows(words, count)
+    rows = np.stack([extract(glwes, degree, i) for i in range(min(degree, len(batch)))], axis=1)
+    return [Batch(ring, rows.reshape(-1, lwes.shape[1])[: len(batch)], batch.expected)]
 
 
 def ring_key(key: RingKey, bench: Bench) -> _native.RingKey:

@@ -1,0 +1,75 @@
+"""The client's tfhe-rs key: what a conversion leads to, and what decrypts its `FheUint8` values."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Self
+
+from orpheus import _native
+from orpheus.aes.files import PathLike, check_new_key, check_output, reading, same_file, writing
+from orpheus.aes.levels import KeyLevels
+from orpheus.errors import InputError
+from orpheus.storage.secrets import MAGIC, TFHE_SERVER_KEY
+
+
+class TfheKey:
+    """The holder of a `tfhe::ClientKey` in a file from `safe_serialize`, whoever made it."""
+
+    def __init__(self, tfhe_key: PathLike) -> None:
+        self._path = Path(tfhe_key)
+        with reading(tfhe_key) as source:
+            self._native = _native.TfheClientKey(source)
+
+    @classmethod
+    def generate(
+        cls, tfhe_key: PathLike, *, server_key: PathLike | None = None, replace: bool = False
+    ) -> Self:
+        """Write a new key on tfhe-rs's default parameters, readable by its owner alone.
+
+        `server_key` gets its `tfhe::CompressedServerKey`, with which a tfhe-rs program computes on
+        the values. Existing keys are kept, unless `replace`.
+        """
+        if server_key is not None and same_file(Path(tfhe_key), Path(server_key)):
+            raise InputError("the tfhe-rs key and its server key need different paths")
+
+        def check(path: Path) -> None:
+            check_new_key(path, replace)
+            # Even on request, a key replaces no key but one of its own kind.
+            if path != Path(tfhe_key):
+                check_output(path, replaces=TFHE_SERVER_KEY)
+            elif not _is_tfhe_key(path):
+                check_output(path)
+
+        key = cls.__new__(cls)
+        key._path, key._native = Path(tfhe_key), _native.TfheClientKey.generate()
+        # Both names are held until both keys are whole, so two runs cannot mix or replace them.
+        with ExitStack() as files:
+            secret = files.enter_context(writing(tfhe_key, private=True, check=check))
+            if server_key is not None:
+                public = files.enter_context(writing(server_key, check=check))
+                public.write(key._native.server_key_bytes())
+            secret.write(key._native.client_key_bytes())
+        return key
+
+    @property
+    def levels(self) -> KeyLevels:
+        """The security and the failure probability of this key's parameters."""
+        return KeyLevels.of_tfhe_key(self._native)
+
+    def decrypt(self, values: PathLike, output: PathLike) -> int:
+        """Decrypt `FheUint8` values into a file for its owner alone. Returns their count."""
+        check_output(output, self._path, values)
+        with reading(values) as source, writing(output, private=True) as sink:
+            if source.look_ahead(len(MAGIC)) == MAGIC:
+                raise InputError(
+                    f"{values} is a file of the AES engine, not FheUint8 values: "
+                    "`orpheus aes decrypt` reads its ciphertexts"
+                )
+            return self._native.decrypt(source, sink)
+
+
+def _is_tfhe_key(path: Path) -> bool:
+    try:
+        TfheKey(path)
+    except InputError:
+        return False
+    return True
