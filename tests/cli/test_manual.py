@@ -57,6 +57,7 @@ SMALLER = {
     r"reference (circuit_bootstrap|aes_cbs) ": r"\g<0>--choice lwe_N=32 --runners-up 0 ",
     r"reference chain .*": r"\g<0> --range N_2=512 --range k_2=4",
     r"--parameters (hippogryph|aes-cbs)-128": f"--parameters {TINY} --unchecked",
+    r"aes tfhe-key ": r"\g<0>--replace ",
     r"--plot": "--method boolean --plot",
 }
 #: Pages that are followed in one folder, and a file that they leave there.
