@@ -110,7 +110,7 @@ def test_a_target_for_a_block_is_shared_among_its_bits(changed):
 
 def test_a_set_that_cannot_meet_its_target_or_be_judged_is_warned_of(changed):
     targets = {"log2_perr": -128, "security": 128}
-    noisy = changed({"pbs_base_log": 11}, targets=targets)
+    noisy = changed({"pbs_base_log": 10}, targets=targets)
     found = aes.Compression.of_engine(noisy.read_text())
     assert (found.log2_modulus, found.log2_perr > -128) == (16, True)
     assert "misses this set's target" in found.warnings[0]
