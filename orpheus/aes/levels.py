@@ -5,6 +5,8 @@ import math
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 
+from pydantic import ValidationError
+
 from orpheus import _native
 from orpheus.assessment import Assessment, assess, assess_probe
 from orpheus.ciphers.rijndael import ROUNDS
@@ -45,7 +47,7 @@ class KeyLevels:
         """From the JSON that the engine's keys carry. An unchecked set may have no figures."""
         try:
             return cls.of(ParameterFile.model_validate_json(parameter_file).parameter_set())
-        except InputError:
+        except (InputError, ValidationError):
             return cls()
 
     @classmethod

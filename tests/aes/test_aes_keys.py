@@ -41,6 +41,13 @@ def test_keygen_says_the_level_and_what_it_rests_on(orpheus):
     assert not KeyLevels.of_engine(parameter_path("aes-cbs-128").read_text()).failure_warnings("")
 
 
+def test_a_set_that_only_the_rust_crate_takes_has_no_figures(tiny):
+    document = json.loads(tiny.read_text())
+    del document["arguments"]
+    assert KeyLevels.of_engine(json.dumps(document)).with_rounds(14) == KeyLevels()
+    assert aes.Compression.of_engine(json.dumps(document)).log2_perr is None
+
+
 def test_keygen_warns_under_128_bits(orpheus):
     run = orpheus("aes", "keygen", "--parameters", edited(47, 90), "--format", "json")
     assert 95 < run.json["security_bits"] < 110
