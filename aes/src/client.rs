@@ -5,21 +5,23 @@ use std::io::{Read, Write};
 use tfhe::core_crypto::commons::math::random::Seed;
 use tfhe::core_crypto::prelude::*;
 
-use crate::byte::{Byte, HALF, QUARTER};
+use crate::byte::{Byte, HALF, decode, expand_bytes};
+use crate::compression::{self, CompressedReader, Layout};
 use crate::container::{KeySet, Reader, Writer, read_up_to};
+use crate::encrypted_key::EncryptedKey;
 use crate::error::{Error, Kind, Result};
-use crate::keys::{Randomness, Secret, write_seeded};
+use crate::keys::{Randomness, Secret};
 use crate::method::{Monitor, Probe, proceed};
 use crate::parameters::Parameters;
 use crate::schedule;
-use crate::stream::{ByteReader, ByteWriter};
+use crate::stream::{self, ByteReader, ByteSink, ByteWriter};
 
 /// Who turns the AES key into round keys.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum KeyExpansion {
     /// In the clear, before encrypting them.
     Client,
-    /// Under encryption, for the price of 40 S-boxes.
+    /// Under encryption, for the price of 40, 32 or 52 S-boxes, by the key's length.
     Server,
 }
 
@@ -30,7 +32,8 @@ pub struct ClientKey {
 }
 
 impl ClientKey {
-    /// Draws new secrets, and writes the server key that goes with them.
+    /// Draws new secrets, and writes the server key that goes with them: the method's keys, and
+    /// from version 2 on the key that compresses replies.
     pub fn generate(
         parameters: Parameters,
         randomness: Randomness,
@@ -47,10 +50,18 @@ impl ClientKey {
             .into_iter()
             .map(draw)
             .collect();
-        let mut writer = Writer::new(server_key, Kind::ServerKey, key_set, parameters.json())?;
+        let mut writer =
+            Writer::of_version(2, server_key, Kind::ServerKey, key_set, parameters.json())?;
         parameters
             .design
             .write_keys(&secrets, seeder.as_mut(), &mut writer, monitor)?;
+        let lifted = Layout::new(parameters.design.data_ring()).secret(&secrets[0]);
+        compression::key(&parameters.design).write(
+            (&lifted, &lifted),
+            seeder.as_mut(),
+            &mut writer,
+            monitor,
+        )?;
         Ok(Self {
             parameters,
             key_set,
@@ -96,7 +107,7 @@ impl ClientKey {
         self.key_set.short()
     }
 
-    /// One section: the count of bytes (16 or 176), the masks' seed, and a body for each bit.
+    /// [`Self::encrypt_aes_key`] for AES-128.
     pub fn encrypt_key(
         &self,
         key: [u8; 16],
@@ -104,14 +115,26 @@ impl ClientKey {
         randomness: Randomness,
         sink: &mut dyn Write,
     ) -> Result<()> {
+        self.encrypt_aes_key(&key, expansion, randomness, sink)
+    }
+
+    /// Encrypts a key of 16, 24 or 32 bytes for the server. Its length chooses the cipher.
+    pub fn encrypt_aes_key(
+        &self,
+        key: &[u8],
+        expansion: KeyExpansion,
+        randomness: Randomness,
+        sink: &mut dyn Write,
+    ) -> Result<()> {
+        if !schedule::KEY_BYTES.contains(&key.len()) {
+            return Err(Error::KeyLength(key.len()));
+        }
         let bytes = match expansion {
             KeyExpansion::Client => schedule::expand(key),
             KeyExpansion::Server => key.to_vec(),
         };
         let (seed, bits) = self.encrypt_seeded(&bytes, randomness.seeder("AES key").as_mut());
-        let mut writer = Writer::new(sink, Kind::EncryptedKey, self.key_set, "")?;
-        writer.write(&[bytes.len() as u32])?;
-        write_seeded(&mut writer, seed, bits.as_ref())
+        EncryptedKey::write(sink, self.key_set, key.len(), (seed, bits.as_ref()))
     }
 
     /// Encrypts bytes directly under TFHE, as input for the block cipher. Returns their count.
@@ -139,30 +162,29 @@ impl ClientKey {
         }
     }
 
-    /// Returns the count of bytes. On an error, discard what has reached `sink`.
+    /// Takes a ciphertext file, compressed or not, and returns the count of bytes. On an error,
+    /// discard what has reached `sink`.
     pub fn decrypt(
         &self,
         source: &mut dyn Read,
         sink: &mut dyn Write,
         monitor: &dyn Monitor,
     ) -> Result<u64> {
-        let dimension = self.parameters.design.data_dimension();
-        let mut reader = ByteReader::new(source, self.key_set, dimension)?;
-        let mut total = 0;
-        loop {
-            proceed(monitor)?;
-            let block: Vec<u8> = reader
+        let (reader, ring) = (stream::open(source)?, self.parameters.design.data_ring());
+        self.key_set.check(reader.key_set, reader.kind)?;
+        if reader.kind == Kind::CompressedCiphertexts {
+            let mut reader = CompressedReader::new(reader, Layout::new(ring), &self.secrets[0])?;
+            return copy(|| reader.decrypt(), sink, monitor);
+        }
+        let mut reader = ByteReader::after_header(reader, ring.dimension());
+        let block = || {
+            Ok(reader
                 .read(1)?
                 .iter()
                 .map(|b| self.decrypt_byte(b))
-                .collect();
-            if block.is_empty() {
-                return sink.flush().map(|()| total).map_err(Error::Write);
-            }
-            sink.write_all(&block).map_err(Error::Write)?;
-            total += block.len() as u64;
-            monitor.advance(block.len());
-        }
+                .collect())
+        };
+        copy(block, sink, monitor)
     }
 
     /// The distance on the torus from a probed ciphertext's phase to the nearest message.
@@ -183,11 +205,7 @@ impl ClientKey {
     }
 
     fn decrypt_byte(&self, byte: &Byte) -> u8 {
-        let bits = byte
-            .0
-            .iter()
-            .map(|bit| self.phase(0, bit.as_ref()).wrapping_add(QUARTER) >> 63);
-        bits.enumerate().map(|(i, bit)| (bit as u8) << i).sum()
+        decode(byte.0.iter().map(|bit| self.phase(0, bit.as_ref())))
     }
 
     fn encrypt_seeded(
@@ -211,12 +229,21 @@ impl ClientKey {
     }
 }
 
-/// Regrows the masks of seeded bits.
-pub fn expand_bytes(bits: SeededLweCiphertextListOwned<u64>) -> Vec<Byte> {
-    let byte_words = 8 * bits.lwe_size().0;
-    let bits = bits.decompress_into_lwe_ciphertext_list();
-    bits.as_ref()
-        .chunks(byte_words)
-        .map(Byte::from_words)
-        .collect()
+/// Writes piece after piece until one is empty, and returns the count of bytes.
+fn copy(
+    mut next: impl FnMut() -> Result<Vec<u8>>,
+    sink: &mut dyn Write,
+    monitor: &dyn Monitor,
+) -> Result<u64> {
+    let mut total = 0;
+    loop {
+        proceed(monitor)?;
+        let piece = next()?;
+        if piece.is_empty() {
+            return sink.flush().map(|()| total).map_err(Error::Write);
+        }
+        sink.write_all(&piece).map_err(Error::Write)?;
+        total += piece.len() as u64;
+        monitor.advance(piece.len());
+    }
 }

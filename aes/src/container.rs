@@ -11,13 +11,21 @@ use bytemuck::Pod;
 use crate::error::{Error, Kind, Result};
 
 const MAGIC: &[u8; 12] = b"ORPHEUS-AES\0";
-const VERSION: u32 = 1;
 pub const PARAMETER_BYTES_LIMIT: usize = 1 << 20;
 
 const _: () = assert!(
     cfg!(target_endian = "little"),
     "words are stored as they lie in memory"
 );
+
+/// Each kind of file has its own versions, so that a change to one leaves the others readable by
+/// earlier releases.
+fn newest_version(kind: Kind) -> u32 {
+    match kind {
+        Kind::ServerKey | Kind::EncryptedKey | Kind::CompressedCiphertexts => 2,
+        _ => 1,
+    }
+}
 
 /// The random name that all files of one key generation share.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,12 +55,22 @@ pub struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     pub fn new(sink: &'a mut dyn Write, kind: Kind, set: KeySet, parameters: &str) -> Result<Self> {
+        Self::of_version(1, sink, kind, set, parameters)
+    }
+
+    pub fn of_version(
+        version: u32,
+        sink: &'a mut dyn Write,
+        kind: Kind,
+        set: KeySet,
+        parameters: &str,
+    ) -> Result<Self> {
         let mut writer = Self {
             sink,
             hasher: blake3::Hasher::new(),
         };
         writer.write(MAGIC)?;
-        writer.write(&[VERSION, kind as u32])?;
+        writer.write(&[version, kind as u32])?;
         writer.write(&[set.0])?;
         writer.write(&[parameters.len() as u32])?;
         writer.write(parameters.as_bytes())?;
@@ -76,13 +94,20 @@ impl<'a> Writer<'a> {
 pub struct Reader<'a> {
     source: &'a mut dyn Read,
     hasher: blake3::Hasher,
-    kind: Kind,
+    pub kind: Kind,
+    pub version: u32,
     pub key_set: KeySet,
     pub parameters: String,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(source: &'a mut dyn Read, kind: Kind) -> Result<Self> {
+        Self::of_any(source, &[kind])
+    }
+
+    /// Takes a file of any of these kinds. Until the header tells which, errors name the first.
+    pub fn of_any(source: &'a mut dyn Read, kinds: &[Kind]) -> Result<Self> {
+        let kind = kinds[0];
         let magic = read_up_to(source, MAGIC.len())?;
         if !MAGIC.starts_with(&magic) {
             return Err(Error::Foreign(kind));
@@ -93,21 +118,26 @@ impl<'a> Reader<'a> {
             source,
             hasher,
             kind,
+            version: 0,
             key_set: KeySet(0),
             parameters: "".into(),
         };
         let version: u32 = reader.one()?;
-        if version > VERSION {
+        let found = Kind::from_tag(reader.one()?);
+        if version > found.map_or(1, newest_version) {
             return Err(Error::Version { kind, version });
         }
-        let tag = reader.one()?;
         reader.key_set = KeySet(reader.one()?);
         let length = reader.count(PARAMETER_BYTES_LIMIT)?;
         let parameters = reader.read(length)?;
         reader.end_section()?;
         reader.parameters = String::from_utf8(parameters).map_err(|_| Error::Damaged(kind))?;
-        match Kind::from_tag(tag) {
-            Some(found) if found == kind => Ok(reader),
+        match found {
+            Some(kind) if kinds.contains(&kind) => Ok(Self {
+                kind,
+                version,
+                ..reader
+            }),
             Some(found) => Err(Error::WrongKind {
                 expected: kind,
                 found,

@@ -1,4 +1,5 @@
-//! AES-128 under TFHE with an encrypted key, on ORPHEUS's kernel and unmodified tfhe-rs.
+//! AES-128, AES-192 and AES-256 under TFHE with an encrypted key, on ORPHEUS's kernel and
+//! unmodified tfhe-rs.
 //!
 //! A parameter file from `orpheus parameter_generation` chooses the method and every size. This
 //! crate checks that the file can run; whether it is secure and correct is for `orpheus audit`.
@@ -28,8 +29,10 @@ mod byte;
 mod cbs;
 mod cipher;
 mod client;
+mod compression;
 mod container;
 mod conversion;
+mod encrypted_key;
 mod error;
 mod field;
 mod hippogryph;
@@ -45,10 +48,12 @@ mod stream;
 
 pub use bench::{Mode, Timing, bench, probe_noise};
 pub use client::{ClientKey, KeyExpansion};
+pub use compression::compression_shape;
 pub use conversion::ConversionKey;
+pub use encrypted_key::EncryptedKey;
 pub use error::{Error, Kind};
 pub use keys::Randomness;
 pub use method::{Monitor, Probe};
 pub use parameters::Parameters;
 pub use schedule::RoundKeys;
-pub use server::ServerKey;
+pub use server::{Reply, ServerKey};

@@ -2,22 +2,34 @@
 
 use std::io::{Read, Write};
 
-use tfhe::core_crypto::prelude::*;
+use orpheus_kernel::key::Key;
 
 use crate::cipher::Cipher;
-use crate::client::expand_bytes;
+use crate::compression::{self, CompressedWriter, Layout};
 use crate::container::{KeySet, Reader, read_up_to};
+use crate::encrypted_key::EncryptedKey;
 use crate::error::{Error, Kind, Result};
-use crate::keys::read_seeded;
 use crate::method::{Method, Monitor};
 use crate::parameters::Parameters;
-use crate::schedule::{ROUND_KEY_BYTES, RoundKeys, expand_encrypted};
-use crate::stream::{ByteReader, ByteWriter};
+use crate::schedule::{RoundKeys, expand_encrypted};
+use crate::stream::{ByteReader, ByteSink, ByteWriter};
+
+/// The form in which the server writes its results.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Reply {
+    /// An LWE ciphertext for each bit, which can be computed on.
+    Full,
+    /// Packed, and rounded to a modulus from 2^2 to 2^16, for decryption alone. The failure
+    /// probability is the caller's to check: `orpheus aes keygen` prints the modulus for a set.
+    Compressed { log2_modulus: usize },
+}
 
 pub struct ServerKey {
     parameters: Parameters,
     key_set: KeySet,
     method: Box<dyn Method>,
+    compression: Option<Key>,
 }
 
 impl ServerKey {
@@ -25,11 +37,15 @@ impl ServerKey {
         let mut reader = Reader::new(source, Kind::ServerKey)?;
         let parameters = Parameters::from_json(&reader.parameters)?;
         let method = parameters.design.read_keys(&mut reader)?;
+        let compression = (reader.version >= 2)
+            .then(|| compression::key(&parameters.design).read(&mut reader))
+            .transpose()?;
         reader.end()?;
         Ok(Self {
             parameters,
             key_set: reader.key_set,
             method,
+            compression,
         })
     }
 
@@ -42,23 +58,22 @@ impl ServerKey {
         self.key_set.short()
     }
 
+    /// Refuses a key from a release that could not compress.
+    pub fn check_compression(&self) -> Result<()> {
+        self.compression_key().map(drop)
+    }
+
     /// Reads an encrypted AES key, and expands it if the client has left that to the server.
     pub fn round_keys(&self, source: &mut dyn Read, monitor: &dyn Monitor) -> Result<RoundKeys> {
-        let mut reader = Reader::new(source, Kind::EncryptedKey)?;
-        self.key_set.check(reader.key_set, Kind::EncryptedKey)?;
-        let count = reader.count(ROUND_KEY_BYTES)?;
-        if count != 16 && count != ROUND_KEY_BYTES {
-            return Err(reader.damaged());
-        }
-        let (seed, bodies) = read_seeded(&mut reader, 8 * count)?;
-        reader.end()?;
-        let size = LweSize(self.parameters.design.data_dimension() + 1);
-        let native = CiphertextModulus::new_native();
-        let mut bytes = expand_bytes(SeededLweCiphertextList::from_container(
-            bodies, size, seed, native,
-        ));
-        if count == 16 {
-            bytes = expand_encrypted(bytes, self.method.as_ref(), monitor)?;
+        self.expand(&EncryptedKey::read(source)?, monitor)
+    }
+
+    /// [`Self::round_keys`] for a key that has been read already.
+    pub fn expand(&self, key: &EncryptedKey, monitor: &dyn Monitor) -> Result<RoundKeys> {
+        self.key_set.check(key.key_set, Kind::EncryptedKey)?;
+        let mut bytes = key.bytes(self.parameters.design.data_dimension());
+        if !key.is_expanded() {
+            bytes = expand_encrypted(bytes, &mut |word| self.method.substitute_all(word, monitor))?;
         }
         Ok(RoundKeys {
             bytes,
@@ -66,7 +81,7 @@ impl ServerKey {
         })
     }
 
-    /// Turns AES-128-CTR ciphertext into TFHE ciphertexts of the same plaintext, and returns the
+    /// Turns AES-CTR ciphertext into TFHE ciphertexts of the same plaintext, and returns the
     /// count of bytes. The counter is the whole first block, big-endian, and wraps as OpenSSL's does.
     pub fn transcipher(
         &self,
@@ -76,8 +91,21 @@ impl ServerKey {
         sink: &mut dyn Write,
         monitor: &dyn Monitor,
     ) -> Result<u64> {
+        self.transcipher_as(Reply::Full, keys, counter, source, sink, monitor)
+    }
+
+    /// [`Self::transcipher`], with a choice of the output's form.
+    pub fn transcipher_as(
+        &self,
+        reply: Reply,
+        keys: &RoundKeys,
+        counter: u128,
+        source: &mut dyn Read,
+        sink: &mut dyn Write,
+        monitor: &dyn Monitor,
+    ) -> Result<u64> {
         let mut cipher = self.cipher(keys, monitor)?;
-        let mut writer = ByteWriter::new(sink, self.key_set)?;
+        let mut writer = self.byte_sink(reply, sink)?;
         let mut total = 0;
         let mut data = read_up_to(source, 16 * Cipher::batch_blocks())?;
         while !data.is_empty() {
@@ -102,7 +130,7 @@ impl ServerKey {
         writer.finish().map(|()| total)
     }
 
-    /// Applies AES-128 to each block of a TFHE ciphertext file, and returns the count of bytes.
+    /// Applies AES to each block of a TFHE ciphertext file, and returns the count of bytes.
     pub fn encrypt_blocks(
         &self,
         keys: &RoundKeys,
@@ -110,9 +138,21 @@ impl ServerKey {
         sink: &mut dyn Write,
         monitor: &dyn Monitor,
     ) -> Result<u64> {
+        self.encrypt_blocks_as(Reply::Full, keys, source, sink, monitor)
+    }
+
+    /// [`Self::encrypt_blocks`], with a choice of the output's form.
+    pub fn encrypt_blocks_as(
+        &self,
+        reply: Reply,
+        keys: &RoundKeys,
+        source: &mut dyn Read,
+        sink: &mut dyn Write,
+        monitor: &dyn Monitor,
+    ) -> Result<u64> {
         let cipher = self.cipher(keys, monitor)?;
         let mut reader = self.byte_reader(source)?;
-        let mut writer = ByteWriter::new(sink, self.key_set)?;
+        let mut writer = self.byte_sink(reply, sink)?;
         let mut total = 0;
         loop {
             let state = reader.read(Cipher::batch_blocks())?;
@@ -136,6 +176,30 @@ impl ServerKey {
                 count => total += count as u64,
             }
         }
+    }
+
+    fn compression_key(&self) -> Result<&Key> {
+        self.compression.as_ref().ok_or(Error::NoCompressionKey)
+    }
+
+    fn byte_sink<'a>(
+        &'a self,
+        reply: Reply,
+        sink: &'a mut dyn Write,
+    ) -> Result<Box<dyn ByteSink + 'a>> {
+        Ok(match reply {
+            Reply::Full => Box::new(ByteWriter::new(sink, self.key_set)?),
+            Reply::Compressed { log2_modulus } => {
+                let layout = Layout::new(self.parameters.design.data_ring());
+                let key = (layout, self.compression_key()?);
+                Box::new(CompressedWriter::new(
+                    sink,
+                    self.key_set,
+                    key,
+                    log2_modulus,
+                )?)
+            }
+        })
     }
 
     fn byte_reader<'a>(&self, source: &'a mut dyn Read) -> Result<ByteReader<'a>> {

@@ -1,15 +1,16 @@
 """The client: it makes the keys, and alone can decrypt."""
 
-import os
 from pathlib import Path
 from typing import Literal, Self
 
 from orpheus import _native
-from orpheus.aes.files import PathLike, check_output, reading, same_file, writing
+from orpheus.aes.compression import Compression
+from orpheus.aes.files import PathLike, check_new_key, check_output, reading, same_file, writing
 from orpheus.aes.levels import KeyLevels
-from orpheus.aes.openssl import sixteen_bytes
+from orpheus.aes.openssl import key_bytes
 from orpheus.aes.parameters import engine_parameters
 from orpheus.errors import InputError
+from orpheus.storage.secrets import SERVER_KEY
 
 Expansion = Literal["client", "server"]
 
@@ -52,13 +53,9 @@ class Client:
             raise InputError("the client key and the server key need different paths")
 
         def check(path: Path) -> None:
-            if os.path.isfile(path) and not replace:  # noqa: PTH113 (false, not an error, if hidden)
-                raise InputError(
-                    f"{path} exists, and what it encrypts would be lost with it: choose another "
-                    "name, or add --replace"
-                )
+            check_new_key(path, replace)
             if path == Path(server_key):
-                check_output(path, is_server_key=True)
+                check_output(path, replaces=SERVER_KEY)
 
         for path in map(Path, (client_key, server_key)):
             if same_file(path, Path(parameters)):
@@ -81,6 +78,11 @@ class Client:
         return KeyLevels.of_engine(self._native.parameters)
 
     @property
+    def compression(self) -> Compression:
+        """How a server compresses its replies under this key set."""
+        return Compression.of_engine(self._native.parameters)
+
+    @property
     def key_set(self) -> str:
         """The name that all files of one key generation share."""
         return self._native.key_set
@@ -93,8 +95,11 @@ class Client:
         expansion: Expansion = "client",
         insecure_seed: int | None = None,
     ) -> None:
-        """Encrypt an AES-128 key for the server: its 11 round keys, or the key alone to expand."""
-        key, by_server = sixteen_bytes(aes_key, "the AES key"), is_by_server(expansion)
+        """Encrypt an AES key for the server: its round keys, or the key alone to expand.
+
+        A key of 16, 24 or 32 bytes chooses AES-128, AES-192 or AES-256.
+        """
+        key, by_server = key_bytes(aes_key), is_by_server(expansion)
         check_output(output, self._path)
         with writing(output) as sink:
             self._native.encrypt_key(key, by_server, sink, insecure_seed)
@@ -108,7 +113,10 @@ class Client:
             return self._native.encrypt(source, sink, insecure_seed)
 
     def decrypt(self, ciphertexts: PathLike, output: PathLike) -> int:
-        """Decrypt TFHE ciphertexts into a file for its owner alone. Returns the count of bytes."""
+        """Decrypt TFHE ciphertexts, compressed or not, into a file for its owner alone.
+
+        Returns the count of bytes.
+        """
         check_output(output, self._path, ciphertexts)
         with reading(ciphertexts) as source, writing(output, private=True) as sink:
             return self._native.decrypt(source, sink)

@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use orpheus_aes::{ClientKey, KeyExpansion, Mode, Parameters, Randomness, RoundKeys, ServerKey};
+use orpheus_aes::{
+    ClientKey, EncryptedKey, KeyExpansion, Mode, Parameters, Randomness, Reply, RoundKeys,
+    ServerKey,
+};
 use pyo3::prelude::*;
 
 use crate::aes_job::{AesError, AesWrongOutput, run, to_python};
@@ -23,6 +26,12 @@ fn expansion(by_server: bool) -> KeyExpansion {
     }
 }
 
+fn reply(log2_modulus: Option<usize>) -> Reply {
+    log2_modulus.map_or(Reply::Full, |log2_modulus| Reply::Compressed {
+        log2_modulus,
+    })
+}
+
 #[pyclass(frozen)]
 struct AesParameters(Parameters);
 
@@ -34,6 +43,19 @@ impl AesParameters {
     #[new]
     fn new(json: &str) -> PyResult<Self> {
         Parameters::from_json(json).map(Self).map_err(to_python)
+    }
+
+    /// The rank, the degree, the base_log and the level of the key that compresses replies.
+    #[getter]
+    fn compression(&self) -> (usize, usize, usize, usize) {
+        let shape = orpheus_aes::compression_shape(&self.0);
+        let (ring, gadget) = (shape.ring(), shape.gadget());
+        (
+            ring.rank(),
+            ring.degree(),
+            gadget.base_log.0,
+            gadget.level.0,
+        )
     }
 
     /// Seconds a block, of a stock bootstrap and of key generation, and the server key's bytes.
@@ -121,15 +143,15 @@ impl AesClient {
     fn encrypt_key(
         &self,
         py: Python<'_>,
-        key: [u8; 16],
+        key: Vec<u8>,
         by_server: bool,
         sink: File,
         seed: Option<u64>,
     ) -> PyResult<()> {
         let client = Arc::clone(&self.0);
         run(py, 1, None, move |job| {
-            client.encrypt_key(
-                key,
+            client.encrypt_aes_key(
+                &key,
                 expansion(by_server),
                 randomness(seed),
                 &mut job.stream(sink),
@@ -164,6 +186,26 @@ impl AesClient {
 }
 
 #[pyclass(frozen)]
+struct AesEncryptedKey(Arc<EncryptedKey>);
+
+#[pymethods]
+impl AesEncryptedKey {
+    #[new]
+    fn read(py: Python<'_>, source: File) -> PyResult<Self> {
+        run(py, 1, None, |job| {
+            EncryptedKey::read(&mut job.stream(source))
+        })
+        .map(Arc::new)
+        .map(Self)
+    }
+
+    #[getter]
+    fn rounds(&self) -> usize {
+        self.0.rounds()
+    }
+}
+
+#[pyclass(frozen)]
 struct AesRoundKeys(Arc<RoundKeys>);
 
 #[pyclass(frozen)]
@@ -190,15 +232,24 @@ impl AesServer {
         self.key.key_set()
     }
 
+    #[getter]
+    fn parameters(&self) -> &str {
+        self.key.parameters().json()
+    }
+
+    fn check_compression(&self) -> PyResult<()> {
+        self.key.check_compression().map_err(to_python)
+    }
+
     fn round_keys(
         &self,
         py: Python<'_>,
-        source: File,
+        key: &AesEncryptedKey,
         progress: Progress<'_>,
     ) -> PyResult<AesRoundKeys> {
-        let server = Arc::clone(&self.key);
+        let (server, key) = (Arc::clone(&self.key), Arc::clone(&key.0));
         run(py, self.threads, progress, move |job| {
-            server.round_keys(&mut job.stream(source), job)
+            server.expand(&key, job)
         })
         .map(|keys| AesRoundKeys(Arc::new(keys)))
     }
@@ -215,19 +266,14 @@ impl AesServer {
         py: Python<'_>,
         keys: &AesRoundKeys,
         counter: u128,
-        source: File,
-        sink: File,
+        files: (File, File),
+        log2_modulus: Option<usize>,
         progress: Progress<'_>,
     ) -> PyResult<u64> {
         let (server, keys) = (Arc::clone(&self.key), Arc::clone(&keys.0));
         run(py, self.threads, progress, move |job| {
-            server.transcipher(
-                &keys,
-                counter,
-                &mut job.stream(source),
-                &mut job.stream(sink),
-                job,
-            )
+            let (source, sink) = (&mut job.stream(files.0), &mut job.stream(files.1));
+            server.transcipher_as(reply(log2_modulus), &keys, counter, source, sink, job)
         })
     }
 
@@ -235,13 +281,14 @@ impl AesServer {
         &self,
         py: Python<'_>,
         keys: &AesRoundKeys,
-        source: File,
-        sink: File,
+        files: (File, File),
+        log2_modulus: Option<usize>,
         progress: Progress<'_>,
     ) -> PyResult<u64> {
         let (server, keys) = (Arc::clone(&self.key), Arc::clone(&keys.0));
         run(py, self.threads, progress, move |job| {
-            server.encrypt_blocks(&keys, &mut job.stream(source), &mut job.stream(sink), job)
+            let (source, sink) = (&mut job.stream(files.0), &mut job.stream(files.1));
+            server.encrypt_blocks_as(reply(log2_modulus), &keys, source, sink, job)
         })
     }
 }
@@ -251,6 +298,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("AesWrongOutput", module.py().get_type::<AesWrongOutput>())?;
     module.add_class::<AesParameters>()?;
     module.add_class::<AesClient>()?;
+    module.add_class::<AesEncryptedKey>()?;
     module.add_class::<AesRoundKeys>()?;
     module.add_class::<AesServer>()
 }

@@ -13,12 +13,13 @@
 //! | Machine | [`vectors`], [`memory`] |
 //! | Arithmetic | `butterflies`, `tree`, `transform`, `ends`, `matrix`, `product`, [`stock_fft`] |
 //! | Keys | [`key`] |
-//! | Steps | [`modulus_switch`], [`rotation`], [`steps`], [`lookup`], [`multi_value`], [`packing`], `automorphism_packing` |
+//! | Steps | [`modulus_switch`], [`rotation`], [`steps`], [`lookup`], [`multi_value`], [`packing`], `automorphism_packing`, [`dense_packing`] |
 //! | Measures | [`limits`] |
 
 mod automorphism_packing;
 pub mod batch;
 mod butterflies;
+pub mod dense_packing;
 mod ends;
 pub mod error;
 pub mod key;
