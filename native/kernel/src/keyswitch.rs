@@ -4,9 +4,12 @@
 //! The key is cut into tiles that fit the first cache and lie in the order in which they are read.
 //! Each tile serves the whole batch, so the key comes from memory once.
 
+use bytemuck::Pod;
 use tfhe::core_crypto::prelude::*;
 
 use crate::material::{Gadget, Word};
+use crate::memory::{Pages, ReadAhead};
+use crate::vectors::InstructionSet;
 
 /// About how many rows a tile has. Each is one cache line.
 const TILE_ROWS: usize = 128;
@@ -100,10 +103,10 @@ struct Tiles<W, const LANES: usize> {
     gadget: Gadget,
     log2_modulus: usize,
     /// By band, then by tile, then by row.
-    words: Vec<W>,
+    words: Pages<W>,
 }
 
-impl<W: Word, const LANES: usize> Tiles<W, LANES> {
+impl<W: Word + Pod, const LANES: usize> Tiles<W, LANES> {
     fn new<Stock: Word>(key: &LweKeyswitchKeyOwned<Stock>, convert: impl Fn(Stock) -> W) -> Self {
         let modulus = key.ciphertext_modulus();
         assert!(modulus.is_power_of_two(), "a modulus of {modulus:?}");
@@ -112,7 +115,7 @@ impl<W: Word, const LANES: usize> Tiles<W, LANES> {
             key.input_key_lwe_dimension().0,
             width.next_multiple_of(LANES),
         );
-        let mut words = vec![W::ZERO; source * gadget.level.0 * padded];
+        let mut words = Pages::zeroed(source * gadget.level.0 * padded);
         let band_rows = inputs_a_band(gadget) * gadget.level.0;
         let stock_bands = key.as_ref().chunks(band_rows * width);
         for (band, stock_band) in words.chunks_mut(band_rows * padded).zip(stock_bands) {
@@ -140,7 +143,9 @@ impl<W: Word, const LANES: usize> Tiles<W, LANES> {
         if count == 0 {
             return Vec::new();
         }
-        let sums = vectorised(
+        // A wrong choice is reported where a rotation key is made, and changes no result here.
+        let instructions = InstructionSet::chosen().unwrap_or(InstructionSet::Portable);
+        let sums = instructions.run(
             #[inline(always)]
             || self.digits_times_key(inputs),
         );
@@ -164,6 +169,7 @@ impl<W: Word, const LANES: usize> Tiles<W, LANES> {
         let mut sums = vec![[W::ZERO; LANES]; tiles_a_band * count];
         let mut digits = Vec::new();
         let lines = self.words.as_chunks::<LANES>().0;
+        let mut unread = lines;
         for (index, band) in lines.chunks(band_inputs * level * tiles_a_band).enumerate() {
             let rows = band.len() / tiles_a_band;
             digits.resize(count * rows, W::ZERO);
@@ -176,7 +182,9 @@ impl<W: Word, const LANES: usize> Tiles<W, LANES> {
             }
             for (tile, sums) in band.chunks(rows).zip(sums.chunks_mut(count)) {
                 let (groups, others) = sums.as_chunks_mut::<TOGETHER>();
-                let mut ahead = Lookahead::past(tile, groups.len() + others.len());
+                unread = &unread[rows..];
+                let next_tile = &unread[..rows.min(unread.len())];
+                let mut ahead = ReadAhead::over(next_tile, rows * (groups.len() + others.len()));
                 let (of_groups, of_others) = digits.split_at(groups.len() * TOGETHER * rows);
                 for (sums, digits) in groups.iter_mut().zip(of_groups.chunks(TOGETHER * rows)) {
                     add_products(sums, digits, tile, &mut ahead);
@@ -190,43 +198,8 @@ impl<W: Word, const LANES: usize> Tiles<W, LANES> {
     }
 }
 
-fn vectorised<R>(work: impl FnOnce() -> R) -> R {
-    pulp::Arch::new().dispatch(work)
-}
-
 fn inputs_a_band(gadget: Gadget) -> usize {
     TILE_ROWS.div_ceil(gadget.level.0)
-}
-
-/// Fetches the next tile from memory, evenly over all the passes through the present one.
-struct Lookahead {
-    next: *const u8,
-    bytes_a_row: usize,
-}
-
-impl Lookahead {
-    #[inline(always)]
-    fn past<Line>(tile: &[Line], passes: usize) -> Self {
-        Self {
-            next: tile.as_ptr_range().end.cast(),
-            bytes_a_row: size_of::<Line>().div_ceil(passes),
-        }
-    }
-
-    #[inline(always)]
-    fn advance(&mut self) {
-        prefetch(self.next);
-        self.next = self.next.wrapping_add(self.bytes_a_row);
-    }
-}
-
-#[inline(always)]
-fn prefetch(_address: *const u8) {
-    // SAFETY: a prefetch reads nothing and faults on no address.
-    #[cfg(target_arch = "x86_64")]
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_address.cast())
-    }
 }
 
 /// Adds to each ciphertext's sum its digits times the tile. The sizes are constants, so that the
@@ -236,13 +209,14 @@ fn add_products<W: Word, const LANES: usize, const COUNT: usize>(
     sums: &mut [[W; LANES]; COUNT],
     digits: &[W],
     tile: &[[W; LANES]],
-    ahead: &mut Lookahead,
+    ahead: &mut ReadAhead,
 ) {
     let digits: [&[W]; COUNT] = std::array::from_fn(|i| &digits[i * tile.len()..][..tile.len()]);
     let mut held = *sums;
     for (row, line) in tile.iter().enumerate() {
-        // This also keeps the compiler from vectorising across rows, which is several times slower.
-        ahead.advance();
+        // Keeps the compiler from vectorising across rows, which is five times as slow.
+        std::hint::black_box(());
+        ahead.step();
         for (sum, digits) in held.iter_mut().zip(digits) {
             for (sum, &word) in sum.iter_mut().zip(line) {
                 *sum = sum.wrapping_add(word.wrapping_mul(digits[row]));

@@ -13,7 +13,7 @@
 //! | Machine | [`vectors`], [`memory`] |
 //! | Arithmetic | `butterflies`, `tree`, `transform`, `ends`, `matrix`, `product`, [`stock_fft`] |
 //! | Keys | [`key`] |
-//! | Steps | [`modulus_switch`], [`rotation`], [`steps`], [`lookup`], [`multi_value`], [`packing`], `automorphism_packing` |
+//! | Steps | [`keyswitch`], [`modulus_switch`], [`rotation`], [`steps`], [`lookup`], [`multi_value`], [`packing`], `automorphism_packing` |
 //! | Measures | [`limits`] |
 
 mod automorphism_packing;
