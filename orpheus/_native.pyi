@@ -170,3 +170,23 @@ def cmux_look_up(
     tables: _Words,
     parallel: bool,
 ) -> bytes: ...
+
+class KernelLaps:
+    ms: list[float]
+    checked: int
+    wrong: int
+
+class KernelRace:
+    tfhe_rs: KernelLaps
+    single: KernelLaps
+    batch: KernelLaps
+    instruction_set: str
+    conversion_seconds: float
+    key_bytes: int
+    rotation_multiply_adds: float
+    multiply_adds_a_second: float
+    bytes_read_a_second: float
+
+def race_kernel(
+    tfhe_json: str, batch: int, rounds: int, progress: Callable[[int, int], None]
+) -> KernelRace: ...

@@ -6,6 +6,7 @@ mod aes;
 mod aes_job;
 mod conversion;
 mod convert;
+mod kernel_race;
 mod knapsack;
 mod on_kernel;
 mod operators;
@@ -19,6 +20,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("KERNEL_REVISION", orpheus_kernel::KERNEL_REVISION)?;
     aes::register(module)?;
     conversion::register(module)?;
+    kernel_race::register(module)?;
     knapsack::register(module)?;
     operators::register(module)?;
     ring::register(module)?;

@@ -39,6 +39,16 @@ pub fn keyswitch(key: &KeyswitchKey, inputs: &[u64], parallel: bool) -> Result<V
     }))
 }
 
+pub fn check_faithful(gadget: Gadget) -> Result<(), Error> {
+    let (base_log, level) = (gadget.base_log.0, gadget.level.0);
+    ensure!(
+        is_faithful(gadget),
+        "the kernel would be noisier than tfhe-rs with base_log × level = {base_log} × {level}: \
+             run this gadget on tfhe-rs"
+    );
+    Ok(())
+}
+
 pub struct BootstrapKey {
     key: Key,
     log2_q: usize,
@@ -67,11 +77,7 @@ impl BootstrapKey {
             "a rotation works modulo 2^32 or 2^64, not 2^{log2_q}"
         );
         let gadget = Gadget::new(base_log, level, log2_q - 1)?;
-        ensure!(
-            is_faithful(gadget),
-            "the kernel would be noisier than tfhe-rs with base_log × level = {base_log} × {level}: \
-             run this gadget on tfhe-rs"
-        );
+        check_faithful(gadget)?;
         let ring = Ring::new(shape.rank, shape.degree)?;
         let shape = KeyShape::new(Purpose::Rotation { source }, ring, gadget)?;
         let key = match recipe {

@@ -1,0 +1,61 @@
+"""The kernel's bootstrap, timed beside stock tfhe-rs."""
+
+from pathlib import Path
+from typing import Any
+
+from orpheus.audit.readers import Hints, read_sets
+from orpheus.circuit import ParameterSet
+from orpheus.errors import InputError
+from orpheus.libraries.kernel_race import KernelBenchmark, race_kernel
+from orpheus.libraries.tfhe_formats import shipped_set
+from orpheus.libraries.tfhe_formats.export import tfhe_struct
+from orpheus.progress import Progress
+
+__all__ = ["DEFAULT_SET", "KernelBenchmark", "bench"]
+
+#: The set of tfhe-rs's `ConfigBuilder::default()`.
+DEFAULT_SET = "PARAM_MESSAGE_2_CARRY_2_KS_PBS"
+MOST_BATCH = 1024
+MOST_ROUNDS = 1000
+
+
+def bench(
+    parameters: str | Path | ParameterSet = DEFAULT_SET,
+    *,
+    batch: int = 16,
+    rounds: int = 15,
+    progress: Progress = lambda done, total: None,
+) -> KernelBenchmark:
+    """Time a whole bootstrap under new keys: alone, in a batch, and on stock tfhe-rs.
+
+    `parameters` is a set, a file that holds one, or the name of a tfhe-rs constant. Every result
+    is decrypted, and a wrong one raises `NegativeAnswer`.
+    """
+    for what, count, most in (("batch", batch, MOST_BATCH), ("rounds", rounds, MOST_ROUNDS)):
+        if not (isinstance(count, int) and 1 <= count <= most):
+            raise InputError(f"{what} must be a whole number from 1 to {most}, not {count}")
+    name = "the given set" if isinstance(parameters, ParameterSet) else str(parameters)
+    return race_kernel(name, _struct_of(parameters, name), batch, rounds, progress)
+
+
+def _struct_of(source: str | Path | ParameterSet, name: str) -> dict[str, Any]:
+    # A constant is run as it ships, also where the audit has no formula for it.
+    is_name = isinstance(source, str) and not Path(source).exists()
+    if is_name and (shipped := shipped_set(name.rpartition(":")[2].upper())):
+        return shipped
+    parameters = source if isinstance(source, ParameterSet) else _only_set(source)
+    try:
+        return tfhe_struct(parameters)[1]
+    except InputError as error:
+        # The export's remedies are for another command.
+        cause = str(error).partition(": ")[0]
+        raise InputError(
+            f"cannot time {name}: {cause}. Give a set of the pattern cjp that shortint can hold"
+        ) from None
+
+
+def _only_set(source: str | Path) -> ParameterSet:
+    sets = read_sets(source, Hints())
+    if len(sets) > 1:
+        raise InputError(f"{source} holds {len(sets)} sets: put the one to time in its own file")
+    return sets[0].parameters
