@@ -34,6 +34,8 @@ pub struct Timing {
     /// One `apply_lookup_table` at `PARAM_MESSAGE_2_CARRY_2_KS_PBS`, on one thread.
     pub stock_bootstrap: Duration,
     pub key_generation: Duration,
+    /// What transciphering does once for each AES key. It is not part of `per_block`.
+    pub set_up: Duration,
     pub server_key_bytes: usize,
 }
 
@@ -58,12 +60,18 @@ pub fn bench(
         stock: &stock,
         times: Mutex::default(),
     };
+    let start = Instant::now();
+    if mode == Mode::Ctr {
+        trial.server.prepare(&trial.round_keys, monitor)?;
+    }
+    let set_up = start.elapsed();
     let elapsed = trial.run(mode, blocks, &yardstick)?;
     let (paused, timed, runs) = *yardstick.times.lock().expect("no holder panics");
     Ok(Timing {
         per_block: elapsed.saturating_sub(paused) / blocks.max(1),
         stock_bootstrap: timed / runs.max(1),
         key_generation: trial.key_generation,
+        set_up,
         server_key_bytes: trial.server_key_bytes,
     })
 }

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use crate::byte::Byte;
 use crate::error::Result;
-use crate::method::{Method, Monitor};
+use crate::method::{Method, Monitor, Selecting, Selectors};
 use crate::schedule::RoundKeys;
 
 /// The first row of MixColumns; each next row is turned by one.
@@ -52,29 +52,51 @@ impl<'a> Cipher<'a> {
     }
 
     pub fn keystream(&mut self, counters: &[[u8; 16]]) -> Result<Vec<Byte>> {
-        let mut state = Vec::new();
-        for (i, &value) in counters.as_flattened().iter().enumerate() {
-            state.push(self.keys.round(0)[i % 16].clone());
-            state[i].xor_public(value);
-        }
-        for round in 1..=2 {
-            let label = |i: usize| {
-                let (counter, place) = (counters[i / 16], i % 16);
-                let column = [0, 1, 2, 3].map(|row| counter[shifted(place / 4 * 4 + row)]);
-                (
-                    place,
-                    if round == 1 {
-                        [counter[place]; 4]
-                    } else {
-                        column
-                    },
-                )
+        let (method, monitor, key) = (self.method, self.monitor, self.keys.round(0));
+        let (values, selecting) = (counters.as_flattened(), self.first_selectors()?);
+        let labels: Vec<Label> = (0..values.len())
+            .map(|i| (i % 16, [values[i]; 4]))
+            .collect();
+        let substituted = self.substitute_once(1, &labels, |new| {
+            let Some((method, key)) = selecting else {
+                let mut bytes: Vec<Byte> = new.iter().map(|i| key[i % 16].clone()).collect();
+                bytes
+                    .iter_mut()
+                    .zip(new)
+                    .for_each(|(byte, &i)| byte.xor_public(values[i]));
+                return method.substitute_all(&bytes.iter().collect::<Vec<_>>(), monitor);
             };
-            let labels: Vec<Label> = (0..state.len()).map(label).collect();
-            let substituted = self.substitute_once(&state, &labels, round)?;
-            state = self.linear_layer(&substituted, round);
-        }
-        self.finish(state, 3)
+            let look_up = |&i: &usize| method.look_up(&key[i % 16], values[i], monitor);
+            let outputs = new.par_iter().map(look_up).collect();
+            monitor.advance(new.len());
+            Ok(outputs)
+        })?;
+        let state = self.linear_layer(&substituted, 1);
+        let column =
+            |i: usize| [0, 1, 2, 3].map(|row| counters[i / 16][shifted(i % 16 / 4 * 4 + row)]);
+        let labels: Vec<Label> = (0..state.len()).map(|i| (i % 16, column(i))).collect();
+        let substituted = self.substitute_once(2, &labels, |new| {
+            let inputs: Vec<&Byte> = new.iter().map(|&i| &state[i]).collect();
+            method.substitute_all(&inputs, monitor)
+        })?;
+        self.finish(self.linear_layer(&substituted, 2), 3)
+    }
+
+    /// The selectors of the first round key, if the method has selectors. A counter is public, so
+    /// with them round 1 only reads a permuted table.
+    pub fn first_selectors(&self) -> Result<Option<(&'a dyn Selecting, &'a [Selectors])>> {
+        let (Some(method), known) = (self.method.selecting(), &self.keys.selectors) else {
+            return Ok(None);
+        };
+        let selectors = match known.get() {
+            Some(selectors) => selectors,
+            None => {
+                let bits = self.keys.round(0).iter().flat_map(|byte| byte.0.clone());
+                let made = method.selectors(&bits.collect::<Vec<_>>(), self.monitor)?;
+                known.get_or_init(|| made)
+            }
+        };
+        Ok(Some((method, selectors)))
     }
 
     fn finish(&self, mut state: Vec<Byte>, first_round: usize) -> Result<Vec<Byte>> {
@@ -85,25 +107,20 @@ impl<'a> Cipher<'a> {
         Ok(state)
     }
 
-    /// Evaluates only the S-boxes whose label is new.
+    /// Evaluates only the S-boxes whose label is new. `substitute` is given their places.
     fn substitute_once(
         &mut self,
-        state: &[Byte],
-        labels: &[Label],
         round: usize,
+        labels: &[Label],
+        substitute: impl FnOnce(&[usize]) -> Result<Vec<Byte>>,
     ) -> Result<Vec<Byte>> {
         let known = &mut self.shared[round - 1];
         known.retain(|label, _| labels.contains(label));
-        let new: HashMap<Label, &Byte> = labels
-            .iter()
-            .copied()
-            .zip(state)
-            .filter(|(l, _)| !known.contains_key(l))
-            .collect();
-        self.monitor.advance(state.len() - new.len());
-        let (new_labels, inputs): (Vec<Label>, Vec<&Byte>) = new.into_iter().unzip();
-        let outputs = self.method.substitute_all(&inputs, self.monitor)?;
-        known.extend(new_labels.into_iter().zip(outputs));
+        let places = labels.iter().copied().zip(0..);
+        let new: HashMap<Label, usize> = places.filter(|(l, _)| !known.contains_key(l)).collect();
+        self.monitor.advance(labels.len() - new.len());
+        let (new_labels, places): (Vec<Label>, Vec<usize>) = new.into_iter().unzip();
+        known.extend(new_labels.into_iter().zip(substitute(&places)?));
         Ok(labels.iter().map(|label| known[label].clone()).collect())
     }
 

@@ -1,9 +1,9 @@
 //! Evaluation keys. Each is stored as one section: the seed of its masks, then its bodies.
 
+use orpheus_kernel::keyswitch::KeyswitchKey;
 use orpheus_kernel::material::{Gadget, secret_words};
 use orpheus_kernel::packing::PackingKey;
 use orpheus_kernel::ring::Ring;
-use orpheus_stock::keyswitch::KeyswitchKey;
 use tfhe::core_crypto::commons::generators::DeterministicSeeder;
 use tfhe::core_crypto::commons::math::random::{CompressionSeed, Seed};
 use tfhe::core_crypto::prelude::*;
@@ -103,9 +103,10 @@ pub fn read_keyswitch_key(
             .decompress_into_lwe_keyswitch_key()
         }};
     }
+    // A set may have been judged for tfhe-rs's keyswitch, so the key is not rounded.
     Ok(match stated.log2_q {
-        32 => KeyswitchKey::Narrow(read_key!(u32)),
-        _ => KeyswitchKey::Wide(read_key!(u64)),
+        32 => KeyswitchKey::from_narrow(&read_key!(u32)),
+        _ => KeyswitchKey::exactly_from_wide(&read_key!(u64)),
     })
 }
 

@@ -37,6 +37,7 @@ mod error;
 mod field;
 mod hippogryph;
 mod keys;
+mod keyswitch;
 mod method;
 mod parameter_file;
 mod parameters;

@@ -1,24 +1,41 @@
 //! What the cipher needs from a way of evaluating the S-box, and what a caller sees of a run.
 
+use orpheus_kernel::ring::Folded;
+use orpheus_kernel::rotation::TOGETHER;
 use rayon::prelude::*;
 
-use crate::byte::Byte;
+use crate::byte::{Byte, Lwe};
 use crate::error::{Error, Result};
+
+/// A byte as eight GGSW ciphertexts, which read any table without a bootstrap.
+pub type Selectors = Vec<Folded>;
 
 /// A way to evaluate the S-box, with its evaluation keys. Every method takes and gives bits at 1/2
 /// under the client's data secret, so the cipher, the key schedule and the files are shared.
 pub trait Method: Send + Sync {
-    fn substitute(&self, byte: &Byte, monitor: &dyn Monitor) -> Byte;
+    /// The S-box of each eight bits. All go through a step before any starts the next, so that they
+    /// share the reading of its key.
+    fn substitute(&self, bits: &[Lwe], monitor: &dyn Monitor) -> Result<Vec<Byte>>;
+
+    /// For a method that reads its table by selectors.
+    fn selecting(&self) -> Option<&dyn Selecting> {
+        None
+    }
 
     fn substitute_all(&self, bytes: &[&Byte], monitor: &dyn Monitor) -> Result<Vec<Byte>> {
-        let substitute = |byte: &&Byte| {
-            proceed(monitor)?;
-            let output = self.substitute(byte, monitor);
-            monitor.advance(1);
-            Ok(output)
-        };
-        bytes.par_iter().with_max_len(1).map(substitute).collect()
+        let bits: Vec<Lwe> = bytes.iter().flat_map(|byte| &byte.0).cloned().collect();
+        let outputs = self.substitute(&bits, monitor)?;
+        monitor.advance(bytes.len());
+        Ok(outputs)
     }
+}
+
+/// The S-box in two halves. Only the first costs bootstraps, and it serves every S(byte ⊕ mask)
+/// whose mask is public.
+pub trait Selecting: Sync {
+    fn selectors(&self, bits: &[Lwe], monitor: &dyn Monitor) -> Result<Vec<Selectors>>;
+
+    fn look_up(&self, byte: &Selectors, mask: u8, monitor: &dyn Monitor) -> Byte;
 }
 
 /// A ciphertext inside the engine, at a point that the pattern declares under the same name.
@@ -57,4 +74,24 @@ pub fn proceed(monitor: &dyn Monitor) -> Result<()> {
     } else {
         Ok(())
     }
+}
+
+/// Runs `rotate` on groups that are as large as the kernel likes, if that leaves no thread idle.
+pub fn in_groups<Input: Sync, Output: Send>(
+    inputs: &[Input],
+    monitor: &dyn Monitor,
+    rotate: impl Fn(&[Input]) -> Vec<Output> + Sync,
+) -> Result<Vec<Output>> {
+    let groups = inputs
+        .len()
+        .div_ceil(TOGETHER)
+        .max(1)
+        .next_multiple_of(rayon::current_num_threads());
+    let groups = inputs
+        .par_chunks(inputs.len().div_ceil(groups).max(1))
+        .with_max_len(1);
+    let outputs: Result<Vec<_>> = groups
+        .map(|group| proceed(monitor).map(|()| rotate(group)))
+        .collect();
+    Ok(outputs?.into_iter().flatten().collect())
 }

@@ -7,10 +7,10 @@ use orpheus_kernel::modulus_switch;
 use orpheus_kernel::ring::Ring;
 use orpheus_kernel::rotation::{MissedDigits, is_faithful};
 use orpheus_stock::rotation::BootstrapKey;
-use rayon::prelude::*;
 use tfhe::core_crypto::prelude::*;
 
 use crate::byte::Lwe;
+use crate::method::{Monitor, in_groups};
 
 pub type Glwe = GlweCiphertextOwned<u64>;
 /// An LWE ciphertext modulo 2N, in the high bits of its words.
@@ -63,14 +63,16 @@ impl RotationKey {
     }
 
     /// Each accumulator times X^(−phase) of the ciphertext beside it.
-    pub fn rotate(&self, pairs: &[(Switched, Glwe)]) -> Vec<Glwe> {
-        let batches = pairs.par_chunks(pairs.len().div_ceil(batches_a_byte()));
-        batches
-            .flat_map_iter(|batch| self.rotate_together(batch))
-            .collect()
+    pub fn rotate(
+        &self,
+        pairs: &[(Switched, Glwe)],
+        monitor: &dyn Monitor,
+    ) -> crate::error::Result<Vec<Glwe>> {
+        in_groups(pairs, monitor, |group| self.rotate_together(group))
     }
 
-    fn rotate_together(&self, pairs: &[(Switched, Glwe)]) -> Vec<Glwe> {
+    /// The same on this thread.
+    pub fn rotate_together(&self, pairs: &[(Switched, Glwe)]) -> Vec<Glwe> {
         match &self.back_end {
             BackEnd::Kernel(key) => {
                 let switched: Vec<u64> = pairs.iter().flat_map(|(lwe, _)| lwe).copied().collect();
@@ -94,13 +96,6 @@ impl RotationKey {
         let native = CiphertextModulus::new_native();
         Glwe::from_container(words, self.ring.polynomial_size(), native)
     }
-}
-
-/// A batch reads the key once, but holds one thread. So a byte's rotations are cut into the fewest
-/// batches that spread the 16 bytes of a block evenly: threads / gcd(threads, 16).
-fn batches_a_byte() -> usize {
-    let threads = rayon::current_num_threads();
-    threads >> threads.trailing_zeros().min(4)
 }
 
 pub fn sample(rotated: &Glwe) -> Lwe {
@@ -162,7 +157,8 @@ mod tests {
             convert_standard_lwe_bootstrap_key_to_fourier(&standard, &mut fourier);
             let key = RotationKey::new(&standard).unwrap();
             let pairs = eight_pairs(&key);
-            for (rotated, (lwe, mut expected)) in key.rotate(&pairs).into_iter().zip(pairs) {
+            for (rotated, (lwe, mut expected)) in key.rotate_together(&pairs).into_iter().zip(pairs)
+            {
                 let (lwe, log) = (modulus_switch::native(&lwe), CiphertextModulusLog(7));
                 let switched = lwe_ciphertext_modulus_switch(lwe, log);
                 blind_rotate_assign(&switched, &mut expected, &fourier);
@@ -177,7 +173,7 @@ mod tests {
         let pairs = eight_pairs(&key);
         let on_threads = |threads| {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-            pool.unwrap().install(|| key.rotate(&pairs))
+            pool.unwrap().install(|| key.rotate(&pairs, &()).unwrap())
         };
         assert_eq!(on_threads(3), on_threads(1));
     }

@@ -1,10 +1,13 @@
 //! The key schedule of AES-128, AES-192 and AES-256 (FIPS 197, section 5.2), in the clear for the
 //! client and under encryption for the server.
 
+use std::sync::OnceLock;
+
 use crate::byte::Byte;
 use crate::container::KeySet;
 use crate::error::Result;
 use crate::field::{multiply, sbox};
+use crate::method::Selectors;
 
 /// The lengths of an AES key.
 pub const KEY_BYTES: [usize; 3] = [16, 24, 32];
@@ -13,6 +16,8 @@ pub const KEY_BYTES: [usize; 3] = [16, 24, 32];
 pub struct RoundKeys {
     pub(crate) bytes: Vec<Byte>,
     pub(crate) key_set: KeySet,
+    /// Those of the first round key, once a counter has needed them.
+    pub(crate) selectors: OnceLock<Vec<Selectors>>,
 }
 
 impl RoundKeys {

@@ -1,6 +1,7 @@
 //! The server: it holds evaluation keys and ciphertexts, and never a secret.
 
 use std::io::{Read, Write};
+use std::sync::OnceLock;
 
 use orpheus_kernel::key::Key;
 
@@ -78,7 +79,14 @@ impl ServerKey {
         Ok(RoundKeys {
             bytes,
             key_set: self.key_set,
+            selectors: OnceLock::new(),
         })
+    }
+
+    /// Does now the work that transciphering does once for each AES key, which the first block
+    /// would otherwise wait for. With circuit bootstrapping that is all of round 1's bootstraps.
+    pub fn prepare(&self, keys: &RoundKeys, monitor: &dyn Monitor) -> Result<()> {
+        self.cipher(keys, monitor)?.first_selectors().map(drop)
     }
 
     /// Turns AES-CTR ciphertext into TFHE ciphertexts of the same plaintext, and returns the

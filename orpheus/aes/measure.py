@@ -33,11 +33,17 @@ class Benchmark:
     server_key_bytes: int
     #: Of the whole process, with key generation and the stock bootstrap's keys.
     peak_memory_bytes: int
+    #: What transciphering does once for each AES key. It is not part of a block's time.
+    set_up_seconds: float = 0.0
 
     @property
     def stock_bootstraps(self) -> float:
         """A block's time, in a unit that carries over between machines."""
         return 1000 * self.seconds_per_block / self.stock_pbs_ms
+
+    @property
+    def set_up_stock_bootstraps(self) -> float:
+        return 1000 * self.set_up_seconds / self.stock_pbs_ms
 
 
 def bench(
@@ -54,12 +60,12 @@ def bench(
         raise InputError(f"the mode is block or ctr, not {mode!r}")
     count = thread_count(threads)
     with _checked(blocks):
-        seconds, stock, keys, size = engine_parameters(parameters, unchecked).bench(
+        seconds, stock, keys, set_up, size = engine_parameters(parameters, unchecked).bench(
             mode == "ctr", blocks, count, over_blocks(progress, blocks)
         )
     unit = 1 if sys.platform == "darwin" else 1024
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
-    return Benchmark(mode, threads, blocks, seconds, 1000 * stock, keys, size, peak)
+    return Benchmark(mode, threads, blocks, seconds, 1000 * stock, keys, size, peak, set_up)
 
 
 def probe_noise(

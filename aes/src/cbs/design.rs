@@ -9,6 +9,7 @@ use tfhe::core_crypto::prelude::Seeder;
 use crate::container::Writer;
 use crate::error::{Result, refuse};
 use crate::keys::Secret;
+use crate::keyswitch::KeyswitchDesign;
 use crate::method::Monitor;
 use crate::parameter_file::{File, check_key_bytes};
 use crate::ring_key::RingKey;
@@ -19,7 +20,7 @@ pub const SHORT: usize = 1;
 
 #[derive(Clone)]
 pub struct Design {
-    pub ks: RingKey,
+    pub ks: KeyswitchDesign,
     pub pbs: RingKey,
     pub trace: RingKey,
     pub scheme_switch: RingKey,
@@ -36,8 +37,9 @@ impl Design {
         }
         let degree = file.power_of_two("N", 32..=16384)?;
         let ring = Ring::new(file.integer("k", 1..=16)?, degree).map_err(refuse)?;
-        let ks = RingKey::keyswitch(file, "ks", ring.dimension(), ("n", "lwe_N"))?;
-        let source = ks.shape.ring().dimension();
+        let in_ring = !file.chooses("keyswitch", ["ring", "lwe"])?;
+        let ks = KeyswitchDesign::new(file, "ks", ring, ("n", "lwe_N"), in_ring)?;
+        let source = ks.target();
         let selector = Gadget::new(
             file.integer("selector_base_log", 1..=MOST_BASE_LOG)?,
             file.integer("selector_level", 1..=degree / 2)?,
@@ -50,7 +52,8 @@ impl Design {
             scheme_switch: RingKey::new(file, "scheme_switch", Purpose::SchemeSwitch, ring)?,
             selector: selector.map_err(|error| refuse(format!("selector: {error}")))?,
         };
-        check_key_bytes(design.keys().iter().map(|(key, ..)| key.bytes()).sum())?;
+        let bytes: usize = design.ring_keys().iter().map(|(key, _)| key.bytes()).sum();
+        check_key_bytes(ks.bytes() + bytes)?;
         Ok(design)
     }
 
@@ -72,13 +75,12 @@ impl Design {
         self.pbs.noise
     }
 
-    /// In the order of the file, each with the secret that it encrypts and the one that it is under.
-    fn keys(&self) -> [(RingKey, usize, usize); 4] {
+    /// The keys under the data secret, in the file's order, each with the secret that it encrypts.
+    fn ring_keys(&self) -> [(RingKey, usize); 3] {
         [
-            (self.ks, DATA, SHORT),
-            (self.pbs, SHORT, DATA),
-            (self.trace, DATA, DATA),
-            (self.scheme_switch, DATA, DATA),
+            (self.pbs, SHORT),
+            (self.trace, DATA),
+            (self.scheme_switch, DATA),
         ]
     }
 
@@ -89,13 +91,11 @@ impl Design {
         writer: &mut Writer<'_>,
         monitor: &dyn Monitor,
     ) -> Result<()> {
-        for (key, source, target) in self.keys() {
-            key.write(
-                (&secrets[source], &secrets[target]),
-                seeder,
-                writer,
-                monitor,
-            )?;
+        self.ks
+            .write((&secrets[DATA], &secrets[SHORT]), seeder, writer, monitor)?;
+        monitor.advance(1);
+        for (key, source) in self.ring_keys() {
+            key.write((&secrets[source], &secrets[DATA]), seeder, writer, monitor)?;
             monitor.advance(1);
         }
         Ok(())

@@ -6,7 +6,6 @@
 
 use std::io::{Read, Write};
 
-use orpheus_stock::keyswitch::KeyswitchKey;
 use rayon::prelude::*;
 use tfhe::core_crypto::prelude::*;
 use tfhe::integer::RadixCiphertext;
@@ -23,6 +22,7 @@ use crate::keys::{
     Randomness, Secret, read_keyswitch_key, read_rotation_key, write_keyswitch_key,
     write_rotation_key,
 };
+use crate::keyswitch::Keyswitch;
 use crate::method::{Monitor, proceed};
 use crate::rotation::{RotationKey, sample};
 use crate::stream::ByteReader;
@@ -44,7 +44,7 @@ pub struct ConversionKey {
     key_set: KeySet,
     kind: AtomicPatternKind,
     tag: Tag,
-    ks: KeyswitchKey,
+    ks: Keyswitch,
     pbs: RotationKey,
 }
 
@@ -99,6 +99,7 @@ impl ConversionKey {
         tag.set_data(&reader.read(length)?);
         reader.end_section()?;
         let ks = read_keyswitch_key(design.ks, (design.data_n, design.n), &mut reader)?;
+        let ks = Keyswitch::Lwe(ks);
         let pbs = read_rotation_key(design.pbs, design.n, design.bit_ring, &mut reader)?;
         reader.end()?;
         Ok(Self {
@@ -190,15 +191,20 @@ impl ConversionKey {
     /// For bit i of a block, −2^i half steps if it is 0 and +2^i if it is 1, under the bit ring's
     /// secret.
     fn signs(&self, byte: &Byte, bits_a_block: usize) -> Vec<Lwe> {
-        let weighted = |(i, bit): (usize, &Lwe)| {
-            let (short, centered) = (self.ks.switch(bit.as_ref()), self.design.centered_switch);
+        let weighted = |(i, short): (usize, Vec<u64>)| {
+            let centered = self.design.centered_switch;
             // A bit moves by 1/4, to the middle of the half turn that a constant accumulator holds.
             let switched = self.pbs.switch_modulus(short, QUARTER, centered);
             let size = self.half_step() << (i % bits_a_block);
             (switched, self.pbs.constant(size.wrapping_neg()))
         };
-        let pairs: Vec<_> = byte.0.iter().enumerate().map(weighted).collect();
-        self.pbs.rotate(&pairs).iter().map(sample).collect()
+        let shorts = self.ks.switch_each(&byte.0).into_iter();
+        let pairs: Vec<_> = shorts.enumerate().map(weighted).collect();
+        self.pbs
+            .rotate_together(&pairs)
+            .iter()
+            .map(sample)
+            .collect()
     }
 
     fn half_step(&self) -> u64 {

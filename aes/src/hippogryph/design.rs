@@ -4,10 +4,11 @@ use orpheus_kernel::material::Noise;
 use orpheus_kernel::ring::Ring;
 use tfhe::core_crypto::prelude::Seeder;
 
-use super::steps::{KeyswitchDesign, PackingDesign};
+use super::packing::PackingDesign;
 use crate::container::Writer;
 use crate::error::{Result, refuse};
 use crate::keys::{Secret, write_rotation_key};
+use crate::keyswitch::KeyswitchDesign;
 use crate::method::{Monitor, proceed};
 use crate::parameter_file::{File, StatedKey, check_key_bytes};
 
@@ -45,15 +46,16 @@ impl Design {
         }
         let rank = file.integer("k", 1..=16)?;
         let ring = Ring::new(rank, file.power_of_two("N", 128..=16384)?).map_err(refuse)?;
+        let in_rings = file.chooses("keyswitch", ["lwe", "ring"])?;
         let design = Self {
             ring,
             bit_ring: file.subring("bit_N", ring)?,
             bit_n: file.integer("bit_n", 1..=4096)?,
             n: file.integer("n", 1..=4096)?,
             centered_switch: file.centered_switch()?,
-            bit_ks: KeyswitchDesign::new(file, "bit_ks", ring, ("bit_n", "bit_lwe_N"))?,
+            bit_ks: KeyswitchDesign::new(file, "bit_ks", ring, ("bit_n", "bit_lwe_N"), in_rings)?,
             bit_pbs: file.key("bit_pbs", &[64])?,
-            ks: KeyswitchDesign::new(file, "ks", ring, ("n", "lwe_N"))?,
+            ks: KeyswitchDesign::new(file, "ks", ring, ("n", "lwe_N"), in_rings)?,
             pbs: file.key("pbs", &[64])?,
             tree_pbs: file.key("tree_pbs", &[64])?,
             pbs_noises_agree: file.same_noise("pbs", "tree_pbs"),

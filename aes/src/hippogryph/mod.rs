@@ -2,7 +2,7 @@
 //! into two nibbles modulo 17, read through a tree of two rotations, and decomposed again.
 
 mod design;
-mod steps;
+mod packing;
 
 use orpheus_kernel::multi_value::MultiValue;
 use orpheus_kernel::windows::{Windows, torus};
@@ -11,13 +11,14 @@ use tfhe::core_crypto::prelude::*;
 
 pub use design::Design;
 use design::{BIT, DATA, NIBBLE, P};
-use steps::{Keyswitch, Packing};
+use packing::Packing;
 
 use crate::byte::{Byte, HALF, Lwe, QUARTER};
 use crate::container::Reader;
 use crate::error::Result;
 use crate::field::sbox;
 use crate::keys::read_rotation_key;
+use crate::keyswitch::Keyswitch;
 use crate::method::{Method, Monitor, Probe};
 use crate::rotation::{Glwe, RotationKey, Switched, sample};
 
@@ -79,16 +80,18 @@ impl Hippogryph {
         })
     }
 
-    /// A byte's bits at 1/2 become its two nibbles modulo 17, the low one first.
-    fn recompose(&self, byte: &Byte, monitor: &dyn Monitor) -> Vec<Lwe> {
+    /// Each byte's bits at 1/2 become its two nibbles modulo 17, the low one first.
+    fn recompose(&self, bits: &[Lwe], monitor: &dyn Monitor) -> Result<Vec<Lwe>> {
         // A constant accumulator gives ∓2^i/2 for bit i of a nibble.
-        let weighted = |(i, bit): (usize, &Lwe)| {
-            let accumulator = self.bit_pbs.constant(torus(-(1 << (i % 4)), 2 * P));
-            (self.enter(bit, Entry::Bit, monitor), accumulator)
-        };
-        let pairs: Vec<_> = byte.0.par_iter().enumerate().map(weighted).collect();
-        let terms: Vec<Lwe> = self.bit_pbs.rotate(&pairs).iter().map(sample).collect();
-        terms.chunks(4).map(|terms| self.nibble(terms)).collect()
+        let weight = |i: usize| self.bit_pbs.constant(torus(-(1 << (i % 4)), 2 * P));
+        let switched = self.enter(bits, Entry::Bit, monitor).into_iter();
+        let pairs: Vec<_> = switched.zip((0..).map(weight)).collect();
+        let rotated = self.bit_pbs.rotate(&pairs, monitor)?;
+        let terms: Vec<Lwe> = rotated.par_iter().map(sample).collect();
+        Ok(terms
+            .par_chunks(4)
+            .map(|terms| self.nibble(terms))
+            .collect())
     }
 
     /// The sum of four weighted bits, under the data secret. Their halves add up to 15/2.
@@ -107,37 +110,59 @@ impl Hippogryph {
         nibble
     }
 
-    /// The low nibble picks a column of the S-box, which is packed into one accumulator for each
+    /// Each low nibble picks a column of the S-box, which is packed into one accumulator for each
     /// output nibble.
-    fn columns(&self, low: Switched) -> Vec<Glwe> {
+    fn columns(&self, nibbles: &[Switched], monitor: &dyn Monitor) -> Result<Vec<Glwe>> {
         let key = self.tree_pbs.as_ref().unwrap_or(&self.pbs);
         let accumulator = key.constant(self.sbox_rows.accumulator_constant());
-        let rotated = key.rotate(&[(low, accumulator)]);
-        let entries = self.sbox_rows.extract(rotated[0].as_view());
-        self.packing
-            .pack(&self.windows, &[&entries[..16], &entries[16..]])
+        let lows = nibbles.iter().step_by(2);
+        let pairs: Vec<_> = lows.map(|low| (low.clone(), accumulator.clone())).collect();
+        let pack = |rotated: &Glwe| {
+            let entries = self.sbox_rows.extract(rotated.as_view());
+            self.packing
+                .pack(&self.windows, &[&entries[..16], &entries[16..]])
+        };
+        Ok(key
+            .rotate(&pairs, monitor)?
+            .par_iter()
+            .flat_map_iter(pack)
+            .collect())
     }
 
-    /// The high nibble picks an entry of each column, which is split into four bits at 1/2.
-    fn decompose(&self, columns: Vec<Glwe>, high: &Switched, monitor: &dyn Monitor) -> Byte {
-        let pairs: Vec<_> = columns
-            .into_iter()
-            .map(|glwe| (high.clone(), glwe))
-            .collect();
-        let picked = |column: &Glwe| {
-            let accumulator = self.pbs.constant(self.nibble_bits.accumulator_constant());
-            (
-                self.enter(&sample(column), Entry::Decomposer, monitor),
-                accumulator,
-            )
-        };
-        let pairs: Vec<_> = self.pbs.rotate(&pairs).par_iter().map(picked).collect();
+    /// Each high nibble picks an entry of its byte's two columns.
+    fn pick(
+        &self,
+        columns: Vec<Glwe>,
+        nibbles: &[Switched],
+        monitor: &dyn Monitor,
+    ) -> Result<Vec<Lwe>> {
+        let highs = (0..nibbles.len()).map(|i| nibbles[i | 1].clone());
+        let pairs: Vec<_> = highs.zip(columns).collect();
+        Ok(self
+            .pbs
+            .rotate(&pairs, monitor)?
+            .iter()
+            .map(sample)
+            .collect())
+    }
+
+    /// Each nibble is split into four bits at 1/2.
+    fn decompose(&self, nibbles: &[Lwe], monitor: &dyn Monitor) -> Result<Vec<Byte>> {
+        let accumulator = self.pbs.constant(self.nibble_bits.accumulator_constant());
+        let switched = self.enter(nibbles, Entry::Decomposer, monitor).into_iter();
+        let pairs: Vec<_> = switched.map(|lwe| (lwe, accumulator.clone())).collect();
         let bits = |rotated: &Glwe| self.nibble_bits.extract(rotated.as_view());
-        Byte(self.pbs.rotate(&pairs).iter().flat_map(bits).collect())
+        let byte = |halves: &[Glwe]| Byte(halves.iter().flat_map(bits).collect());
+        Ok(self
+            .pbs
+            .rotate(&pairs, monitor)?
+            .par_chunks(2)
+            .map(byte)
+            .collect())
     }
 
     /// Keyswitch and modulus switch.
-    fn enter(&self, input: &Lwe, entry: Entry, monitor: &dyn Monitor) -> Switched {
+    fn enter(&self, inputs: &[Lwe], entry: Entry, monitor: &dyn Monitor) -> Vec<Switched> {
         let (before, name) = match entry {
             Entry::Bit => ("mixed", "recomposer"),
             Entry::Tree => ("nibble", "tree"),
@@ -148,40 +173,43 @@ impl Hippogryph {
             Entry::Bit => (&self.bit_ks, BIT, &self.bit_pbs, 2, QUARTER),
             _ => (&self.ks, NIBBLE, &self.pbs, P, 0),
         };
-        monitor.probe(Probe {
-            name: before,
-            secret: DATA,
-            words: input.as_ref(),
-            modulus,
-            offset: 0,
-        });
         let centered = self.design.centered_switch;
-        let switched = pbs.switch_modulus(ks.switch(input), shift, centered);
         // The centered switch sits half a step low by design.
         let half_step = if centered {
             HALF >> pbs.log2_modulus()
         } else {
             0
         };
-        let (words, offset) = (&switched, shift.wrapping_sub(half_step));
-        monitor.probe(Probe {
-            name,
-            secret,
-            words,
-            modulus,
-            offset,
-        });
-        switched
+        let switch = |(input, short): (&Lwe, Vec<u64>)| {
+            monitor.probe(Probe {
+                name: before,
+                secret: DATA,
+                words: input.as_ref(),
+                modulus,
+                offset: 0,
+            });
+            let switched = pbs.switch_modulus(short, shift, centered);
+            monitor.probe(Probe {
+                name,
+                secret,
+                words: &switched,
+                modulus,
+                offset: shift.wrapping_sub(half_step),
+            });
+            switched
+        };
+        inputs
+            .iter()
+            .zip(ks.switch_each(inputs))
+            .map(switch)
+            .collect()
     }
 }
 
 impl Method for Hippogryph {
-    fn substitute(&self, byte: &Byte, monitor: &dyn Monitor) -> Byte {
-        let nibbles = self.recompose(byte, monitor);
-        let (columns, high) = rayon::join(
-            || self.columns(self.enter(&nibbles[0], Entry::Tree, monitor)),
-            || self.enter(&nibbles[1], Entry::Tree, monitor),
-        );
-        self.decompose(columns, &high, monitor)
+    fn substitute(&self, bits: &[Lwe], monitor: &dyn Monitor) -> Result<Vec<Byte>> {
+        let nibbles = self.enter(&self.recompose(bits, monitor)?, Entry::Tree, monitor);
+        let columns = self.columns(&nibbles, monitor)?;
+        self.decompose(&self.pick(columns, &nibbles, monitor)?, monitor)
     }
 }

@@ -58,7 +58,7 @@ impl AesParameters {
         )
     }
 
-    /// Seconds a block, of a stock bootstrap and of key generation, and the server key's bytes.
+    /// Seconds a block, of a stock bootstrap, of key generation and of the set-up, and the server key's bytes.
     fn bench(
         &self,
         py: Python<'_>,
@@ -66,18 +66,19 @@ impl AesParameters {
         blocks: u32,
         threads: usize,
         progress: Progress<'_>,
-    ) -> PyResult<(f64, f64, f64, usize)> {
+    ) -> PyResult<(f64, f64, f64, f64, usize)> {
         let (parameters, mode) = (self.0.clone(), if ctr { Mode::Ctr } else { Mode::Block });
         let timing = run(py, threads, progress, move |job| {
             orpheus_aes::bench(parameters, mode, blocks, job)
         })?;
-        let [block, stock, keys] = [
+        let [block, stock, keys, set_up] = [
             timing.per_block,
             timing.stock_bootstrap,
             timing.key_generation,
+            timing.set_up,
         ]
         .map(|time| time.as_secs_f64());
-        Ok((block, stock, keys, timing.server_key_bytes))
+        Ok((block, stock, keys, set_up, timing.server_key_bytes))
     }
 
     fn probe_noise(

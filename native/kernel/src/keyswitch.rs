@@ -40,12 +40,16 @@ impl KeyswitchKey {
     /// If the key's modulus is not a power of two.
     pub fn from_wide(key: &LweKeyswitchKeyOwned<u64>) -> Self {
         let target = key.output_key_lwe_dimension().0;
-        Self(if rounding_is_harmless(gadget_of(key), target) {
-            let narrowed = |word| u32::from_high_bits(rounded(word, 32));
-            Width::Narrow(Tiles::new(key, narrowed))
-        } else {
-            Width::Wide(Tiles::new(key, |word| word))
-        })
+        if !rounding_is_harmless(gadget_of(key), target) {
+            return Self::exactly_from_wide(key);
+        }
+        let narrowed = |word| u32::from_high_bits(rounded(word, 32));
+        Self(Width::Narrow(Tiles::new(key, narrowed)))
+    }
+
+    /// [`Self::from_wide`], never rounded.
+    pub fn exactly_from_wide(key: &LweKeyswitchKeyOwned<u64>) -> Self {
+        Self(Width::Wide(Tiles::new(key, |word| word)))
     }
 
     /// The words of an input, and of an output.

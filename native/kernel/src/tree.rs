@@ -55,7 +55,7 @@ impl Tree {
         let mut levels = Vec::new();
         while nodes.len() < half / lanes.pow(2) {
             let halvings_left = (half / lanes.pow(2) / nodes.len()).ilog2();
-            let radix = if halvings_left % 2 == 1 { 2 } else { 4 };
+            let radix = if halvings_left == 1 { 2 } else { 4 };
             let roots = nodes.iter().map(|&node| roots(node, radix)).collect();
             levels.push(Level { radix, roots });
             nodes = children(&nodes, radix);

@@ -346,7 +346,7 @@ def bench(
             progress=advance,
         )
     levels = KeyLevels.of_engine(engine_file(parameters, unchecked=True))
-    figures = {"stock_bootstraps": result.stock_bootstraps, "warnings": _warned_of(levels)}
+    figures = {"stock_bootstraps": result.stock_bootstraps, "set_up_stock_bootstraps": result.set_up_stock_bootstraps, "warnings": _warned_of(levels)}
     if format is Format.json:
         show_json({**asdict(result), **levels.to_json(), **figures})
         return
@@ -355,6 +355,8 @@ def bench(
         f"(mode {mode}, blocks {blocks}, threads {threads}; checked against AES)",
         f"                 {result.stock_bootstraps:,.0f} stock bootstraps "
         f"of {result.stock_pbs_ms:.1f} ms on one thread",
+        f"Once an AES key  {result.set_up_seconds:.2f} s, "
+        f"{result.set_up_stock_bootstraps:,.0f} stock bootstraps",
         f"Key generation   {result.key_generation_seconds:.1f} s, "
         f"for a server key of {result.server_key_bytes / 1e6:,.0f} MB",
         f"Peak memory      {result.peak_memory_bytes / 1e6:,.0f} MB",

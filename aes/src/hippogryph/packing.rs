@@ -1,84 +1,19 @@
-//! The two steps that a parameter file chooses a way for: the keyswitch and the packing.
+//! The two ways to pack a column of the S-box into an accumulator.
 
 use orpheus_kernel::key::{Key, Purpose};
 use orpheus_kernel::packing::PackingKey;
 use orpheus_kernel::ring::Ring;
 use orpheus_kernel::windows::Windows;
-use orpheus_stock::keyswitch::KeyswitchKey;
 use tfhe::core_crypto::prelude::*;
 
 use crate::byte::Lwe;
 use crate::container::{Reader, Writer};
 use crate::error::Result;
-use crate::keys::{
-    Secret, read_keyswitch_key, read_packing_key, write_keyswitch_key, write_packing_key,
-};
+use crate::keys::{Secret, read_packing_key, write_packing_key};
 use crate::method::Monitor;
 use crate::parameter_file::{File, StatedKey};
 use crate::ring_key::RingKey;
 use crate::rotation::Glwe;
-
-#[derive(Clone, Copy)]
-pub enum KeyswitchDesign {
-    /// With the dimensions of its two secrets.
-    Lwe(StatedKey, (usize, usize)),
-    Ring(RingKey),
-}
-
-pub enum Keyswitch {
-    Lwe(KeyswitchKey),
-    Ring(Key),
-}
-
-impl KeyswitchDesign {
-    /// `short` names the dimension and the degree of the secret that it switches to.
-    pub fn new(file: &File, name: &str, source: Ring, short: (&str, &str)) -> Result<Self> {
-        let source = source.dimension();
-        if file.chooses("keyswitch", ["lwe", "ring"])? {
-            return RingKey::keyswitch(file, name, source, short).map(Self::Ring);
-        }
-        let target = file.integer(short.0, 1..=4096)?;
-        Ok(Self::Lwe(file.key(name, &[32, 64])?, (source, target)))
-    }
-
-    pub fn bytes(self) -> usize {
-        match self {
-            Self::Lwe(stated, (source, target)) => 8 * source * stated.gadget.level.0 * target,
-            Self::Ring(key) => key.bytes(),
-        }
-    }
-
-    pub fn write(
-        self,
-        secrets: (&Secret, &Secret),
-        seeder: &mut dyn Seeder,
-        writer: &mut Writer<'_>,
-        monitor: &dyn Monitor,
-    ) -> Result<()> {
-        match self {
-            Self::Lwe(stated, _) => write_keyswitch_key(stated, secrets, seeder, writer),
-            Self::Ring(key) => key.write(secrets, seeder, writer, monitor),
-        }
-    }
-
-    pub fn read(self, reader: &mut Reader<'_>) -> Result<Keyswitch> {
-        match self {
-            Self::Lwe(stated, sizes) => {
-                read_keyswitch_key(stated, sizes, reader).map(Keyswitch::Lwe)
-            }
-            Self::Ring(key) => key.read(reader).map(Keyswitch::Ring),
-        }
-    }
-}
-
-impl Keyswitch {
-    pub fn switch(&self, input: &Lwe) -> Vec<u64> {
-        match self {
-            Self::Lwe(key) => key.switch(input.as_ref()),
-            Self::Ring(key) => key.keyswitch(input.as_ref()),
-        }
-    }
-}
 
 #[derive(Clone, Copy)]
 pub enum PackingDesign {
