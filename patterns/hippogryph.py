@@ -75,17 +75,19 @@ def hippogryph(c: Circuit, p: int) -> None:
         nibble_lwe = c.lwe_secret("lwe", values=DIMENSIONS)
         bit_lwe = c.lwe_secret("bit_lwe", "bit_n", values=BIT_DIMENSIONS)
 
-    def keyswitch_to(short: Secret, name: str) -> Callable[..., Wire]:
+    def keyswitch_to(short: Secret, name: str, together: int) -> Callable[..., Wire]:
         if in_rings:
             return partial(ring_keyswitch, key=ring_keyswitch_key(c, name, ring, short))
-        return partial(keyswitch, key=keyswitch_key(c, name, ring, short, log2_q=log2_q))
+        key = keyswitch_key(c, name, ring, short, log2_q=log2_q, together=together)
+        return partial(keyswitch, key=key)
 
-    bit_ks = keyswitch_to(bit_lwe, "bit_ks")
-    bit_pbs = bootstrap_key(c, "bit_pbs", bit_lwe, bit_ring)
-    ks = keyswitch_to(nibble_lwe, "ks")
-    pbs = bootstrap_key(c, "pbs", nibble_lwe, ring)
+    # The 16 bytes of a round take each step together.
+    bit_ks = keyswitch_to(bit_lwe, "bit_ks", 64)
+    bit_pbs = bootstrap_key(c, "bit_pbs", bit_lwe, bit_ring, together=128)
+    ks = keyswitch_to(nibble_lwe, "ks", 32)
+    pbs = bootstrap_key(c, "pbs", nibble_lwe, ring, together=32)
     # The S-box's factors multiply this rotation's noise by hundreds, so it has a key of its own.
-    tree_pbs = bootstrap_key(c, "tree_pbs", nibble_lwe, ring)
+    tree_pbs = bootstrap_key(c, "tree_pbs", nibble_lwe, ring, together=16)
     pack: Callable[..., tuple[Wire, ...]]
     if c.choice("packing", ("keyswitch", "automorphisms"), implied=True) == "keyswitch":
         pack = partial(packing, key=packing_key(c, "packing", ring, ring))

@@ -39,7 +39,7 @@ def engine_file(parameters: PathLike, unchecked: bool) -> str:
     path = parameter_path(parameters)
     file, patterns = ParameterFile.read(path), _native.AesParameters.PATTERNS
     advice = (
-        f"emit a set with `orpheus parameter_generation tfhe-rs reference {patterns[0]} 2^-128 17`"
+        f"emit a set with `orpheus parameter_generation orpheus reference {patterns[0]} 2^-128 17`"
     )
     if file.pattern not in patterns and not unchecked:
         raise InputError(

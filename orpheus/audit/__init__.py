@@ -18,7 +18,7 @@ from orpheus.circuit import Pattern
 from orpheus.circuit.bounds import unbounded_nodes, unbounded_warnings
 from orpheus.cost import CostModel, load_cost_model
 from orpheus.errors import InputError, OrpheusError
-from orpheus.libraries import load_library
+from orpheus.libraries import BUILT_IN, load_library, made_for
 from orpheus.parameters import parse_perr
 from orpheus.progress import Progress
 from orpheus.security import SecurityLevel
@@ -66,15 +66,13 @@ def audit(
     vouched = (ignore,) if isinstance(ignore, str) else tuple(ignore)
     hints = Hints(p, norm, SigmaUnit(sigma) if sigma else None, modulus_switch, pattern, vouched)
     stated, left = read_file(source, hints)
-    names = {each.parameters.pattern.name for each in stated}
-    models = {name: load_cost_model("tfhe-rs", machine, name) for name in names}
-    version = load_library("tfhe-rs").version
-    priced = {name: (model, model.doubts(version)) for name, model in models.items()}
+    kinds = {_kind(each) for each in stated}
+    priced = {kind: _cost_model(*kind, machine) for kind in kinds}
     claims = None if perr is None else parse_perr(perr), _level(security)
     sets, found = [], Findings(left=left)
     for each in stated:
         with found.reading(each.name):
-            sets.append(_judged(_with_claims(each, *claims), *priced[each.parameters.pattern.name]))
+            sets.append(_judged(_with_claims(each, *claims), *priced[_kind(each)]))
     if not sets:
         raise InputError(left[-1].reason)
     if measure:
@@ -119,6 +117,20 @@ def _with_claims(stated: StatedSet, log2_perr: float | None, security: Level | N
         raise InputError(f"{stated.place}: log2 of a failure probability must be negative")
     assumptions += seed_warnings(claim)
     return replace(stated, claimed_security=claim, assumptions=tuple(assumptions))
+
+
+def _kind(stated: StatedSet) -> tuple[str, str]:
+    return made_for(stated.parameters), stated.parameters.pattern.name
+
+
+def _cost_model(library: str, pattern: str, machine: str) -> tuple[CostModel, list[str]]:
+    """The machine's model, and its doubts. The verdict needs none, so tfhe-rs's may stand in."""
+    try:
+        model = load_cost_model(library, machine, pattern)
+    except InputError:
+        model = load_cost_model(BUILT_IN, machine, pattern)
+    stand_in = [] if model.library == library else [f"the time is {BUILT_IN}'s, not {library}'s"]
+    return model, [*stand_in, *model.doubts(load_library(model.library).version)]
 
 
 def _judged(stated: StatedSet, model: CostModel, doubts: list[str]) -> SetAudit:
@@ -172,6 +184,7 @@ def _measured(
         run = retest(
             stated.parameters,
             stated.claimed_log2_perr,
+            library=made_for(stated.parameters),
             per=stated.per,
             plain=stated.plain,
             n_tests=n_tests,
@@ -188,7 +201,9 @@ def _mended(result: SetAudit, machine: str, is_searched: bool) -> SetAudit:
     reason = f"only the first {MOST_MENDS} failing sets of a file get one"
     if is_searched:
         try:
-            return replace(result, mend=fastest_mend(result.stated, result.assessment, machine))
+            library = made_for(result.stated.parameters)
+            mend = fastest_mend(result.stated, result.assessment, machine, library)
+            return replace(result, mend=mend)
         except OrpheusError as error:
             reason = str(error)
     return replace(result, notes=[*result.notes, f"no other set is offered: {reason}"])

@@ -13,7 +13,7 @@ from orpheus.security.levels import DEFAULT_BITS, LOWEST_BITS
 _LOOSEST, _TIGHTEST = -40, -128
 
 
-def fastest_mend(stated: StatedSet, assessment: Assessment, machine: str) -> Generation:
+def fastest_mend(stated: StatedSet, assessment: Assessment, machine: str, library: str = "tfhe-rs") -> Generation:
     """The same pattern, arguments and kind of noise; everything else is searched."""
     parameters, log2_perr = stated.parameters, stated.claimed_log2_perr
     if log2_perr is None:
@@ -22,7 +22,7 @@ def fastest_mend(stated: StatedSet, assessment: Assessment, machine: str) -> Gen
     security = stated.claimed_security or DEFAULT_BITS
     kinds = {noise.name for noise in parameters.noise.values()}
     return parameter_generation(
-        "tfhe-rs",
+        library,
         machine,
         parameters.pattern,
         log2_perr,
@@ -40,7 +40,8 @@ def command_of(mend: Generation) -> str:
     """The command line that finds this set, for a parameter file or a Rust constant."""
     problem, arguments = mend.problem, dict(mend.problem.arguments)
     words = [
-        f"orpheus parameter_generation tfhe-rs {mend.model.machine} {problem.pattern.name}",
+        f"orpheus parameter_generation {mend.model.library} {mend.model.machine}",
+        problem.pattern.name,
         f"2^{problem.log2_perr:g} {arguments.pop('p')} --security {problem.security.bits}",
     ]
     for name, value in arguments.items():

@@ -25,9 +25,11 @@ class Circuit(Graph):
     pattern are found out.
     """
 
-    def __init__(self, values: Mapping[str, Any], key_variance: KeyVariance) -> None:
+    def __init__(self, values: Mapping[str, Any], key_variance: KeyVariance, on_kernel: bool = False) -> None:
         super().__init__(values)
         self._key_variance = key_variance
+        #: See `Pattern.on_kernel`.
+        self.on_kernel = on_kernel
         self.ranges: dict[str, Range] = {}
         #: The most bits that each gadget may keep.
         self.gadgets: dict[str, int] = {}

@@ -153,6 +153,8 @@ class Graph:
         self.choices: dict[str, tuple[Any, ...]] = {}
         #: The choices that a set may leave out.
         self.implied: set[str] = set()
+        #: The options of each choice that a search takes only if the user names that choice.
+        self.on_request: dict[str, Sequence[int | str]] = {}
         #: Conditions on the values, each under its statement.
         self.requirements: dict[str, Any] = {}
         self.nodes: dict[str, Node] = {}
@@ -161,13 +163,16 @@ class Graph:
         self.loops: dict[Wire, Words] = {}
         self._loop_ends: dict[Wire, Wire] = {}
 
-    def choice(self, name: str, options: Sequence[Option], *, implied: bool = False) -> Option:
+    def choice(self, name: str, options: Sequence[Option], *, implied: bool = False, on_request: Sequence[Option] = ()) -> Option:
         """A searched choice. Unlike an integer it is never an array, so it may steer an `if`.
 
         Declaring a choice early, with fewer options, narrows it for the operators that follow.
         With `implied`, a set that does not state the choice means the first option. So a pattern
-        can gain a choice, and its stored sets and datasets keep their meaning.
+        can gain a choice, and its stored sets and datasets keep their meaning. Options `on_request`
+        are valid, but searched only if the user names the choice.
         """
+        if on_request:
+            self.on_request[name] = on_request
         if implied:
             self.implied.add(name)
         if name in self.choices and set(self.choices[name]) <= set(options):

@@ -1,7 +1,7 @@
 """One set of numbers for one pattern."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from orpheus.circuit.declaration import Circuit
 from orpheus.circuit.pattern import Argument, Pattern
@@ -53,6 +53,11 @@ class ParameterSet:
                 f"2^{self.noise[key].log2_q}"
             )
         return self.noise[key].variance
+
+    def on(self, library: str) -> "ParameterSet":
+        """The same numbers, as the library of this name runs them."""
+        pattern = self.pattern.on(library)
+        return self if pattern is self.pattern else replace(self, pattern=pattern)
 
     @property
     def key_bytes(self) -> int:

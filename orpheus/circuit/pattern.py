@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias, get_type_hints
@@ -14,6 +14,8 @@ from orpheus.circuit.declaration import Circuit, KeyVariance
 from orpheus.errors import InputError
 
 Argument: TypeAlias = bool | int | float | str | None
+#: The name of the library that is our kernel.
+KERNEL = "orpheus"
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,13 @@ class Pattern:
     declare: Callable[..., None]
     #: The outside program that runs it, if its file names one.
     program: Path | None = None
+    #: Whether its keyswitches and rotations are the kernel's, with the kernel's noise and work.
+    on_kernel: bool = False
+
+    def on(self, library: str) -> "Pattern":
+        """As the library of this name runs it."""
+        on_kernel = library == KERNEL
+        return self if on_kernel == self.on_kernel else replace(self, on_kernel=on_kernel)
 
     @property
     def description(self) -> str:
@@ -56,7 +65,7 @@ class Pattern:
         self, arguments: Mapping[str, Argument], values: Mapping[str, Any], variance: KeyVariance
     ) -> Circuit:
         """The graph for these bound arguments and these values."""
-        circuit = Circuit(values, variance)
+        circuit = Circuit(values, variance, self.on_kernel)
         self.declare(circuit, **arguments)
         return circuit
 

@@ -155,6 +155,7 @@ class CostModel(Document):
 
     def predicted_ms(self, parameters: ParameterSet, goal: Goal = "latency") -> float:
         """The time of one run of the pattern."""
+        parameters = parameters.on(self.library)
         pricing = self.pricing(goal).completed([parameters.circuit])
         if missing := unpriced(parameters.circuit, pricing):
             raise InputError(
@@ -172,7 +173,8 @@ class CostModel(Document):
             doubts.append(
                 f"times are for machine {self.machine} [{self.fingerprint}], not for this one"
             )
-        if self.library_version != library_version:
+        # A version that does not name the kernel asks about the library's own release alone.
+        if library_version not in (self.library_version, self.library_version.partition("+")[0]):
             doubts.append(
                 f"the model was measured on {self.library} {self.library_version}, and this is "
                 f"{library_version}: measure again for exact times"
@@ -181,7 +183,7 @@ class CostModel(Document):
 
     def guesses(self, parameters: ParameterSet, goal: Goal) -> list[str]:
         """The work of this set that was never timed, if its guess shows in the prediction."""
-        measured = self.pricing(goal)
+        parameters, measured = parameters.on(self.library), self.pricing(goal)
         known, guessed = measured.known_and_guessed_ms(parameters.circuit)
         if guessed < 1e-4 * known:
             return []

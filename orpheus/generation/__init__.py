@@ -13,7 +13,7 @@ from orpheus.cost import load_cost_model
 from orpheus.cost.model import Goal, calibration_commands, total_ms
 from orpheus.errors import InputError, NegativeAnswer
 from orpheus.generation.result import RACED, Candidate, Generation
-from orpheus.libraries import BUILT_IN, Library, limits_of, load_library
+from orpheus.libraries import OWN_LIBRARIES, Library, limits_of, load_library, version_of
 from orpheus.parameters import parse_perr
 from orpheus.parameters.targets import Per, check_per
 from orpheus.search import Problem, Space
@@ -57,6 +57,7 @@ def parameter_generation(
     check_per(per)
     declared = load_pattern(pattern)
     runner = load_library(library, declared)
+    declared = declared.on(runner.name)
     log2_perr, bound = parse_perr(perr), declared.bind({**(arguments or {}), "p": p})
     level = SecurityLevel.parse(security, noise)
     threads = f" --threads {bound['threads']}" if bound.get("threads", 1) != 1 else ""
@@ -77,12 +78,14 @@ def parameter_generation(
     if not found:
         raise NegativeAnswer(explain_infeasible(problem))
     _refuse_an_unchecked_gadget(found[0], problem.space)
-    warnings = seed_warnings(level.bits) if runner.name == BUILT_IN else []
+    warnings = seed_warnings(level.bits) if runner.name in OWN_LIBRARIES else []
     if search.unpriced:
         left_out = "; ".join(search.left_out)
         warnings.append(f"not searched, as the model never timed it: {left_out}. Run:\n{commands}")
     warnings += model.guesses(found[0], goal)
-    warnings += model.doubts(runner.version)
+    # A pattern that was never measured borrows the model, and so the version, of another.
+    is_own = model.pattern == declared.name
+    warnings += model.doubts(version_of(runner, declared, bound) if is_own else runner.version)
 
     def priced(sets: list[ParameterSet]) -> list[Candidate]:
         return [Candidate(each, total_ms(each.circuit, pricing)) for each in sets]

@@ -3,7 +3,8 @@
 import os
 from pathlib import Path
 
-from orpheus.circuit import Pattern
+from orpheus.circuit import ParameterSet, Pattern
+from orpheus.circuit.pattern import KERNEL
 from orpheus.cost import CostModel
 from orpheus.errors import InputError
 from orpheus.libraries.interface import (
@@ -14,6 +15,7 @@ from orpheus.libraries.interface import (
     Racing,
     RetestPlan,
     limits_of,
+    version_of,
 )
 from orpheus.storage.places import folder_name
 
@@ -26,12 +28,20 @@ __all__ = [
     "RetestPlan",
     "limits_of",
     "load_library",
+    "made_for",
+    "version_of",
 ]
 BUILT_IN = "tfhe-rs"
+OWN_LIBRARIES = (BUILT_IN, KERNEL)
+
+
+def made_for(parameters: ParameterSet) -> str:
+    """Which of the built-in libraries a set is traced for."""
+    return KERNEL if parameters.pattern.on_kernel else BUILT_IN
 
 
 def load_library(library: str | Library, pattern: Pattern | None = None) -> Library:
-    """`tfhe-rs`, the path of an outside program, or the name that one is filed under.
+    """`tfhe-rs`, `orpheus`, the path of an outside program, or the name that one is filed under.
 
     A name runs the pattern's own program if it has one. It is enough for training and searching.
     """
@@ -41,14 +51,18 @@ def load_library(library: str | Library, pattern: Pattern | None = None) -> Libr
         from orpheus.libraries.tfhe_rs import TfheRs
 
         return TfheRs()
+    if library == KERNEL:
+        from orpheus.libraries.kernel import Kernel
+
+        return Kernel()
     from orpheus.libraries.outside import OutsideProgram
 
     if os.sep in library:
         program = Path(library)
         if not program.is_file():
             raise InputError(f"there is no program {library}: build it first")
-        if (name := folder_name("library", program.stem)) == BUILT_IN:
-            raise InputError(f"{library} would be filed with the built-in {BUILT_IN}: rename it")
+        if (name := folder_name("library", program.stem)) in OWN_LIBRARIES:
+            raise InputError(f"{library} would be filed with the built-in {name}: rename it")
         return OutsideProgram(name, program.absolute())
     name, own = folder_name("library", library), pattern.program if pattern else None
     if own is not None and own.is_file():
@@ -60,5 +74,6 @@ def load_library(library: str | Library, pattern: Pattern | None = None) -> Libr
     if own is not None:
         raise InputError(f"the pattern's program {own} does not exist: build it first")
     raise InputError(
-        f"unknown library {library!r}: use {BUILT_IN}, or a program's path, such as ./{library}"
+        f"unknown library {library!r}: use {BUILT_IN}, {KERNEL}, "
+        f"or a program's path, such as ./{library}"
     )

@@ -8,10 +8,13 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from orpheus.circuit import Limits, ParameterSet
+from orpheus.circuit import Limits, ParameterSet, Pattern
+from orpheus.circuit.pattern import Argument
 from orpheus.cost.model import Goal
 from orpheus.parameters.quantities import Reals
 from orpheus.progress import Progress
+from orpheus.search import Space
+from orpheus.search.space import variants
 from orpheus.storage.places import folder_name
 
 _BASE_MEMORY = 300 << 20
@@ -131,6 +134,14 @@ class Racing(Protocol):
 def limits_of(library: Library) -> Limits:
     """A library declares what it cannot do as its `limits`. Without them it can do anything."""
     return getattr(library, "limits", Limits())
+
+
+def version_of(library: Library, pattern: Pattern, arguments: Mapping[str, Argument]) -> str:
+    """What this pattern's times depend on. A library's `version_for` may add to its version."""
+    if not hasattr(library, "version_for"):
+        return library.version
+    every = variants(pattern, arguments, Space(), unasked=True)
+    return str(library.version_for(variant.outline for variant in every))
 
 
 def limits_path(library: str) -> Path:

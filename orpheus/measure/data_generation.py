@@ -12,7 +12,7 @@ from pathlib import Path
 from orpheus.circuit import Limits, ParameterSet, Pattern, load_pattern
 from orpheus.circuit.pattern import Argument
 from orpheus.errors import InputError, MeasurementError, NegativeAnswer
-from orpheus.libraries import BUILT_IN, Library, Measurement, limits_of, load_library
+from orpheus.libraries import OWN_LIBRARIES, Library, Measurement, limits_of, load_library, version_of
 from orpheus.libraries.interface import limits_path
 from orpheus.machines.fingerprint import Fingerprint
 from orpheus.machines.fleet import open_fleet
@@ -75,11 +75,12 @@ def data_generation(
         )
     declared = load_pattern(pattern)
     runner = load_library(library, declared)
+    declared = declared.on(runner.name)
     bound = declared.bind({**(arguments or {}), "p": modulus})
-    limits = limits_of(runner)
+    limits, version = limits_of(runner), version_of(runner, declared, bound)
     sampler = Sampler(declared, bound, replace(space or Space(), limits=limits), seed=modulus)
     folder_name("machine", machine)
-    if runner.name != BUILT_IN and (limits != Limits() or limits_path(runner.name).is_file()):
+    if runner.name not in OWN_LIBRARIES and (limits != Limits() or limits_path(runner.name).is_file()):
         limits.write(limits_path(runner.name))
     with ExitStack() as stack:
         fleet = stack.enter_context(open_fleet(scheduler))
@@ -93,7 +94,7 @@ def data_generation(
             name = _name_for(kind, machine, runner.name, is_mixed=len(kinds) > 1)
             path = dataset_path(runner.name, name, declared.name)
             log = logs[kind] = stack.enter_context(open_rows(path, DATASET_VERSION))
-            _refuse_to_mix(path.parent, name, kind, runner.version)
+            _refuse_to_mix(path, name, kind, version)
             results[kind] = DataGeneration(name, path, kind, len(log.rows))
             done = {row.get("sample") for row in log.rows if read_arguments(row, declared) == bound}
             missing[kind] = [index for index in range(wanted) if str(index) not in done]
@@ -101,7 +102,7 @@ def data_generation(
         def tasks(kind: Fingerprint) -> Iterator[tuple[_Label, Callable[[], Measurement]]]:
             for index in takewhile(lambda _: time.monotonic() < deadline, missing[kind]):
                 parameters = sampler.sample(index)
-                work = partial(_measure, runner, runner.version, parameters, n_tests, index)
+                work = partial(_measure, runner, version, parameters, n_tests, index)
                 yield (kind, index, parameters), work
 
         finished, total = 0, sum(map(len, missing.values()))
@@ -113,7 +114,7 @@ def data_generation(
                 warn(f"skipped {parameters}: {outcome}")
                 results[kind].skipped += 1
             else:
-                logs[kind].append(to_row(index, Sample(parameters, outcome), runner, kind))
+                logs[kind].append(to_row(index, Sample(parameters, outcome), runner, kind, version))
                 results[kind].measured += 1
                 results[kind].rows += 1
             progress(finished := finished + 1, total)
@@ -128,8 +129,8 @@ def data_generation(
 def _measure(
     library: Library, version: str, parameters: ParameterSet, runs: int, seed: int
 ) -> Measurement:
-    if library.version != version:
-        raise InputError(f"a worker has {library.name} {library.version}: install {version} on all")
+    if (own := version_of(library, parameters.pattern, parameters.arguments)) != version:
+        raise InputError(f"a worker has {library.name} {own}: install {version} on all")
     return library.measure(parameters, runs, seed)
 
 
@@ -148,14 +149,16 @@ def _origins(folder: Path) -> Iterator[tuple[Path, Fingerprint, str]]:
             yield path, *provenance(row)
 
 
-def _refuse_to_mix(folder: Path, machine: str, here: Fingerprint, version: str) -> None:
-    for path, there, their_version in _origins(folder):
+def _refuse_to_mix(dataset: Path, machine: str, here: Fingerprint, version: str) -> None:
+    for path, there, their_version in _origins(dataset.parent):
         if there != here:
             raise InputError(
                 f"{machine} is another machine: {path} was measured on [{there}], and this is "
                 f"[{here}]. Give this one a name of its own"
             )
-        if their_version != version:
+        # Only some patterns' versions name the kernel.
+        releases = {each.partition("+kernel.")[0] for each in (their_version, version)}
+        if len(releases) > 1 or (path == dataset and their_version != version):
             raise InputError(
                 f"{path} was measured with library version {their_version}, and this is "
                 f"{version}. Use a new machine name, or move the old dataset away"

@@ -39,7 +39,7 @@ def dataset_path(library: str, machine: str, pattern: str) -> Path:
 
 
 def to_row(
-    index: int, sample: Sample, library: Library, fingerprint: Fingerprint
+    index: int, sample: Sample, library: Library, fingerprint: Fingerprint, version: str = ""
 ) -> dict[str, object]:
     parameters, measured = sample.parameters, sample.measurement
     probes = parameters.circuit.probes
@@ -61,7 +61,7 @@ def to_row(
         },
         "method": _as_text(measured.method),
         "library": library.name,
-        "library_version": _as_text(f"v{library.version}"),
+        "library_version": _as_text(f"v{version or library.version}"),
         **{f"machine.{fact}": value for fact, value in fingerprint},
     }
 

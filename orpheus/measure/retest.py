@@ -91,6 +91,7 @@ def retest(
         raise InputError(f"n_tests goes from 1 to {MOST_RUNS:,}, not {n_tests}")
     check_per(per)
     runner = load_library(library, parameters.pattern)
+    parameters = parameters.on(runner.name)
     samplers = [noise.name for noise in parameters.noise.values()]
     if objection := limits_of(runner).objection(parameters.circuit, samplers):
         raise InputError(f"{runner.name} cannot run this set: {objection}")

@@ -26,7 +26,7 @@ class Sampler:
         self, pattern: Pattern, arguments: Mapping[str, Argument], space: Space, seed: int
     ) -> None:
         self.pattern, self.arguments, self.seed = pattern, arguments, seed
-        self.variants = variants(pattern, arguments, space)
+        self.variants = variants(pattern, arguments, space, unasked=True)
         has_gaussian = space.limits.has_sampler("gaussian")
         self.security = SecurityLevel(distribution="gaussian" if has_gaussian else "tuniform")
 

@@ -23,7 +23,8 @@ from orpheus.cost.model import (
     unpriced,
 )
 from orpheus.errors import InputError
-from orpheus.libraries import Library, load_library
+from orpheus.libraries import OWN_LIBRARIES, Library, load_library, version_of
+from orpheus.machines.fingerprint import Fingerprint
 from orpheus.measure.dataset import Dataset, Sample, dataset_path, read_dataset
 from orpheus.measure.steady_times import LEAST_SETS, Timed, at_one_pace, calmest_rows, timed_sets
 from orpheus.parameters.quantities import Reals
@@ -59,13 +60,13 @@ def training_cost_model(
 ) -> Training:
     """Fit one model to this pattern's dataset and the machine's others, and save it for each."""
     declared = load_pattern(pattern)
-    name = load_library(library, declared).name
+    runner = load_library(library, declared)
+    name = runner.name
     dataset = load_dataset(name, machine, declared, calibration_commands(library, machine, pattern))
-    origin = dataset.fingerprint, dataset.library_version
     datasets = {
         each: other
         for each, other in bundled_datasets(name, machine, {declared.name: dataset}).items()
-        if (other.fingerprint, other.library_version) == origin
+        if _origin(other, runner) == _origin(dataset, runner)
     }
     timed = {goal: at_one_pace(datasets, goal) for goal in GOALS}
     if declared.name not in timed["latency"]:
@@ -80,7 +81,7 @@ def training_cost_model(
     models = {
         each: CostModel(
             library=name,
-            library_version=dataset.library_version,
+            library_version=datasets[each].library_version,
             machine=machine,
             fingerprint=dataset.fingerprint,
             pattern=each,
@@ -121,7 +122,7 @@ def bundled_datasets(
         elif path.is_file():
             # A damaged dataset is reported when its own pattern is trained.
             with suppress(InputError):
-                found[name] = read_dataset(path, load_pattern(name))
+                found[name] = read_dataset(path, load_pattern(name).on(library))
     return {**found, **known}
 
 
@@ -132,7 +133,14 @@ def load_dataset(library: str, machine: str, pattern: Pattern, commands: str = "
             f"machine {machine} has no {pattern.name} dataset for {library}. On that machine, "
             "run:\n" + (commands or calibration_commands(library, machine, pattern.name))
         )
-    return read_dataset(path, pattern)
+    return read_dataset(path, pattern.on(library))
+
+
+def _origin(dataset: Dataset, library: Library) -> tuple[Fingerprint, str | None]:
+    """What datasets must share to be fitted together. All that are up to date count as one version."""
+    first = dataset.samples[0].parameters
+    is_current = library.name in OWN_LIBRARIES and dataset.library_version == version_of(library, first.pattern, first.arguments)
+    return dataset.fingerprint, None if is_current else dataset.library_version
 
 
 def _all(timed: Mapping[str, Sequence[Timed]]) -> list[Timed]:

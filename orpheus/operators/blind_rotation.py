@@ -10,6 +10,8 @@ import numpy as np
 from orpheus.circuit import Batch, Bench, Circuit, Form, Noise, Operator, Wire
 from orpheus.errors import InputError
 from orpheus.operators.glwe import noiseless_glwes
+from orpheus.operators.kernel_rotation import MOST_TOGETHER, KernelRotation, kernel_gadget
+from orpheus.operators.ring_product import Product
 from orpheus.operators.tables import Encoding, Table
 from orpheus.parameters import Gadget, Key, Number, Range, Secret, Terms, Words, Work
 
@@ -36,6 +38,9 @@ class BootstrapKey(Key):
     #: Secret bits a step. Above 1 this is a multi-bit key, whose rotation uses `threads` cores.
     grouping: int = 1
     threads: int = 1
+    on_kernel: bool = False
+    #: How many accumulators share one reading of the key, on the kernel.
+    together: int = 1
 
     @property
     def steps(self) -> Number:
@@ -77,10 +82,13 @@ class BootstrapKey(Key):
             # Zama's multi-bit fits are several times that, and its claims rest on them.
             most = np.maximum(most * errors, self._fitted_fft_error(self.grouping))
         step["fft_allowance"] = np.maximum(most - step["fft"], 0)
-        return {term: self.steps * variance for term, variance in step.items()}
+        stock = {term: self.steps * variance for term, variance in step.items()}
+        return self._kernel.noise(stock) if self.on_kernel else stock
 
     def rotation_work(self) -> list[Work]:
         """The subroutines of one rotation."""
+        if self.on_kernel:
+            return self._kernel.work()
         level, columns, degree = self.gadget.level, self.target.rank + 1, self.target.degree
         words, log2_degree = self.steps * columns * degree, np.log2(degree)
         accumulator, ggsw = 8 * columns * degree, 8 * self.ggsw_words
@@ -117,6 +125,11 @@ class BootstrapKey(Key):
             return self, 1.0
         source = self.source.stand_in(steps * self.grouping)
         return replace(self, source=source), float(self.steps) / steps
+
+    @property
+    def _kernel(self) -> KernelRotation:
+        step = Product(self.target, self.gadget, self.target.rank + 1)
+        return KernelRotation(step, self.steps, self.together)
 
     def _fitted_fft_error(self, grouping: int) -> Number:
         (base, level), k, degree = self.gadget, self.target.rank, self.target.degree
@@ -176,14 +189,24 @@ def bootstrap_key(
     log2_q: int = 64,
     grouping: int = 1,
     threads: int = 1,
+    together: int = 1,
 ) -> BootstrapKey:
-    """Declare a key that rotates from `source` into the ring of `target`."""
+    """Declare a key that rotates from `source` into the ring of `target`.
+
+    `together` ciphertexts are ready for it at one time.
+    """
+    if together < 1:
+        raise InputError(f"at least one rotation runs at a time, not {together}")
     if log2_q not in (32, 64) or grouping not in _FFT_FITS:
         raise InputError("a rotation works modulo 2^32 or 2^64, on groups of 1 to 4 bits")
     require_bits(source)
     c.require(target.degree >= 32, f"`{target.name}` is a ring secret of degree 32 or more")
-    gadget = c.gadget(name, BASE_LOGS, LEVELS, log2_q - 1)
-    fields = {"source": source, "gadget": gadget, "grouping": grouping, "threads": threads}
+    fields: dict[str, object] = {"source": source, "grouping": grouping, "threads": threads}
+    if c.on_kernel and grouping == 1:
+        fields |= {"on_kernel": True, "together": min(together, MOST_TOGETHER)}
+        fields["gadget"] = kernel_gadget(c, name, BASE_LOGS, LEVELS, log2_q)
+    else:
+        fields["gadget"] = c.gadget(name, BASE_LOGS, LEVELS, log2_q - 1)
     return c.key(BootstrapKey, name, target, log2_q, **fields)
 
 

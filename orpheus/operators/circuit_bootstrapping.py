@@ -1,5 +1,7 @@
 """The whole loop of circuit bootstrapping, for patterns to put their counts around."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import cast
 
 import numpy as np
@@ -7,6 +9,7 @@ import numpy as np
 from orpheus.circuit import Circuit, Form, Margin, Wire
 from orpheus.operators.cmux_lookup import cmux_lookup, selector_gain
 from orpheus.operators.dot_product import dot_product
+from orpheus.operators.keyswitch import MOST_TOGETHER, keyswitch, keyswitch_key
 from orpheus.operators.many_table_rotation import many_table_rotation, rotation_key
 from orpheus.operators.product_tails import ProductMargin
 from orpheus.operators.ring_keyswitch import ring_keyswitch, ring_keyswitch_key, small_ring_secret
@@ -16,6 +19,7 @@ from orpheus.operators.tables import Encoding
 from orpheus.operators.trace import automorphism_keys, trace
 from orpheus.parameters import Range
 
+DIMENSIONS = Range(400, 1400, usual=(512, 832), limits=(256, 4096))
 RANKS = Range(1, 5, limits=(1, 16))
 DEGREES = Range(512, 4096, powers_of_two=True, usual=(512, 2048), limits=(32, 16384))
 SELECTOR_BASE_LOGS, SELECTOR_LEVELS = Range(1, 14, usual=(1, 10)), Range(1, 8, usual=(1, 6))
@@ -25,16 +29,27 @@ PRODUCT_CEILINGS = (54, 56, 62)
 
 
 def table_loop(
-    c: Circuit, bits: int, outputs: int, norm: float, *, independent_lookups: float = 1.0
+    c: Circuit, bits: int, outputs: int, norm: float, *, independent_lookups: float = 1.0, lookups: int = 1
 ) -> tuple[Wire, Margin]:
     """Declare `bits` circuit bootstraps and one lookup, whose outputs are XORed and fed back.
 
     A sum has the 2-norm `norm`, and no one lookup gives more than 1/`independent_lookups` of its
-    variance. Returns that sum, and the margin within which it decrypts.
+    variance. `lookups` of them are ready at one time. Returns that sum, and the margin within
+    which it decrypts.
     """
     ceiling = c.choice("product_log2_sigma", PRODUCT_CEILINGS)
-    short, ring = small_ring_secret(c, "lwe"), c.ring_secret("glwe", ranks=RANKS, degrees=DEGREES)
-    ks, pbs = ring_keyswitch_key(c, "ks", ring, short), rotation_key(c, "pbs", short, ring)
+    # tfhe-rs's plain keyswitch would take as long as the rotation.
+    too_slow = () if c.on_kernel else ("lwe",)
+    in_ring = c.choice("keyswitch", ("ring", "lwe"), implied=True, on_request=too_slow) == "ring"
+    short = small_ring_secret(c, "lwe") if in_ring else c.lwe_secret("lwe", values=DIMENSIONS)
+    ring = c.ring_secret("glwe", ranks=RANKS, degrees=DEGREES)
+    switch: Callable[[Wire], Wire]
+    if in_ring:
+        switch = partial(ring_keyswitch, key=ring_keyswitch_key(c, "ks", ring, short))
+    else:
+        key = keyswitch_key(c, "ks", ring, short, log2_q=32, together=min(lookups * bits, MOST_TOGETHER))
+        switch = partial(keyswitch, key=key)
+    pbs = rotation_key(c, "pbs", short, ring)
     automorphisms = automorphism_keys(c, "trace", ring)
     switcher = scheme_switch_key(c, "scheme_switch", ring)
     selector = ring_gadget(c, "selector", SELECTOR_BASE_LOGS, SELECTOR_LEVELS)
@@ -47,7 +62,7 @@ def table_loop(
     x = start = c.loop(Form(ring), Encoding(2, padding=False).plaintexts)
     with c.repeat(bits):
         x = summed = c.probe("after_xor", dot_product(x, norm, name="xor"))
-        x = c.probe("after_keyswitch", ring_keyswitch(x, ks))
+        x = c.probe("after_keyswitch", switch(x))
         x = many_table_rotation(x, pbs, selector, together=min(bits, 8), margin=margin)
         x = c.probe("after_trace", trace(c.probe("after_rotation", x), automorphisms))
         x = scheme_switch(x, switcher)

@@ -13,6 +13,9 @@ BASE_LOGS = Range(1, 12, usual=(1, 6))
 LEVELS = Range(1, 16, usual=(2, 10))
 #: A lower degree lets n come closer to the least that works, and makes the key larger.
 SMALL_DEGREES = (32, 64, 128, 256)
+#: Security is estimated as if the ring gave no help. Refined TFHE assumes that of degree 256, and a
+#: search assumes no more unless it is asked to.
+UNSTUDIED_DEGREES = (32, 64, 128)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +52,7 @@ def small_ring_secret(
     """A short secret of dimension `n`, in polynomials whose degree is the choice `<name>_N`."""
     if name in c.secrets:
         raise InputError(f"the secret `{name}` is declared twice: rename one")
-    degree = c.choice(f"{name}_N", SMALL_DEGREES)
+    degree = c.choice(f"{name}_N", SMALL_DEGREES, on_request=UNSTUDIED_DEGREES)
     values = Range(256, 256 + 40 * degree, degree, usual=usual, limits=(256, 16384))
     c.secrets[name] = Secret(name, c.integer(n, values), degree)
     return c.secrets[name]

@@ -15,9 +15,11 @@ from orpheus.parameters import Gadget, Key, Number, Range, Secret, Terms, Words,
 #: The library's rounding by addition needs digits of at most this many bits.
 MOST_BASE_LOG = 32
 #: The mean square of a product's relative error, in units of 2^-106: for each halving of the
-#: three transforms, for the twists, and for each row of the Fourier sum. Fitted on real
-#: ciphertexts from N = 32 to 4096, under the one plan that these products use.
+#: three transforms, beside them, and for each row of the Fourier sum. Fitted from N = 32 to 16384
+#: on the kernel's portable path, which may have no fused multiply-add; see its `tests/products.rs`.
 _ERROR_A_HALVING, _ERROR_BESIDE, _ERROR_A_ROW = 1.3, 0.5, 0.15
+#: The first of them with AVX2 or AVX-512.
+_FUSED_ERROR_A_HALVING = 1.12
 
 
 @dataclass(frozen=True)
@@ -48,10 +50,12 @@ class Product:
 
     @property
     def fft_error(self) -> Number:
-        """The variance that floating point leaves in the phase."""
-        halvings = np.log2(self.ring.degree / 2)
-        relative = _ERROR_A_HALVING * halvings + _ERROR_BESIDE + _ERROR_A_ROW * self.rows
-        return self.gain / 12 * relative * 2.0**-106 * self.phase_gain
+        """The variance that floating point leaves in the phase, on the least exact of CPUs."""
+        return self._fft_error(_ERROR_A_HALVING)
+
+    @property
+    def usual_fft_error(self) -> Number:
+        return self._fft_error(_FUSED_ERROR_A_HALVING)
 
     def cmux_noise(self) -> Terms:
         """Half of what the digits miss is added back, so the error is ±1/2 of it for either bit."""
@@ -67,6 +71,11 @@ class Product:
             Work(f"{kind}_pass", count * (self.inputs + self.ring.rank + 1) * degree),
             Work(f"{kind}_multiply_add", count * self.words, 8 * self.words),
         ]
+
+    def _fft_error(self, a_halving: float) -> Number:
+        halvings = np.log2(self.ring.degree / 2)
+        relative = a_halving * halvings + _ERROR_BESIDE + _ERROR_A_ROW * self.rows
+        return self.gain / 12 * relative * 2.0**-106 * self.phase_gain
 
 
 @dataclass(frozen=True, eq=False)

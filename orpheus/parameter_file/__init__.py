@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, StrictInt
 
 from orpheus.circuit import ParameterSet, Pattern, load_pattern
 from orpheus.circuit.loader import bundled_pattern, bundled_patterns
-from orpheus.circuit.pattern import Argument
+from orpheus.circuit.pattern import KERNEL, Argument
 from orpheus.errors import InputError
 from orpheus.parameters import Distribution, Gaussian, TUniform
 from orpheus.parameters.targets import Per
@@ -51,6 +51,11 @@ class ParameterFile(Document):
         str, Annotated[GaussianRecord | TUniformRecord, Field(discriminator="distribution")]
     ]
     targets: Targets | None = None
+    #: What it was made for. A set for the kernel is judged by the kernel's noise.
+    library: str | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return {n: v for n, v in super().to_json().items() if (n, v) != ("library", None)}
 
     @classmethod
     def of(cls, parameters: ParameterSet, targets: Targets | None = None) -> "ParameterFile":
@@ -60,6 +65,7 @@ class ParameterFile(Document):
             values=dict(parameters.values),
             noise={key: _record(noise) for key, noise in parameters.noise.items()},
             targets=targets,
+            library=KERNEL if parameters.pattern.on_kernel else None,
         )
 
     def parameter_set(self, pattern: str | Path | Pattern | None = None) -> ParameterSet:
@@ -73,7 +79,7 @@ class ParameterFile(Document):
         if declared.name != self.pattern:
             raise InputError(f"the set is for pattern {self.pattern!r}, not {declared.name}")
         noise = {key: _distribution(record) for key, record in self.noise.items()}
-        return ParameterSet(declared, self.arguments, self.values, noise)
+        return ParameterSet(declared.on(self.library or ""), self.arguments, self.values, noise)
 
 
 def read_parameters(path: str | Path, pattern: str | Path | Pattern | None = None) -> ParameterSet:

@@ -39,8 +39,13 @@ def gadget_variables(gadget: str) -> tuple[str, str]:
     return f"{gadget}_base_log", f"{gadget}_level"
 
 
-def variants(pattern: Pattern, arguments: Mapping[str, Argument], space: Space) -> list[Variant]:
-    """The variants that `space` leaves, in the pattern's order of preference."""
+def variants(
+    pattern: Pattern, arguments: Mapping[str, Argument], space: Space, *, unasked: bool = False
+) -> list[Variant]:
+    """The variants that `space` leaves, in the pattern's order of preference.
+
+    With `unasked`, also those that a search takes only on request.
+    """
     every = list(_settled(pattern, arguments, {}))
     known = dict.fromkeys(n for _, outline in every for n in (*outline.ranges, *outline.choices))
     for name in (*space.ranges, *space.choices):
@@ -51,9 +56,16 @@ def variants(pattern: Pattern, arguments: Mapping[str, Argument], space: Space) 
     for name in space.choices:
         if not any(name in outline.choices for _, outline in every):
             raise InputError(f"`{name}` is a number and not a choice: give it a range")
+    named = {*space.ranges, *space.choices}
+    # Asking for a choice is asking for a variant that has it.
+    wanted = {name for choices, _ in every for name in choices if name in named}
     found = []
     for choices, outline in every:
-        if all(space.allows(name, option) for name, option in choices.items()):
+        is_reserved = any(
+            choices[name] in options for name, options in outline.on_request.items() if name not in named
+        )
+        is_allowed = all(space.allows(name, option) for name, option in choices.items())
+        if is_allowed and wanted <= choices.keys() and (unasked or not is_reserved):
             ranges = {name: space.range_of(name, own) for name, own in outline.ranges.items()}
             found.append(Variant(choices, outline, ranges))
     if not found:

@@ -100,7 +100,7 @@ pub trait Butterflies<const W: usize>: Vectors<W> {
     /// A split into W, by the W − 1 roots that `w` gives.
     #[inline(always)]
     fn split_in_lanes(self, mut parts: [C<Self, W>; W], w: &[C<Self, W>]) -> [C<Self, W>; W] {
-        if W != 4 {
+        if W == 8 {
             for i in 0..W / 2 {
                 [parts[i], parts[i + W / 2]] =
                     self.split_in_two([parts[i], parts[i + W / 2]], w[0]);
@@ -119,7 +119,7 @@ pub trait Butterflies<const W: usize>: Vectors<W> {
             let first = W / 8 + 3 * i;
             *four = self.join_four(*four, [w[first], w[first + 1], w[first + 2]]);
         }
-        if W != 4 {
+        if W == 8 {
             for i in 0..W / 2 {
                 [parts[i], parts[i + W / 2]] = self.join_two([parts[i], parts[i + W / 2]], w[0]);
             }

@@ -93,18 +93,15 @@ impl Tree {
     }
 }
 
-/// The roots that split a node into 2, 4 or 8, and the nodes that result.
+/// The roots that split a node into 4 or 8, and the nodes that result.
 fn split_in_lanes(node: f64, lanes: usize) -> (Vec<c64>, Vec<f64>) {
     let (mut all, mut nodes) = (Vec::new(), vec![node]);
-    if lanes != 4 {
+    if lanes == 8 {
         all.push(roots(node, 2)[0]);
         nodes = children(&nodes, 2);
     }
-    if lanes != 2 {
-        all.extend(nodes.iter().flat_map(|&node| roots(node, 4)));
-        nodes = children(&nodes, 4);
-    }
-    (all, nodes)
+    all.extend(nodes.iter().flat_map(|&node| roots(node, 4)));
+    (all, children(&nodes, 4))
 }
 
 fn children(nodes: &[f64], radix: usize) -> Vec<f64> {

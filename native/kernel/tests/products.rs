@@ -105,7 +105,7 @@ fn every_shape_multiplies_to_the_last_bits_of_an_f64() {
     }
 }
 
-/// The figures of `Product.fft_error` in `orpheus/operators/ring_product.py`.
+/// The figures of `Product.fft_error` and `usual_fft_error` in `orpheus/operators/ring_product.py`.
 #[test]
 fn the_error_is_the_declared_one_on_every_instruction_set() {
     for (rank, level, degree) in [
@@ -115,14 +115,14 @@ fn the_error_is_the_declared_one_on_every_instruction_set() {
         (1, 1, 2048),
         (1, 2, 8192),
     ] {
-        let (passes, rows) = ((degree / 2).ilog2().div_ceil(2), (rank + 1) * level);
-        let least = 2.25 * f64::from(passes) + 0.15 + 0.16 * rows as f64;
+        let (halvings, rows) = (f64::from((degree / 2).ilog2()), ((rank + 1) * level) as f64);
+        let [usual, most] = [1.12, 1.3].map(|a_halving| a_halving * halvings + 0.5 + 0.15 * rows);
         let steps = (0..16384 / degree).map(|seed| Step::new((rank, degree), (15, level), seed));
         let steps: Vec<Step> = steps.collect();
         for instructions in InstructionSet::available() {
             let errors = steps.iter().map(|step| step.relative_error(instructions));
             let error = errors.sum::<f64>() / steps.len() as f64;
-            let band = 0.95 * least..1.03 * (least + 2.1);
+            let band = 0.94 * usual..1.06 * most;
             assert!(band.contains(&error), "{degree}, {instructions:?}: {error}");
         }
     }

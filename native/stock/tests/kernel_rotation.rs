@@ -158,18 +158,9 @@ fn the_noise_is_stock_where_the_key_outweighs_the_rest() {
 
 #[test]
 fn the_noise_is_stock_at_the_limits_of_an_f64() {
-    assert_stock_noise((1, 512), (32, 1), 0.0);
+    assert_stock_noise((1, 256), (32, 1), 0.0);
     assert_stock_noise((1, 64), (13, 4), 0.0);
     assert_stock_noise((1, 64), (4, 13), 0.0);
-}
-
-/// tfhe-rs runs its best plan here. An odd count of halvings costs the kernel a whole pass of roots,
-/// and what is declared for tfhe-rs's worst plan is 1.35 times the best.
-#[test]
-fn at_an_odd_count_of_halvings_the_transform_errs_a_little_more_than_stock() {
-    let ratio = Trial::new((1, 256), (32, 1), 0.0, ROTATIONS).variance_ratio(MissedDigits::Dropped);
-    assert!((1.0..1.2).contains(&ratio), "{ratio}");
-    println!("RATIO {ratio}");
 }
 
 #[test]

@@ -1,27 +1,33 @@
 """Running a circuit's operators on the linked tfhe-rs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from orpheus import _native
-from orpheus.circuit import Limits, ParameterSet
+from orpheus.circuit import Circuit, Limits, ParameterSet
 from orpheus.cost.model import Goal
 from orpheus.libraries.interface import Evidence, Measurement, RetestPlan
 from orpheus.libraries.tfhe_rs import racing, stages, timing, whole_runs
+from orpheus.operators.ring_product import RingKey
 from orpheus.progress import Progress
 
 __all__ = ["TfheRs"]
-_REVISION = _native.KERNEL_REVISION
 
 
 class TfheRs:
     name = "tfhe-rs"
-    #: It changes with the speed of tfhe-rs or of our kernel, so that stale models are noticed.
-    version = _native.TFHE_VERSION + (f"+kernel.{_REVISION}" if _REVISION > 1 else "")
+    version = _native.TFHE_VERSION
     limits = Limits(
         log2_moduli=tuple(range(8, 65)), samplers=("gaussian", "tuniform"), secrets=("binary",)
     )
 
+    def version_for(self, circuits: Iterable[Circuit]) -> str:
+        """tfhe-rs has no ring steps, so the kernel runs them, and their times change with it."""
+        keys = (key for circuit in circuits for key in circuit.keys.values())
+        has_ring_steps = any(isinstance(key, RingKey) for key in keys)
+        return self.version + (f"+kernel.{_native.KERNEL_REVISION}" if has_ring_steps else "")
+
     def measure(self, parameters: ParameterSet, runs: int, seed: int) -> Measurement:
+        parameters = parameters.on(self.name)
         times = timing.time_nodes(parameters, runs, seed)
         noise, is_shortened = stages.rough_noise(parameters, seed)
         return Measurement(
@@ -38,15 +44,15 @@ class TfheRs:
         )
 
     def race(self, sets: Sequence[ParameterSet], goal: Goal) -> list[float]:
-        return racing.race(sets, goal)
+        return racing.race([each.on(self.name) for each in sets], goal)
 
     def plan_retest(self, parameters: ParameterSet, runs: int | None) -> RetestPlan:
-        return whole_runs.plan(parameters, runs)
+        return whole_runs.plan(parameters.on(self.name), runs)
 
     def retest(
         self, parameters: ParameterSet, runs: int | None, seed: int, progress: Progress
     ) -> Evidence:
-        steps = whole_runs.KEYS + 1
+        parameters, steps = parameters.on(self.name), whole_runs.KEYS + 1
         whole = whole_runs.run(parameters, runs, seed, lambda done: progress(done, steps))
         noise = stages.precise_noise(parameters, seed)
         progress(steps, steps)

@@ -21,7 +21,7 @@ const VARIABLE: &str = "ORPHEUS_INSTRUCTIONS";
 /// Without the instruction, a fused multiply-add is a slow library call.
 const PORTABLE_FUSES: bool = cfg!(any(target_arch = "aarch64", target_feature = "fma"));
 
-/// Arithmetic on `W` lanes. A value of the type proves that the CPU has its instructions.
+/// Arithmetic on `W` lanes, 4 or 8. A value of the type proves that the CPU has its instructions.
 pub(crate) trait Vectors<const W: usize>: Copy {
     type Reals: Pod;
 
@@ -105,8 +105,7 @@ impl InstructionSet {
     pub fn lanes(self) -> usize {
         match self {
             Self::Avx512 | Self::Emulated512 => 8,
-            Self::Avx2 => 4,
-            Self::Portable => 2,
+            Self::Avx2 | Self::Portable => 4,
         }
     }
 
@@ -132,7 +131,7 @@ impl InstructionSet {
             (Self::Avx512, 8) => x86::on_avx512(job),
             #[cfg(target_arch = "x86_64")]
             (Self::Avx512 | Self::Avx2, _) => x86::on_avx2(job),
-            (Self::Portable, _) => job.with::<2, _>(Emulated::<PORTABLE_FUSES>),
+            (Self::Portable, _) => job.with::<4, _>(Emulated::<PORTABLE_FUSES>),
             (_, 8) => job.with::<8, _>(Emulated::<true>),
             _ => job.with::<4, _>(Emulated::<true>),
         }

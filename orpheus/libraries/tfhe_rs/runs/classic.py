@@ -10,6 +10,7 @@ from orpheus import _native
 from orpheus.circuit import Batch, Bench
 from orpheus.circuit.bench import as_rows
 from orpheus.libraries.tfhe_rs.runs.dispatch import run
+from orpheus.libraries.tfhe_rs.runs.groups import in_groups
 from orpheus.operators.blind_rotation import BlindRotation, BootstrapKey
 from orpheus.operators.glwe import extract
 from orpheus.operators.keyswitch import Keyswitch, KeyswitchKey
@@ -21,9 +22,8 @@ from orpheus.parameters import Words
 def _keyswitch(step: Keyswitch, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
     (batch,), key = inputs, step.key
     native = bench.once(key.name, lambda: _keyswitch_key(key, bench))
-    with bench.clock():
-        words = native.apply(batch.ciphertexts, bench.parallel)
-    return [Batch(key.target, as_rows(words, len(batch)), batch.expected)]
+    switched = in_groups(bench, batch.ciphertexts, key.together, lambda lwes: native.apply(lwes, bench.parallel))
+    return [Batch(key.target, switched, batch.expected)]
 
 
 @run.register
@@ -57,21 +57,28 @@ def _blind_rotation(step: BlindRotation, bench: Bench, *inputs: Batch) -> Sequen
 def rotate(key: BootstrapKey, bench: Bench, inputs: Batch, accumulators: Words) -> Words:
     """Rotate one GLWE, or one for each input, under the clock."""
     native = bench.once(key.name, lambda: _bootstrap_key(key, bench))
-    with _cores(key, bench), bench.clock():
-        words = native.rotate(inputs.ciphertexts, accumulators, bench.parallel)
-    return as_rows(words, len(inputs))
+    glwes = accumulators.reshape(-1, int(key.target.dimension + key.target.degree))
+
+    def step(lwes: Words) -> bytes:
+        # Copies of the inputs need copies of their accumulators.
+        is_filled = 1 < len(glwes) == len(inputs) < len(lwes)
+        own = np.resize(glwes, (len(lwes), glwes.shape[1])) if is_filled else glwes
+        return native.rotate(lwes, own, bench.parallel)
+
+    with _cores(key, bench):
+        return in_groups(bench, inputs.ciphertexts, key.together, step)
 
 
 def _keyswitch_key(key: KeyswitchKey, bench: Bench) -> _native.KeyswitchKey:
     dimensions = int(key.source.dimension), int(key.target.dimension)
     recipe = bench.recipe(key, key.source)
-    return _native.KeyswitchKey(dimensions, key.gadget.integers, key.log2_q, recipe)
+    return _native.KeyswitchKey(dimensions, key.gadget.integers, key.log2_q, recipe, key.on_kernel)
 
 
 def _bootstrap_key(key: BootstrapKey, bench: Bench) -> _native.BootstrapKey:
     shape = int(key.source.dimension), int(key.target.rank), int(key.target.degree)
     recipe = bench.recipe(key, key.source)
-    return _native.BootstrapKey(shape, key.gadget.integers, key.log2_q, key.grouping, recipe)
+    return _native.BootstrapKey(shape, key.gadget.integers, key.log2_q, key.grouping, recipe, key.on_kernel)
 
 
 @contextmanager

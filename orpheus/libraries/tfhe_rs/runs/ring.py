@@ -1,6 +1,5 @@
 """The steps of circuit bootstrapping, the lookup by CMuxes that follows them, and dense packing."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,6 +8,7 @@ from orpheus import _native
 from orpheus.circuit import Batch, Bench, Form
 from orpheus.circuit.bench import as_rows
 from orpheus.libraries.tfhe_rs.runs.dispatch import run
+from orpheus.libraries.tfhe_rs.runs.groups import in_groups
 from orpheus.operators.cmux_lookup import CmuxLookup
 from orpheus.operators.dense_packing import DensePacking
 from orpheus.operators.glwe import extract, glwe_batch, noiseless_glwes
@@ -33,15 +33,13 @@ def _many_table_rotation(step: ManyTableRotation, bench: Bench, *inputs: Batch) 
     (batch,), ring, native = inputs, step.key.target, ring_key(step.key, bench)
     # A zero mask spares the first step its noise, which a stand-in has too few steps to hide.
     zero = noiseless_glwes(bench, ring, 1) if step.key.source.balanced else None
-    # Only whole groups are run, and the clock counts the batch's share of them.
-    groups = len(batch) if bench.blank else math.ceil(len(batch) / step.together)
-    lwes = np.resize(batch.ciphertexts, (groups * step.together, batch.ciphertexts.shape[1]))
-    before = bench.seconds
-    with bench.clock():
-        words = native.apply(lwes, bench.parallel, step.selector.integers, step.together, zero)
-    bench.seconds = before + (bench.seconds - before) * len(batch) / len(lwes)
+
+    def rotate(lwes: Words) -> bytes:
+        return native.apply(lwes, bench.parallel, step.selector.integers, step.together, zero)
+
+    glwes = in_groups(bench, batch.ciphertexts, step.together, rotate)
     expected = signed_levels(batch.expected >> np.uint64(63), step.selector)
-    return [glwe_batch(bench, ring, as_rows(words, len(lwes))[: len(batch)], expected)]
+    return [glwe_batch(bench, ring, glwes, expected)]
 
 
 @run.register
