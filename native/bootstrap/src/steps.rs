@@ -121,6 +121,15 @@ impl<'key> Steps<'key> {
         }
     }
 
+    /// With one level the kernel's noise is tfhe-rs's. With more, its transform errs up to a tenth
+    /// more, so a few percent of time go to halving the variance of the decomposition's rounding.
+    fn missed_digits(&self) -> MissedDigits {
+        match self.rotation.shape().gadget().level.0 {
+            1 => MissedDigits::Dropped,
+            _ => MissedDigits::HalfAddedBack,
+        }
+    }
+
     /// The modulus switch, the rotation of each job's table, and the extraction of its constant.
     fn rotate(&self, mut inputs: Vec<u64>, batch: &[Job]) -> Vec<u64> {
         let (source, ring) = (self.rotation.shape().source(), self.rotation.shape().ring());
@@ -130,7 +139,7 @@ impl<'key> Steps<'key> {
             .map(|job| ring.fold(job.1.acc.as_ref()))
             .collect();
         self.rotation
-            .rotate_each(&inputs, &mut glwes, MissedDigits::Dropped);
+            .rotate_each(&inputs, &mut glwes, self.missed_digits());
 
         let (size, native) = (ring.dimension() + 1, CiphertextModulus::new_native());
         let mut outputs = vec![0; batch.len() * size];
