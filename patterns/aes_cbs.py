@@ -24,6 +24,8 @@ def aes_cbs(c: Circuit, p: int) -> None:
     if p != 2:
         raise InputError(f"aes_cbs works on bits: give P = 2, not {p}")
     with c.repeat(ROUNDS * 16):
-        mixed, margin = table_loop(c, 8, 8, math.sqrt(TERMS), independent_lookups=TERMS / RELATED, lookups=16)
+        mixed, margin = table_loop(
+            c, 8, 8, math.sqrt(TERMS), independent_lookups=TERMS / RELATED, lookups=16
+        )
     with c.repeat(128):
         c.probe("decryption", mixed, margin)

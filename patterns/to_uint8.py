@@ -58,7 +58,9 @@ def to_uint8(
     bit_degrees = Range(256, out_degree, powers_of_two=True)
     bit_ring = c.subring_secret("bit_glwe", ring, "bit_N", degrees=bit_degrees)
     short = c.lwe_secret("lwe", values=DIMENSIONS)
-    ks = keyswitch_key(c, "ks", data, short, log2_q=c.choice("keyswitch_bits", (32, 64)), together=8)
+    ks = keyswitch_key(
+        c, "ks", data, short, log2_q=c.choice("keyswitch_bits", (32, 64)), together=8
+    )
     pbs = bootstrap_key(c, "pbs", short, bit_ring, together=8)
 
     with c.repeat(8):

@@ -13,7 +13,9 @@ from orpheus.security.levels import DEFAULT_BITS, LOWEST_BITS
 _LOOSEST, _TIGHTEST = -40, -128
 
 
-def fastest_mend(stated: StatedSet, assessment: Assessment, machine: str, library: str = "tfhe-rs") -> Generation:
+def fastest_mend(
+    stated: StatedSet, assessment: Assessment, machine: str, library: str = "tfhe-rs"
+) -> Generation:
     """The same pattern, arguments and kind of noise; everything else is searched."""
     parameters, log2_perr = stated.parameters, stated.claimed_log2_perr
     if log2_perr is None:

@@ -25,7 +25,9 @@ class Circuit(Graph):
     pattern are found out.
     """
 
-    def __init__(self, values: Mapping[str, Any], key_variance: KeyVariance, on_kernel: bool = False) -> None:
+    def __init__(
+        self, values: Mapping[str, Any], key_variance: KeyVariance, on_kernel: bool = False
+    ) -> None:
         super().__init__(values)
         self._key_variance = key_variance
         #: See `Pattern.on_kernel`.

@@ -163,7 +163,14 @@ class Graph:
         self.loops: dict[Wire, Words] = {}
         self._loop_ends: dict[Wire, Wire] = {}
 
-    def choice(self, name: str, options: Sequence[Option], *, implied: bool = False, on_request: Sequence[Option] = ()) -> Option:
+    def choice(
+        self,
+        name: str,
+        options: Sequence[Option],
+        *,
+        implied: bool = False,
+        on_request: Sequence[Option] = (),
+    ) -> Option:
         """A searched choice. Unlike an integer it is never an array, so it may steer an `if`.
 
         Declaring a choice early, with fewer options, narrows it for the operators that follow.

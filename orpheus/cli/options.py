@@ -10,7 +10,10 @@ from orpheus.errors import InputError
 from orpheus.search import Space
 
 LibraryArgument = Annotated[
-    str, typer.Argument(metavar="LIBRARY", help="tfhe-rs, orpheus (our kernel), or the path of a program.")
+    str,
+    typer.Argument(
+        metavar="LIBRARY", help="tfhe-rs, orpheus (our kernel), or the path of a program."
+    ),
 ]
 MachineArgument = Annotated[
     str, typer.Argument(metavar="MACHINE", help="Your name for a machine; `reference` is bundled.")

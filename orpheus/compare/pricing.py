@@ -141,7 +141,9 @@ def compare(
     check_per(per)
     runner = load_library(library)
     if run and not isinstance(runner, Racing):
-        raise InputError(f"only tfhe-rs and orpheus can run the methods, not {runner.name}: drop --run")
+        raise InputError(
+            f"only tfhe-rs and orpheus can run the methods, not {runner.name}: drop --run"
+        )
     commands = calibration_commands(library, machine, "cjp", 16)
     model = load_cost_model(runner.name, machine, "cjp", commands)
     rows, errors = [], dict[str, OrpheusError]()

@@ -9,7 +9,7 @@ from orpheus.libraries.tfhe_rs import TfheRs
 
 
 class Kernel(TfheRs):
-    """It is measured as tfhe-rs is, whose keys it takes. Its name puts a set's steps on the kernel."""
+    """Measured as tfhe-rs is, whose keys it takes. Its name puts a set's steps on the kernel."""
 
     name = KERNEL
     version = f"kernel.{_native.KERNEL_REVISION}"

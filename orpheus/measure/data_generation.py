@@ -12,7 +12,14 @@ from pathlib import Path
 from orpheus.circuit import Limits, ParameterSet, Pattern, load_pattern
 from orpheus.circuit.pattern import Argument
 from orpheus.errors import InputError, MeasurementError, NegativeAnswer
-from orpheus.libraries import OWN_LIBRARIES, Library, Measurement, limits_of, load_library, version_of
+from orpheus.libraries import (
+    OWN_LIBRARIES,
+    Library,
+    Measurement,
+    limits_of,
+    load_library,
+    version_of,
+)
 from orpheus.libraries.interface import limits_path
 from orpheus.machines.fingerprint import Fingerprint
 from orpheus.machines.fleet import open_fleet
@@ -80,7 +87,9 @@ def data_generation(
     limits, version = limits_of(runner), version_of(runner, declared, bound)
     sampler = Sampler(declared, bound, replace(space or Space(), limits=limits), seed=modulus)
     folder_name("machine", machine)
-    if runner.name not in OWN_LIBRARIES and (limits != Limits() or limits_path(runner.name).is_file()):
+    if runner.name not in OWN_LIBRARIES and (
+        limits != Limits() or limits_path(runner.name).is_file()
+    ):
         limits.write(limits_path(runner.name))
     with ExitStack() as stack:
         fleet = stack.enter_context(open_fleet(scheduler))

@@ -137,9 +137,11 @@ def load_dataset(library: str, machine: str, pattern: Pattern, commands: str = "
 
 
 def _origin(dataset: Dataset, library: Library) -> tuple[Fingerprint, str | None]:
-    """What datasets must share to be fitted together. All that are up to date count as one version."""
+    """What datasets must share to be fitted together. Current versions count as one."""
     first = dataset.samples[0].parameters
-    is_current = library.name in OWN_LIBRARIES and dataset.library_version == version_of(library, first.pattern, first.arguments)
+    is_current = library.name in OWN_LIBRARIES and dataset.library_version == version_of(
+        library, first.pattern, first.arguments
+    )
     return dataset.fingerprint, None if is_current else dataset.library_version
 
 

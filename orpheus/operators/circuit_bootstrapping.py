@@ -29,7 +29,13 @@ PRODUCT_CEILINGS = (54, 56, 62)
 
 
 def table_loop(
-    c: Circuit, bits: int, outputs: int, norm: float, *, independent_lookups: float = 1.0, lookups: int = 1
+    c: Circuit,
+    bits: int,
+    outputs: int,
+    norm: float,
+    *,
+    independent_lookups: float = 1.0,
+    lookups: int = 1,
 ) -> tuple[Wire, Margin]:
     """Declare `bits` circuit bootstraps and one lookup, whose outputs are XORed and fed back.
 
@@ -47,7 +53,9 @@ def table_loop(
     if in_ring:
         switch = partial(ring_keyswitch, key=ring_keyswitch_key(c, "ks", ring, short))
     else:
-        key = keyswitch_key(c, "ks", ring, short, log2_q=32, together=min(lookups * bits, MOST_TOGETHER))
+        key = keyswitch_key(
+            c, "ks", ring, short, log2_q=32, together=min(lookups * bits, MOST_TOGETHER)
+        )
         switch = partial(keyswitch, key=key)
     pbs = rotation_key(c, "pbs", short, ring)
     automorphisms = automorphism_keys(c, "trace", ring)

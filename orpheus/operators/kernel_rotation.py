@@ -42,7 +42,10 @@ class KernelRotation:
             Work("kernel_pass", coefficients * np.ceil(halvings / 2), buffers),
             Work("kernel_multiply_add", words, 8 * self.step.words),
             Work("kernel_key_read", read, 8 * words),
-            *(Work(f"kernel_key_wait_{balance}", wait, 8 * words) for balance, wait in waits.items()),
+            *(
+                Work(f"kernel_key_wait_{balance}", wait, 8 * words)
+                for balance, wait in waits.items()
+            ),
         ]
 
 

@@ -53,7 +53,8 @@ class Keyswitch(Operator):
         narrowing = _HARMLESS if key.on_kernel and key.word_bits == 64 else 0.0
         return Terms(
             key_noise=key.rows * key.gadget.digit_variance * (key.variance + grid),
-            rounding=key.source.squared_norm * key.gadget.rounding_variance() * (1 + narrowing) + grid,
+            rounding=key.source.squared_norm * key.gadget.rounding_variance() * (1 + narrowing)
+            + grid,
         )
 
     def work(self) -> Sequence[Work]:
@@ -69,7 +70,7 @@ class Keyswitch(Operator):
         return [
             Work("kernel_keyswitch_digit", key.rows),
             Work("kernel_keyswitch_multiply", words),
-            Work("kernel_keyswitch_wide_multiply", words * is_wide),
+            Work("kernel_keyswitch_wide_multiply", np.where(is_wide, words, 0.0)),
             Work("kernel_keyswitch_read", size / 8 / key.together, size),
         ]
 

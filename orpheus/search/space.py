@@ -62,7 +62,9 @@ def variants(
     found = []
     for choices, outline in every:
         is_reserved = any(
-            choices[name] in options for name, options in outline.on_request.items() if name not in named
+            choices[name] in options
+            for name, options in outline.on_request.items()
+            if name not in named
         )
         is_allowed = all(space.allows(name, option) for name, option in choices.items())
         if is_allowed and wanted <= choices.keys() and (unasked or not is_reserved):

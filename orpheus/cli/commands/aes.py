@@ -346,7 +346,11 @@ def bench(
             progress=advance,
         )
     levels = KeyLevels.of_engine(engine_file(parameters, unchecked=True))
-    figures = {"stock_bootstraps": result.stock_bootstraps, "set_up_stock_bootstraps": result.set_up_stock_bootstraps, "warnings": _warned_of(levels)}
+    figures = {
+        "stock_bootstraps": result.stock_bootstraps,
+        "set_up_stock_bootstraps": result.set_up_stock_bootstraps,
+        "warnings": _warned_of(levels),
+    }
     if format is Format.json:
         show_json({**asdict(result), **levels.to_json(), **figures})
         return

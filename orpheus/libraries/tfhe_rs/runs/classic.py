@@ -22,7 +22,9 @@ from orpheus.parameters import Words
 def _keyswitch(step: Keyswitch, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
     (batch,), key = inputs, step.key
     native = bench.once(key.name, lambda: _keyswitch_key(key, bench))
-    switched = in_groups(bench, batch.ciphertexts, key.together, lambda lwes: native.apply(lwes, bench.parallel))
+    switched = in_groups(
+        bench, batch.ciphertexts, key.together, lambda lwes: native.apply(lwes, bench.parallel)
+    )
     return [Batch(key.target, switched, batch.expected)]
 
 
@@ -78,7 +80,9 @@ def _keyswitch_key(key: KeyswitchKey, bench: Bench) -> _native.KeyswitchKey:
 def _bootstrap_key(key: BootstrapKey, bench: Bench) -> _native.BootstrapKey:
     shape = int(key.source.dimension), int(key.target.rank), int(key.target.degree)
     recipe = bench.recipe(key, key.source)
-    return _native.BootstrapKey(shape, key.gadget.integers, key.log2_q, key.grouping, recipe, key.on_kernel)
+    return _native.BootstrapKey(
+        shape, key.gadget.integers, key.log2_q, key.grouping, recipe, key.on_kernel
+    )
 
 
 @contextmanager

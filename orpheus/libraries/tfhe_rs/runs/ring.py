@@ -1,5 +1,6 @@
 """The steps of circuit bootstrapping, the lookup by CMuxes that follows them, and dense packing."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
