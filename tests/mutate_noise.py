@@ -65,6 +65,7 @@ def leading(source):
 
 
 CLASSIC = {"case": "classic", "applies": lambda o: o.key.grouping == 1}
+KERNEL = {"case": "kernel", "applies": lambda o: o.key.on_kernel}
 MULTI_BIT = {"case": "multi-bit", "applies": lambda o: o.key.grouping > 1}
 CENTERED = {"case": "centered", "applies": lambda o: o.kind == "centered"}
 STANDARD = {"case": "standard", "applies": lambda o: o.kind == "standard" and o.grouping == 1}
@@ -111,6 +112,8 @@ def targets():
         yield from added("BlindRotation", THREE, ADDED, words, **kind)
     yield from added("BlindRotation", ["fft_allowance"], CARRIED, "every_kind", **CLASSIC)
     yield from added("BlindRotation", ["fft_allowance"], SHIPPED, "multi_bit", **MULTI_BIT)
+    words = "kernels_rotation and {} and (shape0 or shape4 or shape7)"
+    yield from added("BlindRotation", THREE, ADDED, words, **KERNEL)
     yield gain("BlindRotation", "own", ADDED, "whole_loop and 5-big")
     for name, kind in ("AccumulatorRotation", "accumulator"), ("ConstantRotation", "constant"):
         yield from added(name, THREE, CARRIED, f"other_rotations and {kind}-{{}}")

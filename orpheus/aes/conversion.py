@@ -9,13 +9,14 @@ from orpheus.aes.files import PathLike, check_output, reading, writing
 from orpheus.aes.levels import KeyLevels
 from orpheus.aes.output import bit_target, output_log2_sigma
 from orpheus.aes.server import Progress, thread_count
-from orpheus.circuit.pattern import Argument
+from orpheus.circuit.pattern import KERNEL, Argument
 from orpheus.errors import InputError
 from orpheus.operators import BootstrapKey
 from orpheus.parameter_file import ParameterFile, Targets
 from orpheus.parameters import Gadget, Secret
 from orpheus.parameters.quantities import log2_sigma_of
 from orpheus.security.levels import TFHE_RS_BITS
+from orpheus.storage.places import folder_name, readable
 
 if TYPE_CHECKING:
     from orpheus.aes.conversion_levels import Conversion
@@ -60,7 +61,7 @@ def conversion_key(
         is_higher = targets.security != "tfhe-rs" and targets.security > TFHE_RS_BITS
         security = targets.security if is_higher else "tfhe-rs"
     generation = parameter_generation(
-        "tfhe-rs",
+        _library_of(machine),
         machine,
         "to_uint8",
         bit_target(targets) if perr is None else perr,
@@ -118,6 +119,15 @@ class Converter:
 
             with writing(output) as sink:
                 return self._native.convert(source, sink, steps)
+
+
+def _library_of(machine: str) -> str:
+    """The kernel runs the conversion. A machine calibrated for tfhe-rs alone ranks sets much alike."""
+    return (
+        KERNEL
+        if readable("models", KERNEL, folder_name("machine", machine)).is_dir()
+        else "tfhe-rs"
+    )
 
 
 def _input(engine: ParameterFile) -> dict[str, Argument]:

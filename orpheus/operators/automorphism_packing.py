@@ -18,9 +18,9 @@ from orpheus.operators.tables import Encoding, whole_windows
 from orpheus.operators.trace import AutomorphismKeys
 from orpheus.parameters import BINARY, Number, Terms, Work
 
-#: The FFT's error at the lowest frequencies, over its mean: they meet fewer twiddle factors.
-#: Real ciphertexts give 0.6 to 0.85, by the degree and the plan.
-_LOW_FREQUENCY_ERROR = 0.8
+#: The FFT's error at the lowest frequencies, over the declared mean. Real ciphertexts give 0.8 to
+#: 1, by the degree and the instruction set.
+_LOW_FREQUENCY_ERROR = 1.05
 
 
 class Gains(NamedTuple):

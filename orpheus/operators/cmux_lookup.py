@@ -38,7 +38,9 @@ class CmuxLookup(Operator):
         return [Form(self.ring)]
 
     def added_noise(self) -> Terms:
-        return {term: (self.bits - 1) * v for term, v in self.product.cmux_noise().items()}
+        later = {term: (self.bits - 1) * v for term, v in self.product.cmux_noise().items()}
+        # The first CMux has digits in one row alone. At worst all are B/2, thrice the variance.
+        return later | Terms(fft=later["fft"] + 3 / self.product.rows * self.product.fft_error)
 
     def noise(self, added: Noise, *inputs: Wire) -> Sequence[Noise]:
         (ggsw,), (base, level), later = inputs, self.selector, {}

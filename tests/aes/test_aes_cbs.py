@@ -91,6 +91,7 @@ def test_a_counter_that_wraps(parties):
         ({"N": 256} | gadgets(selector=(4, 3), pbs=(15, 2), trace=(10, 4)), {}),
         (gadgets(selector=(12, 1), pbs=(12, 3), trace=(12, 3), scheme_switch=(13, 3)), {}),
         ({}, {"ks": {"distribution": "tuniform", "bound_log2": 30, "log2_q": 64}}),
+        ({"keyswitch": "lwe", "n": 37} | gadgets(ks=(4, 4)), {"ks": gaussian(2, 32)}),
     ],
 )
 def test_every_shape_of_parameters(changed, new_parties, values, noise):

@@ -41,8 +41,9 @@ def terms_of(parameters, name):
         ("key_noise", {"ks": (4, 5), "lwe_noise": TUniform(3, 21)}),
     ],
 )
-def test_keyswitch(dominant, shape):
-    parameters = cjp_set(**shape)
+@pytest.mark.parametrize("library", ["tfhe-rs", "orpheus"])
+def test_keyswitch(dominant, shape, library):
+    parameters = cjp_set(**shape).on(library)
     terms = terms_of(parameters, "keyswitch")
     assert_leads(terms[dominant], sum(terms.values()), 0.8)
     # Claims use the bound on a digit's variance; the decomposer's real digits are smaller.
@@ -105,14 +106,32 @@ ROTATIONS = [
 @pytest.mark.parametrize(("dominant", "tolerance", "shape"), ROTATIONS)
 def test_blind_rotation(dominant, tolerance, shape):
     lwe_noise = Gaussian(8, shape.get("log2_q", 64))
-    parameters = cjp_set(n=240, lwe_noise=lwe_noise, **shape)
+    assert_rotation(cjp_set(n=240, lwe_noise=lwe_noise, **shape), dominant, tolerance)
+
+
+@pytest.mark.parametrize(
+    ("dominant", "tolerance", "shape"),
+    [
+        *ROTATIONS[:6],
+        ("fft", 0.15, {"pbs": (23, 2), "glwe_noise": Gaussian(2), "N": 512, "k": 2}),
+        ("fft", 0.15, {"pbs": (27, 1), "glwe_noise": Gaussian(2), "N": 1024}),
+        ("fft", 0.15, {"pbs": (27, 1), "glwe_noise": Gaussian(2), "N": 2048}),
+        ("fft", 0.15, {"pbs": (15, 3), "glwe_noise": Gaussian(2), "N": 4096}),
+    ],
+)
+def test_the_kernels_rotation(dominant, tolerance, shape):
+    lwe_noise = Gaussian(8, shape.get("log2_q", 64))
+    assert_rotation(cjp_set(n=240, lwe_noise=lwe_noise, **shape).on("orpheus"), dominant, tolerance)
+
+
+def assert_rotation(parameters, dominant, tolerance):
     terms = terms_of(parameters, "blind_rotation")
     terms.pop("fft_allowance", None)
     assert_leads(terms[dominant], sum(terms.values()), 0.8)
     # Multi-bit's threads redraw the errors whatever the seed, so the sampling error is kept far
     # below the tolerance.
     classic, multi_bit = (200, 70) if dominant == "fft" else (900, 250)
-    samples = multi_bit if "grouping" in shape else classic
+    samples = multi_bit if parameters.values["grouping"] > 1 else classic
     errors = errors_by_key(parameters, "blind_rotation", 12, samples, key_bytes=1)
     assert np.mean(errors**2) / sum(terms.values()) == pytest.approx(1, abs=tolerance)
 

@@ -163,6 +163,7 @@ fn the_noise_is_stock_at_the_limits_of_an_f64() {
     assert_stock_noise((1, 64), (4, 13), 0.0);
 }
 
+/// Sums of such wide digits leave the accumulator so few bits that the second digit is often zero.
 #[test]
 fn two_wide_levels_leave_a_little_less_noise_than_stock() {
     let trial = Trial::new((1, 256), (26, 2), 0.0, ROTATIONS);
