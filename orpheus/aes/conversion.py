@@ -122,7 +122,7 @@ class Converter:
 
 
 def _library_of(machine: str) -> str:
-    """The kernel runs the conversion. A machine calibrated for tfhe-rs alone ranks sets much alike."""
+    """The kernel runs the conversion, but a machine may be calibrated for tfhe-rs alone."""
     return (
         KERNEL
         if readable("models", KERNEL, folder_name("machine", machine)).is_dir()

@@ -29,6 +29,12 @@ class Variant:
         return [(b, level) for b, level in pairs if b * level <= self.outline.gadgets[name]]
 
     @property
+    def on_request(self) -> set[str]:
+        """The choices that a user must name for this variant to be searched."""
+        reserved, offered = self.outline.on_request, self.outline.choices
+        return {n for n, own in reserved.items() if self.choices[n] in own and len(offered[n]) > 1}
+
+    @property
     def shape_variables(self) -> list[str]:
         """The integers that belong to no gadget."""
         taken = {name for gadget in self.outline.gadgets for name in gadget_variables(gadget)}
@@ -61,15 +67,11 @@ def variants(
     wanted = {name for choices, _ in every for name in choices if name in named}
     found = []
     for choices, outline in every:
-        is_reserved = any(
-            choices[name] in options
-            for name, options in outline.on_request.items()
-            if name not in named
-        )
-        is_allowed = all(space.allows(name, option) for name, option in choices.items())
-        if is_allowed and wanted <= choices.keys() and (unasked or not is_reserved):
+        if wanted <= choices.keys() and all(space.allows(*choice) for choice in choices.items()):
             ranges = {name: space.range_of(name, own) for name, own in outline.ranges.items()}
             found.append(Variant(choices, outline, ranges))
+    if not unasked:
+        found = [variant for variant in found if variant.on_request <= named] or found
     if not found:
         offered = "; ".join(" ".join(f"{n}={o}" for n, o in c.items()) for c, _ in every[:32])
         raise InputError(f"no variant of {pattern.name} has those choices. It offers: {offered}")
