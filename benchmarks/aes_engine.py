@@ -1,9 +1,10 @@
-"""The AES engine against its targets: time, the model's prediction, two threads, and memory.
+"""The AES engine: time, the model's prediction, two threads, the keyswitch's share, and memory.
 
-    python benchmarks/aes_engine.py [time] [threads] [ctr] [memory] [choices]
+    python benchmarks/aes_engine.py [time] [threads] [ctr] [memory] [choices] [SET.json ...]
 
-Without a name it runs all five, which takes about ten minutes. Each figure comes from a process
-of its own, and times are given in stock bootstraps measured in the same run.
+Without a name it runs all five, which takes about ten minutes. A parameter file is timed like the
+shipped sets. Each figure comes from a process of its own, and times are given in stock bootstraps
+measured in the same run.
 """
 
 import json
@@ -11,14 +12,17 @@ import os
 import subprocess
 import sys
 import tempfile
-from functools import cache
+from functools import cache, partial
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 from orpheus import aes
 from orpheus.aes.parameters import parameter_path
-from orpheus.audit import audit
+from orpheus.circuit import ParameterSet
+from orpheus.libraries import load_library
+from orpheus.operators.keyswitch import Keyswitch
+from orpheus.operators.ring_keyswitch import RingKeyswitch
 from orpheus.cost import load_cost_model
 from orpheus.generation import parameter_generation
 from orpheus.parameter_file import read_parameters
@@ -27,9 +31,9 @@ from orpheus.storage.documents import write_json
 
 ROOT = Path(__file__).resolve().parent.parent
 COMMAND = [sys.executable, str(ROOT / "app.py"), "aes"]
-STOCK = "PARAM_MESSAGE_2_CARRY_2_KS_PBS"
-#: Each set's target, in stock bootstraps a block.
-TARGETS = {"hippogryph-128": 1700, "hippogryph-40": 1450}
+#: Hippogryph is timed on an encrypted block, and circuit bootstrapping on one CTR block.
+MODES = {"hippogryph": "block", "aes_cbs": "ctr"}
+SHIPPED = ("aes-cbs-128", "aes-cbs-40", "hippogryph-128", "hippogryph-40")
 #: Insecure, and quick enough for long files: a block held back would cost 132 kB.
 TINY = ROOT / "tests" / "aes" / "samples" / "tiny-insecure.json"
 
@@ -40,47 +44,59 @@ def bench(parameters: str, *options: str) -> Any:
     return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
 
 
+def one_block(name: str, *options: str) -> Any:
+    return bench(name, "--mode", MODES[read_parameters(parameter_path(name)).pattern.name], *options)
+
+
+def report(name: str) -> None:
+    parameters, result = read_parameters(parameter_path(name)).on("orpheus"), one_block(name)
+    model = load_cost_model("orpheus", "reference", parameters.pattern.name)
+    # The set-up is work that the pattern counts, and the block no longer does.
+    seconds, predicted = result["seconds_per_block"], model.predicted_ms(parameters) / 1000
+    print(
+        f"{name}: {result['stock_bootstraps']:,.0f} stock bootstraps a block and "
+        f"{result['set_up_stock_bootstraps']:,.0f} once a key; {seconds:.1f} s over "
+        f"{result['stock_pbs_ms']:.1f} ms; predicted {predicted:.1f} s with the set-up; "
+        f"keyswitches {keyswitch_share(parameters):.1%}; "
+        f"keys in {result['key_generation_seconds']:.1f} s, "
+        f"{result['server_key_bytes'] / 1e6:.0f} MB; "
+        f"peak memory {result['peak_memory_bytes'] / 1e6:.0f} MB",
+        flush=True,
+    )
+
+
+def keyswitch_share(parameters: ParameterSet) -> float:
+    """Of a block's time, with each step timed in the batches that the engine gives it."""
+    measured, nodes = load_library("orpheus").measure(parameters, 4, 0), parameters.circuit.nodes
+    switches = (node for node in nodes.values() if isinstance(node.operator, Keyswitch | RingKeyswitch))
+    return sum(float(node.repeat) * measured.node_ms[node.name] for node in switches) / measured.ms
+
+
 def time() -> None:
-    model = load_cost_model("tfhe-rs", "reference", "hippogryph")
-    # Predicting the unit too takes out whatever slows the whole machine during this run.
-    unit_ms = model.predicted_ms(audit(STOCK, mend=False).sets[0].stated.parameters)
-    for name, target in TARGETS.items():
-        result = bench(name)
-        seconds, units = result["seconds_per_block"], result["stock_bootstraps"]
-        ms = model.predicted_ms(read_parameters(parameter_path(name)))
-        print(
-            f"{name}: {units:,.0f} stock bootstraps (target {target:,}), "
-            f"{seconds:.1f} s over {result['stock_pbs_ms']:.1f} ms; "
-            f"predicted {ms / unit_ms:,.0f} ({ms / unit_ms / units - 1:+.1%}), "
-            f"{ms / 1000:.1f} s ({ms / 1000 / seconds - 1:+.1%}) over {unit_ms:.1f} ms; "
-            f"keys in {result['key_generation_seconds']:.1f} s, "
-            f"{result['server_key_bytes'] / 1e6:.0f} MB; "
-            f"peak memory {result['peak_memory_bytes'] / 1e6:.0f} MB"
-        )
+    for name in SHIPPED:
+        report(name)
 
 
 def threads() -> None:
-    one, two = bench("hippogryph-128"), bench("hippogryph-128", "--threads", "2")
-    print(
-        f"two threads: {one['stock_bootstraps'] / two['stock_bootstraps']:.2f} times faster "
-        f"(target 1.85), {two['seconds_per_block']:.1f} s against "
-        f"{one['seconds_per_block']:.1f} s; peak memory {two['peak_memory_bytes'] / 1e6:.0f} MB"
-    )
+    for name in SHIPPED[::2]:
+        one, two = one_block(name), one_block(name, "--threads", "2")
+        print(
+            f"{name}, two threads: {one['stock_bootstraps'] / two['stock_bootstraps']:.2f} times as "
+            f"fast, {two['seconds_per_block']:.1f} s against {one['seconds_per_block']:.1f} s",
+            flush=True,
+        )
 
 
 def ctr() -> None:
-    result = bench("hippogryph-128", "--mode", "ctr", "--blocks", "3", "--threads", "2")
-    print(
-        f"three CTR blocks on two threads: {result['stock_bootstraps']:,.0f} stock bootstraps and "
-        f"{result['seconds_per_block']:.1f} s a block"
-    )
+    result = bench("aes-cbs-128", "--mode", "ctr", "--blocks", "4")
+    print(f"aes-cbs-128, four CTR blocks: {result['stock_bootstraps']:,.0f} stock bootstraps each")
 
 
 def choices() -> None:
     """The best set at 2^-128 for each way to keyswitch and to pack."""
     for keyswitch, packing in product(("lwe", "ring"), ("keyswitch", "automorphisms")):
         space = Space(choices={"keyswitch": keyswitch, "packing": packing})
-        request = "tfhe-rs", "reference", "hippogryph", "2^-128", 17
+        request = "orpheus", "reference", "hippogryph", "2^-128", 17
         found = parameter_generation(*request, space=space, runners_up=0, hints=False)
         with tempfile.TemporaryDirectory() as folder:
             write_json(path := Path(folder, "set.json"), found.to_json())
@@ -112,7 +128,7 @@ def memory() -> None:
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (time, threads, ctr, memory, choices)}
-    if not parts.keys() >= set(sys.argv[1:]):
+    if not all(word in parts or word.endswith(".json") for word in sys.argv[1:]):
         sys.exit(__doc__)
     for chosen in sys.argv[1:] or parts:
-        parts[chosen]()
+        parts.get(chosen, partial(report, chosen))()
