@@ -6,12 +6,16 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 const WORKSPACE: &str = "../..";
-const SHIPPED: [&str; 5] = [
+const SHIPPED: [&str; 9] = [
     "patterns",
     "models/aes",
     "models/security.json",
+    "models/orpheus/reference",
     "models/tfhe-rs/reference",
+    "models/tfhe-rs/zen5",
+    "datasets/orpheus/reference",
     "datasets/tfhe-rs/reference",
+    "datasets/tfhe-rs/zen5",
 ];
 
 fn main() -> io::Result<()> {

@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 
 from orpheus import _native
-from orpheus.circuit import Bench, ParameterSet
+from orpheus.circuit import Bench, Node, ParameterSet
 from orpheus.errors import MeasurementError
 from orpheus.libraries.tfhe_rs.stand_ins import StandIn, footprint
 from orpheus.machines.memory import available_bytes
@@ -37,7 +37,7 @@ class Stopwatch:
     def __init__(self, parameters: ParameterSet, seed: int, key_bytes: float = KEY_BYTES) -> None:
         self.bench = Bench(parameters.noise, seed, blank=True)
         nodes = parameters.circuit.nodes.values()
-        self.stand_ins = [StandIn.within(node, key_bytes=key_bytes) for node in nodes]
+        self.stand_ins = [StandIn.within(node, key_bytes=key_bytes / _sharing(node)) for node in nodes]
         # Nodes that share a key count it once.
         needed = sum({footprint(each.operator) for each in self.stand_ins})
         if needed > (available := available_bytes()):
@@ -54,6 +54,11 @@ class Stopwatch:
 
     def total(self, node_ms: Sequence[float] | Reals) -> float:
         return float(np.dot([float(each.node.repeat) for each in self.stand_ins], node_ms))
+
+
+def _sharing(node: Node) -> int:
+    """A key that serves a whole batch is not waited for, so a shorter one times it as well."""
+    return min(getattr(getattr(node.operator, "key", None), "together", 1), 8)
 
 
 def time_nodes(parameters: ParameterSet, runs: int, seed: int) -> Times:
