@@ -20,11 +20,11 @@ from typing import Any
 from orpheus import aes
 from orpheus.aes.parameters import parameter_path
 from orpheus.circuit import ParameterSet
+from orpheus.cost import load_cost_model
+from orpheus.generation import parameter_generation
 from orpheus.libraries import load_library
 from orpheus.operators.keyswitch import Keyswitch
 from orpheus.operators.ring_keyswitch import RingKeyswitch
-from orpheus.cost import load_cost_model
-from orpheus.generation import parameter_generation
 from orpheus.parameter_file import read_parameters
 from orpheus.search import Space
 from orpheus.storage.documents import write_json
@@ -45,7 +45,9 @@ def bench(parameters: str, *options: str) -> Any:
 
 
 def one_block(name: str, *options: str) -> Any:
-    return bench(name, "--mode", MODES[read_parameters(parameter_path(name)).pattern.name], *options)
+    return bench(
+        name, "--mode", MODES[read_parameters(parameter_path(name)).pattern.name], *options
+    )
 
 
 def report(name: str) -> None:
@@ -68,7 +70,9 @@ def report(name: str) -> None:
 def keyswitch_share(parameters: ParameterSet) -> float:
     """Of a block's time, with each step timed in the batches that the engine gives it."""
     measured, nodes = load_library("orpheus").measure(parameters, 4, 0), parameters.circuit.nodes
-    switches = (node for node in nodes.values() if isinstance(node.operator, Keyswitch | RingKeyswitch))
+    switches = (
+        node for node in nodes.values() if isinstance(node.operator, Keyswitch | RingKeyswitch)
+    )
     return sum(float(node.repeat) * measured.node_ms[node.name] for node in switches) / measured.ms
 
 

@@ -37,7 +37,9 @@ class Stopwatch:
     def __init__(self, parameters: ParameterSet, seed: int, key_bytes: float = KEY_BYTES) -> None:
         self.bench = Bench(parameters.noise, seed, blank=True)
         nodes = parameters.circuit.nodes.values()
-        self.stand_ins = [StandIn.within(node, key_bytes=key_bytes / _sharing(node)) for node in nodes]
+        self.stand_ins = [
+            StandIn.within(node, key_bytes=key_bytes / _sharing(node)) for node in nodes
+        ]
         # Nodes that share a key count it once.
         needed = sum({footprint(each.operator) for each in self.stand_ins})
         if needed > (available := available_bytes()):
