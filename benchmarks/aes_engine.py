@@ -85,8 +85,8 @@ def threads() -> None:
     for name in SHIPPED[::2]:
         one, two = one_block(name), one_block(name, "--threads", "2")
         print(
-            f"{name}, two threads: {one['stock_bootstraps'] / two['stock_bootstraps']:.2f} times as "
-            f"fast, {two['seconds_per_block']:.1f} s against {one['seconds_per_block']:.1f} s",
+            f"{name}, two threads: {one['stock_bootstraps'] / two['stock_bootstraps']:.2f} times "
+            f"as fast, {two['seconds_per_block']:.1f} s against {one['seconds_per_block']:.1f} s",
             flush=True,
         )
 

@@ -63,7 +63,7 @@ def test_no_modules_import_each_other_in_a_circle():
 
 def test_only_back_ends_call_the_native_module():
     callers = {place_of(module) for module, imported in IMPORTS.items() if NATIVE in imported}
-    assert callers == {"orpheus.libraries", "orpheus.aes", "orpheus.search"}
+    assert callers == {"orpheus.libraries", "orpheus.aes", "orpheus.program", "orpheus.search"}
 
 
 @pytest.mark.parametrize("old", MOVED)

@@ -11,7 +11,7 @@ use crate::client::{ClientKey, KeyExpansion};
 use crate::error::{Error, Result};
 use crate::field::{multiply, sbox};
 use crate::keys::Randomness;
-use crate::method::{Monitor, Probe};
+use crate::monitor::{Monitor, Probe};
 use crate::parameters::Parameters;
 use crate::schedule::{RoundKeys, expand, rounds};
 use crate::server::ServerKey;

@@ -2,7 +2,7 @@
 
 use tfhe::core_crypto::prelude::*;
 
-pub type Lwe = LweCiphertextOwned<u64>;
+pub use crate::keys::Lwe;
 
 pub const HALF: u64 = 1 << 63;
 pub const QUARTER: u64 = 1 << 62;

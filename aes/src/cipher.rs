@@ -6,7 +6,8 @@ use rayon::prelude::*;
 
 use crate::byte::Byte;
 use crate::error::Result;
-use crate::method::{Method, Monitor, Selecting, Selectors};
+use crate::method::{Method, Selecting, Selectors};
+use crate::monitor::Monitor;
 use crate::schedule::RoundKeys;
 
 /// The first row of MixColumns; each next row is turned by one.

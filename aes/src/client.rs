@@ -11,7 +11,7 @@ use crate::container::{KeySet, Reader, Writer, read_up_to};
 use crate::encrypted_key::EncryptedKey;
 use crate::error::{Error, Kind, Result};
 use crate::keys::{Randomness, Secret};
-use crate::method::{Monitor, Probe, proceed};
+use crate::monitor::{Monitor, Probe, proceed};
 use crate::parameters::Parameters;
 use crate::schedule;
 use crate::stream::{self, ByteReader, ByteSink, ByteWriter};
@@ -195,7 +195,8 @@ impl ClientKey {
         phase.wrapping_mul(probe.modulus) as i64 as f64 / (probe.modulus as f64 * 64f64.exp2())
     }
 
-    pub(crate) fn data_secret(&self) -> (KeySet, &Secret) {
+    #[doc(hidden)]
+    pub fn data_secret(&self) -> (KeySet, &Secret) {
         (self.key_set, &self.secrets[0])
     }
 

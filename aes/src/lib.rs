@@ -30,22 +30,19 @@ mod cbs;
 mod cipher;
 mod client;
 mod compression;
-mod container;
 mod conversion;
 mod encrypted_key;
-mod error;
 mod field;
 mod hippogryph;
-mod keys;
-mod keyswitch;
 mod method;
-mod parameter_file;
 mod parameters;
-mod ring_key;
-mod rotation;
 mod schedule;
 mod server;
 mod stream;
+
+use orpheus_keyset::{
+    container, error, keys, keyswitch, monitor, parameter_file, ring_key, rotation,
+};
 
 pub use bench::{Mode, Timing, bench, probe_noise};
 pub use client::{ClientKey, KeyExpansion};
@@ -54,7 +51,9 @@ pub use conversion::ConversionKey;
 pub use encrypted_key::EncryptedKey;
 pub use error::{Error, Kind};
 pub use keys::Randomness;
-pub use method::{Monitor, Probe};
+pub use monitor::{Monitor, Probe};
 pub use parameters::Parameters;
 pub use schedule::RoundKeys;
 pub use server::{Reply, ServerKey};
+#[doc(hidden)]
+pub use stream::BitReader;

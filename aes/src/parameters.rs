@@ -7,7 +7,8 @@ use tfhe::core_crypto::prelude::Seeder;
 use crate::container::{Reader, Writer};
 use crate::error::{Result, refuse};
 use crate::keys::Secret;
-use crate::method::{Method, Monitor};
+use crate::method::Method;
+use crate::monitor::Monitor;
 use crate::parameter_file::File;
 use crate::{cbs, hippogryph};
 

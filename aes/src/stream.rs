@@ -88,3 +88,33 @@ impl<'a> ByteReader<'a> {
         Ok(bytes)
     }
 }
+
+/// The same file in records of any length, for a program that takes it as its input.
+pub struct BitReader<'a> {
+    reader: ByteReader<'a>,
+    ahead: Vec<Byte>,
+}
+
+impl<'a> BitReader<'a> {
+    pub fn new(source: &'a mut dyn Read, key_set: KeySet, dimension: usize) -> Result<Self> {
+        let reader = ByteReader::new(source, key_set, dimension)?;
+        Ok(Self {
+            reader,
+            ahead: vec![],
+        })
+    }
+
+    /// The ciphertexts of the next `record` bytes, one after another.
+    pub fn read(&mut self, record: usize) -> Result<Option<Vec<u64>>> {
+        let missing = record.saturating_sub(self.ahead.len());
+        self.ahead.extend(self.reader.read(missing.div_ceil(16))?);
+        match self.ahead.len() {
+            0 => Ok(None),
+            left if left < record => Err(Error::PartialRecord { left, record }),
+            _ => {
+                let bits = self.ahead.drain(..record).flat_map(|byte| byte.0);
+                Ok(Some(bits.flat_map(|bit| bit.into_container()).collect()))
+            }
+        }
+    }
+}

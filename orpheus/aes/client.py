@@ -5,12 +5,11 @@ from typing import Literal, Self
 
 from orpheus import _native
 from orpheus.aes.compression import Compression
-from orpheus.aes.files import PathLike, check_new_key, check_output, reading, same_file, writing
+from orpheus.aes.files import PathLike, check_output, reading, same_file, writing, writing_keys
 from orpheus.aes.levels import KeyLevels
 from orpheus.aes.openssl import key_bytes
 from orpheus.aes.parameters import engine_parameters
 from orpheus.errors import InputError
-from orpheus.storage.secrets import SERVER_KEY
 
 Expansion = Literal["client", "server"]
 
@@ -49,26 +48,13 @@ class Client:
         pass the audit with 80 bits or more, unless `unchecked`. Existing keys are kept, unless
         `replace`.
         """
-        if same_file(Path(client_key), Path(server_key)):
-            raise InputError("the client key and the server key need different paths")
-
-        def check(path: Path) -> None:
-            check_new_key(path, replace)
-            if path == Path(server_key):
-                check_output(path, replaces=SERVER_KEY)
-
         for path in map(Path, (client_key, server_key)):
             if same_file(path, Path(parameters)):
                 raise InputError(f"{path} is the parameter file: give the key another name")
-            check(path)
-        native = engine_parameters(parameters, unchecked)
         client = cls.__new__(cls)
         client._path = Path(client_key)
-        # Both names are held until both keys are whole, so two runs cannot mix or replace them.
-        with (
-            writing(client_key, private=True, check=check) as secret,
-            writing(server_key, check=check) as public,
-        ):
+        with writing_keys(client_key, server_key, replace=replace) as (secret, public):
+            native = engine_parameters(parameters, unchecked)
             client._native = _native.AesClient.generate(native, secret, public, insecure_seed)
         return client
 

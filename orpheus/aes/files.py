@@ -11,17 +11,19 @@ from typing import BinaryIO, TypeAlias
 from orpheus import _native
 from orpheus.errors import InputError
 from orpheus.storage.files import Sink, naming, refuse_to_replace_a_key, writing
-from orpheus.storage.secrets import key_in
+from orpheus.storage.secrets import SERVER_KEY, key_in
 
 __all__ = [
     "PathLike",
     "Sink",
     "Source",
+    "check_apart",
     "check_new_key",
     "check_output",
     "reading",
     "same_file",
     "writing",
+    "writing_keys",
 ]
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -79,13 +81,39 @@ def check_output(output: PathLike, *inputs: PathLike, replaces: str | None = Non
     `replaces` is the one kind of key that may be there.
     """
     path = Path(output)
-    for other in inputs:
-        if same_file(path, Path(other)):
-            raise InputError(f"{path} is needed as an input too: give the output another name")
+    check_apart(path, *inputs)
     with suppress(OSError):
         if replaces and key_in(path) == replaces:
             return
     refuse_to_replace_a_key(path)
+
+
+def check_apart(output: Path, *inputs: PathLike) -> None:
+    if any(same_file(output, Path(other)) for other in inputs):
+        raise InputError(f"{output} is needed as an input too: give the output another name")
+
+
+@contextmanager
+def writing_keys(
+    client_key: PathLike, server_key: PathLike, *inputs: PathLike, replace: bool
+) -> Iterator[tuple[Sink, Sink]]:
+    """Both names are held until both keys are whole, so two runs cannot mix or replace them."""
+    if same_file(Path(client_key), Path(server_key)):
+        raise InputError("the client key and the server key need different paths")
+
+    def check(path: Path) -> None:
+        check_new_key(path, replace)
+        if path == Path(server_key):
+            check_output(path, replaces=SERVER_KEY)
+
+    for path in map(Path, (client_key, server_key)):
+        check_apart(path, *inputs)
+        check(path)
+    with (
+        writing(client_key, private=True, check=check) as secret,
+        writing(server_key, check=check) as public,
+    ):
+        yield secret, public
 
 
 def check_new_key(path: Path, replace: bool) -> None:

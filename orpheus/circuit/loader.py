@@ -47,14 +47,14 @@ def load_pattern(pattern: str | Path | Pattern) -> Pattern:
 
 @cache
 def _bundled_file(path: Path) -> Pattern:
-    return _only_pattern(_execute(path, read_text(path, SIZE_LIMIT)), path)
+    return _only_pattern(execute(path, read_text(path, SIZE_LIMIT)), path)
 
 
 def _users_file(path: Path) -> Pattern:
     """As a bundled one, but every mistake, now or when it is traced or run, gets its line."""
     source = read_text(path, SIZE_LIMIT)
     with blaming(path):
-        module = _execute(path, source)
+        module = execute(path, source)
     found = _only_pattern(module, path)
     with blaming(path, found.declare.__code__.co_firstlineno):
         _check_signature(found)
@@ -72,7 +72,7 @@ def _users_file(path: Path) -> Pattern:
     )
 
 
-def _execute(path: Path, source: str) -> ModuleType:
+def execute(path: Path, source: str) -> ModuleType:
     # Compiled here rather than imported, which would leave a cache in the user's folder.
     module = ModuleType(f"orpheus_pattern_{path.stem}")
     module.__file__ = str(path)

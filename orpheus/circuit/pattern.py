@@ -40,26 +40,13 @@ class Pattern:
 
     @property
     def parameters(self) -> dict[str, inspect.Parameter]:
-        return dict(list(inspect.signature(self.declare).parameters.items())[1:])
+        return _parameters_of(self.declare)
 
     def bind(self, given: Mapping[str, Argument]) -> dict[str, Argument]:
         """Every argument, from defaults and from `given`, which may hold numbers as text."""
-        parameters, hints = self.parameters, get_type_hints(self.declare)
-        given = {name.replace("-", "_"): v for name, v in given.items() if v is not None}
-        for name in given.keys() - parameters.keys():
-            raise InputError(
-                f"pattern {self.name} has no argument `{name}`; it takes {', '.join(parameters)}"
-            )
-        arguments: dict[str, Any] = {}
-        for name, parameter in parameters.items():
-            if name in given:
-                kind = hints.get(name, _type_of_default(parameter))
-                arguments[name] = _converted(name, given[name], kind)
-            elif parameter.default is parameter.empty:
-                raise InputError(f"pattern {self.name} needs `{name}`: add --arg {name}=VALUE")
-            else:
-                arguments[name] = parameter.default
-        return settled(arguments, given.keys())
+        arguments = bind_arguments(self.declare, f"pattern {self.name}", given)
+        stated = {name.replace("-", "_") for name, value in given.items() if value is not None}
+        return settled(arguments, stated)
 
     def trace(
         self, arguments: Mapping[str, Argument], values: Mapping[str, Any], variance: KeyVariance
@@ -84,6 +71,32 @@ class Pattern:
 def pattern(declare: Callable[..., None]) -> Pattern:
     """Decorate the function that declares a pattern."""
     return Pattern(declare.__name__, declare)
+
+
+def bind_arguments(
+    declare: Callable[..., None], subject: str, given: Mapping[str, Argument]
+) -> dict[str, Argument]:
+    """A value for each parameter of `declare` but the first, of its annotated type."""
+    parameters, hints = _parameters_of(declare), get_type_hints(declare)
+    given = {name.replace("-", "_"): v for name, v in given.items() if v is not None}
+    for name in given.keys() - parameters.keys():
+        raise InputError(
+            f"{subject} has no argument `{name}`; it takes {', '.join(parameters) or 'none'}"
+        )
+    arguments: dict[str, Any] = {}
+    for name, parameter in parameters.items():
+        if name in given:
+            kind = hints.get(name, _type_of_default(parameter))
+            arguments[name] = _converted(name, given[name], kind)
+        elif parameter.default is parameter.empty:
+            raise InputError(f"{subject} needs `{name}`: add --arg {name}=VALUE")
+        else:
+            arguments[name] = parameter.default
+    return arguments
+
+
+def _parameters_of(declare: Callable[..., None]) -> dict[str, inspect.Parameter]:
+    return dict(list(inspect.signature(declare).parameters.items())[1:])
 
 
 def _type_of_default(parameter: inspect.Parameter) -> Any:

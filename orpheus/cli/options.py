@@ -1,5 +1,6 @@
 """Arguments and options that several commands share."""
 
+from collections.abc import Callable
 from enum import StrEnum
 from typing import Annotated
 
@@ -69,7 +70,7 @@ def modulus(word: str) -> int:
 
 def pattern_arguments(pairs: list[str] | None, **options: Argument) -> dict[str, Argument]:
     """`--arg` pairs, together with the options that stand for arguments."""
-    arguments: dict[str, Argument] = dict(_named(pairs, "--arg", "NAME=VALUE"))
+    arguments: dict[str, Argument] = dict(named_values(pairs, "--arg", "NAME=VALUE"))
     for name, value in {"p": "the modulus", **options}.items():
         if name in arguments and value is not None:
             raise InputError(f"`{name}` is given twice: drop --arg {name}")
@@ -81,7 +82,7 @@ def search_space(
 ) -> Space:
     """`--range` and `--choice` pairs, together with the options that stand for choices."""
     bounds = {}
-    for name, text in _named(ranges, "--range", "NAME=LO:HI").items():
+    for name, text in named_values(ranges, "--range", "NAME=LO:HI").items():
         low, _, high = text.partition(":") if ":" in text else (text, "", text)
         try:
             bounds[name] = int(low), int(high)
@@ -91,7 +92,7 @@ def search_space(
             ) from error
     settled: dict[str, int | str] = {
         name: int(word) if word.isdecimal() and len(word) < 20 else word
-        for name, word in _named(pairs, "--choice", "NAME=OPTION").items()
+        for name, word in named_values(pairs, "--choice", "NAME=OPTION").items()
     }
     for name, option in choices.items():
         if option is not None and str(settled.setdefault(name, option)) != str(option):
@@ -99,12 +100,17 @@ def search_space(
     return Space(bounds, settled)
 
 
-def _named(pairs: list[str] | None, option: str, shape: str) -> dict[str, str]:
+def named_values(
+    pairs: list[str] | None,
+    option: str,
+    shape: str,
+    spelling: Callable[[str], str] = lambda name: name.replace("-", "_"),
+) -> dict[str, str]:
     named: dict[str, str] = {}
     for pair in pairs or []:
         name, equals, value = (part.strip() for part in pair.partition("="))
         if not (name and equals and value):
             raise InputError(f"{option} takes {shape}, not {pair!r}")
-        if named.setdefault(name.replace("-", "_"), value) != value:
+        if named.setdefault(spelling(name), value) != value:
             raise InputError(f"{option} gives `{name}` twice: keep one")
     return named

@@ -43,18 +43,12 @@ class CmuxLookup(Operator):
         return later | Terms(fft=later["fft"] + 3 / self.product.rows * self.product.fft_error)
 
     def noise(self, added: Noise, *inputs: Wire) -> Sequence[Noise]:
-        (ggsw,), (base, level), later = inputs, self.selector, {}
-        for draw, weight in ggsw.noise.weights.items():
-            # Neighbouring levels share the coherent part of a rotation's noise, and neighbouring
-            # digits have a covariance of −B/8.
-            digits = level * self.selector.digit_variance
-            coherence = draw.source.coherence if draw.source.correlated else 0.0
-            shared = coherence * (level - 1) * base / 4 / digits
-            later[draw] = weight * np.sqrt((self.bits - 1) * self.product.gain * (1 - shared))
+        (ggsw,), base = inputs, self.selector.base
+        later = selector_noise(ggsw.noise, self.product, self.bits - 1)
         assert isinstance(ggsw.noise, GgswNoise)
         # At worst the two halves of the table differ everywhere, by the digit B/2.
         first = ggsw.noise.body_rows * np.sqrt(self.ring.degree * base**2 / 4)
-        return [first.copy("first bit") + Noise(later).copy("later bits") + added]
+        return [first.copy("first bit") + later.copy("later bits") + added]
 
     def work(self) -> Sequence[Work]:
         degree, product = self.ring.degree, self.product
@@ -71,6 +65,19 @@ class CmuxLookup(Operator):
         bits = np.arange(min(count, _DISTINCT_SELECTORS), dtype=np.uint64) % np.uint64(2)
         plaintexts = ggsw_plaintexts(bench, bits, self.ring, self.selector)
         return [Batch(self.ring, noiseless_glwes(bench, self.ring, plaintexts), plaintexts)]
+
+
+def selector_noise(selectors: Noise, product: Product, cmuxes: int) -> Noise:
+    """What so many CMuxes between ciphertexts take on from selectors that each have this noise."""
+    (base, level), weights = product.gadget, {}
+    for draw, weight in selectors.weights.items():
+        # Neighbouring levels share the coherent part of a rotation's noise, and neighbouring
+        # digits have a covariance of −B/8.
+        digits = level * product.gadget.digit_variance
+        coherence = draw.source.coherence if draw.source.correlated else 0.0
+        shared = coherence * (level - 1) * base / 4 / digits
+        weights[draw] = weight * np.sqrt(cmuxes * product.gain * (1 - shared))
+    return Noise(weights)
 
 
 def selector_gain(ring: Secret, selector: Gadget, bits: int) -> Number:

@@ -23,10 +23,11 @@ class Record(BaseModel):
 class Document(Record):
     FORMAT: ClassVar[str]
     VERSION: ClassVar[int] = 1
+    SIZE_LIMIT: ClassVar[int] = SIZE_LIMIT
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        return cls.from_json(parse_json(read_text(path, SIZE_LIMIT), path), str(path))
+        return cls.from_json(parse_json(read_text(path, cls.SIZE_LIMIT), path), str(path))
 
     @classmethod
     def from_json(cls, data: object, origin: str) -> Self:

@@ -26,12 +26,17 @@ def naming(verb: str, path: Path) -> Iterator[None]:
         raise InputError(f"cannot {verb} {path}: {error.strerror}") from error
 
 
-def read_text(path: Path, limit_bytes: int) -> str:
-    """The text of a UTF-8 file, or of a UTF-16 one with its byte-order mark, with `\\n` lines."""
+def read_bytes(path: Path, limit_bytes: int) -> bytes:
     with naming("read", path), path.open("rb") as file:
         data = file.read(limit_bytes + 1)
     if len(data) > limit_bytes:
         raise InputError(f"{path} is over {limit_bytes / MIB:g} MiB, the limit for such a file")
+    return data
+
+
+def read_text(path: Path, limit_bytes: int) -> str:
+    """The text of a UTF-8 file, or of a UTF-16 one with its byte-order mark, with `\\n` lines."""
+    data = read_bytes(path, limit_bytes)
     is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
         text = data.decode("utf-16" if is_utf16 else "utf-8-sig")

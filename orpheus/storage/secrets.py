@@ -5,8 +5,9 @@ from pathlib import Path
 
 CLIENT_KEY, SERVER_KEY = "a client's secrets", "a server key"
 TFHE_SERVER_KEY = "a server key of tfhe-rs"
-#: How the AES engine's files start, and the kinds that follow the format's version.
-MAGIC, _KINDS = b"ORPHEUS-AES\0", {b"\1\0\0\0": CLIENT_KEY, b"\2\0\0\0": SERVER_KEY}
+#: How the engines' files start, and the kinds that follow the format's version.
+MAGIC = b"ORPHEUS-AES\0"
+_KINDS = {1: CLIENT_KEY, 2: SERVER_KEY, 7: CLIENT_KEY, 8: SERVER_KEY}
 #: The type's name in the header of tfhe-rs's `safe_serialize`.
 _TFHE_KEY = re.compile(rb"\w::\w*(?:Client|Secret|Private)Key")
 _TFHE_SERVER_KEY = re.compile(rb"\w::CompressedServerKey")
@@ -28,7 +29,7 @@ def key_in(path: Path) -> str | None:
     except PermissionError:
         return "something that you may not read"
     if header.startswith(MAGIC):
-        return _KINDS.get(header[16:20])
+        return _KINDS.get(int.from_bytes(header[16:20], "little"))
     if b"\0" in header and _TFHE_KEY.search(header):
         return CLIENT_KEY
     if b"\0" in header and _TFHE_SERVER_KEY.search(header):

@@ -52,11 +52,12 @@ SMALLER = {
     r"--retest (tfhe-rs)": r"\1",
     r"--measure": "",
     r"reference (hippogryph|tree_lut) .*": r"\g<0> --range N=2048 --range k=1 --runners-up 0",
-    r"reference hippogryph .*": r"\g<0> --choice lwe_N=32 --choice keyswitch=ring",
+    r"reference hippogryph .*": r"\g<0> --choice keyswitch=lwe",
     r"reference (circuit_bootstrap|aes_cbs) .*": r"\g<0> --range N=512 --range k=4",
-    r"reference (circuit_bootstrap|aes_cbs) ": r"\g<0>--choice lwe_N=32 --runners-up 0 ",
+    r"reference (circuit_bootstrap|aes_cbs) ": r"\g<0>--choice keyswitch=lwe --runners-up 0 ",
     r"reference chain .*": r"\g<0> --range N_2=512 --range k_2=4",
-    r"--parameters (hippogryph|aes-cbs)-128": f"--parameters {TINY} --unchecked",
+    r"records.py --arg count=8": "records.py --arg count=1 --method gadgets",
+    r"--parameters (hippogryph|aes-cbs)-128(?!\norpheus program)": f"--parameters {TINY} --unchecked",
     r"aes tfhe-key ": r"\g<0>--replace ",
     r"--plot": "--method boolean --plot",
 }
@@ -66,11 +67,14 @@ WALKS = {
     ("auditing",): None,
     ("circuit-bootstrapping",): "server.key",
     ("comparison",): "methods.png",
+    ("programs",): "query.tfhe",
     ("writing-a-pattern",): "models/tfhe-rs/my-machine/one_lookup.json",
 }
 USERS_FILES = {
     "one_lookup.py": "examples/one_lookup.py",
     "my_constant.rs": "examples/drop_in/src/parameters.rs",
+    "examples/programs/compare.v": "examples/programs/compare.v",
+    "examples/programs/records.py": "examples/programs/records.py",
     "table.csv": "tests/audit/samples/holds.csv",
     "tfhe.key": "tests/aes/samples/version-1/tfhe.key",
 }
@@ -79,6 +83,7 @@ USERS_FILES = {
 @pytest.fixture
 def users_folder(tmp_path, monkeypatch):
     for name, source in USERS_FILES.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(ROOT / source, tmp_path / name)
     notes = [traces.record(4, traces.named(k) + v.encode()) for k, v in to_words(cjp_set()).items()]
     traces.write(tmp_path / "run.trace", *notes, traces.noisy("sum", [0.001, -0.002, 0.003]))
@@ -101,7 +106,7 @@ def test_an_unknown_option_would_be_noticed(orpheus):
     assert orpheus("security", "--colour", "--help").status == 2
 
 
-@pytest.mark.parametrize("page", ["python-api", "auditing", "probing"])
+@pytest.mark.parametrize("page", ["python-api", "auditing", "probing", "programs"])
 def test_python(users_folder, capsys, page):
     for code in blocks(ROOT / f"docs/{page}.md", "python"):
         exec(code, {})

@@ -10,7 +10,7 @@ use crate::container::Writer;
 use crate::error::{Result, refuse};
 use crate::keys::Secret;
 use crate::keyswitch::KeyswitchDesign;
-use crate::method::Monitor;
+use crate::monitor::Monitor;
 use crate::parameter_file::{File, check_key_bytes};
 use crate::ring_key::RingKey;
 

@@ -17,7 +17,8 @@ use crate::container::Reader;
 use crate::error::Result;
 use crate::field::sbox;
 use crate::keyswitch::Keyswitch;
-use crate::method::{Method, Monitor, Probe, Selecting, Selectors, in_groups};
+use crate::method::{Method, Selecting, Selectors};
+use crate::monitor::{Monitor, Probe, in_groups};
 
 pub struct CircuitBootstrapping {
     design: Design,

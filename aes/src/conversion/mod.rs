@@ -19,12 +19,11 @@ use crate::client::ClientKey;
 use crate::container::{KeySet, Reader, Writer};
 use crate::error::{Kind, Result, refuse};
 use crate::keys::{
-    Randomness, Secret, read_keyswitch_key, read_rotation_key, write_keyswitch_key,
-    write_rotation_key,
+    Randomness, Secret, read_keyswitch_key, write_keyswitch_key, write_rotation_key,
 };
 use crate::keyswitch::Keyswitch;
-use crate::method::{Monitor, proceed};
-use crate::rotation::{RotationKey, sample};
+use crate::monitor::{Monitor, proceed};
+use crate::rotation::{RotationKey, read_rotation_key, sample};
 use crate::stream::ByteReader;
 
 mod design;

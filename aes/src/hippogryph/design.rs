@@ -9,7 +9,7 @@ use crate::container::Writer;
 use crate::error::{Result, refuse};
 use crate::keys::{Secret, write_rotation_key};
 use crate::keyswitch::KeyswitchDesign;
-use crate::method::{Monitor, proceed};
+use crate::monitor::{Monitor, proceed};
 use crate::parameter_file::{File, StatedKey, check_key_bytes};
 
 /// The least odd modulus that holds a nibble.

@@ -17,10 +17,10 @@ use crate::byte::{Byte, HALF, Lwe, QUARTER};
 use crate::container::Reader;
 use crate::error::Result;
 use crate::field::sbox;
-use crate::keys::read_rotation_key;
 use crate::keyswitch::Keyswitch;
-use crate::method::{Method, Monitor, Probe};
-use crate::rotation::{Glwe, RotationKey, Switched, sample};
+use crate::method::Method;
+use crate::monitor::{Monitor, Probe};
+use crate::rotation::{Glwe, RotationKey, Switched, read_rotation_key, sample};
 
 /// A point where a ciphertext enters a rotation, and so where a bootstrap can fail.
 #[derive(Clone, Copy)]

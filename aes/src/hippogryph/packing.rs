@@ -10,7 +10,7 @@ use crate::byte::Lwe;
 use crate::container::{Reader, Writer};
 use crate::error::Result;
 use crate::keys::{Secret, read_packing_key, write_packing_key};
-use crate::method::Monitor;
+use crate::monitor::Monitor;
 use crate::parameter_file::{File, StatedKey};
 use crate::ring_key::RingKey;
 use crate::rotation::Glwe;

@@ -11,10 +11,10 @@ use pyo3::prelude::*;
 
 use crate::aes_job::{AesError, AesWrongOutput, run, to_python};
 
-type File = Py<PyAny>;
-type Progress<'py> = Option<Bound<'py, PyAny>>;
+pub type File = Py<PyAny>;
+pub type Progress<'py> = Option<Bound<'py, PyAny>>;
 
-fn randomness(seed: Option<u64>) -> Randomness {
+pub fn randomness(seed: Option<u64>) -> Randomness {
     seed.map_or(Randomness::System, Randomness::InsecureSeed)
 }
 

@@ -1,4 +1,4 @@
-//! Runs a long operation of the AES engine beside Python: on its own threads, with progress, and
+//! Runs a long operation of an engine beside Python: on its own threads, with progress, and
 //! so that Ctrl-C returns at once even from inside a call of tfhe-rs that cannot be stopped.
 
 use std::io::{self, Read, Write};
@@ -87,7 +87,7 @@ pub fn run<T: Send + 'static>(
             Ok(result) => return result.map_err(to_python),
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => {
-                return Err(PyRuntimeError::new_err("the AES engine panicked"));
+                return Err(PyRuntimeError::new_err("the engine panicked"));
             }
         }
     }

@@ -10,6 +10,8 @@ mod kernel_race;
 mod knapsack;
 mod on_kernel;
 mod operators;
+mod program;
+mod program_engine;
 mod ring;
 mod shortint;
 mod tree;
@@ -23,6 +25,8 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     kernel_race::register(module)?;
     knapsack::register(module)?;
     operators::register(module)?;
+    program::register(module)?;
+    program_engine::register(module)?;
     ring::register(module)?;
     shortint::register(module)?;
     tree::register(module)?;

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 
 use crate::key::{Key, Purpose, power};
 use crate::product::{Multiplier, turned};
-use crate::ring::{Folded, invert_variable, zeros};
+use crate::ring::{Folded, zeros};
 use crate::steps::automorphism;
 use crate::windows::Windows;
 
@@ -26,7 +26,7 @@ impl Key {
         for window in windows.whole() {
             if let Some(entry) = entries.get(window.message) {
                 let same_width = by_width.entry(window.coefficients.len()).or_default();
-                let glwe = self.embedded(entry, window.negated);
+                let glwe = ring.embedded(entry, window.negated);
                 same_width.insert(window.coefficients.start, glwe);
             }
         }
@@ -39,19 +39,6 @@ impl Key {
             }
         }
         packed
-    }
-
-    /// A GLWE whose constant coefficient is this LWE ciphertext, or its opposite.
-    pub(crate) fn embedded(&self, lwe: &[u64], negated: bool) -> Folded {
-        let ring = self.shape.ring;
-        assert_eq!(lwe.len(), ring.dimension() + 1);
-        let signed = |word: &u64| if negated { word.wrapping_neg() } else { *word };
-        let mut words: Vec<u64> = lwe.iter().map(signed).collect();
-        words
-            .chunks_exact_mut(ring.degree())
-            .for_each(invert_variable);
-        words.resize(ring.glwe_words(), 0);
-        ring.fold(&words)
     }
 
     /// Σ X^place · (the constant coefficient of `glwes[place]`).

@@ -38,7 +38,7 @@ impl<'a> Packer<'a> {
     /// If the ciphertext has another size than the key's ring, or N are packed already.
     pub fn push(&mut self, lwe: &[u64]) {
         assert!(self.waiting[self.key.shape.matrices()].is_none());
-        let (mut glwe, mut step) = (self.key.embedded(lwe, false), 0);
+        let (mut glwe, mut step) = (self.key.shape.ring.embedded(lwe, false), 0);
         while let Some(earlier) = self.waiting[step].take() {
             glwe = self.joined(step, earlier, Some(glwe));
             step += 1;

@@ -1,15 +1,55 @@
 //! Reading clear tables of bits with CMuxes, at an index whose bits are GGSW ciphertexts.
 
+use aligned_vec::{AVec, avec};
+use pulp::c64;
+
 use crate::batch::batch_len;
 use crate::ensure;
 use crate::error::Error;
 use crate::key::check_gadget;
 use crate::material::Gadget;
-use crate::matrix::{Layout, Matrices, Matrix};
+use crate::matrix::{Layout, Matrix};
 use crate::product::MissedDigits::HalfAddedBack;
 use crate::product::Multiplier;
 use crate::ring::{Folded, Ring};
 use crate::vectors::InstructionSet;
+
+/// A GGSW ciphertext of a bit, in the Fourier domain.
+pub struct Selector {
+    layout: Layout,
+    values: AVec<f64>,
+}
+
+impl Selector {
+    /// # Panics
+    /// If the rows have another ring or gadget.
+    pub fn new(ring: Ring, gadget: Gadget, rows: &[c64]) -> Self {
+        let instructions = InstructionSet::chosen().expect("the rows were made with them");
+        let layout = Layout::new(
+            ring,
+            gadget,
+            (ring.rank() + 1) * gadget.level.0,
+            instructions,
+        );
+        let mut values = avec![0.0; layout.len()];
+        layout.transform(&mut values, rows);
+        Self { layout, values }
+    }
+
+    /// The CMux between two LWE ciphertexts under the ring's secret.
+    pub fn select(&self, zero: &[u64], one: &[u64]) -> Vec<u64> {
+        let ring = self.layout.ring;
+        let mut glwe = ring.embedded(zero, false);
+        let other = ring.embedded(one, false);
+        Multiplier::new(ring).select(&mut glwe, self.matrix(), &other, HalfAddedBack);
+        ring.extract(&glwe)
+    }
+
+    fn matrix(&self) -> Matrix<'_> {
+        let (layout, values) = (&self.layout, &self.values[..]);
+        Matrix { layout, values }
+    }
+}
 
 /// Whether [`look_up`] takes these tables with an index of this many bits.
 pub fn check_look_up(gadget: Gadget, bits: usize, tables: &[u64]) -> Result<(), Error> {
@@ -28,18 +68,16 @@ pub fn check_look_up(gadget: Gadget, bits: usize, tables: &[u64]) -> Result<(), 
 /// # Panics
 /// If a GGSW of the index has another ring or gadget.
 pub fn look_up(ring: Ring, gadget: Gadget, index: &[Folded], tables: &[u64]) -> Vec<u64> {
-    let instructions = InstructionSet::chosen().expect("the selectors were made with them");
-    let layout = Layout::new(
-        ring,
-        gadget,
-        (ring.rank() + 1) * gadget.level.0,
-        instructions,
-    );
-    let mut selectors = Matrices::zeroed(layout.clone(), index.len());
-    for (matrix, rows) in selectors.values.chunks_mut(layout.len()).zip(index) {
-        layout.transform(matrix, rows);
-    }
-    let bits: Vec<Matrix> = (0..index.len()).map(|bit| selectors.get(bit)).collect();
+    let selectors: Vec<_> = index
+        .iter()
+        .map(|rows| Selector::new(ring, gadget, rows))
+        .collect();
+    read(ring, &selectors.iter().collect::<Vec<_>>(), tables)
+}
+
+/// [`look_up`], by selectors that serve other tables too.
+pub fn read(ring: Ring, index: &[&Selector], tables: &[u64]) -> Vec<u64> {
+    let bits: Vec<Matrix> = index.iter().map(|selector| selector.matrix()).collect();
     let mut multiplier = Multiplier::new(ring);
     let (low, high) = bits.split_at(bits.len().min(ring.degree().ilog2() as usize));
     let mut outputs = Vec::new();

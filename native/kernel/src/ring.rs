@@ -99,8 +99,20 @@ impl Ring {
         words
     }
 
+    /// A GLWE whose constant coefficient is this LWE ciphertext, or its opposite.
+    pub(crate) fn embedded(self, lwe: &[u64], negated: bool) -> Folded {
+        assert_eq!(lwe.len(), self.dimension() + 1);
+        let signed = |word: &u64| if negated { word.wrapping_neg() } else { *word };
+        let mut words: Vec<u64> = lwe.iter().map(signed).collect();
+        words
+            .chunks_exact_mut(self.degree())
+            .for_each(invert_variable);
+        words.resize(self.glwe_words(), 0);
+        self.fold(&words)
+    }
+
     /// The constant coefficient of a GLWE, as an LWE ciphertext under the same secret bits.
-    pub(crate) fn extract(self, glwe: &[c64]) -> Vec<u64> {
+    pub fn extract(self, glwe: &[c64]) -> Vec<u64> {
         let mut words = self.unfold(glwe);
         words.truncate(self.dimension() + 1);
         words

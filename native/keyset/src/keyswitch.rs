@@ -6,11 +6,11 @@ use orpheus_kernel::ring::Ring;
 use rayon::prelude::*;
 use tfhe::core_crypto::prelude::Seeder;
 
-use crate::byte::Lwe;
 use crate::container::{Reader, Writer};
 use crate::error::Result;
+use crate::keys::Lwe;
 use crate::keys::{Secret, read_keyswitch_key, write_keyswitch_key};
-use crate::method::Monitor;
+use crate::monitor::Monitor;
 use crate::parameter_file::{File, StatedKey};
 use crate::ring_key::RingKey;
 

@@ -11,7 +11,7 @@ use tfhe::core_crypto::prelude::*;
 use crate::container::{Reader, Writer};
 use crate::error::{Result, refuse};
 use crate::keys::{Secret, read_seeded, write_seeded};
-use crate::method::{Monitor, proceed};
+use crate::monitor::{Monitor, proceed};
 use crate::parameter_file::{File, StatedKey};
 
 /// How many matrices are encrypted between two chances to stop.

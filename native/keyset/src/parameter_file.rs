@@ -141,6 +141,10 @@ impl File {
         })
     }
 
+    pub fn has_key(&self, name: &str) -> bool {
+        self.noise.contains_key(name)
+    }
+
     /// Whether two keys' noises are the same as stated, before any rounding.
     pub fn same_noise(&self, name: &str, other: &str) -> bool {
         self.noise.get(name) == self.noise.get(other)

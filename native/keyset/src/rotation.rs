@@ -9,8 +9,11 @@ use orpheus_kernel::rotation::{MissedDigits, is_faithful};
 use orpheus_stock::rotation::BootstrapKey;
 use tfhe::core_crypto::prelude::*;
 
-use crate::byte::Lwe;
-use crate::method::{Monitor, in_groups};
+use crate::container::Reader;
+use crate::error::refuse;
+use crate::keys::{Lwe, read_seeded};
+use crate::monitor::{Monitor, in_groups};
+use crate::parameter_file::StatedKey;
 
 pub type Glwe = GlweCiphertextOwned<u64>;
 /// An LWE ciphertext modulo 2N, in the high bits of its words.
@@ -96,6 +99,24 @@ impl RotationKey {
         let native = CiphertextModulus::new_native();
         Glwe::from_container(words, self.ring.polynomial_size(), native)
     }
+}
+
+pub fn read_rotation_key(
+    stated: StatedKey,
+    source: usize,
+    ring: Ring,
+    reader: &mut Reader<'_>,
+) -> crate::error::Result<RotationKey> {
+    let (glwe_size, Gadget { base_log, level }) = (ring.glwe_size(), stated.gadget);
+    let (seed, bodies) =
+        read_seeded::<u64>(reader, source * level.0 * glwe_size.0 * ring.degree())?;
+    let native = CiphertextModulus::new_native();
+    let size = ring.polynomial_size();
+    let key = SeededLweBootstrapKey::from_container(
+        bodies, glwe_size, size, base_log, level, seed, native,
+    )
+    .decompress_into_lwe_bootstrap_key();
+    RotationKey::new(&key).map_err(refuse)
 }
 
 pub fn sample(rotated: &Glwe) -> Lwe {

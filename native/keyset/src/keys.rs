@@ -1,7 +1,7 @@
 //! Evaluation keys. Each is stored as one section: the seed of its masks, then its bodies.
 
 use orpheus_kernel::keyswitch::KeyswitchKey;
-use orpheus_kernel::material::{Gadget, secret_words};
+use orpheus_kernel::material::secret_words;
 use orpheus_kernel::packing::PackingKey;
 use orpheus_kernel::ring::Ring;
 use tfhe::core_crypto::commons::generators::DeterministicSeeder;
@@ -9,10 +9,10 @@ use tfhe::core_crypto::commons::math::random::{CompressionSeed, Seed};
 use tfhe::core_crypto::prelude::*;
 
 use crate::container::{Reader, Writer};
-use crate::error::{Result, refuse};
+use crate::error::Result;
 use crate::parameter_file::StatedKey;
-use crate::rotation::RotationKey;
 
+pub type Lwe = LweCiphertextOwned<u64>;
 pub type Secret = LweSecretKeyOwned<u64>;
 
 /// Where secrets, masks and noise come from.
@@ -24,7 +24,8 @@ pub enum Randomness {
 }
 
 impl Randomness {
-    pub(crate) fn seeder(self, purpose: &str) -> Box<dyn Seeder> {
+    #[doc(hidden)]
+    pub fn seeder(self, purpose: &str) -> Box<dyn Seeder> {
         let Self::InsecureSeed(seed) = self else {
             return new_seeder();
         };
@@ -135,24 +136,6 @@ pub fn write_rotation_key(
     let (target, noise) = (ring_secret(target, ring), stated.noise.distribution());
     par_generate_seeded_lwe_bootstrap_key(source, &target, &mut key, noise, seeder);
     write_seeded(writer, seed, key.as_ref())
-}
-
-pub fn read_rotation_key(
-    stated: StatedKey,
-    source: usize,
-    ring: Ring,
-    reader: &mut Reader<'_>,
-) -> Result<RotationKey> {
-    let (glwe_size, Gadget { base_log, level }) = (ring.glwe_size(), stated.gadget);
-    let (seed, bodies) =
-        read_seeded::<u64>(reader, source * level.0 * glwe_size.0 * ring.degree())?;
-    let native = CiphertextModulus::new_native();
-    let size = ring.polynomial_size();
-    let key = SeededLweBootstrapKey::from_container(
-        bodies, glwe_size, size, base_log, level, seed, native,
-    )
-    .decompress_into_lwe_bootstrap_key();
-    RotationKey::new(&key).map_err(refuse)
 }
 
 /// The key that packs LWE ciphertexts under `secret` into the ring of that same secret.

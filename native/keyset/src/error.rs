@@ -4,7 +4,7 @@ use std::fmt;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
-/// The files that the engine reads and writes.
+/// The files that the engines read and write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Kind {
@@ -14,6 +14,10 @@ pub enum Kind {
     Ciphertexts = 4,
     ConversionKey = 5,
     CompressedCiphertexts = 6,
+    ProgramClientKey = 7,
+    ProgramServerKey = 8,
+    ProgramInputs = 9,
+    ProgramResults = 10,
 }
 
 impl Kind {
@@ -25,9 +29,21 @@ impl Kind {
             Self::Ciphertexts,
             Self::ConversionKey,
             Self::CompressedCiphertexts,
+            Self::ProgramClientKey,
+            Self::ProgramServerKey,
+            Self::ProgramInputs,
+            Self::ProgramResults,
         ]
         .into_iter()
         .find(|&kind| kind as u32 == tag)
+    }
+
+    fn command(self) -> &'static str {
+        if (self as u32) < Self::ProgramClientKey as u32 {
+            "aes"
+        } else {
+            "program"
+        }
     }
 }
 
@@ -40,6 +56,10 @@ impl fmt::Display for Kind {
             Self::Ciphertexts => "TFHE ciphertext file",
             Self::ConversionKey => "conversion key",
             Self::CompressedCiphertexts => "compressed TFHE ciphertext file",
+            Self::ProgramClientKey => "program's client key",
+            Self::ProgramServerKey => "program's server key",
+            Self::ProgramInputs => "program's input file",
+            Self::ProgramResults => "program's result file",
         })
     }
 }
@@ -49,7 +69,7 @@ impl fmt::Display for Kind {
 pub enum Error {
     #[error("the parameters cannot be used: {0}")]
     Parameters(String),
-    #[error("this is no {0} of `orpheus aes`: check the path")]
+    #[error("this is no {0} of `orpheus {command}`: check the path", command = .0.command())]
     Foreign(Kind),
     #[error("this is the {found}, where the {expected} belongs: check the order of the files")]
     WrongKind { expected: Kind, found: Kind },
@@ -84,6 +104,12 @@ pub enum Error {
     KeyLength(usize),
     #[error("the engine's output differs from AES: these parameters fail too often, audit them")]
     WrongOutput,
+    #[error("this {0} was made for another program: use the program file that it was made for")]
+    OtherProgram(Kind),
+    #[error("the transciphered file has {left} bytes past its last whole record of {record}")]
+    PartialRecord { left: usize, record: usize },
+    #[error("give one run of inputs for all transciphered records, or one for each")]
+    UnevenRuns,
     #[error("stopped before the end")]
     Cancelled,
     #[error("cannot read: {0}")]

@@ -1,0 +1,257 @@
+//! Programs in the clear: a source, and its mappings. `orpheus.program` is the public front.
+
+use std::sync::Arc;
+
+use orpheus_mapper::Method;
+use orpheus_program::Id;
+use orpheus_program::compiled::Compiled;
+use orpheus_program::graph::Node;
+use orpheus_program::noise::{KINDS, Point};
+use orpheus_program::source::{Operation, Source, Written};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use crate::aes_job::run;
+
+#[pyclass(frozen)]
+struct ProgramSource(Arc<Source>);
+
+#[pyclass(frozen)]
+pub struct ProgramMapping(pub Arc<Compiled>);
+
+/// The kind of point and its size; the gains and the heaviest; the count, the value and the origin.
+type Risk = (&'static str, u64, [f64; KINDS], f64, usize, Id, Id);
+
+#[pyclass(frozen, get_all)]
+struct ProgramWork {
+    rotations: Vec<((usize, bool), usize)>,
+    passes: usize,
+    selects: usize,
+    reads: Vec<(usize, usize)>,
+    packs: Vec<(usize, usize)>,
+}
+
+/// The layout is in `orpheus/program/graph.py`.
+fn operations(mut words: impl Iterator<Item = i64>) -> Option<Vec<Operation>> {
+    let mut operations = vec![];
+    while let Some(kind) = words.next() {
+        let (first, second) = (words.next()?, words.next()?);
+        let mut next = || words.next();
+        operations.push(match kind {
+            0 => Operation::Input {
+                low: first,
+                high: second,
+            },
+            1 => {
+                let terms = (0..second).map(|_| Some((next()?.try_into().ok()?, next()?)));
+                Operation::Sum {
+                    terms: terms.collect::<Option<_>>()?,
+                    constant: first,
+                }
+            }
+            2 => Operation::Remainder {
+                operand: first.try_into().ok()?,
+                modulus: second,
+            },
+            3 => Operation::Shift {
+                operand: first.try_into().ok()?,
+                by: second.try_into().ok()?,
+            },
+            _ => Operation::Table {
+                operands: (0..second)
+                    .map(|_| next()?.try_into().ok())
+                    .collect::<Option<_>>()?,
+                table: first.try_into().ok()?,
+            },
+        });
+    }
+    Some(operations)
+}
+
+impl ProgramSource {
+    fn ranges(&self, ids: &[Id]) -> Vec<(i64, i64)> {
+        ids.iter()
+            .map(|&id| self.0.range(id))
+            .map(|range| (range.low, range.high))
+            .collect()
+    }
+}
+
+#[pymethods]
+impl ProgramSource {
+    #[new]
+    fn new(
+        words: &[u8],
+        labels: Vec<u32>,
+        tables: Vec<Vec<i64>>,
+        outputs: Vec<Id>,
+        transciphered: Vec<Id>,
+    ) -> PyResult<Self> {
+        let words = words
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&word| i64::from_ne_bytes(word));
+        let source = operations(words).and_then(|operations| {
+            Source::new(Written {
+                operations,
+                labels,
+                tables,
+                outputs,
+                transciphered,
+            })
+        });
+        source
+            .map(Arc::new)
+            .map(Self)
+            .ok_or_else(|| PyValueError::new_err("not a program"))
+    }
+
+    #[getter]
+    fn nodes(&self) -> usize {
+        self.0.operations().len()
+    }
+
+    #[getter]
+    fn input_ranges(&self) -> Vec<(i64, i64)> {
+        self.ranges(self.0.inputs())
+    }
+
+    #[getter]
+    fn output_ranges(&self) -> Vec<(i64, i64)> {
+        self.ranges(self.0.outputs())
+    }
+
+    #[getter]
+    fn transciphered(&self) -> Vec<u32> {
+        self.0
+            .written()
+            .transciphered
+            .iter()
+            .map(|&id| self.0.element(id))
+            .collect()
+    }
+
+    fn evaluate(&self, inputs: Vec<i64>) -> PyResult<Vec<i64>> {
+        if !self.0.takes(&inputs) {
+            return Err(PyValueError::new_err("an input is out of its range"));
+        }
+        Ok(self.0.evaluate(&inputs))
+    }
+
+    fn label(&self, node: Id) -> (u32, bool) {
+        self.0.label(node)
+    }
+
+    fn map(&self, py: Python<'_>, method: &str) -> PyResult<Vec<ProgramMapping>> {
+        let method = match method {
+            "integers" => Method::Integers,
+            "trees" => Method::Trees,
+            "gadgets" => Method::Gadgets,
+            "selectors" => Method::Selectors,
+            _ => return Err(PyValueError::new_err("no such method")),
+        };
+        let source = Arc::clone(&self.0);
+        run(py, 1, None, move |_| {
+            let programs = orpheus_mapper::map(&source, method).into_iter();
+            let compiled =
+                programs.filter_map(|program| Compiled::new(Arc::clone(&source), program));
+            Ok(compiled.map(Arc::new).map(ProgramMapping).collect())
+        })
+    }
+}
+
+#[pymethods]
+impl ProgramMapping {
+    #[new]
+    fn from_bytes(bytes: &[u8]) -> PyResult<Self> {
+        let compiled = Compiled::from_bytes(bytes).map(Arc::new);
+        compiled
+            .map(Self)
+            .ok_or_else(|| PyValueError::new_err("not a program"))
+    }
+
+    fn to_bytes(&self) -> Vec<u8> {
+        self.0.to_bytes()
+    }
+
+    #[getter]
+    fn source(&self) -> ProgramSource {
+        ProgramSource(Arc::clone(self.0.source()))
+    }
+
+    #[getter]
+    fn rotations(&self) -> usize {
+        self.0.program().rotations()
+    }
+
+    #[getter]
+    fn encrypted_inputs(&self) -> usize {
+        self.0.program().inputs.len()
+    }
+
+    #[getter]
+    fn has_selectors(&self) -> bool {
+        self.0
+            .program()
+            .has(|node| matches!(node, Node::Selector { .. }))
+    }
+
+    /// The inputs tried and whether they are all, or else an input on which the mapping is wrong.
+    fn check(&self, py: Python<'_>) -> PyResult<(usize, bool, Option<Vec<i64>>)> {
+        let compiled = Arc::clone(&self.0);
+        run(py, 1, None, move |_| {
+            Ok(match compiled.program().check(compiled.source()) {
+                Ok(checked) => (checked.inputs, checked.is_exhaustive, None),
+                Err(values) => (0, false, Some(values)),
+            })
+        })
+    }
+
+    fn risks(&self, py: Python<'_>) -> PyResult<Vec<Risk>> {
+        let compiled = Arc::clone(&self.0);
+        let risks = run(py, 1, None, move |_| Ok(compiled.program().risks()))?;
+        let rows = risks.into_iter().map(|risk| {
+            let (kind, size) = match risk.point {
+                Point::Rotation(windows) => ("rotation", windows.into()),
+                Point::Transciphered => ("transciphered", 1),
+                Point::Decryption(period) => ("decryption", period),
+            };
+            (
+                kind,
+                size,
+                risk.gains,
+                risk.heaviest,
+                risk.count,
+                risk.value,
+                risk.origin,
+            )
+        });
+        Ok(rows.collect())
+    }
+
+    fn work(&self, py: Python<'_>, threads: usize) -> PyResult<ProgramWork> {
+        let compiled = Arc::clone(&self.0);
+        let work = run(py, 1, None, move |_| {
+            Ok(compiled.program().work(threads.max(1)))
+        })?;
+        Ok(ProgramWork {
+            rotations: work.rotations.into_iter().collect(),
+            passes: work.passes,
+            selects: work.selects,
+            reads: work.reads.into_iter().collect(),
+            packs: work.packs.into_iter().collect(),
+        })
+    }
+
+    /// The rotations that one measurement of this node's noise takes.
+    fn cone_rotations(&self, node: Id) -> usize {
+        self.0.program().cone(node).0.rotations()
+    }
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<ProgramSource>()?;
+    module.add_class::<ProgramMapping>()?;
+    module.add_class::<ProgramWork>()
+}

@@ -1,0 +1,192 @@
+//! The files of inputs and of results, read and written a run at a time.
+//!
+//! The header holds the program's hash. Each run is a section: the count 1, then its ciphertexts.
+//! The count 0 ends the file. An input is the seed of its mask and its body, and a result is whole.
+
+use std::io::{Read, Write};
+
+use orpheus_aes::BitReader;
+use orpheus_keyset::container::{KeySet, Reader, Writer};
+use orpheus_keyset::error::{Error, Kind, Result};
+
+use crate::executable::Executable;
+
+pub(crate) const SEEDED_WORDS: usize = 3;
+
+/// What a server key's first sections say: its own key set, and the AES engine's that it imports.
+#[derive(Clone, Copy)]
+pub struct KeySets {
+    pub(crate) own: KeySet,
+    aes: KeySet,
+}
+
+/// One run's seeded inputs, and then its bits from the AES engine.
+pub type Run = Vec<u64>;
+
+/// The runs that a server is asked for.
+pub struct Runs<'a> {
+    inputs: Option<RunReader<'a>>,
+    transciphered: Option<BitReader<'a>>,
+    bytes: usize,
+}
+
+pub struct RunWriter<'a>(Writer<'a>);
+
+pub(crate) struct RunReader<'a> {
+    reader: Reader<'a>,
+    words: usize,
+    has_ended: bool,
+}
+
+impl KeySets {
+    /// Leaves the reader before the keys.
+    pub fn read<'a>(
+        executable: &Executable,
+        server_key: &'a mut dyn Read,
+    ) -> Result<(Self, Reader<'a>)> {
+        let mut reader = Reader::new(server_key, Kind::ProgramServerKey)?;
+        executable.check_key(
+            &crate::design::Design::from_json(&reader.parameters)?,
+            reader.kind,
+        )?;
+        let (own, aes) = (reader.key_set, KeySet(reader.one()?));
+        reader.end_section()?;
+        Ok((Self { own, aes }, reader))
+    }
+
+    pub fn results<'a>(
+        self,
+        executable: &Executable,
+        sink: &'a mut dyn Write,
+    ) -> Result<RunWriter<'a>> {
+        RunWriter::new(executable, sink, Kind::ProgramResults, self.own)
+    }
+}
+
+impl Executable {
+    pub fn run_words(&self) -> usize {
+        let bit_words = self.design.import.map_or(0, |import| import.1 + 1);
+        SEEDED_WORDS * self.compiled.program().inputs.len()
+            + 8 * self.transciphered_bytes() * bit_words
+    }
+
+    pub fn result_words(&self) -> usize {
+        self.design.lwe_words() * self.compiled.program().outputs.len()
+    }
+}
+
+impl<'a> Runs<'a> {
+    /// A single run of inputs serves every record of the AES engine's file.
+    ///
+    /// # Panics
+    /// Unless there is a file for each kind of input that the program has, and at least one.
+    pub fn new(
+        executable: &Executable,
+        keys: KeySets,
+        inputs: Option<&'a mut dyn Read>,
+        transciphered: Option<&'a mut dyn Read>,
+    ) -> Result<Self> {
+        let bytes = executable.transciphered_bytes();
+        assert_eq!(transciphered.is_some(), bytes > 0);
+        assert!(inputs.is_some() || bytes > 0 && executable.compiled.program().inputs.is_empty());
+        let dimension = executable.design.import.map_or(0, |import| import.1);
+        let inputs =
+            inputs.map(|file| RunReader::new(executable, file, Kind::ProgramInputs, keys.own));
+        let transciphered = transciphered.map(|file| BitReader::new(file, keys.aes, dimension));
+        Ok(Self {
+            inputs: inputs.transpose()?,
+            transciphered: transciphered.transpose()?,
+            bytes,
+        })
+    }
+
+    pub fn each(mut self, mut take: impl FnMut(Run) -> Result<()>) -> Result<()> {
+        let mut next_inputs = || self.inputs.as_mut().map_or(Ok(None), RunReader::next);
+        let Some(bits) = &mut self.transciphered else {
+            while let Some(run) = next_inputs()? {
+                take(run)?;
+            }
+            return Ok(());
+        };
+        let (mut own, mut next) = (next_inputs()?.unwrap_or_default(), next_inputs()?);
+        let is_shared = next.is_none();
+        let mut has_inputs = true;
+        while let Some(record) = bits.read(self.bytes)? {
+            if !has_inputs {
+                return Err(Error::UnevenRuns);
+            }
+            take([&own[..], &record].concat())?;
+            if !is_shared {
+                has_inputs = next.is_some();
+                own = std::mem::replace(&mut next, next_inputs()?).unwrap_or_default();
+            }
+        }
+        if has_inputs && !is_shared {
+            Err(Error::UnevenRuns)
+        } else {
+            Ok(())
+        }
+    }
+}
+
+impl<'a> RunWriter<'a> {
+    pub(crate) fn new(
+        executable: &Executable,
+        sink: &'a mut dyn Write,
+        kind: Kind,
+        set: KeySet,
+    ) -> Result<Self> {
+        Writer::new(sink, kind, set, &executable.digest).map(Self)
+    }
+
+    pub fn write(&mut self, words: &[u64]) -> Result<()> {
+        self.0.write(&[1u32])?;
+        self.0.write(words)?;
+        self.0.end_section()
+    }
+
+    /// The file is cut short until then.
+    pub fn finish(mut self) -> Result<()> {
+        self.0.write(&[0u32])?;
+        self.0.end_section()
+    }
+}
+
+impl<'a> RunReader<'a> {
+    pub fn new(
+        executable: &Executable,
+        source: &'a mut dyn Read,
+        kind: Kind,
+        set: KeySet,
+    ) -> Result<Self> {
+        let reader = Reader::new(source, kind)?;
+        if reader.parameters != executable.digest {
+            return Err(Error::OtherProgram(kind));
+        }
+        set.check(reader.key_set, kind)?;
+        let words = match kind {
+            Kind::ProgramInputs => SEEDED_WORDS * executable.compiled.program().inputs.len(),
+            _ => executable.result_words(),
+        };
+        Ok(Self {
+            reader,
+            words,
+            has_ended: false,
+        })
+    }
+
+    pub fn next(&mut self) -> Result<Option<Vec<u64>>> {
+        if self.has_ended {
+            return Ok(None);
+        }
+        self.has_ended = self.reader.count(1)? == 0;
+        let words = (!self.has_ended)
+            .then(|| self.reader.read(self.words))
+            .transpose()?;
+        self.reader.end_section()?;
+        if self.has_ended {
+            self.reader.end()?;
+        }
+        Ok(words)
+    }
+}

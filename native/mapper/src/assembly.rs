@@ -1,0 +1,294 @@
+//! Writes a program's nodes. Equal nodes are made once, and constants cost nothing.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+
+use orpheus_program::Id;
+use orpheus_program::graph::{Digit, Node, Program, Table, torus};
+
+use crate::linear::{Linear, residue};
+
+/// A longer sum becomes a node, so that a chain of sums takes linear time.
+const MOST_TERMS: usize = 256;
+
+#[derive(Default)]
+pub struct Assembly {
+    program: Program,
+    nodes: HashMap<Node, Id>,
+    tables: HashMap<Table, u32>,
+    bit_tables: HashMap<Vec<bool>, u32>,
+    inputs: HashMap<Digit, u32>,
+    /// A quick estimate of each node's noise, in rotations or in CMuxes. It only places refreshes.
+    gains: Vec<f64>,
+    /// The source's node that new nodes are made for.
+    pub origin: Id,
+}
+
+/// A bit that CMuxes can choose by.
+#[derive(Clone, Copy)]
+pub enum Control {
+    Clear(bool),
+    Selector { id: Id, is_negated: bool },
+}
+
+impl Control {
+    pub fn negated_if(self, flips: bool) -> Self {
+        match self {
+            Self::Clear(bit) => Self::Clear(bit != flips),
+            Self::Selector { id, is_negated } => Self::Selector {
+                id,
+                is_negated: is_negated != flips,
+            },
+        }
+    }
+}
+
+fn place_of<T: Clone + Eq + Hash>(places: &mut HashMap<T, u32>, list: &mut Vec<T>, item: T) -> u32 {
+    *places.entry(item).or_insert_with_key(|item| {
+        list.push(item.clone());
+        list.len() as u32 - 1
+    })
+}
+
+/// The table that gives each (window, value) of these, if an accumulator can.
+pub fn fit(samples: &[(u64, u64)], windows: u32, period: u64) -> Option<Table> {
+    let mut wanted = vec![None; 2 * windows as usize];
+    for &(window, value) in samples {
+        (*wanted[window as usize].get_or_insert(value) == value).then_some(())?;
+    }
+    let (near, far) = wanted.split_at(windows as usize);
+    let mut pairs = near
+        .iter()
+        .zip(far)
+        .filter_map(|(a, b)| Some(((*a)? + (*b)?) % period));
+    let forced = pairs.next();
+    pairs.all(|pair| Some(pair) == forced).then_some(())?;
+    // The fewer steps the table has round the torus, the less noise a shared rotation gives it.
+    let mut round = wanted.iter().flatten();
+    let first = *round.next()?;
+    let pair = forced.unwrap_or((first + round.next_back().unwrap_or(&first)) % period);
+    let opposite = |value: u64| (pair + period - value) % period;
+    let known: Vec<_> = near
+        .iter()
+        .zip(far)
+        .map(|(a, b)| a.or(b.map(opposite)))
+        .collect();
+    let mut last = opposite(*known.iter().flatten().next_back()?);
+    let values = known.iter().map(|value| {
+        last = value.unwrap_or(last);
+        last
+    });
+    Some(Table {
+        period,
+        values: values.collect(),
+        pair,
+    })
+}
+
+impl Assembly {
+    pub fn finish(self) -> Program {
+        self.program.pruned()
+    }
+
+    pub fn gain(&self, sum: &Linear) -> f64 {
+        sum.terms
+            .iter()
+            .map(|&(id, w)| (w as f64).powi(2) * self.gains[id as usize])
+            .sum()
+    }
+
+    pub fn input(&mut self, digit: Digit) -> Linear {
+        let place = place_of(&mut self.inputs, &mut self.program.inputs, digit);
+        Linear::node(self.add(Node::Input(place), 0.0), digit.period)
+    }
+
+    /// Only a rotation of one window may read it.
+    pub fn transciphered(&mut self, place: u32) -> Linear {
+        Linear::node(self.add(Node::Transciphered(place), 0.0), 2)
+    }
+
+    pub fn output(&mut self, value: &Linear, digit: Digit) {
+        let id = self.node_of(value);
+        self.program.outputs.push((id, digit));
+    }
+
+    pub fn shortened(&mut self, sum: Linear) -> Linear {
+        if sum.terms.len() <= MOST_TERMS {
+            return sum;
+        }
+        Linear::node(self.node_of(&sum), sum.period)
+    }
+
+    /// The function with these (argument, result), if it fits. Twice `windows` is a multiple of the
+    /// input's period.
+    pub fn look_up(
+        &mut self,
+        input: &Linear,
+        windows: u32,
+        samples: impl Iterator<Item = (i64, i64)>,
+        period: u64,
+    ) -> Option<Linear> {
+        // The table takes over the input's constant and sign, so more tables share an input.
+        let sign = input.terms.first().map_or(1, |term| term.1.signum());
+        let stride = 2 * u64::from(windows) / input.period;
+        let window = |x: i64| {
+            let bare = i128::from(x) - i128::from(input.constant);
+            residue(bare * i128::from(sign), input.period) * stride
+        };
+        let samples = samples.map(|(x, y)| (window(x), residue(y.into(), period)));
+        let mut samples: Vec<_> = samples.collect();
+        samples.retain(|sample| !input.terms.is_empty() || sample.0 == 0);
+        let first = samples.first()?.1;
+        if samples.iter().all(|sample| sample.1 == first) {
+            return Some(Linear::constant(first as i64, period));
+        }
+        let table = fit(&samples, windows, period)?;
+        let table = place_of(&mut self.tables, &mut self.program.tables, table);
+        let input = self.node_of(&bare(&input.times(sign)));
+        Some(Linear::node(
+            self.add(Node::Lookup { input, table }, 1.0),
+            period,
+        ))
+    }
+
+    /// A bit at 1/2, anew and at 1/`period`.
+    pub fn look_up_bit(&mut self, bit: &Linear, period: u64) -> Linear {
+        let identity = [(0, 0), (1, 1)].into_iter();
+        self.look_up(bit, 1, identity, period)
+            .expect("two values are always opposite")
+    }
+
+    /// The entry at an index that has a padding bit.
+    pub fn choose(&mut self, index: &Linear, entries: &[Linear]) -> Linear {
+        if entries.iter().all(|entry| *entry == entries[0]) {
+            return entries[0].clone();
+        }
+        let period = entries[0].period;
+        let gain = entries
+            .iter()
+            .map(|entry| self.gain(entry))
+            .fold(0.0, f64::max);
+        let mut entries: Vec<_> = entries.iter().map(|entry| self.node_of(entry)).collect();
+        entries.resize(
+            index.period as usize / 2,
+            self.node_of(&Linear::constant(0, period)),
+        );
+        let (pack, input) = (self.add(Node::Pack { entries }, gain), self.node_of(index));
+        Linear::node(
+            self.add(Node::PackedLookup { input, pack }, gain + 1.0),
+            period,
+        )
+    }
+
+    /// The circuit bootstrap of a bit at 1/2.
+    pub fn control(&mut self, bit: &Linear) -> Control {
+        let is_negated = bit.constant == 1;
+        if bit.terms.is_empty() {
+            return Control::Clear(is_negated);
+        }
+        let input = self.node_of(&bare(bit));
+        let id = self.add(Node::Selector { input }, 0.0);
+        Control::Selector { id, is_negated }
+    }
+
+    pub fn select(&mut self, control: Control, zero: &Linear, one: &Linear) -> Linear {
+        let (selector, zero, one) = match control {
+            Control::Clear(bit) => return [zero, one][usize::from(bit)].clone(),
+            Control::Selector { id, is_negated } if is_negated => (id, one, zero),
+            Control::Selector { id, .. } => (id, zero, one),
+        };
+        // What both sides have stays outside, where it may yet cancel.
+        let mut common = zero.clone();
+        common
+            .terms
+            .retain(|term| one.terms.binary_search(term).is_ok());
+        let [zero, one] = [zero, one].map(|side| Linear::sum([(side, 1), (&common, 1)], 2));
+        let chosen = if zero.terms == one.terms {
+            let id = selector;
+            let plain = Control::Selector {
+                id,
+                is_negated: false,
+            };
+            self.read(&[plain], |index| index == 1 && one.constant == 1)
+        } else {
+            let gain = self.gain(&zero).max(self.gain(&one)) + 1.0;
+            let (zero, one) = (self.node_of(&zero), self.node_of(&one));
+            Linear::node(
+                self.add(
+                    Node::Select {
+                        selector,
+                        zero,
+                        one,
+                    },
+                    gain,
+                ),
+                2,
+            )
+        };
+        Linear::sum([(&chosen, 1), (&common, 1)], 2)
+    }
+
+    /// A clear table's bit, at the index whose bits are these, lowest first.
+    pub fn read(&mut self, controls: &[Control], table: impl Fn(usize) -> bool) -> Linear {
+        // Each distinct selector, with the bits of the index that it flips.
+        let (mut start, mut flips) = (0, Vec::<(Id, usize)>::new());
+        for (place, control) in controls.iter().enumerate() {
+            match *control {
+                Control::Clear(bit) => start |= usize::from(bit) << place,
+                Control::Selector { id, is_negated } => {
+                    start |= usize::from(is_negated) << place;
+                    match flips.iter_mut().find(|known| known.0 == id) {
+                        Some(known) => known.1 |= 1 << place,
+                        None => flips.push((id, 1 << place)),
+                    }
+                }
+            }
+        }
+        let indices = |flips: &[(Id, usize)]| {
+            flips.iter().fold(vec![start], |mut all, flip| {
+                all.extend(all.clone().iter().map(|index| index ^ flip.1));
+                all
+            })
+        };
+        let every = indices(&flips);
+        flips.retain(|flip| {
+            every
+                .iter()
+                .any(|&index| table(index) != table(index ^ flip.1))
+        });
+        let first = table(start);
+        if flips.is_empty() {
+            return Linear::constant(first.into(), 2);
+        }
+        let bits = indices(&flips)
+            .into_iter()
+            .map(|index| table(index) != first)
+            .collect();
+        let bits = place_of(&mut self.bit_tables, &mut self.program.bit_tables, bits);
+        let selectors: Vec<_> = flips.iter().map(|flip| flip.0).collect();
+        let gain = selectors.len() as f64 - 0.98;
+        Linear::node(self.add(Node::Read { selectors, bits }, gain), 2).plus(first.into())
+    }
+
+    fn node_of(&mut self, sum: &Linear) -> Id {
+        if let (&[(id, 1)], 0) = (&sum.terms[..], sum.constant) {
+            return id;
+        }
+        let (terms, constant) = (sum.terms.clone(), torus(sum.constant as i64, sum.period));
+        self.add(Node::Sum { terms, constant }, self.gain(sum))
+    }
+
+    fn add(&mut self, node: Node, gain: f64) -> Id {
+        *self.nodes.entry(node).or_insert_with_key(|node| {
+            self.gains.push(gain);
+            self.program.push(node.clone(), self.origin)
+        })
+    }
+}
+
+fn bare(sum: &Linear) -> Linear {
+    Linear {
+        constant: 0,
+        ..sum.clone()
+    }
+}

@@ -1,0 +1,181 @@
+//! A source as logic. Each value is the bits of its excess over its least value, lowest first.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use orpheus_program::graph::MOST_SELECTORS;
+use orpheus_program::source::{Operation, Range, Source};
+use orpheus_program::{Id, MOST_NODES};
+
+use crate::logic::{Bit, Gate, Logic, Place};
+
+/// `None` if a table has too many bits, or the logic too many gates.
+pub fn blast(source: &Source) -> Option<Logic> {
+    let mut blast = Blast {
+        source,
+        logic: Logic::new(),
+        words: vec![],
+    };
+    for (id, is_needed) in (0..).zip(source.needed()) {
+        blast.logic.origin = id;
+        let word = if is_needed { blast.word(id)? } else { vec![] };
+        blast.words.push(word);
+        (blast.logic.gates.len() <= MOST_NODES).then_some(())?;
+    }
+    for (element, &id) in (0..).zip(source.outputs()) {
+        let bits = (0..).zip(&blast.words[id as usize]);
+        (blast.logic.outputs).extend(bits.map(|(shift, &bit)| (bit, Place { element, shift })));
+    }
+    Some(blast.logic)
+}
+
+struct Blast<'a> {
+    source: &'a Source,
+    logic: Logic,
+    words: Vec<Vec<Bit>>,
+}
+
+fn weighted(word: &[Bit], weight: i64) -> impl Iterator<Item = (Bit, u64)> {
+    (0..)
+        .zip(word)
+        .map(move |(place, &bit)| (bit, (weight as u64) << place))
+}
+
+impl Blast<'_> {
+    fn word(&mut self, id: Id) -> Option<Vec<Bit>> {
+        let (source, range) = (self.source, self.source.range(id));
+        Some(match *source.operation(id) {
+            Operation::Input { .. } => {
+                let element = source.element(id);
+                let gate = |shift| match source.transciphered(id) {
+                    Some(place) => Gate::Transciphered(place),
+                    None => Gate::Input(Place { element, shift }),
+                };
+                (0..range.bits())
+                    .map(|shift| self.logic.add(gate(shift)))
+                    .collect()
+            }
+            Operation::Sum { .. } => self.excess(id, range.low, range.bits()),
+            Operation::Shift { operand, by } => self
+                .excess(operand, range.low << by, by + range.bits())
+                .split_off(by as usize),
+            Operation::Remainder { operand, modulus } => self.remainder(operand, modulus),
+            Operation::Table {
+                ref operands,
+                table,
+            } => {
+                let words = operands.iter().rev().map(|&x| &self.words[x as usize]);
+                let leaves: Vec<_> = words.flatten().copied().collect();
+                (leaves.len() <= MOST_SELECTORS).then_some(())?;
+                // No input gives a word past its range. It reads as the greatest value.
+                let entries = operands.iter().fold(vec![0], |entries, &x| {
+                    let (count, all) = (source.range(x).count(), 1 << source.range(x).bits());
+                    let row =
+                        |entry: u64| (0..all).map(move |i: u64| entry * count + i.min(count - 1));
+                    entries.into_iter().flat_map(row).collect()
+                });
+                let excess = |entry: &u64| source.table(table)[*entry as usize] - range.low;
+                let column = |place| {
+                    entries
+                        .iter()
+                        .map(|e| excess(e) >> place & 1 == 1)
+                        .collect::<Vec<_>>()
+                };
+                (0..range.bits())
+                    .map(|place| self.logic.table(&leaves, &column(place)))
+                    .collect()
+            }
+        })
+    }
+
+    /// The lowest bits of the node's value less `offset`. A sum is added up anew for this offset,
+    /// which saves a second adder.
+    fn excess(&mut self, id: Id, offset: i64, width: u32) -> Vec<Bit> {
+        let alone = [(id, 1)];
+        let (terms, constant) = match self.source.operation(id) {
+            Operation::Sum { terms, constant } => (&terms[..], *constant),
+            _ => (&alone[..], 0),
+        };
+        let lows = terms
+            .iter()
+            .map(|&(x, weight)| self.source.range(x).low.wrapping_mul(weight));
+        let constant = lows.fold(constant.wrapping_sub(offset), i64::wrapping_add);
+        let bits = terms
+            .iter()
+            .flat_map(|&(x, weight)| weighted(&self.words[x as usize], weight));
+        add(&mut self.logic, bits, constant as u64, width)
+    }
+
+    /// By restoring division, which a power of two does not need.
+    fn remainder(&mut self, operand: Id, modulus: i64) -> Vec<Bit> {
+        let (range, width) = (
+            self.source.range(operand),
+            Range {
+                low: 1,
+                high: modulus,
+            }
+            .bits(),
+        );
+        if modulus.count_ones() == 1 {
+            return self.excess(operand, 0, width);
+        }
+        let low = range.low.div_euclid(modulus) * modulus;
+        let span = Range { low, ..range };
+        let mut word = self.excess(operand, low, span.bits().max(width));
+        for shift in (0..=word.len() as u32 - width).rev() {
+            let (less, len) = (((modulus as u64) << shift).wrapping_neg(), word.len());
+            let reduced = add(&mut self.logic, weighted(&word, 1), less, len as u32 + 1);
+            let kept = word.iter().zip(&reduced).take((width + shift) as usize);
+            word = kept
+                .map(|(&old, &new)| self.logic.select(reduced[len], new, old))
+                .collect();
+        }
+        word
+    }
+}
+
+/// Σ weight × bit + constant modulo 2^`width`, by full adders on each column in turn.
+fn add(
+    logic: &mut Logic,
+    terms: impl Iterator<Item = (Bit, u64)>,
+    mut constant: u64,
+    width: u32,
+) -> Vec<Bit> {
+    let mut weights = BTreeMap::<Bit, u64>::new();
+    for (bit, mut weight) in terms {
+        if bit.is_negated {
+            (constant, weight) = (constant.wrapping_add(weight), weight.wrapping_neg());
+        }
+        let sum = weights.entry(bit.plain()).or_default();
+        *sum = sum.wrapping_add(weight);
+    }
+    weights.remove(&Bit::ZERO);
+    let mut columns = vec![VecDeque::new(); width as usize + 1];
+    for (bit, mut weight) in weights {
+        // A run of ones is a difference of two powers, and −b is (1 − b) − 1.
+        for (place, column) in (0..width).zip(&mut columns) {
+            if weight & 1 == 1 {
+                let is_negative = weight & 2 != 0 && (weight & 4 != 0 || place + 2 >= width);
+                column.push_back(bit.negated_if(is_negative));
+                if is_negative {
+                    (weight, constant) =
+                        (weight.wrapping_add(1), constant.wrapping_sub(1 << place));
+                }
+            }
+            weight >>= 1;
+        }
+    }
+    let digit = |place: usize| {
+        let mut column = std::mem::take(&mut columns[place]);
+        if constant >> place & 1 == 1 {
+            column.push_back(!Bit::ZERO);
+        }
+        while column.len() > 1 {
+            let three = [(); 3].map(|()| column.pop_front().unwrap_or(Bit::ZERO));
+            let (sum, carry) = logic.add_three(three);
+            column.push_back(sum);
+            columns[place + 1].extend(Some(carry).filter(|&carry| carry != Bit::ZERO));
+        }
+        column.pop_front().unwrap_or(Bit::ZERO)
+    };
+    (0..width as usize).map(digit).collect()
+}

@@ -1,0 +1,266 @@
+//! Logic as bootstraps of weighted sums of bits.
+//!
+//! A bit has two encodings. At 1/2, XOR is free. At 1/2W it is *narrow*, and a sum of several still
+//! tells how many are set. A rotation gives either, and all tables of one sum share it.
+
+use std::collections::HashMap;
+
+use orpheus_program::Id;
+use orpheus_program::graph::Program;
+
+use crate::assembly::Assembly;
+use crate::cover::{Cover, Item, Way};
+use crate::cuts::{Cut, Cuts};
+use crate::gadget;
+use crate::linear::Linear;
+use crate::logic::{Gate, Logic, Place};
+
+/// A rotation costs 1. These only settle ties, in favour of less noise.
+const TABLE: f32 = 0.02;
+const TERM: f32 = 0.001;
+/// A XOR of more rotations' noise than this is bootstrapped.
+const MOST_GAIN: f64 = 128.0;
+
+#[derive(Clone, Copy)]
+enum How {
+    Input(Place),
+    Transciphered(u32),
+    /// Of the needed bits, which are at 1/2.
+    Xor {
+        is_negated: bool,
+    },
+    /// The same bit as the needed one, which is at 1/2.
+    Rotated,
+    /// The sum that is this one of `Mapping::sums`, rotated.
+    Sum(u32),
+    /// A function of the needed sum's bits.
+    Table {
+        truth: u32,
+    },
+}
+
+/// A gate's two encodings.
+#[derive(Clone, Copy, Default)]
+struct Encodings {
+    half: Item,
+    narrow: Item,
+}
+
+struct Gadget {
+    weights: Vec<i64>,
+    /// Its item, once a gate has asked for it.
+    item: Option<Item>,
+    readers: u32,
+}
+
+struct Mapping {
+    windows: u32,
+    cover: Cover<How>,
+    /// Each item's period, and its source's node.
+    items: Vec<(u64, Id)>,
+    gates: Vec<Encodings>,
+    /// Each rotated sum's terms, with their weights in units of 1/2W.
+    sums: Vec<Vec<(Item, i64)>>,
+}
+
+/// `None` if the logic has a wide table, or a gate that no sum decides.
+pub fn map(logic: &Logic, cuts: &Cuts, windows: u32) -> Option<Program> {
+    let mut mapping = Mapping {
+        windows,
+        cover: Cover::new(),
+        items: vec![],
+        gates: vec![],
+        sums: vec![],
+    };
+    let mut gadgets = gadgets_by_leaves(cuts, windows);
+    for (id, gate) in logic.gates.iter().enumerate() {
+        let (readers, origin) = (cuts.readers[id], logic.origins[id]);
+        let encodings = match readers {
+            0 => Encodings::default(),
+            _ => mapping.gate(gate, &cuts.of_gate[id], &mut gadgets, (readers, origin))?,
+        };
+        mapping.gates.push(encodings);
+    }
+    Some(mapping.program(logic))
+}
+
+/// The gadget of each cut. Any other gate with the same leaves may share it.
+fn gadgets_by_leaves(cuts: &Cuts, windows: u32) -> HashMap<&[Id], Vec<Gadget>> {
+    let half = i64::from(windows);
+    let options: Vec<_> = (1..half)
+        .flat_map(|weight| [weight, -weight])
+        .chain([half])
+        .collect();
+    let (mut found, mut gadgets) = (HashMap::new(), HashMap::<_, Vec<Gadget>>::new());
+    for cut in cuts
+        .of_gate
+        .iter()
+        .flatten()
+        .filter(|cut| cut.leaves().len() > 1)
+    {
+        let search = || gadget::search(&cut.values(), &options, 2 * half as u64);
+        if let Some(weights) = found
+            .entry((cut.leaves().len(), cut.truth))
+            .or_insert_with(search)
+        {
+            let known = gadgets.entry(cut.leaves()).or_default();
+            match known.iter_mut().find(|known| known.weights == *weights) {
+                Some(known) => known.readers += 1,
+                None => known.push(Gadget {
+                    weights: weights.clone(),
+                    item: None,
+                    readers: 1,
+                }),
+            }
+        }
+    }
+    gadgets
+}
+
+fn is_parity(cut: &Cut) -> bool {
+    (0..1 << cut.leaves().len())
+        .all(|row: usize| cut.value(row) == (cut.value(0) != (row.count_ones() % 2 == 1)))
+}
+
+impl Mapping {
+    fn period(&self) -> u64 {
+        2 * u64::from(self.windows)
+    }
+
+    fn add(&mut self, ways: Vec<Way<How>>, period: u64, (readers, origin): (u32, Id)) -> Item {
+        self.items.push((period, origin));
+        self.cover.add(ways, readers)
+    }
+
+    fn gate(
+        &mut self,
+        gate: &Gate,
+        cuts: &[Cut],
+        gadgets: &mut HashMap<&[Id], Vec<Gadget>>,
+        facts: (u32, Id),
+    ) -> Option<Encodings> {
+        let (mut half, mut narrow) = (vec![], vec![]);
+        let mut either = |cost: f32, needs: &[Item], how: How| {
+            for ways in [&mut half, &mut narrow] {
+                ways.push(Way::new(cost, needs.to_vec(), how));
+            }
+        };
+        match *gate {
+            Gate::Zero => either(0.0, &[], How::Xor { is_negated: false }),
+            Gate::Input(place) => either(0.0, &[], How::Input(place)),
+            Gate::Transciphered(place) => {
+                let bit = self.add(vec![Way::new(1.0, [], How::Transciphered(place))], 2, facts);
+                either(TABLE, &[bit], How::Rotated);
+            }
+            Gate::Table { .. } => return None,
+            Gate::And(..) | Gate::Xor(..) => {}
+        }
+        for cut in cuts {
+            let shared = gadgets.get_mut(cut.leaves()).into_iter().flatten();
+            for gadget in shared {
+                if gadget::fits(&cut.values(), &gadget.weights, self.period()) {
+                    let sum = self.sum(cut.leaves(), gadget, facts.1);
+                    either(TABLE, &[sum], How::Table { truth: cut.truth });
+                }
+            }
+        }
+        for cut in cuts.iter().filter(|cut| is_parity(cut)) {
+            let halves = cut.leaves().iter().map(|&x| self.gates[x as usize].half);
+            let how = How::Xor {
+                is_negated: cut.value(0),
+            };
+            half.push(Way::new(TERM * cut.leaves().len() as f32, halves, how));
+        }
+        (!half.is_empty()).then_some(())?;
+        let half = self.add(half, 2, facts);
+        narrow.push(Way::new(1.0, [half], How::Rotated));
+        let narrow = self.add(narrow, self.period(), facts);
+        Some(Encodings { half, narrow })
+    }
+
+    fn sum(&mut self, leaves: &[Id], gadget: &mut Gadget, origin: Id) -> Item {
+        *gadget.item.get_or_insert_with(|| {
+            let term = |(&leaf, &weight): (&Id, &i64)| {
+                let Encodings { half, narrow } = self.gates[leaf as usize];
+                (
+                    if weight == self.windows.into() {
+                        half
+                    } else {
+                        narrow
+                    },
+                    weight,
+                )
+            };
+            let terms: Vec<_> = leaves.iter().zip(&gadget.weights).map(term).collect();
+            let how = How::Sum(self.sums.len() as u32);
+            let way = Way::new(
+                1.0 + TERM * terms.len() as f32,
+                terms.iter().map(|t| t.0),
+                how,
+            );
+            self.sums.push(terms);
+            self.add(vec![way], self.period(), (gadget.readers, origin))
+        })
+    }
+
+    fn program(self, logic: &Logic) -> Program {
+        let wanted: Vec<_> = logic
+            .outputs
+            .iter()
+            .map(|o| self.gates[o.0.gate as usize].half)
+            .collect();
+        let (mut assembly, mut values) = (Assembly::default(), HashMap::<Item, Linear>::new());
+        let mut terms_of = HashMap::new();
+        for (item, way) in self.cover.solve(&wanted) {
+            let period;
+            (period, assembly.origin) = self.items[item as usize];
+            let value = match way.how {
+                How::Input(place) => assembly.input(place.at(period)),
+                How::Transciphered(place) => assembly.transciphered(place),
+                How::Rotated => assembly.look_up_bit(&values[&way.needs[0]], period),
+                How::Xor { is_negated } => {
+                    let xor = Linear::sum(way.needs.iter().map(|x| (&values[x], 1)), period);
+                    let xor = assembly.shortened(xor.plus(is_negated.into()));
+                    if assembly.gain(&xor) > MOST_GAIN {
+                        assembly.look_up_bit(&xor, 2)
+                    } else {
+                        xor
+                    }
+                }
+                How::Sum(sum) => {
+                    let terms = &self.sums[sum as usize];
+                    terms_of.insert(item, terms);
+                    let parts = terms.iter().map(|(x, weight)| {
+                        (&values[x], weight / (period / values[x].period) as i64)
+                    });
+                    Linear::sum(parts, period)
+                }
+                How::Table { truth } => {
+                    let terms = terms_of[&way.needs[0]];
+                    let samples = (0..1 << terms.len()).map(|row: usize| {
+                        let set = terms
+                            .iter()
+                            .enumerate()
+                            .filter(|(place, _)| row >> place & 1 == 1);
+                        (
+                            set.map(|(_, term)| term.1).sum(),
+                            i64::from(truth >> row & 1),
+                        )
+                    });
+                    let found =
+                        assembly.look_up(&values[&way.needs[0]], self.windows, samples, period);
+                    found.expect("the gadget was seen to fit")
+                }
+            };
+            values.insert(item, value);
+        }
+        for (item, (bit, place)) in wanted.iter().zip(&logic.outputs) {
+            assembly.origin = self.items[*item as usize].1;
+            assembly.output(
+                &values[item].clone().negated_if(bit.is_negated),
+                place.at(2),
+            );
+        }
+        assembly.finish()
+    }
+}

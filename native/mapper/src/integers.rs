@@ -1,0 +1,226 @@
+//! Keeps the source's integers whole: a sum is a sum, and any other operation a look-up.
+//!
+//! A value is needed at the period that its reader takes, so one pass from the outputs collects
+//! those periods, and one from the inputs computes each value at each of them.
+
+use std::collections::BTreeMap;
+
+use orpheus_program::Id;
+use orpheus_program::graph::{Digit, LARGEST_PERIOD, MOST_WINDOWS, Program};
+use orpheus_program::source::{Operation, Source};
+
+use crate::assembly::Assembly;
+use crate::linear::Linear;
+
+/// With the fewest windows that all of its tables fit in.
+pub fn map(source: &Source, has_trees: bool) -> Option<Program> {
+    let next = |&windows: &u32| Some(windows + (1 << windows.ilog2().saturating_sub(4)));
+    let mut widths = std::iter::successors(Some(1), next).take_while(|&w| w <= MOST_WINDOWS);
+    widths.find_map(|windows| {
+        let mapping = Mapping {
+            source,
+            windows,
+            has_trees,
+        };
+        mapping.program()
+    })
+}
+
+struct Mapping<'a> {
+    source: &'a Source,
+    windows: u32,
+    has_trees: bool,
+}
+
+/// How a value is computed at some period.
+#[derive(Clone, Copy)]
+enum Way {
+    Constant,
+    /// From the client, or as a sum of its operands at the same period.
+    Free,
+    /// One look-up, with its operands at `period`.
+    Direct {
+        period: u64,
+        windows: u32,
+    },
+    Tree,
+}
+
+impl Mapping<'_> {
+    fn program(&self) -> Option<Program> {
+        let source = self.source;
+        let mut ways = vec![BTreeMap::<u64, Way>::new(); source.operations().len()];
+        let output_period = |id: Id| source.range(id).count().max(2);
+        for &id in source.outputs() {
+            let period = Some(output_period(id)).filter(|&period| period <= LARGEST_PERIOD)?;
+            ways[id as usize].insert(period, self.way(id, period)?);
+        }
+        for id in (0..ways.len()).rev() {
+            for (own, way) in ways[id].clone() {
+                let period = match way {
+                    Way::Constant => continue,
+                    Way::Free => own,
+                    Way::Direct { period, .. } => period,
+                    Way::Tree => self.padded(),
+                };
+                for operand in source.operation(id as Id).operands() {
+                    ways[operand as usize].insert(period, self.way(operand, period)?);
+                }
+            }
+        }
+        let (mut assembly, mut values) = (Assembly::default(), Vec::<BTreeMap<_, _>>::new());
+        for (id, ways) in (0..).zip(ways) {
+            assembly.origin = id;
+            let each = ways.into_iter().map(|(period, way)| {
+                Some((period, self.value(&mut assembly, &values, id, period, way)?))
+            });
+            let own = each.collect::<Option<_>>()?;
+            values.push(own);
+        }
+        for (element, &id) in (0..).zip(source.outputs()) {
+            let (period, range) = (output_period(id), source.range(id));
+            assembly.origin = id;
+            let value = values[id as usize][&period].clone().plus(-range.low);
+            assembly.output(&value, self.digit(element, id, period));
+        }
+        Some(assembly.finish())
+    }
+
+    fn padded(&self) -> u64 {
+        2 * u64::from(self.windows)
+    }
+
+    fn digit(&self, element: u32, id: Id, period: u64) -> Digit {
+        Digit {
+            element,
+            shift: 0,
+            bits: self.source.range(id).bits(),
+            period,
+        }
+    }
+
+    /// The modulus of a remainder that a rotation can read with no padding bit.
+    fn unpadded(&self, id: Id) -> Option<Way> {
+        let &Operation::Remainder { modulus, .. } = self.source.operation(id) else {
+            return None;
+        };
+        let (period, is_odd) = (modulus as u64, modulus % 2 == 1);
+        let windows = if is_odd { period.try_into().ok()? } else { 1 };
+        (windows <= self.windows && (is_odd || period == 2))
+            .then_some(Way::Direct { period, windows })
+    }
+
+    fn way(&self, id: Id, period: u64) -> Option<Way> {
+        let (source, operation) = (self.source, self.source.operation(id));
+        let unpadded = match operation {
+            _ if source.range(id).count() == 1 => return Some(Way::Constant),
+            Operation::Input { .. } | Operation::Sum { .. } => return Some(Way::Free),
+            &Operation::Remainder { modulus, .. } if (modulus as u64).is_multiple_of(period) => {
+                return Some(Way::Free);
+            }
+            Operation::Remainder { .. } => self.unpadded(id),
+            Operation::Table { operands, .. } if operands.len() == 1 => self.unpadded(operands[0]),
+            _ => None,
+        };
+        let counts: Vec<_> = operation
+            .operands()
+            .iter()
+            .map(|&x| source.range(x).count())
+            .collect();
+        let (entries, windows) = (counts.iter().product::<u64>(), u64::from(self.windows));
+        if unpadded.is_some() {
+            unpadded
+        } else if self.has_trees && entries > windows && counts.len() > 1 {
+            counts
+                .iter()
+                .all(|&count| count <= windows)
+                .then_some(Way::Tree)
+        } else {
+            // Past `windows` entries, only a negacyclic table will turn out to fit.
+            let (period, windows) = (self.padded(), self.windows);
+            (entries <= period).then_some(Way::Direct { period, windows })
+        }
+    }
+
+    fn value(
+        &self,
+        assembly: &mut Assembly,
+        values: &[BTreeMap<u64, Linear>],
+        id: Id,
+        period: u64,
+        way: Way,
+    ) -> Option<Linear> {
+        let (source, low) = (self.source, self.source.range(id).low);
+        let at = |operand: Id, period: u64| &values[operand as usize][&period];
+        let from_zero = |x: Id, period: u64| at(x, period).clone().plus(-source.range(x).low);
+        Some(match (source.operation(id), way) {
+            (_, Way::Constant) => Linear::constant(low, period),
+            (Operation::Input { .. }, _) => match source.transciphered(id) {
+                Some(place) => {
+                    let bit = assembly.transciphered(place);
+                    assembly.look_up_bit(&bit, period)
+                }
+                None => assembly
+                    .input(self.digit(source.element(id), id, period))
+                    .plus(low),
+            },
+            (Operation::Sum { terms, constant }, _) => {
+                let parts = terms
+                    .iter()
+                    .map(|&(operand, weight)| (at(operand, period), weight));
+                assembly.shortened(Linear::sum(parts, period).plus(*constant))
+            }
+            (
+                &Operation::Remainder { operand, modulus },
+                Way::Direct {
+                    period: own,
+                    windows,
+                },
+            ) => {
+                let range = source.range(if own == modulus as u64 { id } else { operand });
+                let samples = range.values().map(|x| (x, x.rem_euclid(modulus)));
+                assembly.look_up(at(operand, own), windows, samples, period)?
+            }
+            (&Operation::Remainder { operand, .. }, _) => at(operand, period).clone(),
+            (&Operation::Shift { operand, by }, _) => {
+                let samples = source.range(operand).values().map(|x| (x, x >> by));
+                assembly.look_up(at(operand, self.padded()), self.windows, samples, period)?
+            }
+            (
+                Operation::Table { operands, table },
+                Way::Direct {
+                    period: own,
+                    windows,
+                },
+            ) => {
+                let index = operands.iter().fold(Linear::constant(0, own), |index, &x| {
+                    let count = source.range(x).count() as i64;
+                    Linear::sum([(&index, count), (&from_zero(x, own), 1)], own)
+                });
+                let samples = (0..).zip(source.table(*table).iter().copied());
+                assembly.look_up(&index, windows, samples, period)?
+            }
+            (Operation::Table { operands, table }, _) => {
+                let digit = |x: Id| {
+                    (
+                        from_zero(x, self.padded()),
+                        source.range(x).count() as usize,
+                    )
+                };
+                let mut digits = operands.iter().rev().map(|&x| digit(x));
+                let (index, count) = digits.next()?;
+                let rows = source.table(*table).chunks(count).map(|row| {
+                    assembly.look_up(&index, self.windows, (0..).zip(row.iter().copied()), period)
+                });
+                let mut entries: Vec<_> = rows.collect::<Option<_>>()?;
+                for (index, count) in digits {
+                    entries = entries
+                        .chunks(count)
+                        .map(|row| assembly.choose(&index, row))
+                        .collect();
+                }
+                entries.pop()?
+            }
+        })
+    }
+}

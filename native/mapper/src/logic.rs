@@ -1,0 +1,226 @@
+//! Bits, as a graph of AND gates, XOR gates and wide tables.
+
+use std::collections::HashMap;
+use std::ops::Not;
+
+use orpheus_program::Id;
+use orpheus_program::graph::Digit;
+
+/// A gate, or its complement.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Bit {
+    pub gate: Id,
+    pub is_negated: bool,
+}
+
+/// A bit of one of the source's inputs or outputs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Place {
+    pub element: u32,
+    pub shift: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Gate {
+    Zero,
+    Input(Place),
+    Transciphered(u32),
+    And(Bit, Bit),
+    Xor(Bit, Bit),
+    /// The first leaf is the lowest bit of the index.
+    Table {
+        leaves: Vec<Bit>,
+        table: u32,
+    },
+}
+
+pub struct Logic {
+    pub gates: Vec<Gate>,
+    /// The source's node that each gate was made for, and the one for new gates.
+    pub origins: Vec<Id>,
+    pub origin: Id,
+    pub tables: Vec<Vec<bool>>,
+    pub outputs: Vec<(Bit, Place)>,
+    known: HashMap<Gate, Id>,
+    known_tables: HashMap<Vec<bool>, u32>,
+}
+
+/// A table of up to this many bits becomes gates, which any method can merge with their neighbours.
+const SMALL_TABLE: usize = 4;
+/// The most gates that are visited to show that two bits exclude each other.
+const EXCLUSION_EFFORT: u32 = 200;
+
+impl Bit {
+    pub const ZERO: Self = Self {
+        gate: 0,
+        is_negated: false,
+    };
+
+    pub fn negated_if(self, is_negated: bool) -> Self {
+        if is_negated { !self } else { self }
+    }
+
+    pub fn plain(self) -> Self {
+        self.negated_if(self.is_negated)
+    }
+}
+
+impl Not for Bit {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        Self {
+            is_negated: !self.is_negated,
+            ..self
+        }
+    }
+}
+
+impl Place {
+    pub fn at(self, period: u64) -> Digit {
+        Digit {
+            element: self.element,
+            shift: self.shift,
+            bits: 1,
+            period,
+        }
+    }
+}
+
+impl Gate {
+    pub fn operands(&self) -> Vec<Bit> {
+        match self {
+            Self::Zero | Self::Input(_) | Self::Transciphered(_) => vec![],
+            &Self::And(a, b) | &Self::Xor(a, b) => vec![a, b],
+            Self::Table { leaves, .. } => leaves.clone(),
+        }
+    }
+}
+
+impl Logic {
+    pub fn new() -> Self {
+        Self {
+            gates: vec![Gate::Zero],
+            origins: vec![0],
+            origin: 0,
+            tables: vec![],
+            outputs: vec![],
+            known: HashMap::new(),
+            known_tables: HashMap::new(),
+        }
+    }
+
+    pub fn add(&mut self, gate: Gate) -> Bit {
+        let gate = *self.known.entry(gate).or_insert_with_key(|gate| {
+            self.gates.push(gate.clone());
+            self.origins.push(self.origin);
+            self.gates.len() as Id - 1
+        });
+        Bit { gate, ..Bit::ZERO }
+    }
+
+    pub fn and(&mut self, a: Bit, b: Bit) -> Bit {
+        match (a.min(b), a.max(b)) {
+            (a, b) if a == Bit::ZERO || a == !b => Bit::ZERO,
+            (a, b) if a == !Bit::ZERO || a == b => b,
+            // An OR of cases that never meet is a XOR, which is free.
+            (a, b) if self.are_exclusive(!a, !b, &mut { EXCLUSION_EFFORT }) => !self.xor(a, b),
+            (a, b) => self.add(Gate::And(a, b)),
+        }
+    }
+
+    /// Whether the gates before them show that they are never both set.
+    fn are_exclusive(&self, a: Bit, b: Bit, effort: &mut u32) -> bool {
+        if a.gate == b.gate || *effort == 0 {
+            return a == !b;
+        }
+        *effort -= 1;
+        let (earlier, later) = (a.min(b), a.max(b));
+        let mut excludes = |bit: Bit| self.are_exclusive(bit, earlier, effort);
+        match (&self.gates[later.gate as usize], later.is_negated) {
+            (&Gate::And(x, y), false) => excludes(x) || excludes(y),
+            (&Gate::And(x, y), true) => excludes(!x) && excludes(!y),
+            (&Gate::Xor(x, y), is_negated) => [false, true].into_iter().any(|flips| {
+                excludes(x.negated_if(flips)) && excludes(y.negated_if(flips != is_negated))
+            }),
+            _ => false,
+        }
+    }
+
+    pub fn xor(&mut self, a: Bit, b: Bit) -> Bit {
+        let plain = match (a.min(b).plain(), a.max(b).plain()) {
+            (a, b) if a == b => Bit::ZERO,
+            (Bit::ZERO, b) => b,
+            (a, b) => self.add(Gate::Xor(a, b)),
+        };
+        plain.negated_if(a.is_negated != b.is_negated)
+    }
+
+    pub fn select(&mut self, by: Bit, zero: Bit, one: Bit) -> Bit {
+        match (zero.gate, one.gate) {
+            (0, 1..) => self
+                .and(by, one.negated_if(zero.is_negated))
+                .negated_if(zero.is_negated),
+            (1.., 0) => self.select(!by, one, zero),
+            _ => {
+                let difference = self.xor(zero, one);
+                let change = self.and(by, difference);
+                self.xor(zero, change)
+            }
+        }
+    }
+
+    /// The sum and the carry.
+    pub fn add_three(&mut self, mut bits: [Bit; 3]) -> (Bit, Bit) {
+        bits.sort();
+        let [a, b, c] = bits;
+        let differ = self.xor(a, b);
+        (self.xor(differ, c), self.select(differ, a, c))
+    }
+
+    pub fn table(&mut self, leaves: &[Bit], bits: &[bool]) -> Bit {
+        let (mut leaves, mut bits) = (leaves.to_vec(), bits.to_vec());
+        for place in (0..leaves.len()).rev() {
+            let side = |bit: bool| {
+                let halves = bits.chunks(1 << place).skip(bit.into()).step_by(2);
+                halves.flatten().copied().collect::<Vec<_>>()
+            };
+            let kept = side(leaves[place].is_negated);
+            if leaves[place].gate == 0 || kept == side(!leaves[place].is_negated) {
+                leaves.remove(place);
+                bits = kept;
+            }
+        }
+        match leaves.split_last() {
+            None => Bit::ZERO.negated_if(bits[0]),
+            Some((&highest, others)) if leaves.len() <= SMALL_TABLE => {
+                let (zero, one) = bits.split_at(bits.len() / 2);
+                let (zero, one) = (self.table(others, zero), self.table(others, one));
+                self.select(highest, zero, one)
+            }
+            Some(_) => {
+                let table = *self.known_tables.entry(bits).or_insert_with_key(|bits| {
+                    self.tables.push(bits.clone());
+                    self.tables.len() as u32 - 1
+                });
+                self.add(Gate::Table { leaves, table })
+            }
+        }
+    }
+
+    /// How many needed gates and outputs read each gate.
+    pub fn readers(&self) -> Vec<u32> {
+        let mut readers = vec![0; self.gates.len()];
+        self.outputs
+            .iter()
+            .for_each(|output| readers[output.0.gate as usize] += 1);
+        for (id, gate) in self.gates.iter().enumerate().rev() {
+            if readers[id] > 0 {
+                gate.operands()
+                    .iter()
+                    .for_each(|bit| readers[bit.gate as usize] += 1);
+            }
+        }
+        readers
+    }
+}

@@ -1,0 +1,277 @@
+//! A program as it was written: integers with known ranges. It is the oracle of every check.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Id, MOST_NODES};
+
+/// Every value lies within ± this.
+pub const LARGEST: i64 = 1 << 60;
+pub const MOST_ENTRIES: usize = 1 << 16;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Operation {
+    Input {
+        low: i64,
+        high: i64,
+    },
+    Sum {
+        terms: Vec<(Id, i64)>,
+        constant: i64,
+    },
+    /// The remainder, from 0 to `modulus` − 1.
+    Remainder {
+        operand: Id,
+        modulus: i64,
+    },
+    /// The floor of the operand over 2^`by`.
+    Shift {
+        operand: Id,
+        by: u32,
+    },
+    /// Each operand counts from its least value, and the last one runs fastest.
+    Table {
+        operands: Vec<Id>,
+        table: u32,
+    },
+}
+
+/// The parts of a source, as they are stored.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Written {
+    pub operations: Vec<Operation>,
+    /// Each node's place in the list of names. 0 is no name.
+    pub labels: Vec<u32>,
+    pub tables: Vec<Vec<i64>>,
+    pub outputs: Vec<Id>,
+    /// The input bits that come from the AES engine, in the order of its file.
+    pub transciphered: Vec<Id>,
+}
+
+/// The least and the greatest value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Range {
+    pub low: i64,
+    pub high: i64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Source {
+    written: Written,
+    ranges: Vec<Range>,
+    inputs: Vec<Id>,
+}
+
+impl Range {
+    pub fn count(self) -> u64 {
+        self.high.abs_diff(self.low) + 1
+    }
+
+    /// The bits that a value takes, counted from `low`.
+    pub fn bits(self) -> u32 {
+        u64::BITS - (self.count() - 1).leading_zeros()
+    }
+
+    pub fn values(self) -> std::ops::RangeInclusive<i64> {
+        self.low..=self.high
+    }
+}
+
+impl Operation {
+    pub fn operands(&self) -> Vec<Id> {
+        match self {
+            Self::Input { .. } => vec![],
+            Self::Sum { terms, .. } => terms.iter().map(|term| term.0).collect(),
+            Self::Remainder { operand, .. } | Self::Shift { operand, .. } => vec![*operand],
+            Self::Table { operands, .. } => operands.clone(),
+        }
+    }
+}
+
+impl Source {
+    /// `None` if a node reads a later one, leaves the range of values, or misfits its table.
+    pub fn new(written: Written) -> Option<Self> {
+        let count = written.operations.len();
+        let extremes = |table: &Vec<i64>| Some((*table.iter().min()?, *table.iter().max()?));
+        let extremes: Vec<_> = written.tables.iter().map(extremes).collect::<Option<_>>()?;
+        let (mut ranges, mut inputs) = (Vec::<Range>::with_capacity(count), vec![]);
+        for (id, operation) in written.operations.iter().enumerate() {
+            let of = |operand: &Id| ranges.get(*operand as usize).copied();
+            let (low, high) = match operation {
+                &Operation::Input { low, high } => {
+                    inputs.push(id as Id);
+                    (low, high)
+                }
+                Operation::Sum { terms, constant } => {
+                    let (mut low, mut high) = (i128::from(*constant), i128::from(*constant));
+                    for (operand, weight) in terms {
+                        let ends = [of(operand)?.low, of(operand)?.high];
+                        let [a, b] = ends.map(|end| i128::from(end) * i128::from(*weight));
+                        (low, high) = (low.checked_add(a.min(b))?, high.checked_add(a.max(b))?);
+                    }
+                    (low.try_into().ok()?, high.try_into().ok()?)
+                }
+                Operation::Remainder { operand, modulus } => {
+                    (0, of(operand).and((*modulus >= 2).then(|| modulus - 1))?)
+                }
+                Operation::Shift { operand, by } => {
+                    let (range, by) = (of(operand)?, (*by <= 61).then_some(by)?);
+                    (range.low >> by, range.high >> by)
+                }
+                Operation::Table { operands, table } => {
+                    let mut counts = operands.iter().map(|operand| of(operand).map(Range::count));
+                    let entries = counts.try_fold(1u64, |all, own| all.checked_mul(own?))?;
+                    let len = written.tables.get(*table as usize)?.len();
+                    (entries == len as u64 && len <= MOST_ENTRIES).then_some(())?;
+                    extremes[*table as usize]
+                }
+            };
+            (-LARGEST <= low && low <= high && high <= LARGEST).then_some(())?;
+            ranges.push(Range { low, high });
+        }
+        let is_input_bit = |id: &Id| {
+            inputs.binary_search(id).is_ok() && ranges[*id as usize] == Range { low: 0, high: 1 }
+        };
+        let is_whole = count <= MOST_NODES
+            && written.labels.len() == count
+            && written.outputs.iter().all(|&id| (id as usize) < count)
+            && written.transciphered.iter().all(is_input_bit)
+            && written.transciphered.is_sorted_by(|a, b| a < b)
+            && written.transciphered.len().is_multiple_of(8);
+        is_whole.then_some(Self {
+            written,
+            ranges,
+            inputs,
+        })
+    }
+
+    pub fn written(&self) -> &Written {
+        &self.written
+    }
+
+    pub fn operations(&self) -> &[Operation] {
+        &self.written.operations
+    }
+
+    pub fn operation(&self, id: Id) -> &Operation {
+        &self.written.operations[id as usize]
+    }
+
+    pub fn table(&self, table: u32) -> &[i64] {
+        &self.written.tables[table as usize]
+    }
+
+    pub fn range(&self, id: Id) -> Range {
+        self.ranges[id as usize]
+    }
+
+    pub fn inputs(&self) -> &[Id] {
+        &self.inputs
+    }
+
+    pub fn outputs(&self) -> &[Id] {
+        &self.written.outputs
+    }
+
+    /// An input node's place among the inputs.
+    pub fn element(&self, id: Id) -> u32 {
+        self.inputs.binary_search(&id).expect("it is an input") as u32
+    }
+
+    /// An input node's place in the AES engine's file, if it comes from there.
+    pub fn transciphered(&self, id: Id) -> Option<u32> {
+        let place = self.written.transciphered.binary_search(&id);
+        place.ok().map(|place| place as u32)
+    }
+
+    /// Whether an output depends on each node.
+    pub fn needed(&self) -> Vec<bool> {
+        let mut needed = vec![false; self.ranges.len()];
+        for &id in self.outputs() {
+            needed[id as usize] = true;
+        }
+        for (id, operation) in self.operations().iter().enumerate().rev() {
+            if needed[id] {
+                for operand in operation.operands() {
+                    needed[operand as usize] = true;
+                }
+            }
+        }
+        needed
+    }
+
+    /// The node's own label, or else that of the first node with one that depends on it.
+    pub fn label(&self, id: Id) -> (u32, bool) {
+        let mut depends = vec![false; self.ranges.len()];
+        for (later, operation) in self.operations().iter().enumerate().skip(id as usize) {
+            let is_own = later == id as usize;
+            depends[later] = is_own || operation.operands().iter().any(|&x| depends[x as usize]);
+            if depends[later] && self.written.labels[later] != 0 {
+                return (self.written.labels[later], is_own);
+            }
+        }
+        (0, false)
+    }
+
+    /// Whether there is one value for each input, within its range.
+    pub fn takes(&self, inputs: &[i64]) -> bool {
+        let fits = |(&id, value)| self.range(id).values().contains(value);
+        inputs.len() == self.inputs.len() && self.inputs.iter().zip(inputs).all(fits)
+    }
+
+    /// # Panics
+    /// Unless it [`Self::takes`] the inputs.
+    pub fn evaluate(&self, inputs: &[i64]) -> Vec<i64> {
+        assert!(self.takes(inputs));
+        let (mut values, mut inputs) =
+            (Vec::<i64>::with_capacity(self.ranges.len()), inputs.iter());
+        for operation in self.operations() {
+            let of = |id: &Id| values[*id as usize];
+            values.push(match operation {
+                Operation::Input { .. } => *inputs.next().expect("they were counted"),
+                // The result is in range, whatever the partial sums do.
+                Operation::Sum { terms, constant } => terms.iter().fold(*constant, |sum, term| {
+                    sum.wrapping_add(of(&term.0).wrapping_mul(term.1))
+                }),
+                Operation::Remainder { operand, modulus } => of(operand).rem_euclid(*modulus),
+                Operation::Shift { operand, by } => of(operand) >> by,
+                Operation::Table { operands, table } => {
+                    let entry = operands.iter().fold(0, |entry, id| {
+                        entry * self.range(*id).count() + of(id).abs_diff(self.range(*id).low)
+                    });
+                    self.table(*table)[entry as usize]
+                }
+            });
+        }
+        self.outputs()
+            .iter()
+            .map(|&id| values[id as usize])
+            .collect()
+    }
+
+    /// Input number `seed` of a test. Uniform inputs would never carry far or compare equal, so most
+    /// of these lean to one end of the range, or repeat the input at some distance before.
+    pub fn sample(&self, seed: u64) -> Vec<i64> {
+        let mut state = seed.wrapping_mul(0xd134_2543_de82_ef95);
+        let mut random = move || {
+            state = state.wrapping_add(0x9e37_79b9_7f4a_7c15);
+            let word = (state ^ state >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+            let word = (word ^ word >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+            word ^ word >> 31
+        };
+        let (rarity, distance) = (1 << (random() % 8), self.inputs.len() >> (1 + random() % 2));
+        let mut values: Vec<i64> = vec![];
+        for (place, &id) in self.inputs.iter().enumerate() {
+            let Range { low, high } = self.range(id);
+            let earlier = place.checked_sub(distance).and_then(|at| values.get(at));
+            values.push(match (seed % 5, earlier) {
+                _ if random() % rarity == 0 => low + (random() % self.range(id).count()) as i64,
+                (1, _) => low,
+                (2, _) => high,
+                (3, Some(&earlier)) => earlier.clamp(low, high),
+                (4, Some(&earlier)) => (low + high - earlier).clamp(low, high),
+                _ => low + (random() % self.range(id).count()) as i64,
+            });
+        }
+        values
+    }
+}

@@ -1,0 +1,256 @@
+"""`orpheus program`: compile a function or a netlist, and run it under encryption."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from orpheus import program as programs
+from orpheus.aes.files import check_apart, check_output
+from orpheus.aes.levels import KeyLevels
+from orpheus.cli.options import Per, SchedulerOption, SecurityOption, named_values
+from orpheus.cli.output import Format, FormatOption, line, progress, show, show_json, warn
+from orpheus.errors import InputError, NegativeAnswer
+from orpheus.program import METHODS, Client, Compiled, Server
+from orpheus.program.ports import spelled
+from orpheus.program.runs import read_runs
+from orpheus.report.program import compilation_report
+
+command = typer.Typer(
+    no_args_is_help=True,
+    help="""Compile a Python function or a netlist, and run it under encryption.
+
+    \b
+    Example:
+      orpheus program compile adder.v --output adder.json
+      orpheus program run adder.json --input a=3 --input b=0x10
+    """,
+)
+
+CLIENT_KEY, SERVER_KEY = Path("program-client.key"), Path("program-server.key")
+File = Annotated[Path, typer.Argument(metavar="FILE", help="A file from `program compile`.")]
+Output = Annotated[Path, typer.Option(help="The file to write.")]
+ClientKey = Annotated[Path, typer.Option(help="The client's secret key file.")]
+ServerKey = Annotated[Path, typer.Option(help="The evaluation keys, which hold no secret.")]
+Threads = Annotated[int | None, typer.Option(help="All cores if not given.")]
+Inputs = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--input",
+        metavar="NAME=VALUE",
+        help="Decimal or 0x…, with commas for an array; bytes in hexadecimal. Repeatable.",
+    ),
+]
+
+
+@command.command("compile")
+def compile_(
+    source: Annotated[
+        str, typer.Argument(help="A .py, .v, .sv, .blif, .aig, .aag or Bristol .txt file.")
+    ],
+    output: Output,
+    library: Annotated[str, typer.Option(help="Whose cost model prices it.")] = "orpheus",
+    machine: Annotated[str, typer.Option(help="The machine that will run it.")] = "reference",
+    perr: Annotated[str, typer.Option(help="The failure probability to meet.")] = "2^-128",
+    per: Annotated[Per, typer.Option(help="`block` is one whole run.")] = Per.bootstrap,
+    security: SecurityOption = "128",
+    threads: Annotated[int, typer.Option(help="The cores that one run will have.")] = 1,
+    arg: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=VALUE",
+            help="An argument of the function, or `cycles` or `top` of a netlist. Repeatable.",
+        ),
+    ] = None,
+    method: Annotated[
+        list[str] | None,
+        typer.Option(metavar="|".join(METHODS), help="Try only this method. Repeatable."),
+    ] = None,
+    aes_parameters: Annotated[
+        str, typer.Option(metavar="FILE|NAME", help="The AES set of its transciphered inputs.")
+    ] = "aes-cbs-128",
+    retest: Annotated[
+        bool, typer.Option("--retest", help="Measure the noise at its worst nodes on real keys.")
+    ] = False,
+    format: FormatOption = Format.table,
+) -> None:
+    """Map a program to sums and look-ups, and search its parameters.
+
+    Example: orpheus program compile examples/programs/compare.v --output compare.json
+    """
+    check_output(output, source)
+    with progress("mappings") as advance:
+        result = programs.compile_program(
+            source,
+            arguments=named_values(arg, "--arg", "NAME=VALUE"),
+            library=library,
+            machine=machine,
+            perr=perr,
+            per=per.value,
+            security=security,
+            threads=threads,
+            methods=method or METHODS,
+            aes_parameters=aes_parameters,
+            progress=advance,
+        )
+    if retest:
+        with progress("retest") as advance:
+            result = result.retested(progress=advance)
+    has_failed = result.retest is not None and not result.retest.passed
+    if not has_failed:
+        result.write(output)
+    if format is Format.json:
+        show_json(result.to_json())
+    else:
+        show(*compilation_report(result))
+    for warning in result.warnings:
+        warn(warning)
+    if has_failed:
+        raise NegativeAnswer(f"the real noise is above the declared, so {output} was not written")
+
+
+@command.command()
+def run(
+    file: File, inputs: Inputs = None, threads: Threads = None, format: FormatOption = Format.table
+) -> None:
+    """Make keys, encrypt, evaluate, decrypt, and check against the clear result.
+
+    An input that is not given is drawn at random.
+
+    Example: orpheus program run compare.json --input a=7 --input b=0xffffffff
+    """
+    compiled = Compiled.read(file)
+    with progress("rotations") as advance:
+        trial = programs.run_program(compiled, _values(inputs), threads=threads, progress=advance)
+    if format is Format.json:
+        show_json(trial.to_json())
+    else:
+        line(f"Inputs:  {_listed(trial.inputs)}\nOutputs: {_listed(trial.outputs)}")
+        line(
+            f"The evaluation took {trial.seconds:.2f} s on {trial.threads} thread(s): as long as "
+            f"{trial.stock_bootstraps:,.1f} stock bootstraps of {trial.stock_pbs_ms:.1f} ms."
+        )
+    if not trial.is_correct:
+        raise NegativeAnswer(f"the outputs differ from the clear ones: {_listed(trial.expected)}")
+
+
+@command.command()
+def keygen(
+    file: File,
+    client_key: ClientKey = CLIENT_KEY,
+    server_key: ServerKey = SERVER_KEY,
+    aes_client_key: Annotated[
+        Path | None, typer.Option(help="The AES engine's client key, for transciphered inputs.")
+    ] = None,
+    replace: Annotated[bool, typer.Option("--replace", help="Overwrite existing keys.")] = False,
+    format: FormatOption = Format.table,
+) -> None:
+    """Client: make a secret key, and the key to send to the server.
+
+    Example: orpheus program keygen compare.json
+    """
+    compiled = Compiled.read(file)
+    for path in (client_key, server_key):
+        check_apart(path, file)
+    client = Client.generate(
+        compiled, client_key, server_key, aes_client_key=aes_client_key, replace=replace
+    )
+    levels = KeyLevels(compiled.security_bits, compiled.log2_perr, compiled.log2_perr_block)
+    warnings = [*levels.security_warnings("this key set"), *levels.failure_warnings("a run")]
+    paths = {"client_key": str(client_key), "server_key": str(server_key)}
+    _report(
+        format,
+        f"Key set {client.key_set} has {levels}.\n"
+        f"Keep {client_key} secret, and send {server_key} to the server.",
+        {"key_set": client.key_set, **paths, **levels.to_json(), "warnings": warnings},
+    )
+    for warning in warnings:
+        warn(warning)
+
+
+@command.command()
+def encrypt(
+    file: File,
+    output: Output,
+    inputs: Inputs = None,
+    runs: Annotated[
+        Path | None, typer.Option(help="Many runs: CSV with a row each, or a JSON list of objects.")
+    ] = None,
+    client_key: ClientKey = CLIENT_KEY,
+    format: FormatOption = Format.table,
+) -> None:
+    """Client: encrypt the inputs of one run, or of many. Each --input serves all runs.
+
+    Example: orpheus program encrypt compare.json --input a=7 --input b=9 --output inputs.tfhe
+    """
+    check_output(output, file, *([runs] if runs else []))
+    shared = _values(inputs)
+    rows = None if runs is None else read_runs(runs)
+    for name in sorted({name for row in rows or [] for name in row} & shared.keys()):
+        raise InputError(f"`{name}` is in {runs} too: drop --input {name}")
+    values = shared if rows is None else [row | shared for row in rows]
+    count = Client(Compiled.read(file), client_key).encrypt(values, output)
+    _report(
+        format, f"Encrypted {count} run(s) into {output}.", {"runs": count, "output": str(output)}
+    )
+
+
+@command.command()
+def evaluate(
+    file: File,
+    output: Output,
+    inputs: Annotated[Path | None, typer.Argument(help="The file from `program encrypt`.")] = None,
+    transciphered: Annotated[
+        Path | None, typer.Option(help="The file from `aes transcipher`: one run for each record.")
+    ] = None,
+    server_key: ServerKey = SERVER_KEY,
+    threads: Threads = None,
+    scheduler: SchedulerOption = None,
+    format: FormatOption = Format.table,
+) -> None:
+    """Server: run the program on encrypted inputs.
+
+    Example: orpheus program evaluate compare.json inputs.tfhe --output results.tfhe
+    """
+    check_output(output, file)
+    server = Server(Compiled.read(file), server_key, threads=threads)
+    with progress("rotations") as advance:
+        count = server.evaluate(
+            inputs, output, transciphered=transciphered, scheduler=scheduler, progress=advance
+        )
+    _report(
+        format, f"Evaluated {count} run(s) into {output}.", {"runs": count, "output": str(output)}
+    )
+
+
+@command.command()
+def decrypt(
+    file: File,
+    results: Annotated[Path, typer.Argument(help="The file from `program evaluate`.")],
+    client_key: ClientKey = CLIENT_KEY,
+    format: FormatOption = Format.table,
+) -> None:
+    """Client: print the outputs, a line for each run.
+
+    Example: orpheus program decrypt compare.json results.tfhe
+    """
+    runs = Client(Compiled.read(file), client_key).decrypt(results)
+    texts = [{name: spelled(value) for name, value in run.items()} for run in runs]
+    alone = {"outputs": texts[0]} if len(texts) == 1 else {}
+    _report(format, "\n".join(map(_listed, runs)), {**alone, "runs": texts})
+
+
+def _values(pairs: list[str] | None) -> dict[str, object]:
+    return dict(named_values(pairs, "--input", "NAME=VALUE", spelling=str))
+
+
+def _listed(values: Mapping[str, Any]) -> str:
+    return " ".join(f"{name}={spelled(value)}" for name, value in values.items())
+
+
+def _report(format: Format, text: str, result: Mapping[str, object]) -> None:
+    if format is Format.json:
+        show_json(result)
+    else:
+        line(text)

@@ -1,0 +1,40 @@
+"""Programs: from a function or a netlist to checked parameters and an encrypted run."""
+
+from orpheus.program.builder import Builder, Declaration, program
+from orpheus.program.client import Client
+from orpheus.program.compiled import Compiled
+from orpheus.program.compiler import METHODS, Compilation, compile_program
+from orpheus.program.functions import equal, join, less, maximum, minimum, split, table, where
+from orpheus.program.loader import load_program
+from orpheus.program.retest import Retest, retest
+from orpheus.program.server import Server
+from orpheus.program.source import Program
+from orpheus.program.trial import Trial, run_program
+from orpheus.program.values import Value
+
+__all__ = [
+    "METHODS",
+    "Builder",
+    "Client",
+    "Compilation",
+    "Compiled",
+    "Declaration",
+    "Program",
+    "Retest",
+    "Server",
+    "Trial",
+    "Value",
+    "compile_program",
+    "equal",
+    "join",
+    "less",
+    "load_program",
+    "maximum",
+    "minimum",
+    "program",
+    "retest",
+    "run_program",
+    "split",
+    "table",
+    "where",
+]

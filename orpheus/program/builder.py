@@ -1,0 +1,138 @@
+"""Writing a program in Python."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from orpheus.circuit.pattern import Argument, bind_arguments
+from orpheus.errors import InputError
+from orpheus.program.graph import MOST_NODES, Graph
+from orpheus.program.ports import Port
+from orpheus.program.source import Program
+from orpheus.program.values import Value, whole
+
+Shape = int | tuple[int, ...]
+_Form = Literal["integers", "bits", "bytes"]
+
+
+class Builder:
+    """Declares inputs and outputs. An input with a shape is a NumPy array of `Value`.
+
+    >>> b = Builder("clip")
+    >>> b.output("y", (b.integer("x", 0, 15) + 3) % 16)
+    >>> b.build().evaluate({"x": 14})
+    {'y': 1}
+    """
+
+    def __init__(self, name: str = "program") -> None:
+        self._name, self._graph = name, Graph()
+        self._inputs: dict[str, Port] = {}
+        self._outputs: dict[str, Port] = {}
+        self._output_nodes: list[int] = []
+        self._transciphered: list[int] = []
+
+    def integer(self, name: str, low: int, high: int, shape: Shape = ()) -> Any:
+        """An input from `low` to `high`, both included."""
+        if not whole(low) < whole(high):
+            raise InputError(f"input `{name}` needs two values or more, not {low} to {high}")
+        return self._input(_port(name, "integers", shape), (whole(low), whole(high)))
+
+    def bit(self, name: str, shape: Shape = ()) -> Any:
+        return self.integer(name, 0, 1, shape)
+
+    def bits(self, name: str, width: int) -> Any:
+        """An unsigned integer of any width, as the array of its bits, lowest first."""
+        return self._input(_port(name, "bits", width))
+
+    def bytes(self, name: str, count: int, *, transciphered: bool = False) -> Any:
+        """A byte string, as `count` rows of 8 bits, lowest first.
+
+        A `transciphered` one comes from `orpheus aes transcipher`, and not from the client.
+        """
+        return self._input(_port(name, "bytes", (count, 8), transciphered))
+
+    def output(self, name: str, value: Any) -> None:
+        """A value, or an array of them."""
+        self._output(name, "integers", value)
+
+    def output_bits(self, name: str, bits: Any) -> None:
+        """An integer of any width from its bits, lowest first."""
+        self._output(name, "bits", np.atleast_1d(np.asarray(bits, dtype=object)))
+
+    def output_bytes(self, name: str, bits: Any) -> None:
+        """A byte string from its bits, in the order of `bytes`."""
+        array = np.asarray(bits, dtype=object)
+        if array.size % 8:
+            raise InputError(f"output `{name}` has {array.size} bits, which are no whole bytes")
+        self._output(name, "bytes", array.reshape(-1, 8))
+
+    def build(self) -> Program:
+        if not self._outputs:
+            raise InputError("the program has no output: call `output` on its Builder")
+        graph, names = self._graph.finish(self._output_nodes, self._transciphered)
+        return Program(
+            self._name, [*self._inputs.values()], [*self._outputs.values()], graph, names
+        )
+
+    def _input(self, port: Port, ends: tuple[int, int] = (0, 1)) -> Any:
+        _declare(self._inputs, port)
+        values = np.empty(port.shape, dtype=object)
+        for index in np.ndindex(port.shape):
+            node = self._graph.input(*ends, _element(port, index))
+            values[index] = Value(self._graph, {node: 1})
+            self._transciphered += [node] * port.transciphered
+        return values[()]
+
+    def _output(self, name: str, form: _Form, value: Any) -> None:
+        array, zero = np.asarray(value, dtype=object), Value(self._graph, {})
+        port = _port(name, form, array.shape)
+        values = [zero.like(each) for each in array.flat]
+        values = values if form == "integers" else [each.within(0, 1) for each in values]
+        _declare(self._outputs, port)
+        for index, each in zip(np.ndindex(port.shape), values, strict=True):
+            self._output_nodes.append(each.node(_element(port, index)))
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """`declare(builder, ...)`, whose further parameters are the program's arguments."""
+
+    declare: Callable[..., None]
+
+    def __call__(self, **arguments: Argument) -> Program:
+        builder = Builder(self.declare.__name__)
+        self.declare(builder, **self.bind(arguments))
+        return builder.build()
+
+    def bind(self, given: Mapping[str, Argument]) -> dict[str, Argument]:
+        return bind_arguments(self.declare, f"program {self.declare.__name__}", given)
+
+    @property
+    def description(self) -> str:
+        return inspect.getdoc(self.declare) or ""
+
+
+def program(declare: Callable[..., None]) -> Declaration:
+    """Decorate the function that writes a program. Calling the result gives the `Program`."""
+    return Declaration(declare)
+
+
+def _port(name: str, form: _Form, shape: Shape, transciphered: bool = False) -> Port:
+    sizes = tuple(map(whole, np.atleast_1d(np.asarray(shape, dtype=object))))
+    if not isinstance(name, str) or not name or "=" in name or name != name.strip():
+        raise InputError(f"{name!r} is no name for --input NAME=VALUE: take one without `=`")
+    if min(sizes, default=1) < 1 or np.prod(sizes, dtype=object) > MOST_NODES:
+        raise InputError(f"`{name}` has the shape {sizes}: give it 1 to {MOST_NODES:,} elements")
+    return Port(name=name, form=form, shape=sizes, transciphered=transciphered)
+
+
+def _declare(ports: dict[str, Port], port: Port) -> None:
+    if ports.setdefault(port.name, port) is not port:
+        raise InputError(f"`{port.name}` is declared twice: give each its own name")
+
+
+def _element(port: Port, index: tuple[int, ...]) -> str:
+    return port.name + "".join(f"[{place}]" for place in index)

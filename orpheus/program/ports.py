@@ -1,0 +1,120 @@
+"""A program's named inputs and outputs, and how their values are spelled."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from orpheus.errors import InputError
+from orpheus.program.values import whole
+from orpheus.storage.documents import Record
+
+_INTEGER = re.compile(r"([-+]?)(?:0x([0-9a-f]+)|([0-9]{1,4000}))", re.IGNORECASE)
+
+
+class Port(Record):
+    """An array of the graph's inputs or outputs.
+
+    As "integers" they are values of their own. As "bits", the last axis makes one integer, lowest
+    bit first. As "bytes", the last axis makes a byte, and all of them one string.
+    """
+
+    name: str
+    form: Literal["integers", "bits", "bytes"]
+    shape: tuple[Annotated[int, Field(ge=1)], ...] = Field(max_length=32)
+    #: Whether it comes from the AES engine's output, and not from the client.
+    transciphered: bool = False
+
+    @model_validator(mode="after")
+    def _has_its_bits(self) -> "Port":
+        if (self.form == "bits" and not self.shape) or (
+            self.form == "bytes" and self.shape[1:] != (8,)
+        ):
+            raise ValueError("lacks the axis of its bits")
+        return self
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def elements(self, value: object) -> list[int]:
+        """From a Python value or its text. One integer fills a whole array."""
+        if self.form == "bytes":
+            bits = np.unpackbits(np.frombuffer(self._bytes(value), np.uint8), bitorder="little")
+            return [int(bit) for bit in bits]
+        width = self.shape[-1] if self.form == "bits" else 1
+        numbers, count = self._integers(value), self.size // width
+        if len(numbers) not in (1, count):
+            raise InputError(f"input `{self.name}` takes {count} integers, not {len(numbers)}")
+        numbers *= count // len(numbers)
+        if self.form == "integers":
+            return numbers
+        if any(not 0 <= number < 1 << width for number in numbers):
+            raise InputError(f"input `{self.name}` has {width} bits: give 0 to 2^{width} − 1")
+        return [int(bit) for number in numbers for bit in f"{number:0{width}b}"[::-1]]
+
+    def value(self, elements: Sequence[int]) -> Any:
+        """An integer, nested lists of them, or bytes."""
+        array = np.array(elements, dtype=object).reshape(self.shape)
+        if self.form != "integers":
+            weights = np.array([1 << place for place in range(self.shape[-1])], dtype=object)
+            array = np.asarray(array @ weights, dtype=object)
+        return bytes(array.tolist()) if self.form == "bytes" else array.tolist()
+
+    def _bytes(self, value: object) -> bytes:
+        try:
+            data = bytes.fromhex(value.removeprefix("0x")) if isinstance(value, str) else value
+        except ValueError:
+            data = None
+        if not isinstance(data, bytes | bytearray) or len(data) != self.shape[0]:
+            count = self.shape[0]
+            raise InputError(f"input `{self.name}` is {count} bytes: give {2 * count} hex digits")
+        return bytes(data)
+
+    def _integers(self, value: object) -> list[int]:
+        items = value.split(",") if isinstance(value, str) else np.array(value, dtype=object).flat
+        return [self._parsed(item) if isinstance(item, str) else whole(item) for item in items]
+
+    def _parsed(self, text: str) -> int:
+        found = _INTEGER.fullmatch(text.strip())
+        if not found:
+            raise InputError(
+                f"input `{self.name}`: {text!r:.40} is no integer. Write it in decimal or as 0x…, "
+                "with commas between the values of an array"
+            )
+        return (-1 if found[1] == "-" else 1) * (int(found[2], 16) if found[2] else int(found[3]))
+
+
+def spelled(value: Any) -> str:
+    """In hexadecimal, as an input takes it.
+
+    >>> spelled(255), spelled([[1, -2]]), spelled(b"hi")
+    ('0xff', '0x1,-0x2', '6869')
+    """
+    if isinstance(value, bytes):
+        return value.hex()
+    return ",".join(map(spelled, value)) if isinstance(value, list) else hex(value)
+
+
+def slices(ports: Sequence[Port]) -> Iterator[tuple[Port, slice]]:
+    """Where each port's elements lie among all."""
+    start = 0
+    for port in ports:
+        yield port, slice(start, start := start + port.size)
+
+
+def named(ports: Sequence[Port], elements: Sequence[int]) -> dict[str, Any]:
+    return {port.name: port.value(elements[part]) for port, part in slices(ports)}
+
+
+def check_names(ports: Sequence[Port], values: Mapping[str, object]) -> None:
+    names = [port.name for port in ports]
+    listed = ", ".join(names[:40]) or "none"
+    for name in sorted(values.keys() - set(names)):
+        raise InputError(f"there is no input `{name}` to give here. The inputs are: {listed}")
+    for name in names:
+        if name not in values:
+            raise InputError(f"input `{name}` has no value: add --input {name}=VALUE")

@@ -1,0 +1,67 @@
+"""Many runs of one program on a Dask cluster. Each worker loads the program and its key once."""
+
+import io
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from orpheus import _native
+from orpheus.errors import MeasurementError
+from orpheus.machines.fleet import open_fleet
+from orpheus.program.compiled import Compiled
+from orpheus.storage.files import naming
+
+#: Tasks for each machine in one round. The round waits for the slowest, so it has several.
+_TASKS_A_MACHINE = 4
+#: In a worker: the servers that it has loaded, by the name of their job.
+_LOADED: dict[str, _native.ProgramServer] = {}
+
+
+@contextmanager
+def spread(
+    compiled: Compiled, server_key: Path, scheduler: str, finished: Callable[[int], None]
+) -> Iterator[tuple[Callable[[list[bytes]], list[bytes]], int]]:
+    """What evaluates some runs there, and how many it likes at once."""
+    with naming("read", server_key):
+        parts = compiled.mapping.to_bytes(), compiled.parameters_json, server_key.read_bytes()
+    job = secrets.token_hex()
+    with open_fleet(scheduler) as fleet:
+        kinds = fleet.kinds()
+        most = compiled.executable.runs_at_once(max(kind.threads for kind in kinds))
+
+        def evaluate(runs: list[bytes]) -> list[bytes]:
+            size = min(most, -(-len(runs) // sum(kinds.values())))
+            waiting = {at: runs[at : at + size] for at in range(0, len(runs), size)}
+            results: dict[int, list[bytes]] = {}
+            # A worker that lacks the key says so, and its task is sent again with the key.
+            for sent in (None, parts):
+                tasks = [(at, partial(_on_worker, job, sent, own)) for at, own in waiting.items()]
+                for at, outcome in fleet.run({None: iter(tasks)}, alone=True):
+                    if isinstance(outcome, MeasurementError):
+                        raise outcome
+                    if outcome is not None:
+                        results[at] = outcome
+                        finished(len(waiting.pop(at)))
+            return [result for at in sorted(results) for result in results[at]]
+
+        try:
+            yield evaluate, most * _TASKS_A_MACHINE * sum(kinds.values())
+        finally:
+            fleet.everywhere(partial(_forget, job))
+
+
+def _on_worker(
+    job: str, parts: tuple[bytes, str, bytes] | None, runs: list[bytes]
+) -> list[bytes] | None:
+    if job not in _LOADED:
+        if parts is None:
+            return None
+        executable = _native.ProgramExecutable(_native.ProgramMapping(parts[0]), parts[1])
+        _LOADED[job] = _native.ProgramServer(executable, io.BytesIO(parts[2]), 0)
+    return _LOADED[job].evaluate(runs, 0, None)
+
+
+def _forget(job: str) -> None:
+    _LOADED.pop(job, None)

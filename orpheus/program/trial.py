@@ -1,0 +1,105 @@
+"""A whole run on one machine, under throwaway keys, checked against the clear result."""
+
+import json
+import statistics
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from orpheus import _native, aes
+from orpheus.kernel import DEFAULT_SET
+from orpheus.libraries.tfhe_formats import shipped_set
+from orpheus.program.client import Client
+from orpheus.program.compiled import Compiled
+from orpheus.program.ports import named, spelled
+from orpheus.program.server import Server
+from orpheus.progress import Progress
+
+#: Stock bootstraps that are timed before the evaluation, and again after it.
+_STOCK_RUNS = 9
+
+
+@dataclass(frozen=True)
+class Trial:
+    inputs: dict[str, Any]
+    #: As they were decrypted, and as the source gives them in the clear.
+    outputs: dict[str, Any]
+    expected: dict[str, Any]
+    #: The evaluation alone.
+    seconds: float
+    threads: int
+    #: One bootstrap of tfhe-rs's default set on one thread, timed around the evaluation.
+    stock_pbs_ms: float
+
+    @property
+    def is_correct(self) -> bool:
+        return self.outputs == self.expected
+
+    @property
+    def stock_bootstraps(self) -> float:
+        return 1000 * self.seconds / self.stock_pbs_ms
+
+    def to_json(self) -> dict[str, Any]:
+        sides = {"inputs": self.inputs, "outputs": self.outputs, "expected": self.expected}
+        return {
+            **{side: {n: spelled(v) for n, v in values.items()} for side, values in sides.items()},
+            "correct": self.is_correct,
+            "seconds": self.seconds,
+            "threads": self.threads,
+            "stock_pbs_ms": self.stock_pbs_ms,
+            "stock_bootstraps": self.stock_bootstraps,
+        }
+
+
+@contextmanager
+def throwaway_keys(
+    compiled: Compiled, threads: int | None = None, seed: int | None = None
+) -> Iterator[tuple[Client, Server, aes.Client | None, Path]]:
+    """In a private folder that goes with them."""
+    with tempfile.TemporaryDirectory() as name:
+        folder, engine, aes_key = Path(name), None, None
+        if compiled.aes is not None:
+            (folder / "aes.json").write_text(json.dumps(compiled.aes.parameters.to_json()))
+            aes_key, public = folder / "aes-client.key", folder / "aes-server.key"
+            engine = aes.Client.generate(folder / "aes.json", aes_key, public, insecure_seed=seed)
+        keys = folder / "client.key", folder / "server.key"
+        client = Client.generate(compiled, *keys, aes_client_key=aes_key, insecure_seed=seed)
+        yield client, Server(compiled, keys[1], threads=threads), engine, folder
+
+
+def run_program(
+    compiled: Compiled,
+    inputs: Mapping[str, object] | None = None,
+    *,
+    threads: int | None = None,
+    insecure_seed: int | None = None,
+    progress: Progress | None = None,
+) -> Trial:
+    """Make keys, encrypt, evaluate and decrypt. An input that is not given is drawn at random.
+
+    A transciphered input is encrypted under the AES engine's key directly, with no AES to undo.
+    """
+    program = compiled.program
+    elements = program.elements(program.random_inputs(insecure_seed) | dict(inputs or {}))
+    values = named(program.inputs, elements)
+    theirs = [port.name for port in program.inputs if port.transciphered]
+    with throwaway_keys(compiled, threads, insecure_seed) as (client, server, engine, folder):
+        own, records = {n: v for n, v in values.items() if n not in theirs}, None
+        client.encrypt(own, folder / "inputs", insecure_seed=insecure_seed)
+        if engine is not None:
+            (folder / "clear").write_bytes(b"".join(values[name] for name in theirs))
+            engine.encrypt(
+                folder / "clear", records := folder / "records", insecure_seed=insecure_seed
+            )
+        stopwatch = _native.ShortintStopwatch([json.dumps(shipped_set(DEFAULT_SET))])
+        stock = [stopwatch.bootstrap_ms(0) for _ in range(_STOCK_RUNS)]
+        server.evaluate(
+            folder / "inputs", folder / "results", transciphered=records, progress=progress
+        )
+        stock += [stopwatch.bootstrap_ms(0) for _ in range(_STOCK_RUNS)]
+        (outputs,) = client.decrypt(folder / "results")
+    times = server.seconds, server.threads, statistics.median(stock)
+    return Trial(values, outputs, program.evaluate(values), *times)

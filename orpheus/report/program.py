@@ -1,0 +1,54 @@
+"""A compiled program, for people."""
+
+from collections.abc import Iterator
+
+from orpheus.program import Compilation, Retest
+from orpheus.program.retest import Measured
+
+_METHODS = {
+    "integers": "bootstraps of whole integers",
+    "trees": "bootstraps of whole integers, in trees",
+    "gadgets": "bootstraps of weighted sums of bits",
+    "selectors": "circuit bootstraps of bits, then CMuxes",
+}
+
+
+def compilation_report(result: Compilation) -> list[str]:
+    compiled, worst = result.compiled, result.compiled.points[0]
+    inputs = f"{result.checked_inputs:,} inputs"
+    rows = [
+        ("Program", compiled.program.name),
+        ("Rotations", f"{compiled.rotations:,}: {_METHODS[result.method]}"),
+        (
+            "Time",
+            f"{result.predicted_ms:,.1f} ms on {result.threads} core(s) of machine "
+            f"{result.model.machine}",
+        ),
+        ("Keys", f"{compiled.key_bytes / 1e6:,.0f} MB in the server's memory"),
+        ("Security", f"{compiled.security_bits:.1f} bits"),
+        (
+            "Failure",
+            f"2^{compiled.log2_perr_block:.1f} a run, and 2^{compiled.log2_perr:.1f} at the worst "
+            "bootstrap or decryption",
+        ),
+        ("Limiting node", f"{worst.name}, at {worst.probe}, mostly from {worst.term}"),
+        (
+            "Equals its source",
+            f"on all {inputs}" if result.is_proved else f"on a sample of {inputs}",
+        ),
+        ("Parameters", str(compiled.parameters)),
+        *(_retest_rows(result.retest) if result.retest else []),
+    ]
+    return [f"{label:19}{text}" for label, text in rows]
+
+
+def _retest_rows(retest: Retest) -> Iterator[tuple[str, str]]:
+    def against(noise: Measured) -> str:
+        return "σ = 2^{:.2f}, declared 2^{:.2f}".format(*noise.to_json().values())
+
+    for node in retest.nodes:
+        switched = f"; switched, {against(node.at_rotation)}" if node.at_rotation else ""
+        yield (
+            "Retest passed" if node.passed else "RETEST FAILED",
+            f"{node.point.name}: {against(node.at_node)}{switched} ({node.samples} samples)",
+        )

@@ -1,0 +1,123 @@
+"""The declared noise of whole programs, against real ciphertexts, from both sides."""
+
+import math
+
+import numpy as np
+import pytest
+
+from orpheus.program import Builder, compile_program, retest, run_program, table, where
+
+SAMPLES = 400
+#: Four standard errors of a variance, and what the FFT's worst plan adds to the declared one.
+SCATTER, ALLOWANCE = math.exp(4 * math.sqrt(2 / SAMPLES)), 1.5
+
+
+def compiled(declare, method, perr="2^-20"):
+    b = Builder()
+    b.output("y", declare(b))
+    return compile_program(b.build(), perr=perr, security=80, methods=[method]).compiled
+
+
+def fan_out(b):
+    """One rotation reaches the last sum along 3^3 paths, and another along two that cancel."""
+    x, other = (table([1, 0, 0, 1], each) for each in b.integer("x", 0, 3, 2))
+    for _ in range(3):
+        x = (x + other) + (x - other) + x
+    return x
+
+
+def shared_rotation(b):
+    """Steps of one rotation at neighbouring edges, whose errors are correlated."""
+    x = b.integer("x", 0, 7)
+    return 3 * (x >= 3) + 3 * (x >= 4) + 2 * (x >= 5)
+
+
+def equal_masks(b):
+    """Rotations whose inputs differ by a constant alone."""
+    x = b.integer("x", 0, 2)
+    return sum(table(np.roll([0, 1, 0, 0, 1, 1], turn), x + turn) for turn in range(4))
+
+
+def clear_sum(b):
+    x = b.integer("x", 0, 3, 3)
+    return (x[0] + x[1]) * 3 + (x[0] - x[2]) * 4
+
+
+def tree(b):
+    return table(np.random.default_rng(1).integers(5, size=(5, 5)), *b.integer("x", 0, 4, 2))
+
+
+def one_control(b):
+    """Every CMux has one selector."""
+    control, data = b.bit("control"), b.bit("data", (2, 12))
+    return np.bitwise_xor.reduce(where(control, *data))
+
+
+def multiplexers(b):
+    """The data take one path of four CMuxes, and are then read twice."""
+    word = b.bit("word", 16)
+    for bit in b.bit("address", 4):
+        word = where(bit, word[1::2], word[::2])
+    return word[0]
+
+
+def wide_table(b):
+    return table(np.random.default_rng(2).integers(2, size=64), b.integer("x", 0, 63))
+
+
+@pytest.mark.parametrize(
+    ("declare", "method", "gain"),
+    [
+        (fan_out, "integers", 27**2),
+        (shared_rotation, "integers", None),
+        (equal_masks, "integers", None),
+        (clear_sum, "integers", 0),
+        (tree, "trees", None),
+        (one_control, "selectors", 12),
+        (multiplexers, "selectors", 4),
+        (wide_table, "selectors", 5),
+    ],
+)
+def test_the_declared_noise_is_met_from_both_sides(declare, method, gain):
+    program = compiled(declare, method)
+    assert run_program(program, insecure_seed=0).is_correct
+    result = retest(program, samples=SAMPLES, seed=1)
+    assert result.passed
+    (output,) = (node for node in result.nodes if node.at_rotation is None)
+    if gain is not None:
+        gains = program.summary.points[output.point.probe].gains
+        assert gains.white + gains.cmux == pytest.approx(gain, abs=0.1)
+    for noise in [output.at_node, *filter(None, (node.at_rotation for node in result.nodes))]:
+        assert 1 / (SCATTER * ALLOWANCE) < noise.variance / noise.declared < SCATTER
+
+
+def test_a_retest_fails_when_the_noise_is_declared_too_low(monkeypatch):
+    program = compiled(fan_out, "integers")
+    # As if the 27 paths were independent.
+    points = [point._replace(own_variance=point.own_variance / 27) for point in program.points]
+    monkeypatch.setitem(vars(program), "points", points)
+    assert not retest(program, samples=64, seed=1).passed
+
+
+def test_the_failure_of_a_run_is_the_sum_over_its_points():
+    def tables(b):
+        return table([0, 1, 1, 0], b.integer("x", 0, 3, 64))
+
+    program = compiled(tables, "integers", "2^-40")
+    assert program.rotations == 64
+    assert 6 <= program.log2_perr_block - program.log2_perr + 1e-9 <= 7
+    b = Builder()
+    b.output("y", tables(b))
+    whole = compile_program(b.build(), perr="2^-40", per="block", methods=["integers"]).compiled
+    assert -44 < whole.log2_perr_block <= -40
+
+
+def test_the_limiting_node_has_its_sources_name():
+    b = Builder()
+    x = b.integer("x", 0, 1, 3)
+    quiet = table([0, 1, 0, 1], x[0] + 2 * x[1])
+    noisy = table([0, 1, 1, 0, 1, 0, 0, 0], 5 * quiet + 2 * x[2])
+    b.output("y", noisy)
+    program = compile_program(b.build(), methods=["integers"]).compiled
+    line = test_the_limiting_node_has_its_sources_name.__code__.co_firstlineno + 4
+    assert program.points[0].name == f"test_noise.py, line {line}"

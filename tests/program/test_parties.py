@@ -1,0 +1,210 @@
+"""The commands, from a source to decrypted outputs, and the care that they take of files."""
+
+import json
+import runpy
+import shutil
+import stat
+from pathlib import Path
+
+import numpy as np
+import pytest
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+from machines.test_cluster import dask  # noqa: F401
+from manual import ROOT
+
+from orpheus import aes
+from orpheus.errors import InputError
+from orpheus.program import Client, Compiled, Server, compile_program, load_program, run_program
+
+SAMPLES, EXAMPLES = Path(__file__).parent / "samples", ROOT / "examples/programs"
+SOURCE = """module add(input [3:0] a, b, output [4:0] s, output zero, output [3:0] same);
+  assign s = a + b, zero = 0, same = a;
+endmodule"""
+
+
+@pytest.fixture(scope="module")
+def made(tmp_path_factory):
+    """A compiled adder with its keys, three runs of inputs, and their results."""
+    folder = tmp_path_factory.mktemp("program")
+    (folder / "add.v").write_text(SOURCE)
+    compile_program(folder / "add.v", perr="2^-30", security=80).write(folder / "add.json")
+    compiled = Compiled.read(folder / "add.json")
+    keys = folder / "program-client.key", folder / "program-server.key"
+    client = Client.generate(compiled, *keys, insecure_seed=0)
+    client.encrypt([{"a": a, "b": 15} for a in (0, 1, 9)], folder / "inputs", insecure_seed=1)
+    Server(compiled, keys[1]).evaluate(folder / "inputs", folder / "results")
+    return folder
+
+
+@pytest.fixture
+def here(made, orpheus, tmp_path):
+    shutil.copytree(made, tmp_path, dirs_exist_ok=True)
+    return lambda *words: orpheus("program", *words)
+
+
+@pytest.mark.parametrize("method", ["integers", "gadgets", "selectors"])
+def test_compile_and_run(here, method):
+    options = "--method", method, "--threads", 2, "--format", "json"
+    result = here("compile", "add.v", "--output", "new.json", *options).json
+    assert result["log2_perr"] <= min(result["log2_perr_block"], -128)
+    assert (result["security_bits"] >= 128, result["is_proved"]) == (True, True)
+    assert result["rotations"] >= 3 and result["predicted_ms"] > 0
+    trial = here("run", "new.json", "--input", "a=0xf", "--input", "b=3", "--format", "json").json
+    assert trial["outputs"] == {"s": "0x12", "zero": "0x0", "same": "0xf"}
+    assert trial["seconds"] > 0 < trial["stock_pbs_ms"]
+
+
+def test_more_cores_shorten_only_a_wide_program():
+    def predicted(source, method, threads):
+        return compile_program(source, methods=[method], threads=threads).predicted_ms
+
+    source = load_program(EXAMPLES / "compare.v")
+    assert predicted(source, "selectors", 4) < 0.6 * predicted(source, "selectors", 1)
+    assert predicted(source, "gadgets", 16) > 0.25 * predicted(source, "gadgets", 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("runs.csv", "a\n1\n0xf\n"),
+        ("runs.csv", "\ufeffa\r\n 1\r\n\r\n15\r\n"),
+        ("runs.json", '[{"a": 1}, {"a": "0xf"}]'),
+    ],
+)
+def test_a_client_and_a_server(here, name, text):
+    Path(name).write_text(text)
+    assert here("keygen", "add.json", "--replace").status == 0
+    assert stat.S_IMODE(Path("program-client.key").stat().st_mode) == 0o600
+    assert here("encrypt", "add.json", "--runs", name, "--input", "b=2", "--output", "in").status == 0
+    Path("program-client.key").rename("secret")
+    assert here("evaluate", "add.json", "in", "--output", "out", "--format", "json").json["runs"] == 2
+    run = here("decrypt", "add.json", "out", "--client-key", "secret")
+    assert run.out == "s=0x3 zero=0x0 same=0x1\ns=0x11 zero=0x0 same=0xf\n"
+
+
+def test_the_count_of_threads_changes_no_ciphertext(here):
+    assert here("evaluate", "add.json", "inputs", "--output", "out", "--threads", 3).status == 0
+    assert Path("out").read_bytes() == Path("results").read_bytes()
+
+
+def test_runs_spread_over_a_cluster(here, dask):  # noqa: F811
+    run = here("evaluate", "add.json", "inputs", "--output", "out", "--scheduler", dask[0])
+    assert run.status == 0, run.err
+    assert Path("out").read_bytes() == Path("results").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("keygen add.json", "add --replace"),
+        ("keygen add.json --replace --server-key add.json", "needed as an input"),
+        ("compile add.v --output program-client.key", "holds a client's secrets"),
+        ("compile add.v --output add.v", "needed as an input"),
+        ("compile add.v --output new --arg width=3", "no argument `width`"),
+        ("compile add.v --output new --machine nowhere", "data_generation orpheus nowhere"),
+        ("compile inputs --output new", "is no program"),
+        ("encrypt add.json --input a=1 --output new", "add --input b=VALUE"),
+        ("encrypt add.json --input a=16 --input b=1 --output new", "has 4 bits"),
+        ("evaluate add.json inputs --output program-server.key", "holds a server key"),
+        ("evaluate add.json results --output new", "result file, where the program's input"),
+        ("evaluate add.json --output new", "takes inputs"),
+        ("evaluate add.json inputs --output new --server-key program-client.key", "client key, where"),
+        ("evaluate add.json inputs --output new --transciphered inputs", "leave out"),
+        ("decrypt add.json add.v", "no program's result file of `orpheus program`"),
+        ("run add.v", "not valid JSON"),
+        ("run add.json --input c=1", "The inputs are: a, b"),
+    ],
+)
+def test_a_mistake_is_refused_and_loses_nothing(here, words, cause):
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    run = here(*words.split())
+    assert run.status == 2
+    assert cause in run.err
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+@pytest.mark.parametrize("name", ["inputs", "program-server.key"])
+@pytest.mark.parametrize("fault", ["cut short", "damaged"])
+def test_a_harmed_file_is_refused(here, name, fault):
+    data = bytearray(Path(name).read_bytes())
+    data[-100] ^= 1
+    Path(name).write_bytes(data[:-100] if fault == "cut short" else data)
+    run = here("evaluate", "add.json", "inputs", "--output", "new")
+    assert (run.status, Path("new").exists()) == (2, False)
+    assert name in run.err and fault in run.err
+
+
+def test_files_of_other_keys_or_another_program_are_refused(here):
+    Path("other.v").write_text(SOURCE.replace("zero = 0", "zero = 1"))
+    here("compile", "other.v", "--output", "other.json", "--perr", "2^-30", "--security", 80)
+    assert "another program" in here("decrypt", "other.json", "results").err
+    here("keygen", "add.json", "--replace")
+    assert "one key generation" in here("evaluate", "add.json", "inputs", "--output", "new").err
+
+
+@pytest.mark.parametrize(
+    ("edit", "status", "cause"),
+    [
+        (lambda file: file["parameters"]["noise"]["ks"].update(log2_sigma=3), 1, "bits of security"),
+        (lambda file: file["parameters"]["values"].update(ks_level=1), 1, "fails at"),
+        (lambda file: file.update(graph=file["graph"][:-8]), 2, "damaged"),
+        (lambda file: file["inputs"].pop(), 2, "damaged"),
+        (lambda file: file.update(version=2), 2, "upgrade"),
+    ],
+)
+def test_an_edited_program_gets_no_keys(here, edit, status, cause):
+    edit(file := json.loads(Path("add.json").read_text()))
+    Path("add.json").write_text(json.dumps(file))
+    run = here("keygen", "add.json", "--client-key", "c", "--server-key", "s")
+    assert (run.status, Path("c").exists(), Path("s").exists()) == (status, False, False)
+    assert cause in run.err
+
+
+def test_version_1_of_each_file_opens():
+    compiled = Compiled.read(SAMPLES / "and.json")
+    assert Client(compiled, SAMPLES / "client.key").decrypt(SAMPLES / "results") == [{"y": 1}]
+
+
+def test_version_1_of_the_servers_files_runs(tmp_path):
+    compiled = Compiled.read(SAMPLES / "and.json")
+    Server(compiled, SAMPLES / "server.key").evaluate(SAMPLES / "inputs", tmp_path / "results")
+    assert Client(compiled, SAMPLES / "client.key").decrypt(tmp_path / "results") == [{"y": 1}]
+
+
+def test_the_classifier_equals_its_clear_model():
+    example = runpy.run_path(str(EXAMPLES / "digits.py"))
+    (weights, biases), program = example["model"](), example["digits"]()
+    images, labels = (part[example["TRAINING_IMAGES"] :] for part in example["images"]())
+    clear = np.argmax(images @ weights.T + biases, axis=1)
+    assert [program.evaluate({"pixels": image})["digit"] for image in images] == clear.tolist()
+    assert np.mean(clear == labels) > 0.85
+    compiled = compile_program(program, perr="2^-30", security=80, methods=["selectors"]).compiled
+    assert run_program(compiled, {"pixels": images[0]}).outputs == {"digit": clear[0]}
+
+
+def test_transcipher_and_then_compute(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    records, key, iv = bytes([41, 1, 39, 1, 40, 1, 99, 1, 80, 2, 7, 0]), bytes(range(16)), bytes(16)
+    Path("data.aes").write_bytes(Cipher(algorithms.AES(key), modes.CTR(iv)).encryptor().update(records))
+    engine = aes.Client.generate("aes-cbs-40", "aes-client.key", "aes-server.key", insecure_seed=0)
+    engine.encrypt_key(key, "key.tfhe")
+    aes.Server("aes-server.key", "key.tfhe").transcipher(iv, "data.aes", "data.tfhe")
+    options = {"arguments": {"count": 2}, "perr": "2^-30", "aes_parameters": "aes-cbs-40"}
+    query = {"least_age": 40, "region": 1}
+    for method in ("selectors", "gadgets"):
+        compiled = compile_program(EXAMPLES / "records.py", methods=[method], **options).compiled
+        client = Client.generate(compiled, "c", "s", aes_client_key="aes-client.key", replace=True)
+        server = Server(compiled, "s")
+        for queries, counts in ((query, [1, 2, 0]), ([query, query, query | {"region": 2}], [1, 2, 1])):
+            client.encrypt(queries, "query")
+            assert server.evaluate("query", "out", transciphered="data.tfhe") == 3
+            assert client.decrypt("out") == [{"matches": count} for count in counts]
+    client.encrypt([query] * 2, "query")
+    with pytest.raises(InputError, match="or one for each"):
+        server.evaluate("query", "out", transciphered="data.tfhe")
+    Path("odd").write_bytes(bytes(5))
+    engine.encrypt("odd", "odd.tfhe")
+    with pytest.raises(InputError, match="1 bytes past its last whole record of 4"):
+        server.evaluate("query", "out", transciphered="odd.tfhe")
+    with pytest.raises(InputError, match="add --aes-client-key"):
+        Client.generate(compiled, "c", "s", replace=True)
