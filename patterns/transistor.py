@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from orpheus.ciphers.transistor import SBOX
 from orpheus.circuit import Circuit, Form, Wire, pattern
 from orpheus.errors import InputError
 from orpheus.operators import (
@@ -21,8 +22,7 @@ from orpheus.operators import (
 )
 
 DIGIT = Encoding(17)
-SBOX = np.array([1, 12, 6, 11, 14, 3, 15, 5, 10, 9, 13, 16, 7, 8, 0, 2, 4])
-SUB_DIGITS = Table(DIGIT, DIGIT, lambda digits: SBOX[digits])
+SUB_DIGITS = Table(DIGIT, DIGIT, lambda digits: np.take(SBOX, digits))
 #: Each row of MixColumns holds ±2 once and ±1 three times.
 MIX_NORM = math.sqrt(7)
 

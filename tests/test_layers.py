@@ -21,7 +21,7 @@ PLACES = {
 ROWS = {re.sub(r"\.pyi?$", "", place).replace("/", "."): row for place, row in PLACES.items()}
 MODULES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
-    for folder in ("orpheus", "patterns")
+    for folder in ("orpheus", "patterns", "programs")
     for path in (ROOT / folder).rglob("*.py")
     if "bundled" not in path.parts and path != ROOT / "orpheus/__init__.py"
 }
@@ -63,7 +63,7 @@ def test_no_modules_import_each_other_in_a_circle():
 
 def test_only_back_ends_call_the_native_module():
     callers = {place_of(module) for module, imported in IMPORTS.items() if NATIVE in imported}
-    assert callers == {"orpheus.libraries", "orpheus.aes", "orpheus.program", "orpheus.search"}
+    assert callers == {f"orpheus.{x}" for x in ("libraries", "aes", "stream", "program", "search")}
 
 
 @pytest.mark.parametrize("old", MOVED)

@@ -1,7 +1,7 @@
 //! The engine measured from inside, under throwaway keys: its time, and its noise at every probe.
 
 use std::collections::BTreeMap;
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use tfhe::shortint;
@@ -11,10 +11,11 @@ use crate::client::{ClientKey, KeyExpansion};
 use crate::error::{Error, Result};
 use crate::field::{multiply, sbox};
 use crate::keys::Randomness;
+use crate::keystream::StreamKey;
 use crate::monitor::{Monitor, Probe};
 use crate::parameters::Parameters;
 use crate::schedule::{RoundKeys, expand, rounds};
-use crate::server::ServerKey;
+use crate::server::{Reply, ServerKey};
 
 /// Stock bootstraps timed after each round.
 const STOCK_RUNS: u32 = 6;
@@ -85,13 +86,63 @@ pub fn probe_noise(
     monitor: &dyn Monitor,
 ) -> Result<BTreeMap<&'static str, Vec<f64>>> {
     let trial = Trial::new(parameters, expansion, randomness)?;
-    let recorder = Recorder {
-        monitor,
-        client: &trial.client,
-        errors: Mutex::default(),
-    };
+    let recorder = Recorder::new(monitor, &trial.client);
     trial.run(Mode::Block, blocks, &recorder)?;
     Ok(recorder.errors.into_inner().expect("no holder panics"))
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct StreamTrial {
+    pub warm_up: Duration,
+    /// Of all the bytes, after the warm-up.
+    pub transciphering: Duration,
+    /// On the torus, of every ciphertext that passes each probe.
+    pub errors: BTreeMap<&'static str, Vec<f64>>,
+}
+
+/// Transciphers so many bytes with a stream cipher, and checks what they decrypt to.
+pub fn stream_trial(
+    parameters: Parameters,
+    bytes: usize,
+    randomness: Randomness,
+    monitor: &dyn Monitor,
+) -> Result<StreamTrial> {
+    let cipher = parameters
+        .stream_cipher()
+        .ok_or(Error::OtherCipher("aes"))?;
+    let mut seeder = randomness.seeder("trial input");
+    let [key, iv] = [(); 2].map(|()| seeder.seed().0.to_le_bytes());
+    let plain: Vec<_> = (0..bytes).map(|_| seeder.seed().0 as u8).collect();
+    let [mut server_key, mut sent, mut input, mut output, mut found] = [const { vec![] }; 5];
+    let client = ClientKey::generate(parameters, randomness, &mut server_key, &())?;
+    client.encrypt_stream_key(&key, Some(&iv), randomness, &mut sent)?;
+    cipher.encrypt((&key, &iv), &mut &plain[..], &mut input, &())?;
+    let (server, sent) = (
+        ServerKey::read(&mut &server_key[..])?,
+        StreamKey::read(&mut &sent[..])?,
+    );
+    let (recorder, start) = (Recorder::new(monitor, &client), Instant::now());
+    server.transcipher_stream(
+        Reply::Full,
+        (&sent, &iv),
+        &mut &input[..],
+        &mut output,
+        &recorder,
+    )?;
+    let (end, warm) = (
+        Instant::now(),
+        *recorder.first_round.get().unwrap_or(&start),
+    );
+    client.decrypt(&mut &output[..], &mut found, &())?;
+    if found != plain {
+        return Err(Error::WrongOutput);
+    }
+    Ok(StreamTrial {
+        warm_up: warm - start,
+        transciphering: end - warm,
+        errors: recorder.errors.into_inner().expect("no holder panics"),
+    })
 }
 
 /// A client and a server in one process.
@@ -213,6 +264,18 @@ struct Recorder<'a> {
     monitor: &'a dyn Monitor,
     client: &'a ClientKey,
     errors: Mutex<BTreeMap<&'static str, Vec<f64>>>,
+    first_round: OnceLock<Instant>,
+}
+
+impl<'a> Recorder<'a> {
+    fn new(monitor: &'a dyn Monitor, client: &'a ClientKey) -> Self {
+        Self {
+            monitor,
+            client,
+            errors: Mutex::default(),
+            first_round: OnceLock::new(),
+        }
+    }
 }
 
 impl Monitor for Recorder<'_> {
@@ -222,6 +285,10 @@ impl Monitor for Recorder<'_> {
 
     fn cancelled(&self) -> bool {
         self.monitor.cancelled()
+    }
+
+    fn round_done(&self) {
+        self.first_round.get_or_init(Instant::now);
     }
 
     fn probe(&self, probe: Probe<'_>) {

@@ -11,6 +11,7 @@ use crate::container::{KeySet, Reader, Writer, read_up_to};
 use crate::encrypted_key::EncryptedKey;
 use crate::error::{Error, Kind, Result};
 use crate::keys::{Randomness, Secret};
+use crate::keystream::StreamKey;
 use crate::monitor::{Monitor, Probe, proceed};
 use crate::parameters::Parameters;
 use crate::schedule;
@@ -126,6 +127,9 @@ impl ClientKey {
         randomness: Randomness,
         sink: &mut dyn Write,
     ) -> Result<()> {
+        if self.parameters.stream_cipher().is_some() {
+            return Err(Error::OtherCipher("stream"));
+        }
         if !schedule::KEY_BYTES.contains(&key.len()) {
             return Err(Error::KeyLength(key.len()));
         }
@@ -135,6 +139,21 @@ impl ClientKey {
         };
         let (seed, bits) = self.encrypt_seeded(&bytes, randomness.seeder("AES key").as_mut());
         EncryptedKey::write(sink, self.key_set, key.len(), (seed, bits.as_ref()))
+    }
+
+    /// Encrypts a stream cipher's key for the server. Kreyvium's serves every IV. Transistor's is
+    /// expanded with one IV, and serves no other.
+    pub fn encrypt_stream_key(
+        &self,
+        key: &[u8; 16],
+        iv: Option<&[u8]>,
+        randomness: Randomness,
+        sink: &mut dyn Write,
+    ) -> Result<()> {
+        let cipher = self.parameters.stream_cipher();
+        let (words, iv) = cipher.ok_or(Error::OtherCipher("aes"))?.sent(key, iv)?;
+        let (seed, list) = self.encrypt_words(words, randomness.seeder("stream key").as_mut());
+        StreamKey::write(sink, self.key_set, iv, (seed, list.as_ref()))
     }
 
     /// Encrypts bytes directly under TFHE, as input for the block cipher. Returns their count.
@@ -215,17 +234,25 @@ impl ClientKey {
         seeder: &mut dyn Seeder,
     ) -> (Seed, SeededLweCiphertextListOwned<u64>) {
         let encode = |byte: &u8| [0, 1, 2, 3, 4, 5, 6, 7].map(|i| u64::from(byte >> i & 1) * HALF);
-        let bits = PlaintextList::from_container(bytes.iter().flat_map(encode).collect::<Vec<_>>());
+        self.encrypt_words(bytes.iter().flat_map(encode).collect(), seeder)
+    }
+
+    fn encrypt_words(
+        &self,
+        words: Vec<u64>,
+        seeder: &mut dyn Seeder,
+    ) -> (Seed, SeededLweCiphertextListOwned<u64>) {
         let (secret, seed) = (&self.secrets[0], seeder.seed());
         let mut list = SeededLweCiphertextList::new(
             0,
             secret.lwe_dimension().to_lwe_size(),
-            LweCiphertextCount(8 * bytes.len()),
+            LweCiphertextCount(words.len()),
             seed.into(),
             CiphertextModulus::new_native(),
         );
         let noise = self.parameters.design.data_noise().distribution();
-        encrypt_seeded_lwe_ciphertext_list(secret, &mut list, &bits, noise, seeder);
+        let words = PlaintextList::from_container(words);
+        encrypt_seeded_lwe_ciphertext_list(secret, &mut list, &words, noise, seeder);
         (seed, list)
     }
 }

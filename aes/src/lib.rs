@@ -1,5 +1,5 @@
 //! AES-128, AES-192 and AES-256 under TFHE with an encrypted key, on ORPHEUS's kernel and
-//! unmodified tfhe-rs.
+//! unmodified tfhe-rs. The same keys and files serve two [stream ciphers](StreamCipher).
 //!
 //! A parameter file from `orpheus parameter_generation` chooses the method and every size. This
 //! crate checks that the file can run; whether it is secure and correct is for `orpheus audit`.
@@ -34,6 +34,7 @@ mod conversion;
 mod encrypted_key;
 mod field;
 mod hippogryph;
+mod keystream;
 mod method;
 mod parameters;
 mod schedule;
@@ -44,13 +45,14 @@ use orpheus_keyset::{
     container, error, keys, keyswitch, monitor, parameter_file, ring_key, rotation,
 };
 
-pub use bench::{Mode, Timing, bench, probe_noise};
+pub use bench::{Mode, StreamTrial, Timing, bench, probe_noise, stream_trial};
 pub use client::{ClientKey, KeyExpansion};
 pub use compression::compression_shape;
 pub use conversion::ConversionKey;
 pub use encrypted_key::EncryptedKey;
 pub use error::{Error, Kind};
 pub use keys::Randomness;
+pub use keystream::{StreamCipher, StreamKey};
 pub use monitor::{Monitor, Probe};
 pub use parameters::Parameters;
 pub use schedule::RoundKeys;

@@ -10,9 +10,10 @@ use crate::compression::{self, CompressedWriter, Layout};
 use crate::container::{KeySet, Reader, read_up_to};
 use crate::encrypted_key::EncryptedKey;
 use crate::error::{Error, Kind, Result};
+use crate::keystream::StreamKey;
 use crate::method::Method;
 use crate::monitor::Monitor;
-use crate::parameters::Parameters;
+use crate::parameters::{Engine, Parameters};
 use crate::schedule::{RoundKeys, expand_encrypted};
 use crate::stream::{ByteReader, ByteSink, ByteWriter};
 
@@ -30,7 +31,7 @@ pub enum Reply {
 pub struct ServerKey {
     parameters: Parameters,
     key_set: KeySet,
-    method: Box<dyn Method>,
+    engine: Engine,
     compression: Option<Key>,
 }
 
@@ -38,7 +39,7 @@ impl ServerKey {
     pub fn read(source: &mut dyn Read) -> Result<Self> {
         let mut reader = Reader::new(source, Kind::ServerKey)?;
         let parameters = Parameters::from_json(&reader.parameters)?;
-        let method = parameters.design.read_keys(&mut reader)?;
+        let engine = parameters.design.read_keys(&mut reader)?;
         let compression = (reader.version >= 2)
             .then(|| compression::key(&parameters.design).read(&mut reader))
             .transpose()?;
@@ -46,7 +47,7 @@ impl ServerKey {
         Ok(Self {
             parameters,
             key_set: reader.key_set,
-            method,
+            engine,
             compression,
         })
     }
@@ -72,10 +73,11 @@ impl ServerKey {
 
     /// [`Self::round_keys`] for a key that has been read already.
     pub fn expand(&self, key: &EncryptedKey, monitor: &dyn Monitor) -> Result<RoundKeys> {
+        let method = self.method()?;
         self.key_set.check(key.key_set, Kind::EncryptedKey)?;
         let mut bytes = key.bytes(self.parameters.design.data_dimension());
         if !key.is_expanded() {
-            bytes = expand_encrypted(bytes, &mut |word| self.method.substitute_all(word, monitor))?;
+            bytes = expand_encrypted(bytes, &mut |word| method.substitute_all(word, monitor))?;
         }
         Ok(RoundKeys {
             bytes,
@@ -139,6 +141,33 @@ impl ServerKey {
         writer.finish().map(|()| total)
     }
 
+    /// Refuses one of another key set.
+    pub fn check_stream_key(&self, key: &StreamKey) -> Result<()> {
+        self.key_set.check(key.key_set, Kind::StreamKey)
+    }
+
+    /// Turns the output of [`crate::StreamCipher::encrypt`] into TFHE ciphertexts of the same
+    /// plaintext, and returns the count of bytes. The monitor counts rotations.
+    pub fn transcipher_stream(
+        &self,
+        reply: Reply,
+        (key, iv): (&StreamKey, &[u8]),
+        source: &mut dyn Read,
+        sink: &mut dyn Write,
+        monitor: &dyn Monitor,
+    ) -> Result<u64> {
+        let Engine::Stream(keys) = &self.engine else {
+            return Err(Error::OtherCipher("aes"));
+        };
+        self.check_stream_key(key)?;
+        keys.transcipher(
+            (key, iv),
+            source,
+            self.byte_sink(reply, sink)?.as_mut(),
+            monitor,
+        )
+    }
+
     /// Applies AES to each block of a TFHE ciphertext file, and returns the count of bytes.
     pub fn encrypt_blocks(
         &self,
@@ -187,6 +216,13 @@ impl ServerKey {
         }
     }
 
+    fn method(&self) -> Result<&dyn Method> {
+        match &self.engine {
+            Engine::Aes(method) => Ok(method.as_ref()),
+            Engine::Stream(_) => Err(Error::OtherCipher("stream")),
+        }
+    }
+
     fn compression_key(&self) -> Result<&Key> {
         self.compression.as_ref().ok_or(Error::NoCompressionKey)
     }
@@ -221,7 +257,7 @@ impl ServerKey {
 
     fn cipher<'a>(&'a self, keys: &'a RoundKeys, monitor: &'a dyn Monitor) -> Result<Cipher<'a>> {
         self.key_set.check(keys.key_set, Kind::EncryptedKey)?;
-        Ok(Cipher::new(self.method.as_ref(), keys, monitor))
+        Ok(Cipher::new(self.method()?, keys, monitor))
     }
 }
 

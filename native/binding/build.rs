@@ -1,14 +1,16 @@
 //! Tells the module which tfhe-rs it is built on. For a wheel, also copies the shipped patterns,
-//! models and datasets to where maturin puts them, as `orpheus/bundled`. At the wheel's top level
-//! they would collide with other packages.
+//! programs, models and datasets to where maturin puts them, as `orpheus/bundled`. At the wheel's top
+//! level they would collide with other packages.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 const WORKSPACE: &str = "../..";
-const SHIPPED: [&str; 9] = [
+const SHIPPED: [&str; 11] = [
     "patterns",
+    "programs",
     "models/aes",
+    "models/stream",
     "models/security.json",
     "models/orpheus/reference",
     "models/tfhe-rs/reference",

@@ -5,10 +5,18 @@ from typing import Literal, Self
 
 from orpheus import _native
 from orpheus.aes.compression import Compression
-from orpheus.aes.files import PathLike, check_output, reading, same_file, writing, writing_keys
+from orpheus.aes.files import (
+    PathLike,
+    blaming,
+    check_output,
+    reading,
+    same_file,
+    writing,
+    writing_keys,
+)
 from orpheus.aes.levels import KeyLevels
 from orpheus.aes.openssl import key_bytes
-from orpheus.aes.parameters import engine_parameters
+from orpheus.aes.parameters import AES, ANY_CIPHER, engine_parameters
 from orpheus.errors import InputError
 
 Expansion = Literal["client", "server"]
@@ -20,11 +28,13 @@ def is_by_server(expansion: str) -> bool:
     return expansion == "server"
 
 
-class Client:
-    """The holder of a client key file.
+class KeyHolder:
+    """The holder of a client key file, for any of the engine's ciphers.
 
     Randomness comes from the system. `insecure_seed` replaces it, for tests only.
     """
+
+    _FAMILY = ANY_CIPHER
 
     def __init__(self, client_key: PathLike) -> None:
         self._path = Path(client_key)
@@ -44,7 +54,7 @@ class Client:
     ) -> Self:
         """Write a new client key, readable by its owner alone, and the server key for it.
 
-        `parameters` is a parameter file or a shipped set's name. It must be for an AES pattern and
+        `parameters` is a parameter file or a shipped set's name. It must be for the cipher and
         pass the audit with 80 bits or more, unless `unchecked`. Existing keys are kept, unless
         `replace`.
         """
@@ -54,7 +64,7 @@ class Client:
         client = cls.__new__(cls)
         client._path = Path(client_key)
         with writing_keys(client_key, server_key, replace=replace) as (secret, public):
-            native = engine_parameters(parameters, unchecked)
+            native = engine_parameters(parameters, unchecked, cls._FAMILY)
             client._native = _native.AesClient.generate(native, secret, public, insecure_seed)
         return client
 
@@ -73,23 +83,6 @@ class Client:
         """The name that all files of one key generation share."""
         return self._native.key_set
 
-    def encrypt_key(
-        self,
-        aes_key: bytes | str,
-        output: PathLike,
-        *,
-        expansion: Expansion = "client",
-        insecure_seed: int | None = None,
-    ) -> None:
-        """Encrypt an AES key for the server: its round keys, or the key alone to expand.
-
-        A key of 16, 24 or 32 bytes chooses AES-128, AES-192 or AES-256.
-        """
-        key, by_server = key_bytes(aes_key), is_by_server(expansion)
-        check_output(output, self._path)
-        with writing(output) as sink:
-            self._native.encrypt_key(key, by_server, sink, insecure_seed)
-
     def encrypt(
         self, plaintext: PathLike, output: PathLike, *, insecure_seed: int | None = None
     ) -> int:
@@ -106,3 +99,26 @@ class Client:
         check_output(output, self._path, ciphertexts)
         with reading(ciphertexts) as source, writing(output, private=True) as sink:
             return self._native.decrypt(source, sink)
+
+
+class Client(KeyHolder):
+    """The client of AES."""
+
+    _FAMILY = AES
+
+    def encrypt_key(
+        self,
+        aes_key: bytes | str,
+        output: PathLike,
+        *,
+        expansion: Expansion = "client",
+        insecure_seed: int | None = None,
+    ) -> None:
+        """Encrypt an AES key for the server: its round keys, or the key alone to expand.
+
+        A key of 16, 24 or 32 bytes chooses AES-128, AES-192 or AES-256.
+        """
+        key, by_server = key_bytes(aes_key), is_by_server(expansion)
+        check_output(output, self._path)
+        with blaming(self._path), writing(output) as sink:
+            self._native.encrypt_key(key, by_server, sink, insecure_seed)

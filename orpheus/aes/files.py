@@ -17,6 +17,7 @@ __all__ = [
     "PathLike",
     "Sink",
     "Source",
+    "blaming",
     "check_apart",
     "check_new_key",
     "check_output",
@@ -68,11 +69,16 @@ def reading(path: PathLike) -> Iterator[Source]:
     with naming("read", path):
         # Unbuffered, so that closing never waits for a lock that a stalled pipe's reader holds.
         file = path.open("rb", buffering=0)
-    with file:
-        try:
-            yield Source(path, file)
-        except _native.AesError as error:
-            raise InputError(f"{path}: {error}") from None
+    with file, blaming(path):
+        yield Source(path, file)
+
+
+@contextmanager
+def blaming(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except _native.AesError as error:
+        raise InputError(f"{path}: {error}") from None
 
 
 def check_output(output: PathLike, *inputs: PathLike, replaces: str | None = None) -> None:

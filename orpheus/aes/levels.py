@@ -19,7 +19,7 @@ from orpheus.security.sampler import SEED_BITS, seed_warnings
 _USUAL_MARGIN = 10
 #: What holds for every key set of the engine. docs/security.md has the reasons.
 KEYGEN_NOTES = (
-    "never use an IV twice under one AES key: the two plaintexts' XOR would be public",
+    "never use an IV twice under one cipher key: the two plaintexts' XOR would be public",
     "ring secrets are estimated as plain LWE. Attacks on the ring (ePrint 2026/279 and 2026/366) "
     "take a few bits from other schemes, and generated sets have about half a bit to spare",
 )

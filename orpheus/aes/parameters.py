@@ -1,7 +1,8 @@
-"""From a parameter file to the engine: only an audited set of an AES pattern gets through."""
+"""From a parameter file to the engine: only an audited set of one of its patterns gets through."""
 
 import json
 from pathlib import Path
+from typing import NamedTuple
 
 from orpheus import _native
 from orpheus.aes.files import PathLike
@@ -14,9 +15,26 @@ from orpheus.storage.places import bundled
 _DEFAULT_PERR = "2^-40"
 
 
-def parameter_path(parameters: PathLike) -> Path:
+class Family(NamedTuple):
+    """The ciphers that one command runs."""
+
+    #: The folders of `models` with their shipped sets.
+    folders: tuple[str, ...]
+    patterns: list[str]
+    #: A pattern and its P, for advice.
+    example: tuple[str, int]
+
+
+AES = Family(("aes",), _native.AesParameters.PATTERNS, ("hippogryph", 17))
+STREAMS = Family(("stream",), _native.AesParameters.STREAM_PATTERNS, ("kreyvium", 2))
+#: Their outputs are alike.
+ANY_CIPHER = Family(AES.folders + STREAMS.folders, AES.patterns + STREAMS.patterns, AES.example)
+
+
+def parameter_path(parameters: PathLike, family: Family = AES) -> Path:
     """The user's file, or else the shipped set of that name."""
-    shipped = {path.stem: path for path in sorted(bundled("models", "aes").glob("*.json"))}
+    folders = (bundled("models", folder) for folder in family.folders)
+    shipped = {path.stem: path for folder in folders for path in sorted(folder.glob("*.json"))}
     try:
         Path(parameters).stat()
     except OSError as error:
@@ -29,17 +47,19 @@ def parameter_path(parameters: PathLike) -> Path:
     return Path(parameters)
 
 
-def engine_parameters(parameters: PathLike, unchecked: bool) -> _native.AesParameters:
+def engine_parameters(
+    parameters: PathLike, unchecked: bool, family: Family = AES
+) -> _native.AesParameters:
     """With `unchecked`, any file runs whose values suit one of the engine's methods."""
-    return _native.AesParameters(engine_file(parameters, unchecked))
+    return _native.AesParameters(engine_file(parameters, unchecked, family))
 
 
-def engine_file(parameters: PathLike, unchecked: bool) -> str:
+def engine_file(parameters: PathLike, unchecked: bool, family: Family = AES) -> str:
     """The parameter file as JSON, under the name of the method that runs it."""
-    path = parameter_path(parameters)
-    file, patterns = ParameterFile.read(path), _native.AesParameters.PATTERNS
+    path, (example, p) = parameter_path(parameters, family), family.example
+    file, patterns = ParameterFile.read(path), family.patterns
     advice = (
-        f"emit a set with `orpheus parameter_generation orpheus reference {patterns[0]} 2^-128 17`"
+        f"emit a set with `orpheus parameter_generation orpheus reference {example} 2^-128 {p}`"
     )
     if file.pattern not in patterns and not unchecked:
         raise InputError(

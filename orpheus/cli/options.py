@@ -105,11 +105,12 @@ def named_values(
     option: str,
     shape: str,
     spelling: Callable[[str], str] = lambda name: name.replace("-", "_"),
+    may_be_empty: bool = False,
 ) -> dict[str, str]:
     named: dict[str, str] = {}
     for pair in pairs or []:
         name, equals, value = (part.strip() for part in pair.partition("="))
-        if not (name and equals and value):
+        if not (name and equals and (value or may_be_empty)):
             raise InputError(f"{option} takes {shape}, not {pair!r}")
         if named.setdefault(spelling(name), value) != value:
             raise InputError(f"{option} gives `{name}` twice: keep one")

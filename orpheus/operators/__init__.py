@@ -18,7 +18,7 @@ from orpheus.operators.multi_value import multi_value
 from orpheus.operators.packing import PackingKey, packing, packing_key
 from orpheus.operators.ring_keyswitch import ring_keyswitch, ring_keyswitch_key, small_ring_secret
 from orpheus.operators.scheme_switch import scheme_switch, scheme_switch_key
-from orpheus.operators.sums import lift, noisiest_sum
+from orpheus.operators.sums import left_shift, lift, noisiest_sum
 from orpheus.operators.tables import Encoding, Table
 from orpheus.operators.trace import automorphism_keys, trace
 
@@ -43,6 +43,7 @@ __all__ = [
     "incoming",
     "keyswitch",
     "keyswitch_key",
+    "left_shift",
     "lift",
     "many_table_rotation",
     "modulus_switch",

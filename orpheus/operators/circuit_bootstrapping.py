@@ -1,6 +1,7 @@
 """The whole loop of circuit bootstrapping, for patterns to put their counts around."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import cast
 
@@ -10,14 +11,14 @@ from orpheus.circuit import Circuit, Form, Margin, Wire
 from orpheus.operators.cmux_lookup import cmux_lookup, selector_gain
 from orpheus.operators.dot_product import dot_product
 from orpheus.operators.keyswitch import MOST_TOGETHER, keyswitch, keyswitch_key
-from orpheus.operators.many_table_rotation import many_table_rotation, rotation_key
+from orpheus.operators.many_table_rotation import RotationKey, many_table_rotation, rotation_key
 from orpheus.operators.product_tails import ProductMargin
 from orpheus.operators.ring_keyswitch import ring_keyswitch, ring_keyswitch_key, small_ring_secret
 from orpheus.operators.ring_product import ring_gadget
 from orpheus.operators.scheme_switch import scheme_switch, scheme_switch_key
 from orpheus.operators.tables import Encoding
 from orpheus.operators.trace import automorphism_keys, trace
-from orpheus.parameters import Range
+from orpheus.parameters import Gadget, Range
 
 DIMENSIONS = Range(400, 1400, usual=(512, 832), limits=(256, 4096))
 RANKS = Range(1, 5, limits=(1, 16))
@@ -26,6 +27,60 @@ SELECTOR_BASE_LOGS, SELECTOR_LEVELS = Range(1, 14, usual=(1, 10)), Range(1, 8, u
 #: Ceilings on the noise that is made of products, as log2 σ out of 2^64. A low one keeps the
 #: tails close to Gaussian, and the last is no ceiling at all.
 PRODUCT_CEILINGS = (54, 56, 62)
+
+
+@dataclass(frozen=True)
+class CircuitBootstrap:
+    """The steps from a bit at 1/2 to its selector, each with its key."""
+
+    ceiling: int
+    switch: Callable[[Wire], Wire]
+    pbs: RotationKey
+    trace: Callable[[Wire], Wire]
+    scheme_switch: Callable[[Wire], Wire]
+    selector: Gadget
+
+    @classmethod
+    def declare(cls, c: Circuit, together: int) -> "CircuitBootstrap":
+        """So many bits are ready for the keyswitch at one time."""
+        ceiling = c.choice("product_log2_sigma", PRODUCT_CEILINGS)
+        # tfhe-rs's plain keyswitch would take as long as the rotation.
+        too_slow = () if c.on_kernel else ("lwe",)
+        in_ring = (
+            c.choice("keyswitch", ("ring", "lwe"), implied=True, on_request=too_slow) == "ring"
+        )
+        short = small_ring_secret(c, "lwe") if in_ring else c.lwe_secret("lwe", values=DIMENSIONS)
+        ring = c.ring_secret("glwe", ranks=RANKS, degrees=DEGREES)
+        switch: Callable[[Wire], Wire]
+        if in_ring:
+            switch = partial(ring_keyswitch, key=ring_keyswitch_key(c, "ks", ring, short))
+        else:
+            key = keyswitch_key(
+                c, "ks", ring, short, log2_q=32, together=min(together, MOST_TOGETHER)
+            )
+            switch = partial(keyswitch, key=key)
+        c.habits += [ring.dimension >= 1536, ring.dimension <= 3072]
+        return cls(
+            ceiling,
+            switch,
+            rotation_key(c, "pbs", short, ring),
+            partial(trace, key=automorphism_keys(c, "trace", ring)),
+            partial(scheme_switch, key=scheme_switch_key(c, "scheme_switch", ring)),
+            ring_gadget(c, "selector", SELECTOR_BASE_LOGS, SELECTOR_LEVELS),
+        )
+
+    def margin(self, bits: int, independent_lookups: float = 1.0) -> Margin:
+        """Of a bit that is made of the outputs of such lookups."""
+        level = self.selector.level
+        # A selector's levels share half of their noise, so they count for fewer than two products.
+        products = independent_lookups * max(bits - 1, 1) * 2 * level / (level + 1)
+        return ProductMargin(1 / 4, most_in_products=4.0 ** (self.ceiling - 64), products=products)
+
+    def probe_selector(self, name: str, x: Wire, bits: int, norm: float) -> None:
+        """Holds its noise under the ceiling, after a lookup and a sum of this 2-norm."""
+        gain = norm**2 * selector_gain(self.pbs.target, self.selector, bits)
+        # During a search this ceiling is an array, with one value for each selector's gadget.
+        x.circuit.probe(name, x, most_log2_sigma=cast("float", self.ceiling - np.log2(gain) / 2))
 
 
 def table_loop(
@@ -43,38 +98,15 @@ def table_loop(
     variance. `lookups` of them are ready at one time. Returns that sum, and the margin within
     which it decrypts.
     """
-    ceiling = c.choice("product_log2_sigma", PRODUCT_CEILINGS)
-    # tfhe-rs's plain keyswitch would take as long as the rotation.
-    too_slow = () if c.on_kernel else ("lwe",)
-    in_ring = c.choice("keyswitch", ("ring", "lwe"), implied=True, on_request=too_slow) == "ring"
-    short = small_ring_secret(c, "lwe") if in_ring else c.lwe_secret("lwe", values=DIMENSIONS)
-    ring = c.ring_secret("glwe", ranks=RANKS, degrees=DEGREES)
-    switch: Callable[[Wire], Wire]
-    if in_ring:
-        switch = partial(ring_keyswitch, key=ring_keyswitch_key(c, "ks", ring, short))
-    else:
-        key = keyswitch_key(
-            c, "ks", ring, short, log2_q=32, together=min(lookups * bits, MOST_TOGETHER)
-        )
-        switch = partial(keyswitch, key=key)
-    pbs = rotation_key(c, "pbs", short, ring)
-    automorphisms = automorphism_keys(c, "trace", ring)
-    switcher = scheme_switch_key(c, "scheme_switch", ring)
-    selector = ring_gadget(c, "selector", SELECTOR_BASE_LOGS, SELECTOR_LEVELS)
-    c.habits += [ring.dimension >= 1536, ring.dimension <= 3072]
-    # A selector's levels share half of their noise, so they count for fewer than two products.
-    products = independent_lookups * max(bits - 1, 1) * 2 * selector.level / (selector.level + 1)
-    margin = ProductMargin(1 / 4, most_in_products=4.0 ** (ceiling - 64), products=products)
-    gain = norm**2 * selector_gain(ring, selector, bits)
+    steps = CircuitBootstrap.declare(c, lookups * bits)
+    margin = steps.margin(bits, independent_lookups)
 
-    x = start = c.loop(Form(ring), Encoding(2, padding=False).plaintexts)
+    x = start = c.loop(Form(steps.pbs.target), Encoding(2, padding=False).plaintexts)
     with c.repeat(bits):
         x = summed = c.probe("after_xor", dot_product(x, norm, name="xor"))
-        x = c.probe("after_keyswitch", switch(x))
-        x = many_table_rotation(x, pbs, selector, together=min(bits, 8), margin=margin)
-        x = c.probe("after_trace", trace(c.probe("after_rotation", x), automorphisms))
-        x = scheme_switch(x, switcher)
-        # During a search this ceiling is an array, with one value for each selector's gadget.
-        c.probe("selector", x, most_log2_sigma=cast("float", ceiling - np.log2(gain) / 2))
+        x = c.probe("after_keyswitch", steps.switch(x))
+        x = many_table_rotation(x, steps.pbs, steps.selector, together=min(bits, 8), margin=margin)
+        x = c.probe("after_trace", steps.trace(c.probe("after_rotation", x)))
+        steps.probe_selector("selector", x := steps.scheme_switch(x), bits, norm)
     c.close(start, c.probe("after_lookup", cmux_lookup(x, bits, outputs)))
     return summed, margin

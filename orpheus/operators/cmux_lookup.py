@@ -29,6 +29,8 @@ class CmuxLookup(Operator):
     selector: Gadget
     bits: int
     tables: int
+    #: An entry is a multiple of 1/2^this.
+    value_bits: int = 1
 
     @property
     def product(self) -> Product:
@@ -48,6 +50,10 @@ class CmuxLookup(Operator):
         assert isinstance(ggsw.noise, GgswNoise)
         # At worst the two halves of the table differ everywhere, by the digit B/2.
         first = ggsw.noise.body_rows * np.sqrt(self.ring.degree * base**2 / 4)
+        if self.value_bits > 1:
+            first *= np.sqrt(
+                np.minimum(np.ceil(self.value_bits / np.log2(base)), self.selector.level)
+            )
         return [first.copy("first bit") + later.copy("later bits") + added]
 
     def work(self) -> Sequence[Work]:
@@ -85,10 +91,13 @@ def selector_gain(ring: Secret, selector: Gadget, bits: int) -> Number:
     return max(bits - 1, 1) * Product(ring, selector, ring.rank + 1).gain
 
 
-def cmux_lookup(x: Wire, bits: int, outputs: int, *, name: str = "lookup") -> Wire:
+def cmux_lookup(
+    x: Wire, bits: int, outputs: int, *, name: str = "lookup", value_bits: int = 1
+) -> Wire:
     """Read `outputs` tables of bits at an index of `bits` independent selectors, each like `x`.
 
     The wire stands for any one of the outputs, which are bits at 1/2 with uncorrelated noises.
+    With `value_bits`, each is an integer of so many bits, with no padding.
     """
     if not (1 <= bits <= MOST_BITS and 1 <= outputs <= MOST_OUTPUTS):
         raise InputError(
@@ -96,4 +105,5 @@ def cmux_lookup(x: Wire, bits: int, outputs: int, *, name: str = "lookup") -> Wi
             f"{bits} and {outputs}"
         )
     form = expect_stage(x.form, "scheme_switch")
-    return x.circuit.apply(CmuxLookup(form.secret, form.gadget, bits, outputs), x, name=name)[0]
+    lookup = CmuxLookup(form.secret, form.gadget, bits, outputs, value_bits)
+    return x.circuit.apply(lookup, x, name=name)[0]

@@ -27,8 +27,13 @@ class SilentLfsr(Encryption):
         return [Work("vector_pass", self.cells * self.key.target.dimension)]
 
 
-def silent_lfsr(c: Circuit, secret: Secret, encoding: Encoding, cells: int, *, name: str) -> Wire:
-    """One output of a register of `cells` fresh ciphertexts under `secret`."""
+def silent_lfsr(
+    c: Circuit, secret: Secret, encoding: Encoding, cells: int, *, name: str, key: Key | None = None
+) -> Wire:
+    """One output of a register of `cells` fresh ciphertexts under `secret`.
+
+    They have the noise of `key`, if one under the same secret is given.
+    """
     if cells < 1 or encoding.period != encoding.p:
         raise InputError("an LFSR has one cell or more, and works modulo p with no padding bit")
-    return c.apply(SilentLfsr(c.key(Key, name, secret), encoding, cells), name=name)[0]
+    return c.apply(SilentLfsr(key or c.key(Key, name, secret), encoding, cells), name=name)[0]

@@ -1,4 +1,4 @@
-"""Free steps between bootstraps: sums of related ciphertexts, and the way up from a subring."""
+"""Free steps between bootstraps: sums of related ciphertexts, shifts, and the way up from a subring."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -64,6 +64,25 @@ def noisiest_sum(
     if any(wire.form.secret is not secret for wire in wires):
         raise InputError("only wires under one secret can be summed")
     return wires[0].circuit.apply(Sums(secret, terms), *wires, name=name)[0]
+
+
+@dataclass(frozen=True)
+class LeftShift(Operator):
+    secret: Secret
+    by: int
+
+    def noise(self, added: Noise, *inputs: Wire) -> Sequence[Noise]:
+        return [inputs[0].noise * 2.0**self.by]
+
+    def work(self) -> Sequence[Work]:
+        return [Work("vector_pass", self.secret.dimension)]
+
+
+def left_shift(x: Wire, by: int, *, name: str = "shift") -> Wire:
+    """x times 2^`by`. The message's top bits fall off the torus."""
+    if not 0 <= by < 64:
+        raise InputError(f"a shift is by 0 to 63 bits, not {by}")
+    return x.circuit.apply(LeftShift(x.form.secret, by), x, name=name)[0]
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from orpheus.program.client import Client
 from orpheus.program.compiled import Compiled
 from orpheus.program.compiler import METHODS, Compilation, compile_program
 from orpheus.program.functions import equal, join, less, maximum, minimum, split, table, where
+from orpheus.program.gadgets import Gadget, Gadgets, find_gadgets
 from orpheus.program.loader import load_program
 from orpheus.program.retest import Retest, retest
 from orpheus.program.server import Server
@@ -19,6 +20,8 @@ __all__ = [
     "Compilation",
     "Compiled",
     "Declaration",
+    "Gadget",
+    "Gadgets",
     "Program",
     "Retest",
     "Server",
@@ -26,6 +29,7 @@ __all__ = [
     "Value",
     "compile_program",
     "equal",
+    "find_gadgets",
     "join",
     "less",
     "load_program",

@@ -1,9 +1,10 @@
 """Writing a program in Python."""
 
 import inspect
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Literal, overload
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from orpheus.errors import InputError
 from orpheus.program.graph import MOST_NODES, Graph
 from orpheus.program.ports import Port
 from orpheus.program.source import Program
-from orpheus.program.values import Value, whole
+from orpheus.program.values import Value, place, whole
 
 Shape = int | tuple[int, ...]
 _Form = Literal["integers", "bits", "bytes"]
@@ -50,9 +51,21 @@ class Builder:
     def bytes(self, name: str, count: int, *, transciphered: bool = False) -> Any:
         """A byte string, as `count` rows of 8 bits, lowest first.
 
-        A `transciphered` one comes from `orpheus aes transcipher`, and not from the client.
+        A `transciphered` one comes from a `transcipher` command, and not from the client.
         """
         return self._input(_port(name, "bytes", (count, 8), transciphered))
+
+    def by_client(self, value: Any) -> Any:
+        """The same value or array, worked out by the client in the clear and sent encrypted."""
+        zero = Value(self._graph, {})
+
+        def sent(each: Any) -> Value:
+            own = zero.like(each)
+            if own.low == own.high:
+                return own
+            return Value(self._graph, {self._graph.sent(own.node(), place()): 1})
+
+        return np.frompyfunc(sent, 1, 1)(np.asarray(value, dtype=object))
 
     def output(self, name: str, value: Any) -> None:
         """A value, or an array of them."""
@@ -101,11 +114,12 @@ class Declaration:
     """`declare(builder, ...)`, whose further parameters are the program's arguments."""
 
     declare: Callable[..., None]
+    methods: tuple[str, ...] = ()
 
     def __call__(self, **arguments: Argument) -> Program:
         builder = Builder(self.declare.__name__)
         self.declare(builder, **self.bind(arguments))
-        return builder.build()
+        return replace(builder.build(), methods=self.methods)
 
     def bind(self, given: Mapping[str, Argument]) -> dict[str, Argument]:
         return bind_arguments(self.declare, f"program {self.declare.__name__}", given)
@@ -115,17 +129,28 @@ class Declaration:
         return inspect.getdoc(self.declare) or ""
 
 
-def program(declare: Callable[..., None]) -> Declaration:
-    """Decorate the function that writes a program. Calling the result gives the `Program`."""
-    return Declaration(declare)
+@overload
+def program(declare: Callable[..., None]) -> Declaration: ...
+@overload
+def program(*, methods: Sequence[str]) -> Callable[[Callable[..., None]], Declaration]: ...
+def program(declare: Callable[..., None] | None = None, *, methods: Sequence[str] = ()) -> Any:
+    """Decorate the function that writes a program. Calling the result gives the `Program`.
+
+    With `methods`, it is mapped by those alone, unless the compiler is given others.
+    """
+    declaration = partial(Declaration, methods=tuple(methods))
+    return declaration(declare) if declare else declaration
 
 
 def _port(name: str, form: _Form, shape: Shape, transciphered: bool = False) -> Port:
     sizes = tuple(map(whole, np.atleast_1d(np.asarray(shape, dtype=object))))
     if not isinstance(name, str) or not name or "=" in name or name != name.strip():
         raise InputError(f"{name!r} is no name for --input NAME=VALUE: take one without `=`")
-    if min(sizes, default=1) < 1 or np.prod(sizes, dtype=object) > MOST_NODES:
-        raise InputError(f"`{name}` has the shape {sizes}: give it 1 to {MOST_NODES:,} elements")
+    least = 0 if form == "bytes" else 1
+    if min(sizes, default=1) < least or np.prod(sizes, dtype=object) > MOST_NODES:
+        raise InputError(
+            f"`{name}` has the shape {sizes}: give it {least} to {MOST_NODES:,} elements"
+        )
     return Port(name=name, form=form, shape=sizes, transciphered=transciphered)
 
 

@@ -1,6 +1,7 @@
 """Maps a program in several ways, searches the parameters of each, and keeps the fastest."""
 
 import math
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,7 +11,7 @@ import numpy as np
 
 from orpheus import _native
 from orpheus.aes.files import PathLike
-from orpheus.aes.parameters import engine_file
+from orpheus.aes.parameters import ANY_CIPHER, engine_file
 from orpheus.aes.server import thread_count
 from orpheus.circuit import ParameterSet
 from orpheus.circuit.pattern import KERNEL, Argument
@@ -37,7 +38,9 @@ from orpheus.search.branch_and_bound import Search, UnpricedError
 from orpheus.security import SecurityLevel
 from orpheus.security.sampler import seed_warnings
 
-METHODS = ("integers", "trees", "gadgets", "selectors")
+METHODS = ("integers", "trees", "fields", "gadgets", "selectors", "gates")
+#: `gates` is a baseline. These two are slow to map on wide tables, so the others set them a limit.
+_ON_REQUEST, _LIMITED = ("gates",), ("trees", "fields")
 #: The calibrations that time every subroutine of a program.
 _CALIBRATIONS = ("cjp 16", "circuit_bootstrap 256", "hippogryph 17")
 
@@ -99,7 +102,7 @@ def compile_program(
     per: Per = "bootstrap",
     security: str | float = 128,
     threads: int = 1,
-    methods: Sequence[str] = METHODS,
+    methods: Sequence[str] | None = None,
     aes_parameters: PathLike = "aes-cbs-128",
     progress: Progress | None = None,
 ) -> Compilation:
@@ -112,8 +115,6 @@ def compile_program(
     thread_count(threads)
     if library not in OWN_LIBRARIES:
         raise InputError(f"a program is priced on {' or '.join(OWN_LIBRARIES)}, not on {library}")
-    if not methods or not set(methods) <= set(METHODS):
-        raise InputError(f"the methods are {', '.join(METHODS)}")
     level = SecurityLevel.parse(security, None)
     targets = Targets(log2_perr=parse_perr(perr), per=per, security=level.bits)
     commands = "\n".join(
@@ -122,16 +123,17 @@ def compile_program(
     )
     model = load_cost_model(library, machine, NAME, commands)
     program = load_program(source, arguments)
+    if methods is None:
+        methods = program.methods or [each for each in METHODS if each not in _ON_REQUEST]
+    if not methods or not set(methods) <= set(METHODS):
+        raise InputError(f"the methods are {', '.join(METHODS)}")
     aes = None
     if program.graph.transciphered:
-        aes = AesOutput.of(ParameterFile.model_validate_json(engine_file(aes_parameters, False)))
+        engine = engine_file(aes_parameters, False, ANY_CIPHER)
+        aes = AesOutput.of(ParameterFile.model_validate_json(engine))
     race = _Race(program, model, level, targets, aes, threads)
-    mappings = [(m, each) for m in dict.fromkeys(methods) for each in program.graph.map(m)]
-    # The fewest rotations are likeliest to win, and a fast start prunes the other searches.
-    for done, (method, mapping) in enumerate(sorted(mappings, key=lambda m: m[1].rotations), 1):
-        race.enter(method, mapping)
-        if progress:
-            progress(done, len(mappings))
+    for is_limited in (False, True):
+        race.run([m for m in dict.fromkeys(methods) if (m in _LIMITED) == is_limited], progress)
     left_out = f"machine {machine} never timed the steps of {', '.join(race.unpriced)}. There, run:"
     if race.best is None:
         if race.unpriced:
@@ -162,7 +164,19 @@ class _Race:
     unpriced: dict[str, None] = field(default_factory=dict)
     _least_ms: float | None = None
 
-    def enter(self, method: str, mapping: _native.ProgramMapping) -> None:
+    def run(self, methods: Sequence[str], progress: Progress | None) -> None:
+        most = sys.maxsize
+        if methods and self.best and self._least_rotation_ms():
+            most = int(self.best.predicted_ms * self.threads / self._least_rotation_ms())
+        mappings = [(m, each) for m in methods for each in self.program.graph.map(m, most)]
+        total = len(self.attempts) + len(mappings)
+        # The fewest rotations are likeliest to win, and a fast start prunes the other searches.
+        for method, mapping in sorted(mappings, key=lambda each: each[1].rotations):
+            self._enter(method, mapping)
+            if progress:
+                progress(len(self.attempts), total)
+
+    def _enter(self, method: str, mapping: _native.ProgramMapping) -> None:
         most_ms, ms = self.best.predicted_ms if self.best else math.inf, None
         if not self.best or self._least_rotation_ms() * mapping.rotations / self.threads < most_ms:
             summary = Summary.of(mapping, self.threads)

@@ -3,7 +3,7 @@
 Each node is three words, and a sum's terms or a table's operands follow them:
 
     INPUT low high | SUM constant count | REMAINDER operand modulus | SHIFT operand by
-    TABLE table count
+    TABLE table count | SENT operand 0
 """
 
 from array import array
@@ -16,7 +16,7 @@ from orpheus.errors import InputError
 LARGEST = 2**60
 MOST_ENTRIES = 2**16
 MOST_NODES = 2**22
-_INPUT, _SUM, _REMAINDER, _SHIFT, _TABLE = range(5)
+_INPUT, _SUM, _REMAINDER, _SHIFT, _TABLE, _SENT = range(6)
 
 
 class Graph:
@@ -47,6 +47,9 @@ class Graph:
         ends = min(entries), max(entries)
         return self._add((_TABLE, table, len(operands), *operands), ends, name)
 
+    def sent(self, operand: int, name: str) -> int:
+        return self._add((_SENT, operand, 0), (self.lows[operand], self.highs[operand]), name)
+
     def range(self, terms: Mapping[int, int], constant: int) -> tuple[int, int]:
         low = high = constant
         for node, weight in terms.items():
@@ -59,7 +62,14 @@ class Graph:
     ) -> tuple[_native.ProgramSource, list[str]]:
         """The graph, and the names that its labels stand for."""
         parts = self._words.tobytes(), self._labels.tolist(), list(self._tables)
-        return _native.ProgramSource(*parts, outputs, transciphered), list(self._names)
+        try:
+            return _native.ProgramSource(*parts, outputs, transciphered), list(self._names)
+        except ValueError:
+            # Every other fault was refused when its node was added.
+            raise InputError(
+                "`by_client` is given a value that depends on a transciphered input, which the "
+                "client does not have: let the server compute it"
+            ) from None
 
     def _add(self, words: Iterable[int], ends: tuple[int, int], name: str) -> int:
         check_range(*ends)

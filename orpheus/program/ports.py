@@ -24,7 +24,7 @@ class Port(Record):
 
     name: str
     form: Literal["integers", "bits", "bytes"]
-    shape: tuple[Annotated[int, Field(ge=1)], ...] = Field(max_length=32)
+    shape: tuple[Annotated[int, Field(ge=0)], ...] = Field(max_length=32)
     #: Whether it comes from the AES engine's output, and not from the client.
     transciphered: bool = False
 
@@ -34,6 +34,8 @@ class Port(Record):
             self.form == "bytes" and self.shape[1:] != (8,)
         ):
             raise ValueError("lacks the axis of its bits")
+        if self.form != "bytes" and not self.size:
+            raise ValueError("is empty, which only a byte string can be")
         return self
 
     @property

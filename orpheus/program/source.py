@@ -18,6 +18,8 @@ class Program:
     graph: _native.ProgramSource
     #: What the graph's labels stand for: signals, or lines of the source.
     names: list[str]
+    #: The ways in which its author wants it mapped, if not all.
+    methods: tuple[str, ...] = ()
 
     def evaluate(self, values: Mapping[str, object]) -> dict[str, Any]:
         """The outputs for these inputs, in the clear."""

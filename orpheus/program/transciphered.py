@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Self
 
-from orpheus import _native
 from orpheus.aes.output import output_log2_sigma
+from orpheus.aes.parameters import ANY_CIPHER
 from orpheus.errors import InputError
 from orpheus.parameter_file import ParameterFile
 
@@ -18,7 +18,7 @@ class AesOutput:
 
     @classmethod
     def of(cls, parameters: ParameterFile) -> Self:
-        if parameters.pattern not in _native.AesParameters.PATTERNS:
+        if parameters.pattern not in ANY_CIPHER.patterns:
             raise InputError(f"{parameters.pattern!r} is no pattern of the AES engine")
         engine = parameters.parameter_set()
         secret = engine.circuit.probes["decryption"].wire.form.secret

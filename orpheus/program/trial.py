@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from orpheus import _native, aes
+from orpheus import _native
+from orpheus.aes.client import KeyHolder
 from orpheus.kernel import DEFAULT_SET
 from orpheus.libraries.tfhe_formats import shipped_set
 from orpheus.program.client import Client
@@ -57,14 +58,14 @@ class Trial:
 @contextmanager
 def throwaway_keys(
     compiled: Compiled, threads: int | None = None, seed: int | None = None
-) -> Iterator[tuple[Client, Server, aes.Client | None, Path]]:
+) -> Iterator[tuple[Client, Server, KeyHolder | None, Path]]:
     """In a private folder that goes with them."""
     with tempfile.TemporaryDirectory() as name:
         folder, engine, aes_key = Path(name), None, None
         if compiled.aes is not None:
             (folder / "aes.json").write_text(json.dumps(compiled.aes.parameters.to_json()))
             aes_key, public = folder / "aes-client.key", folder / "aes-server.key"
-            engine = aes.Client.generate(folder / "aes.json", aes_key, public, insecure_seed=seed)
+            engine = KeyHolder.generate(folder / "aes.json", aes_key, public, insecure_seed=seed)
         keys = folder / "client.key", folder / "server.key"
         client = Client.generate(compiled, *keys, aes_client_key=aes_key, insecure_seed=seed)
         yield client, Server(compiled, keys[1], threads=threads), engine, folder

@@ -248,6 +248,8 @@ class Value:
         return Value(self.graph, {node: 1})
 
     def _bitwise(self, other: "Value", join: Callable[["Value", "Value"], "Value"]) -> "Value":
+        if {self._bounds, other._bounds} <= {(0, 0), (0, 1), (1, 1)}:
+            return join(self, other)
         if min(self.low, other.low) < 0:
             raise InputError("&, | and ^ take values that cannot be negative: take % 2**BITS first")
         pairs = itertools.zip_longest(self.bits(), other.bits(), fillvalue=self.like(0))

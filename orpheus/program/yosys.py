@@ -58,6 +58,8 @@ class _Cell(NamedTuple):
 def read_with_yosys(content: bytes, kind: str, path: Path, top: str | None) -> Netlist:
     if find_spec("pyosys") is None:
         raise InputError("reading it takes Yosys: install ORPHEUS with its `netlists` extra")
+    if kind == "aiger":
+        _refuse_a_short_aiger(content)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "design").write_bytes(content)
@@ -70,6 +72,21 @@ def read_with_yosys(content: bytes, kind: str, path: Path, top: str | None) -> N
         text = (folder / "gates.json").read_text(errors="replace")
         modules = json.loads(text, object_hook=_compact)["modules"]
     return _netlist(next(m for m in modules.values() if "top" in m["attributes"]), path.name)
+
+
+def _refuse_a_short_aiger(content: bytes) -> None:
+    """Yosys reads on for ever past the end of such a file."""
+    header = re.match(rb"a([ai])g \d+ (\d{1,9}) (\d{1,9}) (\d{1,9}) (\d{1,9})\b", content)
+    if header is None:
+        raise InputError("it is not AIGER, which starts with `aig` or `aag` and five numbers")
+    inputs, latches, outputs, gates = map(int, header.groups()[1:])
+    is_binary = header[1] == b"i"
+    lines = 1 + latches + outputs + (0 if is_binary else inputs + gates)
+    parts = content.split(b"\n", lines)
+    # A binary gate is two numbers, and each ends in a byte under 128.
+    numbers = len(parts[-1].translate(None, bytes(range(128, 256))))
+    if len(parts) <= lines or (is_binary and numbers < 2 * gates):
+        raise InputError("it is cut short: copy it again")
 
 
 def _refuse_its_faults(log: str, status: int) -> None:

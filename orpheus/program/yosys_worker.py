@@ -43,7 +43,7 @@ wreduce
 alumacc
 memory -nordff
 techmap -map ripple.v -map +/techmap.v
-async2sync
+async2sync t:$_*DFF*
 dffunmap
 opt_expr -mux_bool
 opt_clean
@@ -63,7 +63,10 @@ def main(kind: str, top: str = "") -> None:
     Path("ripple.v").write_text(_RIPPLE)
     yosys.run_pass(_READERS[kind], design)
     modules = {name.str().removeprefix("\\"): module for name, module in design.modules_.items()}
-    used = {cell.type.str()[1:] for module in modules.values() for cell in module.cells_.values()}
+    if not modules:
+        sys.exit("ERROR: it holds no module")
+    cells = (cell for module in modules.values() for cell in module.cells_.values())
+    used = {cell.type.str().removeprefix("\\") for cell in cells}
     choices = [top] if top else [name for name in modules if name not in used]
     if len(choices) != 1 or choices[0] not in modules:
         listed = ", ".join(list(modules)[:20]) or "none"

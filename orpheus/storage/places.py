@@ -10,7 +10,7 @@ _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")
 
 
 def bundled(*parts: str) -> Path:
-    """A path among the shipped `patterns`, `models` and `datasets`."""
+    """A path among the shipped `patterns`, `programs`, `models` and `datasets`."""
     is_checkout = (_PACKAGE.parent / "native" / "binding" / "Cargo.toml").is_file()
     return (_PACKAGE.parent if is_checkout else _PACKAGE / "bundled").joinpath(*parts)
 

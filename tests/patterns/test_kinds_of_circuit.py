@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from programs import ROOT
 from rig import AverageBench, typical_variance
 
 from orpheus.circuit import load_pattern
@@ -15,6 +14,7 @@ from orpheus.libraries.tfhe_rs.whole_runs import probed_errors
 from orpheus.search import Space
 from orpheus.search.problem import secure_set
 from orpheus.security import SecurityLevel
+from programs import ROOT
 
 
 def main_job(orpheus, pattern, p, *options, ranges=()):

@@ -64,7 +64,9 @@ def mappings(program):
 @settings(max_examples=150)
 def test_any_program_equals_python_and_each_of_its_mappings(plan, ranges):
     b = Builder()
-    results = follow(plan, [b.integer(n, lo, lo + w) for n, (lo, w) in zip("xy", ranges, strict=True)])
+    results = follow(
+        plan, [b.integer(n, lo, lo + w) for n, (lo, w) in zip("xy", ranges, strict=True)]
+    )
     b.output("z", results)
     program = b.build()
     for x, y in itertools.product(*(range(low, low + width + 1) for low, width in ranges)):

@@ -120,12 +120,22 @@ def module(body, ports="input a, b, output y"):
         ("m.v", module("missing part(a, y);"), "missing"),
         ("m.v", module("assign y = a +;"), "line 2: syntax error"),
         ("m.v", module("reg y; always @(posedge (a & b)) y <= ~y;"), "one clock"),
-        ("m.v", module("assign y = a;") + "module n(output y); assign y = 1; endmodule", "top=NAME"),
+        (
+            "m.v",
+            module("assign y = a;") + "module n(output y); assign y = 1; endmodule",
+            "top=NAME",
+        ),
         ("m.v", "", "no module"),
         ("m.blif", ".model m\n.inputs a\n.outputs y\n.names a w y\n11 1\n.end", "`w` is read"),
-        ("m.blif", ".model m\n.inputs a\n.outputs y\n.names a y y\n11 1\n.end", "`y` is part of a loop"),
+        (
+            "m.blif",
+            ".model m\n.inputs a\n.outputs y\n.names a y y\n11 1\n.end",
+            "`y` is part of a loop",
+        ),
         ("m.blif", ".model m\n.inputs a b\n.outputs y\n.names a b y\n11 1\n", "m.blif"),
-        ("m.aig", b"aig 9 3 0 3 6\n12\n18\n14\n\x02\x04", "m.aig"),
+        ("m.aig", b"aig 9 3 0 3 6\n12\n18\n14\n\x02\x04", "cut short"),
+        ("m.aag", ADDERS["add.aag"][:40], "cut short"),
+        ("m.aig", b"PK", "not AIGER"),
         ("m.aag", "aag 3 1 0 1 1\n2\n6\n6 2 4\n", "nothing drives it"),
         ("m.txt", ADDERS["add.txt"].rpartition("2 1 1 3 6")[0], "announces 4 gates and has 3"),
         ("m.txt", ADDERS["add.txt"].replace("0 2 3 AND", "0 5 3 AND"), "loop"),
@@ -150,5 +160,7 @@ def test_names_stay_text(read, tmp_path):
 
 def test_an_include_is_found_beside_the_design(read, tmp_path):
     (tmp_path / "width.vh").write_text("`define WIDTH 3\n")
-    text = '`include "width.vh"\n' + module("assign y = ~a;", "input [`WIDTH-1:0] a, output [2:0] y")
+    text = '`include "width.vh"\n' + module(
+        "assign y = ~a;", "input [`WIDTH-1:0] a, output [2:0] y"
+    )
     assert read("m.v", text).evaluate({"a": 1}) == {"y": 6}

@@ -75,9 +75,13 @@ def test_a_client_and_a_server(here, name, text):
     Path(name).write_text(text)
     assert here("keygen", "add.json", "--replace").status == 0
     assert stat.S_IMODE(Path("program-client.key").stat().st_mode) == 0o600
-    assert here("encrypt", "add.json", "--runs", name, "--input", "b=2", "--output", "in").status == 0
+    assert (
+        here("encrypt", "add.json", "--runs", name, "--input", "b=2", "--output", "in").status == 0
+    )
     Path("program-client.key").rename("secret")
-    assert here("evaluate", "add.json", "in", "--output", "out", "--format", "json").json["runs"] == 2
+    assert (
+        here("evaluate", "add.json", "in", "--output", "out", "--format", "json").json["runs"] == 2
+    )
     run = here("decrypt", "add.json", "out", "--client-key", "secret")
     assert run.out == "s=0x3 zero=0x0 same=0x1\ns=0x11 zero=0x0 same=0xf\n"
 
@@ -108,7 +112,10 @@ def test_runs_spread_over_a_cluster(here, dask):  # noqa: F811
         ("evaluate add.json inputs --output program-server.key", "holds a server key"),
         ("evaluate add.json results --output new", "result file, where the program's input"),
         ("evaluate add.json --output new", "takes inputs"),
-        ("evaluate add.json inputs --output new --server-key program-client.key", "client key, where"),
+        (
+            "evaluate add.json inputs --output new --server-key program-client.key",
+            "client key, where",
+        ),
         ("evaluate add.json inputs --output new --transciphered inputs", "leave out"),
         ("decrypt add.json add.v", "no program's result file of `orpheus program`"),
         ("run add.v", "not valid JSON"),
@@ -145,7 +152,11 @@ def test_files_of_other_keys_or_another_program_are_refused(here):
 @pytest.mark.parametrize(
     ("edit", "status", "cause"),
     [
-        (lambda file: file["parameters"]["noise"]["ks"].update(log2_sigma=3), 1, "bits of security"),
+        (
+            lambda file: file["parameters"]["noise"]["ks"].update(log2_sigma=3),
+            1,
+            "bits of security",
+        ),
         (lambda file: file["parameters"]["values"].update(ks_level=1), 1, "fails at"),
         (lambda file: file.update(graph=file["graph"][:-8]), 2, "damaged"),
         (lambda file: file["inputs"].pop(), 2, "damaged"),
@@ -185,7 +196,9 @@ def test_the_classifier_equals_its_clear_model():
 def test_transcipher_and_then_compute(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     records, key, iv = bytes([41, 1, 39, 1, 40, 1, 99, 1, 80, 2, 7, 0]), bytes(range(16)), bytes(16)
-    Path("data.aes").write_bytes(Cipher(algorithms.AES(key), modes.CTR(iv)).encryptor().update(records))
+    Path("data.aes").write_bytes(
+        Cipher(algorithms.AES(key), modes.CTR(iv)).encryptor().update(records)
+    )
     engine = aes.Client.generate("aes-cbs-40", "aes-client.key", "aes-server.key", insecure_seed=0)
     engine.encrypt_key(key, "key.tfhe")
     aes.Server("aes-server.key", "key.tfhe").transcipher(iv, "data.aes", "data.tfhe")
@@ -195,7 +208,10 @@ def test_transcipher_and_then_compute(tmp_path, monkeypatch):
         compiled = compile_program(EXAMPLES / "records.py", methods=[method], **options).compiled
         client = Client.generate(compiled, "c", "s", aes_client_key="aes-client.key", replace=True)
         server = Server(compiled, "s")
-        for queries, counts in ((query, [1, 2, 0]), ([query, query, query | {"region": 2}], [1, 2, 1])):
+        for queries, counts in (
+            (query, [1, 2, 0]),
+            ([query, query, query | {"region": 2}], [1, 2, 1]),
+        ):
             client.encrypt(queries, "query")
             assert server.evaluate("query", "out", transciphered="data.tfhe") == 3
             assert client.decrypt("out") == [{"matches": count} for count in counts]

@@ -1,4 +1,5 @@
-//! The programs of `examples/programs`, written with tfhe-rs's integer types under its default keys.
+//! The programs of `examples/programs`, written with tfhe-rs's integer types under its default keys,
+//! and tfhe-rs's own Kreyvium.
 //!
 //! Reads one job as JSON, and prints the decrypted outputs and the seconds of the evaluation alone.
 
@@ -6,7 +7,10 @@ use std::time::Instant;
 
 use serde::Deserialize;
 use tfhe::prelude::*;
-use tfhe::{ClientKey, ConfigBuilder, FheUint4, FheUint8, FheUint10, FheUint32};
+use tfhe::transciphering::{
+    KreyviumFheState, KreyviumPlainKey, KreyviumPlainState, StreamCipher, Transcipherer,
+};
+use tfhe::{ClientKey, ConfigBuilder, FheUint4, FheUint8, FheUint10, FheUint32, shortint};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -24,6 +28,10 @@ enum Job {
         records: Vec<(u8, u8)>,
         least_age: u8,
         region: u8,
+    },
+    /// The warm-up and so many bytes.
+    Kreyvium {
+        bytes: usize,
     },
 }
 
@@ -43,8 +51,33 @@ fn score(pixels: &[FheUint10], weights: &[i16], bias: i16) -> FheUint10 {
     side(1) - side(-1) + (512 + bias) as u16
 }
 
+/// Gives the count of wrong blocks.
+fn kreyvium(bytes: usize) -> (Vec<u32>, f64) {
+    let (client, server) = shortint::gen_keys(shortint::parameters::PARAM_MESSAGE_2_CARRY_2_KS_PBS);
+    let [key, iv] = [3, 5].map(|every| std::array::from_fn::<_, 128, _>(|at| at % every == 0));
+    let plain = Vec::from_iter((0..bytes).map(|at| (at * 37) as u8));
+    let sealed = KreyviumPlainState::new(key, iv)
+        .encrypt(&plain)
+        .expect("the stream is new");
+    let sent = KreyviumPlainKey::from(key).encrypt(&client);
+    let (blocks, seconds) =
+        timed(|| KreyviumFheState::new(sent, iv, &server).transcipher(&server, &sealed));
+    let expected = plain
+        .iter()
+        .flat_map(|byte| [0, 2, 4, 6].map(|at| u64::from(byte >> at & 3)));
+    let pairs = blocks
+        .expect("the streams are in step")
+        .into_iter()
+        .zip(expected);
+    let right = pairs
+        .filter(|(block, value)| client.decrypt(block) == *value)
+        .count();
+    (vec![(4 * bytes - right) as u32], seconds)
+}
+
 fn run(job: Job, key: &ClientKey) -> (Vec<u32>, f64) {
     match job {
+        Job::Kreyvium { bytes } => kreyvium(bytes),
         Job::Compare { a, b } => {
             let [a, b] = [a, b].map(|value| FheUint32::encrypt(value, key));
             let ((sum, greater), seconds) = timed(|| (&a + &b, a.gt(&b)));

@@ -26,19 +26,21 @@ fn expansion(by_server: bool) -> KeyExpansion {
     }
 }
 
-fn reply(log2_modulus: Option<usize>) -> Reply {
+pub fn reply(log2_modulus: Option<usize>) -> Reply {
     log2_modulus.map_or(Reply::Full, |log2_modulus| Reply::Compressed {
         log2_modulus,
     })
 }
 
 #[pyclass(frozen)]
-struct AesParameters(Parameters);
+pub struct AesParameters(pub Parameters);
 
 #[pymethods]
 impl AesParameters {
     #[classattr]
     const PATTERNS: &[&str] = Parameters::PATTERNS;
+    #[classattr]
+    const STREAM_PATTERNS: &[&str] = Parameters::STREAM_PATTERNS;
 
     #[new]
     fn new(json: &str) -> PyResult<Self> {
@@ -210,9 +212,9 @@ impl AesEncryptedKey {
 struct AesRoundKeys(Arc<RoundKeys>);
 
 #[pyclass(frozen)]
-struct AesServer {
-    key: Arc<ServerKey>,
-    threads: usize,
+pub struct AesServer {
+    pub key: Arc<ServerKey>,
+    pub threads: usize,
 }
 
 #[pymethods]

@@ -14,6 +14,7 @@ mod program;
 mod program_engine;
 mod ring;
 mod shortint;
+mod stream;
 mod tree;
 
 #[pymodule]
@@ -29,6 +30,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     program_engine::register(module)?;
     ring::register(module)?;
     shortint::register(module)?;
+    stream::register(module)?;
     tree::register(module)?;
     Ok(())
 }

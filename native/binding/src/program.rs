@@ -57,6 +57,9 @@ fn operations(mut words: impl Iterator<Item = i64>) -> Option<Vec<Operation>> {
                 operand: first.try_into().ok()?,
                 by: second.try_into().ok()?,
             },
+            5 => Operation::Sent {
+                operand: first.try_into().ok()?,
+            },
             _ => Operation::Table {
                 operands: (0..second)
                     .map(|_| next()?.try_into().ok())
@@ -128,7 +131,7 @@ impl ProgramSource {
             .written()
             .transciphered
             .iter()
-            .map(|&id| self.0.element(id))
+            .map(|id| self.0.inputs().partition_point(|input| input < id) as u32)
             .collect()
     }
 
@@ -143,17 +146,25 @@ impl ProgramSource {
         self.0.label(node)
     }
 
-    fn map(&self, py: Python<'_>, method: &str) -> PyResult<Vec<ProgramMapping>> {
+    #[pyo3(signature = (method, most_bootstraps = usize::MAX))]
+    fn map(
+        &self,
+        py: Python<'_>,
+        method: &str,
+        most_bootstraps: usize,
+    ) -> PyResult<Vec<ProgramMapping>> {
         let method = match method {
             "integers" => Method::Integers,
             "trees" => Method::Trees,
+            "fields" => Method::Fields,
+            "gates" => Method::Gates,
             "gadgets" => Method::Gadgets,
             "selectors" => Method::Selectors,
             _ => return Err(PyValueError::new_err("no such method")),
         };
         let source = Arc::clone(&self.0);
         run(py, 1, None, move |_| {
-            let programs = orpheus_mapper::map(&source, method).into_iter();
+            let programs = orpheus_mapper::map(&source, method, most_bootstraps).into_iter();
             let compiled =
                 programs.filter_map(|program| Compiled::new(Arc::clone(&source), program));
             Ok(compiled.map(Arc::new).map(ProgramMapping).collect())
@@ -250,7 +261,28 @@ impl ProgramMapping {
     }
 }
 
+/// Whether the search ended within so many steps, and the weights if there are any.
+#[pyfunction]
+fn gadget_weights(
+    py: Python<'_>,
+    values: Vec<bool>,
+    modulus: u64,
+    mut steps: u64,
+) -> PyResult<(bool, Option<Vec<i64>>)> {
+    if !values.len().is_power_of_two() || modulus < 2 {
+        return Err(PyValueError::new_err("not a truth table and a modulus"));
+    }
+    run(py, 1, None, move |job| {
+        let found = orpheus_mapper::gadget::search_all(&values, modulus, || {
+            steps = steps.saturating_sub(1);
+            steps > 0 && orpheus_keyset::monitor::proceed(job).is_ok()
+        });
+        Ok((found.is_some(), found.flatten()))
+    })
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(gadget_weights, module)?)?;
     module.add_class::<ProgramSource>()?;
     module.add_class::<ProgramMapping>()?;
     module.add_class::<ProgramWork>()

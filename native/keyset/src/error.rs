@@ -18,6 +18,7 @@ pub enum Kind {
     ProgramServerKey = 8,
     ProgramInputs = 9,
     ProgramResults = 10,
+    StreamKey = 11,
 }
 
 impl Kind {
@@ -33,16 +34,17 @@ impl Kind {
             Self::ProgramServerKey,
             Self::ProgramInputs,
             Self::ProgramResults,
+            Self::StreamKey,
         ]
         .into_iter()
         .find(|&kind| kind as u32 == tag)
     }
 
     fn command(self) -> &'static str {
-        if (self as u32) < Self::ProgramClientKey as u32 {
-            "aes"
-        } else {
-            "program"
+        match self {
+            Self::StreamKey => "stream",
+            _ if (self as u32) < Self::ProgramClientKey as u32 => "aes",
+            _ => "program",
         }
     }
 }
@@ -60,6 +62,7 @@ impl fmt::Display for Kind {
             Self::ProgramServerKey => "program's server key",
             Self::ProgramInputs => "program's input file",
             Self::ProgramResults => "program's result file",
+            Self::StreamKey => "encrypted key of a stream cipher",
         })
     }
 }
@@ -102,7 +105,9 @@ pub enum Error {
     NoCompressionKey,
     #[error("an AES key has 16, 24 or 32 bytes, not {0}")]
     KeyLength(usize),
-    #[error("the engine's output differs from AES: these parameters fail too often, audit them")]
+    #[error(
+        "the engine's output differs from the cipher's: these parameters fail too often, audit them"
+    )]
     WrongOutput,
     #[error("this {0} was made for another program: use the program file that it was made for")]
     OtherProgram(Kind),
@@ -110,6 +115,10 @@ pub enum Error {
     PartialRecord { left: usize, record: usize },
     #[error("give one run of inputs for all transciphered records, or one for each")]
     UnevenRuns,
+    #[error("these keys were made for another cipher: use `orpheus {0}` with them")]
+    OtherCipher(&'static str),
+    #[error("{0}")]
+    Stream(&'static str),
     #[error("stopped before the end")]
     Cancelled,
     #[error("cannot read: {0}")]

@@ -44,7 +44,7 @@ impl Blast<'_> {
     fn word(&mut self, id: Id) -> Option<Vec<Bit>> {
         let (source, range) = (self.source, self.source.range(id));
         Some(match *source.operation(id) {
-            Operation::Input { .. } => {
+            Operation::Input { .. } | Operation::Sent { .. } => {
                 let element = source.element(id);
                 let gate = |shift| match source.transciphered(id) {
                     Some(place) => Gate::Transciphered(place),

@@ -5,6 +5,8 @@
 //! values half a period apart, so with an even period the two values of every such pair of sums
 //! must have the same total.
 
+use crate::linear::centred;
+
 /// Whether the sum modulo `period` decides the function.
 pub fn fits(values: &[bool], weights: &[i64], period: u64) -> bool {
     let sums = weights
@@ -15,39 +17,75 @@ pub fn fits(values: &[bool], weights: &[i64], period: u64) -> bool {
 
 /// The first weights that fit, trying each input's `options` in order.
 pub fn search(values: &[bool], options: &[i64], period: u64) -> Option<Vec<i64>> {
-    let mut weights = vec![];
-    extend(values, options, period, &[0], &mut weights).then_some(weights)
+    let mut search = Search::new(values, period, || true);
+    search
+        .extend(options, options, &[0])?
+        .then_some(search.weights)
 }
 
-fn extend(
+/// Weights that fit, or the certainty that none do. `None` once `goes_on` has said no.
+pub fn search_all(
     values: &[bool],
-    options: &[i64],
     period: u64,
-    sums: &[usize],
-    weights: &mut Vec<i64>,
-) -> bool {
-    if sums.len() == values.len() {
-        return true;
+    goes_on: impl FnMut() -> bool,
+) -> Option<Option<Vec<i64>>> {
+    // Small weights give little noise.
+    let mut options: Vec<_> = (0..period).map(|x| centred(x.into(), period)).collect();
+    options.sort_by_key(|weight| (weight.abs(), -weight));
+    // Weights that fit still do times a unit, and some unit turns the first into a divisor.
+    let is_divisor = |&weight: &i64| weight == 0 || period.is_multiple_of(weight.unsigned_abs());
+    let first: Vec<_> = options.iter().copied().filter(is_divisor).collect();
+    let mut search = Search::new(values, period, goes_on);
+    if !search.extend(&first, &options, &[0])? {
+        return Some(None);
     }
-    // The opposites of all weights fit as well as they do.
-    for &weight in options
-        .iter()
-        .filter(|&&weight| sums.len() > 1 || weight >= 0)
-    {
-        let sums = doubled(sums, weight, period);
-        // Whatever the later weights are, they only move each such part along the torus.
-        if values
-            .chunks(sums.len())
-            .all(|part| decides(&sums, part, period))
-        {
-            weights.push(weight);
-            if extend(values, options, period, &sums, weights) {
-                return true;
-            }
-            weights.pop();
+    let is_unit = |&unit: &u64| (1..period).any(|other| unit * other % period == 1);
+    let times = |unit: u64| {
+        let each = search.weights.iter();
+        Vec::from_iter(each.map(|&weight| centred(i128::from(weight) * i128::from(unit), period)))
+    };
+    let all = (1..period).filter(is_unit).map(times);
+    Some(all.min_by_key(|weights| weights.iter().map(|x| x * x).sum::<i64>()))
+}
+
+struct Search<'a, F> {
+    values: &'a [bool],
+    period: u64,
+    goes_on: F,
+    weights: Vec<i64>,
+}
+
+impl<'a, F: FnMut() -> bool> Search<'a, F> {
+    fn new(values: &'a [bool], period: u64, goes_on: F) -> Self {
+        Self {
+            values,
+            period,
+            goes_on,
+            weights: vec![],
         }
     }
-    false
+
+    /// The next input takes one of `next`, and the others one of `later`.
+    fn extend(&mut self, next: &[i64], later: &[i64], sums: &[usize]) -> Option<bool> {
+        if sums.len() == self.values.len() {
+            return Some(true);
+        }
+        // The opposites of all weights fit as well as they do.
+        for &weight in next.iter().filter(|&&x| sums.len() > 1 || x >= 0) {
+            (self.goes_on)().then_some(())?;
+            let sums = doubled(sums, weight, self.period);
+            // Whatever the later weights are, they only move each such part along the torus.
+            let mut parts = self.values.chunks(sums.len());
+            if parts.all(|part| decides(&sums, part, self.period)) {
+                self.weights.push(weight);
+                if self.extend(later, later, &sums)? {
+                    return Some(true);
+                }
+                self.weights.pop();
+            }
+        }
+        Some(false)
+    }
 }
 
 fn doubled(sums: &[usize], weight: i64, period: u64) -> Vec<usize> {

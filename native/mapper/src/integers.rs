@@ -114,7 +114,9 @@ impl Mapping<'_> {
         let (source, operation) = (self.source, self.source.operation(id));
         let unpadded = match operation {
             _ if source.range(id).count() == 1 => return Some(Way::Constant),
-            Operation::Input { .. } | Operation::Sum { .. } => return Some(Way::Free),
+            Operation::Input { .. } | Operation::Sent { .. } | Operation::Sum { .. } => {
+                return Some(Way::Free);
+            }
             &Operation::Remainder { modulus, .. } if (modulus as u64).is_multiple_of(period) => {
                 return Some(Way::Free);
             }
@@ -155,7 +157,8 @@ impl Mapping<'_> {
         let from_zero = |x: Id, period: u64| at(x, period).clone().plus(-source.range(x).low);
         Some(match (source.operation(id), way) {
             (_, Way::Constant) => Linear::constant(low, period),
-            (Operation::Input { .. }, _) => match source.transciphered(id) {
+            (Operation::Input { .. } | Operation::Sent { .. }, _) => match source.transciphered(id)
+            {
                 Some(place) => {
                     let bit = assembly.transciphered(place);
                     assembly.look_up_bit(&bit, period)

@@ -5,28 +5,37 @@
 //! |---|---|
 //! | `linear`, `assembly`, `sharing` | Write a program's nodes, each once |
 //! | `integers` | Keeps the source's integers whole |
+//! | `digits`, `draft`, `function` | Rewrite a source so that its wide tables are on digits |
+//! | `decomposition`, `span` | A table of digits over a prime field |
 //! | `logic`, `blast` | The source as AND and XOR gates |
 //! | `cuts`, `cover`, `supports` | What each gate can be computed from, and the cheapest choice |
-//! | [`gadget`], `gadgets` | Gates as bootstraps of weighted sums |
+//! | `gates`, [`gadget`], `gadgets` | Gates as bootstraps: one each, or of weighted sums |
 //! | `selectors` | Gates as CMuxes on circuit-bootstrapped bits |
 
 mod assembly;
 mod blast;
 mod cover;
 mod cuts;
+mod decomposition;
+mod digits;
+mod draft;
+mod function;
 pub mod gadget;
 mod gadgets;
+mod gates;
 mod integers;
 mod linear;
 mod logic;
 mod selectors;
 mod sharing;
+mod span;
 mod supports;
 
 use orpheus_program::graph::Program;
 use orpheus_program::source::Source;
 
 use crate::cuts::Cuts;
+use crate::digits::{Base, InDigits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {
@@ -34,6 +43,10 @@ pub enum Method {
     Integers,
     /// The same with fewer windows: a table of several inputs is a tree of bootstraps.
     Trees,
+    /// A wide table is decomposed over a prime field.
+    Fields,
+    /// Bits, and a bootstrap for each gate.
+    Gates,
     /// Bits, and a bootstrap for each function of a weighted sum of them.
     Gadgets,
     /// Bits, circuit bootstraps and CMuxes.
@@ -42,18 +55,36 @@ pub enum Method {
 
 /// The most that sharing a rotation may multiply its noise by. Less noise may buy faster keys.
 const SHARING_GAINS: [f64; 3] = [0.0, 64.0, f64::INFINITY];
+/// The bits of a digit of a wide table. In a field, each has the next prime.
+const TREE_DIGITS: [u32; 3] = [2, 3, 4];
+const FIELD_DIGITS: [(u32, u8); 3] = [(1, 3), (2, 5), (4, 17)];
 const GADGET_WINDOWS: [u32; 3] = [2, 4, 7];
 /// How many CMuxes' worth of noise a bit may gather before it is bootstrapped.
 const SELECTOR_GAINS: [f64; 3] = [24.0, 96.0, 512.0];
 
-/// The distinct programs that a method gives. There are none if the source is too wide for it.
-pub fn map(source: &Source, method: Method) -> Vec<Program> {
-    let mut programs = match method {
-        Method::Integers | Method::Trees => {
-            let whole = integers::map(source, method == Method::Trees);
-            let shared = |program| SHARING_GAINS.map(|gain| sharing::shared(&program, gain));
-            whole.into_iter().flat_map(shared).collect()
+/// The distinct programs that a method gives. There are none if the source is too wide for it. A
+/// decomposition is slow to find, so wide tables are left out if they need over `most` bootstraps.
+pub fn map(source: &Source, method: Method, most: usize) -> Vec<Program> {
+    let in_digits = |bits, prime| {
+        let digits = InDigits::of(source, Base { bits, prime }, most)?;
+        integers::map(&digits.source, prime.is_none()).map(|program| digits.restore(program))
+    };
+    let shared = |program| SHARING_GAINS.map(|gain| sharing::shared(&program, gain));
+    let mut programs: Vec<_> = match method {
+        Method::Integers => {
+            Vec::from_iter(integers::map(source, false).into_iter().flat_map(shared))
         }
+        Method::Trees => {
+            let divided = TREE_DIGITS.iter().filter_map(|&bits| in_digits(bits, None));
+            let each = integers::map(source, true).into_iter().chain(divided);
+            each.flat_map(shared).collect()
+        }
+        Method::Fields => {
+            let each = FIELD_DIGITS.iter();
+            each.filter_map(|&(bits, p)| in_digits(bits, Some(p)))
+                .collect()
+        }
+        Method::Gates => Vec::from_iter(blast::blast(source).and_then(|logic| gates::map(&logic))),
         Method::Gadgets | Method::Selectors => {
             let Some(logic) = blast::blast(source) else {
                 return vec![];

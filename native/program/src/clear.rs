@@ -21,8 +21,12 @@ pub struct Checked {
 impl Program {
     /// The phases that the client encrypts for these values of the source's inputs.
     pub fn encode(&self, source: &Source, values: &[i64]) -> Vec<u64> {
+        self.encode_given(source, &source.given(values))
+    }
+
+    fn encode_given(&self, source: &Source, values: &[i64]) -> Vec<u64> {
         let phases = self.inputs.iter().map(|digit| {
-            let low = source.range(source.inputs()[digit.element as usize]).low;
+            let low = source.range(source.encrypted()[digit.element as usize]).low;
             let shifted = (values[digit.element as usize] - low) >> digit.shift;
             torus(shifted & ((1 << digit.bits) - 1), digit.period)
         });
@@ -46,10 +50,9 @@ impl Program {
     /// Each node's phase; for a shared rotation and a selector, the window. `None` if a rotation
     /// meets a phase that is off its window's middle, which would cost it margin.
     pub fn phases(&self, source: &Source, values: &[i64]) -> Option<Vec<u64>> {
-        let (inputs, bits) = (
-            self.encode(source, values),
-            transciphered_bits(source, values),
-        );
+        let given = source.given(values);
+        let inputs = self.encode_given(source, &given);
+        let bits = transciphered_bits(source, &given);
         let mut phases = Vec::<u64>::with_capacity(self.nodes.len());
         for (id, node) in self.nodes.iter().enumerate() {
             let of = |id: &Id| phases[*id as usize];
@@ -146,7 +149,7 @@ impl Program {
 }
 
 /// The phases of the bits that come from the AES engine.
-pub fn transciphered_bits(source: &Source, values: &[i64]) -> Vec<u64> {
+fn transciphered_bits(source: &Source, values: &[i64]) -> Vec<u64> {
     let bits = source.written().transciphered.iter();
     bits.map(|&id| values[source.element(id) as usize] as u64 * HALF)
         .collect()

@@ -16,7 +16,7 @@ pub struct Compiled {
 impl Compiled {
     /// `None` unless the program is well formed, and its two ends are the source's.
     pub fn new(source: Arc<Source>, program: Program) -> Option<Self> {
-        let (inputs, outputs) = (source.inputs().len(), source.outputs().len());
+        let (inputs, outputs) = (source.encrypted().len(), source.outputs().len());
         let bits = source.written().transciphered.len();
         let is_past = |node: &Node| matches!(node, Node::Transciphered(at) if *at as usize >= bits);
         let fits = program.is_well_formed()

@@ -74,7 +74,7 @@ pub struct Table {
     pub pair: u64,
 }
 
-/// Some bits of a source's input or output, counted from its least value, as a multiple of
+/// Some bits of a source's encrypted node or of its output, counted from its least value, as a multiple of
 /// 1/`period`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Digit {

@@ -33,6 +33,10 @@ pub enum Operation {
         operands: Vec<Id>,
         table: u32,
     },
+    /// The client works out the operand in the clear, and encrypts it as it does an input.
+    Sent {
+        operand: Id,
+    },
 }
 
 /// The parts of a source, as they are stored.
@@ -59,6 +63,8 @@ pub struct Source {
     written: Written,
     ranges: Vec<Range>,
     inputs: Vec<Id>,
+    /// The inputs and the sent nodes.
+    encrypted: Vec<Id>,
 }
 
 impl Range {
@@ -77,56 +83,89 @@ impl Range {
 }
 
 impl Operation {
+    /// Those that the server needs for it.
     pub fn operands(&self) -> Vec<Id> {
         match self {
-            Self::Input { .. } => vec![],
+            Self::Input { .. } | Self::Sent { .. } => vec![],
             Self::Sum { terms, .. } => terms.iter().map(|term| term.0).collect(),
             Self::Remainder { operand, .. } | Self::Shift { operand, .. } => vec![*operand],
             Self::Table { operands, .. } => operands.clone(),
         }
     }
+
+    /// From those of the nodes before it. `None` if it reads a later one, leaves the range of
+    /// values, or misfits its table.
+    pub fn range(&self, earlier: &[Range], tables: &[Extent]) -> Option<Range> {
+        let of = |operand: &Id| earlier.get(*operand as usize).copied();
+        let (low, high) = match self {
+            &Self::Input { low, high } => (low, high),
+            Self::Sent { operand } => (of(operand)?.low, of(operand)?.high),
+            Self::Sum { terms, constant } => {
+                let (mut low, mut high) = (i128::from(*constant), i128::from(*constant));
+                for (operand, weight) in terms {
+                    let ends = [of(operand)?.low, of(operand)?.high];
+                    let [a, b] = ends.map(|end| i128::from(end) * i128::from(*weight));
+                    (low, high) = (low.checked_add(a.min(b))?, high.checked_add(a.max(b))?);
+                }
+                (low.try_into().ok()?, high.try_into().ok()?)
+            }
+            Self::Remainder { operand, modulus } => {
+                (0, of(operand).and((*modulus >= 2).then(|| modulus - 1))?)
+            }
+            Self::Shift { operand, by } => {
+                let (range, by) = (of(operand)?, (*by <= 61).then_some(by)?);
+                (range.low >> by, range.high >> by)
+            }
+            Self::Table { operands, table } => {
+                let mut counts = operands.iter().map(|operand| of(operand).map(Range::count));
+                let entries = counts.try_fold(1u64, |all, own| all.checked_mul(own?))?;
+                let &Extent { len, range } = tables.get(*table as usize)?;
+                (entries == len as u64 && len <= MOST_ENTRIES).then_some((range.low, range.high))?
+            }
+        };
+        (-LARGEST <= low && low <= high && high <= LARGEST).then_some(Range { low, high })
+    }
+}
+
+/// A table's count of entries, and their range.
+#[derive(Clone, Copy)]
+pub struct Extent {
+    len: usize,
+    range: Range,
+}
+
+impl Extent {
+    pub fn of(table: &[i64]) -> Option<Self> {
+        let (low, high) = (*table.iter().min()?, *table.iter().max()?);
+        Some(Self {
+            len: table.len(),
+            range: Range { low, high },
+        })
+    }
 }
 
 impl Source {
-    /// `None` if a node reads a later one, leaves the range of values, or misfits its table.
+    /// `None` unless every node has a range, and the client knows all that it is to send.
     pub fn new(written: Written) -> Option<Self> {
         let count = written.operations.len();
-        let extremes = |table: &Vec<i64>| Some((*table.iter().min()?, *table.iter().max()?));
-        let extremes: Vec<_> = written.tables.iter().map(extremes).collect::<Option<_>>()?;
-        let (mut ranges, mut inputs) = (Vec::<Range>::with_capacity(count), vec![]);
-        for (id, operation) in written.operations.iter().enumerate() {
-            let of = |operand: &Id| ranges.get(*operand as usize).copied();
-            let (low, high) = match operation {
-                &Operation::Input { low, high } => {
-                    inputs.push(id as Id);
-                    (low, high)
+        let tables = written.tables.iter().map(|table| Extent::of(table));
+        let tables: Vec<_> = tables.collect::<Option<_>>()?;
+        let (mut ranges, mut is_foreign) = (Vec::with_capacity(count), Vec::with_capacity(count));
+        let (mut inputs, mut encrypted) = (vec![], vec![]);
+        for (id, operation) in (0..).zip(&written.operations) {
+            ranges.push(operation.range(&ranges, &tables)?);
+            is_foreign.push(match *operation {
+                Operation::Input { .. } => {
+                    inputs.push(id);
+                    encrypted.push(id);
+                    written.transciphered.binary_search(&id).is_ok()
                 }
-                Operation::Sum { terms, constant } => {
-                    let (mut low, mut high) = (i128::from(*constant), i128::from(*constant));
-                    for (operand, weight) in terms {
-                        let ends = [of(operand)?.low, of(operand)?.high];
-                        let [a, b] = ends.map(|end| i128::from(end) * i128::from(*weight));
-                        (low, high) = (low.checked_add(a.min(b))?, high.checked_add(a.max(b))?);
-                    }
-                    (low.try_into().ok()?, high.try_into().ok()?)
+                Operation::Sent { operand } => {
+                    encrypted.push(id);
+                    Some(is_foreign[operand as usize]).filter(|is_foreign: &bool| !is_foreign)?
                 }
-                Operation::Remainder { operand, modulus } => {
-                    (0, of(operand).and((*modulus >= 2).then(|| modulus - 1))?)
-                }
-                Operation::Shift { operand, by } => {
-                    let (range, by) = (of(operand)?, (*by <= 61).then_some(by)?);
-                    (range.low >> by, range.high >> by)
-                }
-                Operation::Table { operands, table } => {
-                    let mut counts = operands.iter().map(|operand| of(operand).map(Range::count));
-                    let entries = counts.try_fold(1u64, |all, own| all.checked_mul(own?))?;
-                    let len = written.tables.get(*table as usize)?.len();
-                    (entries == len as u64 && len <= MOST_ENTRIES).then_some(())?;
-                    extremes[*table as usize]
-                }
-            };
-            (-LARGEST <= low && low <= high && high <= LARGEST).then_some(())?;
-            ranges.push(Range { low, high });
+                _ => operation.operands().iter().any(|&x| is_foreign[x as usize]),
+            });
         }
         let is_input_bit = |id: &Id| {
             inputs.binary_search(id).is_ok() && ranges[*id as usize] == Range { low: 0, high: 1 }
@@ -141,6 +180,7 @@ impl Source {
             written,
             ranges,
             inputs,
+            encrypted,
         })
     }
 
@@ -172,9 +212,14 @@ impl Source {
         &self.written.outputs
     }
 
-    /// An input node's place among the inputs.
+    /// The nodes that the server is given: the inputs, and those that the client works out.
+    pub fn encrypted(&self) -> &[Id] {
+        &self.encrypted
+    }
+
+    /// A node's place among those.
     pub fn element(&self, id: Id) -> u32 {
-        self.inputs.binary_search(&id).expect("it is an input") as u32
+        self.encrypted.binary_search(&id).expect("it is given") as u32
     }
 
     /// An input node's place in the AES engine's file, if it comes from there.
@@ -221,43 +266,65 @@ impl Source {
     /// # Panics
     /// Unless it [`Self::takes`] the inputs.
     pub fn evaluate(&self, inputs: &[i64]) -> Vec<i64> {
+        let values = self.values(inputs, self.ranges.len());
+        let outputs = self.outputs().iter();
+        outputs.map(|&id| values[id as usize]).collect()
+    }
+
+    /// The value of each of [`Self::encrypted`].
+    pub fn given(&self, inputs: &[i64]) -> Vec<i64> {
+        let values = self.values(
+            inputs,
+            self.encrypted.last().map_or(0, |&id| id as usize + 1),
+        );
+        let given = self.encrypted.iter();
+        given.map(|&id| values[id as usize]).collect()
+    }
+
+    /// The value of any node but an input, from those of its operands.
+    pub fn apply(&self, id: Id, of: impl Fn(Id) -> i64) -> i64 {
+        match *self.operation(id) {
+            Operation::Input { .. } => unreachable!("an input has no operands"),
+            Operation::Sent { operand } => of(operand),
+            // The result is in range, whatever the partial sums do.
+            Operation::Sum {
+                ref terms,
+                constant,
+            } => terms.iter().fold(constant, |sum, term| {
+                sum.wrapping_add(of(term.0).wrapping_mul(term.1))
+            }),
+            Operation::Remainder { operand, modulus } => of(operand).rem_euclid(modulus),
+            Operation::Shift { operand, by } => of(operand) >> by,
+            Operation::Table {
+                ref operands,
+                table,
+            } => {
+                let entry = operands.iter().fold(0, |entry, &id| {
+                    entry * self.range(id).count() + of(id).abs_diff(self.range(id).low)
+                });
+                self.table(table)[entry as usize]
+            }
+        }
+    }
+
+    /// Of the first `count` nodes.
+    fn values(&self, inputs: &[i64], count: usize) -> Vec<i64> {
         assert!(self.takes(inputs));
-        let (mut values, mut inputs) =
-            (Vec::<i64>::with_capacity(self.ranges.len()), inputs.iter());
-        for operation in self.operations() {
-            let of = |id: &Id| values[*id as usize];
+        let (mut values, mut inputs) = (Vec::<i64>::with_capacity(count), inputs.iter());
+        for (id, operation) in (0..).zip(&self.operations()[..count]) {
             values.push(match operation {
                 Operation::Input { .. } => *inputs.next().expect("they were counted"),
-                // The result is in range, whatever the partial sums do.
-                Operation::Sum { terms, constant } => terms.iter().fold(*constant, |sum, term| {
-                    sum.wrapping_add(of(&term.0).wrapping_mul(term.1))
-                }),
-                Operation::Remainder { operand, modulus } => of(operand).rem_euclid(*modulus),
-                Operation::Shift { operand, by } => of(operand) >> by,
-                Operation::Table { operands, table } => {
-                    let entry = operands.iter().fold(0, |entry, id| {
-                        entry * self.range(*id).count() + of(id).abs_diff(self.range(*id).low)
-                    });
-                    self.table(*table)[entry as usize]
-                }
+                _ => self.apply(id, |operand| values[operand as usize]),
             });
         }
-        self.outputs()
-            .iter()
-            .map(|&id| values[id as usize])
-            .collect()
+        values
     }
 
     /// Input number `seed` of a test. Uniform inputs would never carry far or compare equal, so most
     /// of these lean to one end of the range, or repeat the input at some distance before.
     pub fn sample(&self, seed: u64) -> Vec<i64> {
         let mut state = seed.wrapping_mul(0xd134_2543_de82_ef95);
-        let mut random = move || {
-            state = state.wrapping_add(0x9e37_79b9_7f4a_7c15);
-            let word = (state ^ state >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-            let word = (word ^ word >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-            word ^ word >> 31
-        };
+        let mut random = move || split_mix(&mut state);
         let (rarity, distance) = (1 << (random() % 8), self.inputs.len() >> (1 + random() % 2));
         let mut values: Vec<i64> = vec![];
         for (place, &id) in self.inputs.iter().enumerate() {
@@ -274,4 +341,12 @@ impl Source {
         }
         values
     }
+}
+
+/// The next word of Steele, Lea and Flood's generator. It is for choices that need not be secret.
+pub fn split_mix(state: &mut u64) -> u64 {
+    *state = state.wrapping_add(0x9e37_79b9_7f4a_7c15);
+    let word = (*state ^ *state >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let word = (word ^ word >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    word ^ word >> 31
 }

@@ -9,11 +9,32 @@ import typer
 
 from orpheus import aes
 from orpheus.aes.files import check_output
-from orpheus.aes.levels import KEYGEN_NOTES, KeyLevels
+from orpheus.aes.levels import KeyLevels
 from orpheus.aes.openssl import iv_bytes
 from orpheus.aes.parameters import engine_file
 from orpheus.ciphers.rijndael import ROUNDS_BY_KEY
-from orpheus.cli.output import Format, FormatOption, note, progress, show, show_json, warn
+from orpheus.cli.output import Format, FormatOption, progress, show, show_json, warn
+from orpheus.cli.transciphering import (
+    CLIENT_KEY,
+    SERVER_KEY,
+    Ciphertexts,
+    ClientKey,
+    Compress,
+    EncryptedKey,
+    Output,
+    Replace,
+    ServerKey,
+    Threads,
+    Unchecked,
+    described,
+    report,
+    report_bytes,
+    report_keys,
+    report_reply,
+    warn_if_unchecked,
+    warn_of,
+    warned_of,
+)
 from orpheus.errors import InputError
 
 command = typer.Typer(
@@ -40,7 +61,6 @@ class Mode(StrEnum):
     ctr = "ctr"
 
 
-CLIENT_KEY, SERVER_KEY = Path("client.key"), Path("server.key")
 CONVERSION_KEY, TFHE_KEY = Path("conversion.key"), Path("tfhe.key")
 Parameters = Annotated[
     str,
@@ -50,23 +70,6 @@ Parameters = Annotated[
         "hippogryph-40.",
     ),
 ]
-Unchecked = Annotated[
-    bool,
-    typer.Option(
-        "--unchecked",
-        help="Take a file that fails the audit, has under 80 bits, or is for another pattern.",
-    ),
-]
-ClientKey = Annotated[Path, typer.Option(help="The client's secret key file.")]
-ServerKey = Annotated[Path, typer.Option(help="The evaluation keys, which hold no secret.")]
-EncryptedKey = Annotated[Path, typer.Option(help="The output of encrypt-key.")]
-Output = Annotated[Path, typer.Option(help="The file to write.")]
-Threads = Annotated[int | None, typer.Option(help="All cores if not given.")]
-Compress = Annotated[
-    bool, typer.Option("--compress", help="Write a small file for the client, fit only to decrypt.")
-]
-Replace = Annotated[bool, typer.Option("--replace", help="Overwrite existing keys.")]
-Ciphertexts = Annotated[Path, typer.Argument(help="A file of TFHE ciphertexts.")]
 
 
 @command.command()
@@ -82,25 +85,11 @@ def keygen(
 
     Example: orpheus aes keygen --parameters hippogryph-128
     """
-    _warn_if(unchecked)
+    warn_if_unchecked(unchecked)
     client = aes.Client.generate(
         parameters, client_key, server_key, unchecked=unchecked, replace=replace
     )
-    levels, compression = client.levels, client.compression
-    _report(
-        format,
-        f"Key set {client.key_set} has {_levels(levels)}.\n{compression}.\n"
-        f"Keep {client_key} secret, and send {server_key} to the server.",
-        key_set=client.key_set,
-        client_key=str(client_key),
-        server_key=str(server_key),
-        **levels.to_json(),
-        compression=compression.to_json(),
-        warnings=_warned_of(levels),
-        notes=KEYGEN_NOTES,
-    )
-    for remark in KEYGEN_NOTES:
-        note(f"note: {remark}")
+    report_keys(format, client, client_key, server_key)
 
 
 @command.command("encrypt-key")
@@ -125,10 +114,10 @@ def encrypt_key(
     key = aes.read_aes_key(aes_key)
     levels = client.levels.with_rounds(ROUNDS_BY_KEY[len(key)])
     client.encrypt_key(key, output, expansion=expansion.value)
-    _report(
+    report(
         format,
         f"Wrote {output} for AES-{8 * len(key)}; the {expansion} expands the round keys.\n"
-        f"The key set has {_levels(levels)}.",
+        f"The key set has {described(levels)}.",
         key_set=client.key_set,
         output=str(output),
         expansion=expansion.value,
@@ -160,7 +149,7 @@ def transcipher(
     server = _server(server_key, encrypted_key, threads, compress)
     with progress("S-boxes") as advance:
         count = server.transcipher(counter, ciphertext, output, progress=advance)
-    _report_reply(format, "Transciphered", count, output, server)
+    report_reply(format, "Transciphered", count, output, server)
 
 
 @command.command()
@@ -175,7 +164,7 @@ def encrypt(
     Example: orpheus aes encrypt block --output block.tfhe
     """
     client = aes.Client(client_key)
-    _report_bytes(format, "Encrypted", client.encrypt(plaintext, output), output, client.key_set)
+    report_bytes(format, "Encrypted", client.encrypt(plaintext, output), output, client.key_set)
 
 
 @command.command()
@@ -195,7 +184,7 @@ def cipher(
     server = _server(server_key, encrypted_key, threads, compress)
     with progress("S-boxes") as advance:
         count = server.encrypt_blocks(ciphertexts, output, progress=advance)
-    _report_reply(format, "Enciphered", count, output, server)
+    report_reply(format, "Enciphered", count, output, server)
 
 
 @command.command()
@@ -210,7 +199,7 @@ def decrypt(
     Example: orpheus aes decrypt data.tfhe --output data
     """
     client = aes.Client(client_key)
-    _report_bytes(format, "Decrypted", client.decrypt(ciphertexts, output), output, client.key_set)
+    report_bytes(format, "Decrypted", client.decrypt(ciphertexts, output), output, client.key_set)
 
 
 @command.command("tfhe-key")
@@ -228,7 +217,7 @@ def tfhe_key(
     Example: orpheus aes tfhe-key --output tfhe.key
     """
     levels = aes.TfheKey.generate(output, server_key=server_key, replace=replace).levels
-    _report(
+    report(
         format,
         f"Keep {output} secret. It has {levels}.",
         output=str(output),
@@ -278,7 +267,7 @@ def conversion_key(
         f"2^{assessment.log2_perr_block:.1f}. With {tfhe_key}, the new keys have "
         f"{KeyLevels(found.security_bits).security}.\n{tfhe_key} itself has {found.tfhe_key}."
     )
-    _report(format, text, **found.to_json(), output=str(output))
+    report(format, text, **found.to_json(), output=str(output))
 
 
 @command.command()
@@ -302,7 +291,7 @@ def convert(
     converter = aes.Converter(conversion_key, threads=threads)
     with progress("Bytes") as advance:
         count = converter.convert(ciphertexts, output, progress=advance)
-    _report_bytes(format, "Converted", count, output, converter.key_set)
+    report_bytes(format, "Converted", count, output, converter.key_set)
 
 
 @command.command("decrypt-uint8")
@@ -317,7 +306,7 @@ def decrypt_uint8(
     Example: orpheus aes decrypt-uint8 data.uint8 --output data
     """
     count = aes.TfheKey(tfhe_key).decrypt(values, output)
-    _report(format, f"Decrypted {count:,} bytes into {output}.", output=str(output), bytes=count)
+    report(format, f"Decrypted {count:,} bytes into {output}.", output=str(output), bytes=count)
 
 
 @command.command()
@@ -335,7 +324,7 @@ def bench(
 
     Example: orpheus aes bench --parameters hippogryph-128
     """
-    _warn_if(unchecked)
+    warn_if_unchecked(unchecked)
     with progress("S-boxes") as advance:
         result = aes.bench(
             parameters,
@@ -349,7 +338,7 @@ def bench(
     figures = {
         "stock_bootstraps": result.stock_bootstraps,
         "set_up_stock_bootstraps": result.set_up_stock_bootstraps,
-        "warnings": _warned_of(levels),
+        "warnings": warned_of(levels),
     }
     if format is Format.json:
         show_json({**asdict(result), **levels.to_json(), **figures})
@@ -364,28 +353,8 @@ def bench(
         f"Key generation   {result.key_generation_seconds:.1f} s, "
         f"for a server key of {result.server_key_bytes / 1e6:,.0f} MB",
         f"Peak memory      {result.peak_memory_bytes / 1e6:,.0f} MB",
-        f"The keys have    {_levels(levels)}",
+        f"The keys have    {described(levels)}",
     )
-
-
-def _levels(levels: KeyLevels) -> str:
-    block = "" if levels.log2_perr is None else f" (2^{levels.log2_perr_block:.1f} a block)"
-    return f"{levels}{block}"
-
-
-def _warned_of(levels: KeyLevels) -> list[str]:
-    warnings = [
-        *levels.security_warnings("this key set"),
-        *levels.failure_warnings("a block"),
-    ]
-    for warning in warnings:
-        warn(warning)
-    return warnings
-
-
-def _warn_if(unchecked: bool) -> None:
-    if unchecked:
-        warn("the parameters are not audited: they may be neither secure nor correct")
 
 
 def _server(
@@ -395,34 +364,5 @@ def _server(
         server = aes.Server(
             server_key, encrypted_key, threads=threads, progress=advance, compress=compress
         )
-    for warning in server.compression.warnings if server.compression else []:
-        warn(warning)
+    warn_of(server.compression)
     return server
-
-
-def _report_reply(format: Format, verb: str, count: int, output: Path, server: aes.Server) -> None:
-    if server.compression is None:
-        _report_bytes(format, verb, count, output, server.key_set)
-        return
-    _report(
-        format,
-        f"{verb} {count:,} bytes into {output}.\n{server.compression}.",
-        key_set=server.key_set,
-        output=str(output),
-        bytes=count,
-        compression=server.compression.to_json(),
-        warnings=server.compression.warnings,
-    )
-
-
-def _report_bytes(format: Format, verb: str, count: int, output: Path, key_set: str) -> None:
-    text = f"{verb} {count:,} bytes into {output}."
-    _report(format, text, key_set=key_set, output=str(output), bytes=count)
-
-
-def _report(format: Format, text: str, /, **result: object) -> None:
-    if format is Format.json:
-        show_json(result)
-    else:
-        # Standard output stays free for `--output /dev/stdout`.
-        note(text)

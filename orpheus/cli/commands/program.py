@@ -47,7 +47,10 @@ Inputs = Annotated[
 @command.command("compile")
 def compile_(
     source: Annotated[
-        str, typer.Argument(help="A .py, .v, .sv, .blif, .aig, .aag or Bristol .txt file.")
+        str,
+        typer.Argument(
+            help="A bundled program, or a .py, .v, .sv, .blif, .aig, .aag or Bristol .txt file."
+        ),
     ],
     output: Output,
     library: Annotated[str, typer.Option(help="Whose cost model prices it.")] = "orpheus",
@@ -68,7 +71,10 @@ def compile_(
         typer.Option(metavar="|".join(METHODS), help="Try only this method. Repeatable."),
     ] = None,
     aes_parameters: Annotated[
-        str, typer.Option(metavar="FILE|NAME", help="The AES set of its transciphered inputs.")
+        str,
+        typer.Option(
+            metavar="FILE|NAME", help="The AES or stream set of its transciphered inputs."
+        ),
     ] = "aes-cbs-128",
     retest: Annotated[
         bool, typer.Option("--retest", help="Measure the noise at its worst nodes on real keys.")
@@ -90,7 +96,7 @@ def compile_(
             per=per.value,
             security=security,
             threads=threads,
-            methods=method or METHODS,
+            methods=method or None,
             aes_parameters=aes_parameters,
             progress=advance,
         )
@@ -242,7 +248,7 @@ def decrypt(
 
 
 def _values(pairs: list[str] | None) -> dict[str, object]:
-    return dict(named_values(pairs, "--input", "NAME=VALUE", spelling=str))
+    return dict(named_values(pairs, "--input", "NAME=VALUE", spelling=str, may_be_empty=True))
 
 
 def _listed(values: Mapping[str, Any]) -> str:

@@ -10,7 +10,7 @@ from orpheus.operators.dot_product import DotProduct
 from orpheus.operators.encryption import Encryption
 from orpheus.operators.incoming import Incoming
 from orpheus.operators.lfsr import SilentLfsr
-from orpheus.operators.sums import Lift, Sums
+from orpheus.operators.sums import LeftShift, Lift, Sums
 from orpheus.parameters import TUniform
 
 
@@ -74,6 +74,14 @@ def _sums(step: Sums, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
         rows = sum(parts[1:], parts[0])
     plaintexts = [np.roll(inputs[wire].expected, shift) for wire, shift in terms]
     return [Batch(step.secret, rows, np.sum(plaintexts, axis=0))]
+
+
+@run.register
+def _left_shift(step: LeftShift, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
+    (batch,), by = inputs, np.uint64(step.by)
+    with bench.clock():
+        rows = batch.ciphertexts << by
+    return [Batch(step.secret, rows, batch.expected << by)]
 
 
 @run.register

@@ -66,7 +66,9 @@ def _scheme_switch(step: SchemeSwitch, bench: Bench, *inputs: Batch) -> Sequence
 @run.register
 def _cmux_lookup(step: CmuxLookup, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
     (batch,), ring = inputs, step.ring
-    tables = bench.once((step.bits, step.tables), lambda: _worst_tables(step, bench))
+    tables = bench.once(
+        (step.bits, step.tables, step.value_bits), lambda: _worst_tables(step, bench)
+    )
     # An index takes its bits from anywhere in the batch. The first table's entry is probed.
     count = max(len(batch), bench.batch_size)
     indices = bench.random.integers(len(batch), size=(count, step.bits), dtype=np.uint64)
@@ -108,9 +110,11 @@ def ring_key(key: RingKey, bench: Bench) -> _native.RingKey:
 
 
 def _worst_tables(step: CmuxLookup, bench: Bench) -> Words:
-    """Random, except that the bit of the first CMux flips every entry."""
+    """Random, except that the bit of the first CMux flips every entry's top bit."""
     first_bit = min(step.bits - 1, int(step.ring.degree).bit_length() - 1)
     shape = step.tables, 2 ** (step.bits - 1 - first_bit), 1, 2**first_bit
     half = bench.random.integers(2, size=shape, dtype=np.uint64)
     tables = np.concatenate([half, np.uint64(1) - half], axis=2)
-    return tables.reshape(step.tables, -1) << np.uint64(63)
+    tables = tables.reshape(step.tables, -1) << np.uint64(63)
+    lower = bench.random.integers(2 ** (step.value_bits - 1), size=tables.shape, dtype=np.uint64)
+    return tables | lower << np.uint64(64 - step.value_bits)

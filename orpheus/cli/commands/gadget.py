@@ -1,0 +1,53 @@
+"""`orpheus gadget`: the modulus and the weights for a Boolean function in one bootstrap."""
+
+from typing import Annotated
+
+import typer
+
+from orpheus.cli.output import Format, FormatOption, line, show_json, warn
+from orpheus.errors import NegativeAnswer
+from orpheus.program.gadgets import LARGEST_MODULUS, USUAL_MODULUS, Gadget, find_gadgets
+
+
+def command(
+    function: Annotated[
+        str,
+        typer.Argument(
+            help="An expression with &, |, ^ and ~, or a truth table whose first input runs fastest."
+        ),
+    ],
+    most: Annotated[
+        int, typer.Option(min=2, max=LARGEST_MODULUS, help="The largest modulus to try.")
+    ] = USUAL_MODULUS,
+    modulus: Annotated[int | None, typer.Option(help="Try this modulus alone.")] = None,
+    format: FormatOption = Format.table,
+) -> None:
+    """Find the smallest modulus at which a weighted sum of bits decides a function.
+
+    Example: orpheus gadget "a & b ^ c ^ d ^ e"
+    """
+    found = find_gadgets(function, range(2, most + 1) if modulus is None else [modulus])
+    kinds = {"Odd": found.odd, "Negacyclic": found.negacyclic}
+    if format is Format.json:
+        show_json(found.to_json())
+    else:
+        for kind, gadget in kinds.items():
+            if gadget:
+                line(f"{kind}: {_described(gadget, found.inputs)}")
+    if found.undecided:
+        warn(f"the search gave up at the moduli {found.undecided}, which may have weights too")
+    if not any(kinds.values()):
+        tried = f"up to {most}" if modulus is None else modulus
+        verdict = "were found" if found.undecided else "exist"
+        raise NegativeAnswer(
+            f"no weights {verdict} modulo {tried}: raise it, or split the function"
+        )
+
+
+def _described(gadget: Gadget, names: list[str]) -> str:
+    terms = " + ".join(f"{w}·{name}" for w, name in zip(gadget.weights, names, strict=True))
+    ones = ", ".join(str(at) for at, value in enumerate(gadget.table) if value) or "none"
+    return (
+        f"({terms.replace('+ -', '− ')}) mod {gadget.modulus} gives 1 at {ones}. "
+        f"Norm {gadget.norm:.2f}, margin q/{4 * gadget.windows}."
+    )
