@@ -1,11 +1,11 @@
 """Compiled netlists against two published mappings, and real runs against their prediction.
 
     python benchmarks/programs.py mappings FOLDER [--machine M] [--only NAME ...]
-    python benchmarks/programs.py runs FOLDER --machine M [--threads T] [--only NAME ...]
+    python benchmarks/programs.py runs FOLDER --machine M [--stock-machine S] [--threads T] [--only NAME ...]
 
 FOLDER holds the EPFL suite's `.aig` files, ISCAS's `c432.v` and `c1355.v`, and the Bristol
 circuit `AES-non-expanded.txt`, in any subfolders. `runs` needs a model of this machine for both
-libraries, since it compares times in stock bootstraps.
+libraries, since it compares times in stock bootstraps. S names tfhe-rs's, if it is not M.
 """
 
 import argparse
@@ -89,9 +89,9 @@ def mappings(paths: list[Path], machine: str, output: Path) -> None:
     )
 
 
-def runs(paths: list[Path], machine: str, output: Path, threads: int) -> None:
+def runs(paths: list[Path], machine: str, output: Path, threads: int, stock_machine: str) -> None:
     stock = audit(DEFAULT_SET, mend=False).sets[0].stated.parameters
-    stock_ms = load_cost_model("tfhe-rs", machine, "cjp").predicted_ms(stock)
+    stock_ms = load_cost_model("tfhe-rs", stock_machine, "cjp").predicted_ms(stock)
     print("| Circuit | Predicted, stock bootstraps | Measured | Ratio | Peak memory, MB |")
     print("|---" * 5 + "|")
     for path in paths:
@@ -111,6 +111,7 @@ def main() -> None:
     parser.add_argument("part", choices=("mappings", "runs"))
     parser.add_argument("folder", type=Path)
     parser.add_argument("--machine", default="reference")
+    parser.add_argument("--stock-machine")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--only", nargs="+")
     options = parser.parse_args()
@@ -121,7 +122,10 @@ def main() -> None:
     paths = [path for path in found.values() if path]
     with tempfile.TemporaryDirectory() as folder:
         request = paths, options.machine, Path(folder, "program.json")
-        mappings(*request) if options.part == "mappings" else runs(*request, options.threads)
+        if options.part == "mappings":
+            mappings(*request)
+        else:
+            runs(*request, options.threads, options.stock_machine or options.machine)
 
 
 if __name__ == "__main__":

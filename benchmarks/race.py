@@ -2,6 +2,8 @@
 
     python benchmarks/race.py shipped      1_1, 2_2 and 3_3 at three targets, and the default set
     python benchmarks/race.py no-carry     X_CARRY_0 for 1 to 6 bits at 2^-128
+    python benchmarks/race.py table-8.2    the same at 2^-64, as in Bon's thesis
+    python benchmarks/race.py machines     the best sets of `reference` against those of --machine
     python benchmarks/race.py candidates   the chosen set against the 20 best predicted
     python benchmarks/race.py control      one set against itself: the error of the method
 
@@ -76,6 +78,10 @@ def gaussian_row(message: int, carry: int, exponent: int) -> Row:
 GAUSSIAN = [gaussian_row(bits, bits, exponent) for bits in (1, 2, 3) for exponent in (40, 64, 128)]
 DEFAULT = Row("2_2, 2^-128, TUniform", "PARAM_MESSAGE_2_CARRY_2_KS_PBS", -128)
 NO_CARRY = [gaussian_row(bits, 0, 128) for bits in range(1, 7)]
+TABLE_8_2 = [
+    Row(f"{bits}_0, 2^-64", f"V0_11_PARAM_MESSAGE_{bits}_CARRY_0_KS_PBS_GAUSSIAN_2M64", -64)
+    for bits in range(1, 7)
+]
 FREEDOMS = ("same choices", "switch free", "all free", "128 bits")
 
 
@@ -127,6 +133,21 @@ def against_candidates(machine: str, effort: float) -> Iterator[list[str]]:
     yield ["Geometric mean", "", "", f"{statistics.geometric_mean(gaps):.3f}"]
 
 
+def against_reference(machine: str, effort: float) -> Iterator[list[str]]:
+    """Run it on `machine`. Sets that both models choose are only counted."""
+    yield ["Set", "`reference` chooses", f"`{machine}` chooses", "Gain"]
+    rows, same = [*GAUSSIAN, *NO_CARRY, *TABLE_8_2], 0
+    for row in rows:
+        sets = [row.ours(each, "128 bits").parameters for each in ("reference", machine)]
+        changed = [name for name, value in sets[0].values.items() if sets[1].values[name] != value]
+        same += not changed
+        if changed:
+            shown = [", ".join(f"{name} {each.values[name]}" for name in changed) for each in sets]
+            _, (_, gain) = race([to_tfhe_json(each) for each in sets], effort)
+            yield [row.label, *shown, f"{gain:.3f}"]
+    yield [f"{same} of {len(rows)}", "The same set", "", ""]
+
+
 def against_itself(machine: str, effort: float) -> Iterator[list[str]]:
     yield ["Set", "ms", "Slowest copy", "Fastest copy"]
     # Trailing spaces keep the copies from being taken for one entrant.
@@ -137,6 +158,8 @@ def against_itself(machine: str, effort: float) -> Iterator[list[str]]:
 PARTS: dict[str, Callable[[str, float], Iterator[list[str]]]] = {
     "shipped": lambda *options: against_shipped([*GAUSSIAN, DEFAULT], *options),
     "no-carry": lambda *options: against_shipped(NO_CARRY, *options),
+    "table-8.2": lambda *options: against_shipped(TABLE_8_2, *options),
+    "machines": against_reference,
     "candidates": against_candidates,
     "control": against_itself,
 }

@@ -1,16 +1,59 @@
-"""The methods: for each a pattern, and how many runs of it transcipher 128 bits.
-
-"The thesis" is Nicolas Bon's. An AES method's set-up is the key expansion of FIPS 197, counted in
-that method's operations: 40 S-boxes and 160 XORs of bytes.
-"""
+"""The methods. Each is a bundled program, or a pattern that the engine in `aes/` runs."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache
 
+from orpheus import stream
 from orpheus.ciphers.rijndael import SBOXES_A_BLOCK, SBOXES_A_KEY_EXPANSION
 from orpheus.circuit.pattern import Argument
 
-_XORS_A_KEY_EXPANSION = 160
+BLOCK_BYTES = 16
+#: That of NIST SP 800-38A's examples. A public counter costs the same whatever it is.
+_COUNTER = "f0f1f2f3f4f5f6f7f8f9fafbfcfdfeff"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A bundled AES program, for one block under round keys that the client sends."""
+
+    name: str
+    arguments: Mapping[str, Argument] = field(default_factory=dict)
+    #: In one run of the method's pattern.
+    rotations_a_run: int = 1
+
+    def rotations(self, expansion: str = "client") -> int:
+        return _fewest_rotations(self.name, **self.arguments, expansion=expansion)
+
+
+@cache
+def _fewest_rotations(name: str, **arguments: Argument) -> int:
+    from orpheus.program import load_program
+
+    program = load_program(name, arguments)
+    return min(each.rotations for method in program.methods for each in program.graph.map(method))
+
+
+class _Count:
+    """A field that is counted in the method's program if it is not given. That takes seconds."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __set__(self, method: "Method", count: float | None) -> None:
+        vars(method)[self._name] = count
+
+    def __get__(self, method: "Method | None", owner: type) -> float:
+        if method is None:
+            raise AttributeError("a count has no default")
+        given: float | None = vars(method)[self._name]
+        if given is not None:
+            return given
+        assert method.program is not None
+        count = method.program.rotations()
+        if self._name == "setup_runs":
+            count = method.program.rotations("server") - count
+        return count // method.program.rotations_a_run
 
 
 @dataclass(frozen=True)
@@ -20,81 +63,48 @@ class Method:
     pattern: str
     p: int
     #: Runs of the pattern for 128 bits, and for what the server does once a key.
-    runs: int
-    setup_runs: float
+    runs: _Count = _Count()
+    setup_runs: _Count = _Count()
     #: Where `runs` comes from.
-    source: str
+    source: str = field()
     arguments: Mapping[str, Argument] = field(default_factory=dict)
     #: Whether `orpheus.aes` runs it whole.
     in_engine: bool = False
+    #: What is priced and run in place of the pattern, which is then only its typical step.
+    program: Recipe | None = None
+
+
+def _in_engine(name: str, title: str, pattern: str, p: int) -> Method:
+    expansion = SBOXES_A_KEY_EXPANSION / SBOXES_A_BLOCK
+    source = "the pattern is one block of the engine"
+    return Method(name, title, pattern, p, 1, expansion, source, in_engine=True)
+
+
+def _stream(cipher: str, pattern: str, p: int) -> Method:
+    warm_up = stream.rotations(cipher, 0)
+    setup_runs = warm_up / (stream.rotations(cipher, BLOCK_BYTES) - warm_up)
+    source = "the pattern is 128 bits of the engine"
+    return Method(cipher, cipher.capitalize(), pattern, p, 1, setup_runs, source)
+
+
+def _program(
+    name: str, title: str, step: tuple[str, int, Mapping[str, Argument]], program: Recipe
+) -> Method:
+    pattern, p, arguments = step
+    source = f"the program `{program.name}`"
+    return Method(name, title, pattern, p, None, None, source, arguments, program=program)
 
 
 METHODS = (
-    Method(
-        "boolean",
-        "Boolean-circuit AES",
-        "gate",
-        p=2,
-        runs=23_360,
-        setup_runs=115 * SBOXES_A_KEY_EXPANSION + 8 * _XORS_A_KEY_EXPANSION,
-        source="Bon's thesis, table 4.5: 23,360 gates, 115 an S-box; tfhe-rs bootstraps XOR too",
+    _program(
+        "boolean", "Boolean-circuit AES", ("gate", 2, {}), Recipe("aes_boolean", {"iv": _COUNTER})
     ),
-    Method(
-        "full-lut",
-        "Full-LUT AES",
-        "tree_lut",
-        p=16,
-        runs=2 * (608 + 448),
-        setup_runs=2 * (SBOXES_A_KEY_EXPANSION + _XORS_A_KEY_EXPANSION),
-        source="Trama et al. (WAHC 2023), table 4: 608 XORs and 448 tables, each of two trees",
+    _program(
+        "full-lut", "Full-LUT AES", ("tree_lut", 16, {}), Recipe("aes_full_lut", rotations_a_run=2)
     ),
-    Method(
-        "p-encoding",
-        "p-encoding AES",
-        "gadget",
-        p=11,
-        arguments={"norm": 16.0},
-        runs=(36 + 8) * SBOXES_A_BLOCK,
-        setup_runs=(36 + 8) * SBOXES_A_KEY_EXPANSION,
-        source="Bon's thesis, section 4.7.5: 36 gadgets and 8 encoding switches an S-box, one set",
-    ),
-    Method(
-        "hippogryph",
-        "Hippogryph",
-        "hippogryph",
-        p=17,
-        runs=1,
-        setup_runs=SBOXES_A_KEY_EXPANSION / SBOXES_A_BLOCK,
-        source="the pattern is one block of the engine",
-        in_engine=True,
-    ),
-    Method(
-        "circuit-bootstrap",
-        "Circuit-bootstrapped AES",
-        "aes_cbs",
-        p=2,
-        runs=1,
-        setup_runs=SBOXES_A_KEY_EXPANSION / SBOXES_A_BLOCK,
-        source="the pattern is one block of the engine",
-        in_engine=True,
-    ),
-    Method(
-        "kreyvium",
-        "Kreyvium",
-        "cjp",
-        p=16,
-        arguments={"message_modulus": 4},
-        runs=7 * 128,
-        setup_runs=7 * 1152,
-        source="tfhe 1.8.2, and Bon's thesis, table 4.1: 7 bootstraps a bit; 1,152 warm-up rounds",
-    ),
-    Method(
-        "transistor",
-        "Transistor",
-        "transistor",
-        p=17,
-        runs=128 // (4 * 4),
-        setup_runs=0,
-        source="Bon's thesis, sections 6.2 and 6.4.2: a round gives 4 digits, each for 4 bits",
-    ),
+    _program("p-encoding", "p-encoding AES", ("gadget", 11, {"norm": 16.0}), Recipe("aes_gadget")),
+    _in_engine("hippogryph", "Hippogryph", "hippogryph", 17),
+    _in_engine("circuit-bootstrap", "Circuit-bootstrapped AES", "aes_cbs", 2),
+    _stream("kreyvium", "kreyvium", 2),
+    _stream("transistor", "transistor_bits", 17),
 )

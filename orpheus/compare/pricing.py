@@ -1,23 +1,24 @@
 """Searching each method's own best set, and scaling its figures to 128 bits."""
 
-import json
 import math
-import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
+from orpheus.assessment import Assessment
 from orpheus.compare.methods import METHODS, Method
+from orpheus.compare.whole_runs import block_ms
 from orpheus.cost import load_cost_model
 from orpheus.cost.model import calibration_commands
 from orpheus.errors import InputError, NegativeAnswer, OrpheusError
 from orpheus.generation import Generation, parameter_generation
 from orpheus.libraries import Racing, load_library
 from orpheus.machines.fingerprint import Fingerprint
-from orpheus.parameter_file import ParameterFile
+from orpheus.operators.blind_rotation import Rotation
+from orpheus.operators.many_table_rotation import ManyTableRotation
 from orpheus.parameters import parse_perr
 from orpheus.parameters.targets import Per, check_per
+from orpheus.program import Compilation, Compiled, compile_program
 from orpheus.security import SecurityLevel
 
 
@@ -26,66 +27,88 @@ class Row:
     """One method with its best set. Every figure is for 128 bits, on one thread."""
 
     method: Method
+    #: The set of the method's pattern.
     generation: Generation
     #: The time of one run of the pattern, if this comparison has run it.
     measured_ms: float | None = None
+    #: If the method is a program, it has a set of its own, and the figures are that one's.
+    compilation: Compilation | None = None
 
     @property
     def run_whole(self) -> bool:
         """Whether `ms` is the time of a whole block that was computed and checked."""
-        return self.method.in_engine and self.measured_ms is not None
+        return self.measured_ms is not None
 
     @property
     def basis(self) -> str:
         """Where the time comes from."""
-        if self.run_whole:
-            return "run whole"
-        how = "modelled" if self.measured_ms is None else "timed"
-        count = "" if self.method.in_engine else f" × {self.method.runs:,}"
-        return f"{how} {self.method.pattern}{count}"
+        name = self.method.program.name if self.method.program else self.method.pattern
+        return "run whole" if self.run_whole else f"modelled {name}"
+
+    @property
+    def rotations(self) -> int:
+        if self.compilation:
+            return self.compilation.compiled.rotations
+        nodes = self.generation.parameters.circuit.nodes.values()
+        return sum(n.repeat for n in nodes if isinstance(n.operator, Rotation | ManyTableRotation))
+
+    @property
+    def runs(self) -> float:
+        """Of the pattern."""
+        program = self.method.program
+        return self.rotations // program.rotations_a_run if program else self.method.runs
+
+    @property
+    def predicted_ms(self) -> float:
+        if self.compilation:
+            return self.compilation.predicted_ms
+        return self.runs * self.generation.predicted_ms
 
     @property
     def ms(self) -> float:
-        return self.method.runs * self._pattern_ms
+        return self.predicted_ms if self.measured_ms is None else self.runs * self.measured_ms
 
     @property
     def setup_ms(self) -> float:
-        """Always a count times the pattern's time, even in a row that was run whole."""
-        return self.method.setup_runs * self._pattern_ms
+        """Always scaled from the block's time, even in a row that was run whole."""
+        return self.ms * self.method.setup_runs / self.runs
 
     @property
     def key_bytes(self) -> int:
+        if self.compilation:
+            return self.compilation.compiled.key_bytes
         return self.generation.parameters.key_bytes
 
     @property
     def log2_perr_block(self) -> float:
         """At most the sum over every critical probe that 128 bits pass."""
-        one_run = self.generation.assessment.log2_perr_block
+        one_run = self._judged.log2_perr_block
         assert one_run is not None
-        return min(one_run + math.log2(self.method.runs), 0.0)
+        return one_run if self.compilation else min(one_run + math.log2(self.runs), 0.0)
 
     @property
-    def _pattern_ms(self) -> float:
-        return self.generation.predicted_ms if self.measured_ms is None else self.measured_ms
+    def _judged(self) -> Compiled | Assessment:
+        return self.compilation.compiled if self.compilation else self.generation.assessment
 
     def to_json(self) -> dict[str, Any]:
-        method, assessment = self.method, self.generation.assessment
         return {
-            "method": method.name,
-            "title": method.title,
+            "method": self.method.name,
+            "title": self.method.title,
             "ms": round(self.ms, 3),
-            "predicted_ms": round(method.runs * self.generation.predicted_ms, 3),
+            "predicted_ms": round(self.predicted_ms, 3),
             "setup_ms": round(self.setup_ms, 3),
             "key_bytes": self.key_bytes,
-            "log2_perr": assessment.log2_perr,
+            "log2_perr": self._judged.log2_perr,
             "log2_perr_block": self.log2_perr_block,
-            "security_bits": assessment.security_bits,
+            "security_bits": self._judged.security_bits,
             "run_whole": self.run_whole,
             "basis": self.basis,
-            "runs": method.runs,
-            "setup_runs": method.setup_runs,
-            "source": method.source,
+            "rotations": self.rotations,
+            "runs": self.runs,
+            "setup_runs": self.method.setup_runs,
+            "source": self.method.source,
             "parameters": self.generation.to_json(),
+            "program": self.compilation and self.compilation.to_json(),
         }
 
 
@@ -134,8 +157,8 @@ def compare(
 ) -> Comparison:
     """Price the named `methods`, or all of them, each with its own fastest set for `machine`.
 
-    Times come from the machine's cost model. With `run` they are taken here and now instead: the
-    engine's methods run a whole block, and the others' patterns are timed.
+    Times come from the machine's cost model. With `run`, each method computes 128 bits here and
+    now instead, on the kernel, and the result is checked.
     """
     chosen, log2_perr, level = _named(methods), parse_perr(perr), SecurityLevel.parse(security)
     check_per(per)
@@ -147,27 +170,40 @@ def compare(
     commands = calibration_commands(library, machine, "cjp", 16)
     model = load_cost_model(runner.name, machine, "cjp", commands)
     rows, errors = [], dict[str, OrpheusError]()
+
+    def priced(method: Method) -> Row:
+        generation = parameter_generation(
+            runner,
+            machine,
+            method.pattern,
+            log2_perr,
+            method.p,
+            arguments=method.arguments,
+            security=security,
+            per=per,
+            runners_up=0,
+            hints=False,
+        )
+        if method.program is None:
+            return Row(method, generation)
+        compilation = compile_program(
+            method.program.name,
+            arguments=method.program.arguments,
+            library=runner.name,
+            machine=machine,
+            perr=log2_perr,
+            per=per,
+            security=security,
+        )
+        return Row(method, generation, compilation=compilation)
+
     for method in chosen:
         announce(f"searching {method.title}")
-        target = log2_perr - (math.log2(method.runs) if per == "block" else 0.0)
         try:
-            generation = parameter_generation(
-                runner,
-                machine,
-                method.pattern,
-                target,
-                method.p,
-                arguments=method.arguments,
-                security=security,
-                per=per,
-                runners_up=0,
-                hints=False,
-            )
+            rows.append(priced(method))
         except (InputError, NegativeAnswer) as error:
             # One method that is infeasible or not calibrated should not cost the others.
             errors[method.name] = error
-        else:
-            rows.append(Row(method, generation))
     if not rows:
         name, first = next(iter(errors.items()))
         raise type(first)(f"no method can be priced. For {name}: {first}")
@@ -200,29 +236,12 @@ def _warnings(rows: list[Row]) -> list[str]:
 
 
 def _measured(rows: list[Row], announce: Callable[[str], None]) -> list[Row]:
-    from orpheus.measure.race import race
     from orpheus.measure.retest import refuse_if_too_large
 
-    timed = [row for row in rows if not row.method.in_engine]
-    whole = [row for row in rows if row.method.in_engine]
-    refuse_if_too_large(max((row.key_bytes for row in whole), default=0))
-    times: list[float] = []
-    if timed:
-        announce(f"timing {', '.join(row.method.pattern for row in timed)}")
-        times = race(
-            [row.generation.parameters for row in timed], library=timed[0].generation.library
-        )
-    for row in whole:
-        announce(f"running {row.method.title}: keys, then about {row.ms / 1e3:.0f} s for a block")
-        times.append(_whole_block_ms(row.generation))
-    return [replace(row, measured_ms=ms) for row, ms in zip(timed + whole, times, strict=True)]
-
-
-def _whole_block_ms(generation: Generation) -> float:
-    from orpheus.aes import bench
-
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "parameters.json")
-        path.write_text(json.dumps(ParameterFile.of(generation.parameters).to_json()))
-        # The set has just met its targets in the search.
-        return 1e3 * bench(path, mode="ctr", unchecked=True).seconds_per_block
+    refuse_if_too_large(max(row.key_bytes for row in rows))
+    measured = []
+    for row in rows:
+        announce(f"running {row.method.title}: keys, then about {row.ms / 1e3:.0f} s for 128 bits")
+        ms = block_ms(row.compilation.compiled if row.compilation else row.generation.parameters)
+        measured.append(replace(row, measured_ms=ms / row.runs))
+    return measured

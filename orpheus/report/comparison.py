@@ -26,6 +26,7 @@ def comparison_report(comparison: "Comparison") -> list[RenderableType]:
     figures = [
         (
             row.method.title,
+            f"{row.rotations:,}",
             seconds(row.ms),
             seconds(row.setup_ms),
             megabytes(row.key_bytes),
@@ -34,12 +35,11 @@ def comparison_report(comparison: "Comparison") -> list[RenderableType]:
         )
         for row in rows
     ]
-    heading = "Method", "Time", "Set-up", "Keys", "Failure per block", "Time from"
+    heading = "Method", "Rotations", "Time", "Set-up", "Keys", "Failure per block", "Time from"
     title = f"128 bits on one thread of {comparison.machine}: {comparison.target}"
     parts = section(title, [heading, *figures])
     if comparison.left_out:
         parts += section("Left out", comparison.left_out.items())
-    parts += section("Counts", [(row.method.title, row.method.source) for row in rows])
     if all(row.measured_ms is None for row in rows):
         parts.append("Nothing was run: times are the cost model's. Add --run to measure them here.")
     return parts

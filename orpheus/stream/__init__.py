@@ -7,8 +7,18 @@ Server("server.key", "key.tfhe").transcipher(iv, "data.sealed", "data.tfhe")
 client.decrypt("data.tfhe", "data")
 """
 
-from orpheus.stream.clear import CIPHERS, decrypt, encrypt, read_key
+from orpheus.stream.clear import CIPHERS, decrypt, encrypt, read_key, rotations
 from orpheus.stream.parties import Client, Server
 from orpheus.stream.trial import Trial, trial
 
-__all__ = ["CIPHERS", "Client", "Server", "Trial", "decrypt", "encrypt", "read_key", "trial"]
+__all__ = [
+    "CIPHERS",
+    "Client",
+    "Server",
+    "Trial",
+    "decrypt",
+    "encrypt",
+    "read_key",
+    "rotations",
+    "trial",
+]

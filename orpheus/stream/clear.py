@@ -27,6 +27,11 @@ def read_key(path: PathLike) -> bytes:
     return key_bytes(key_in_file(path), f"the key in {path}")
 
 
+def rotations(cipher: str, count: int) -> int:
+    """What the server takes for `count` bytes of ciphertext, the warm-up included."""
+    return _NATIVE[cipher].rotations(count)
+
+
 def encrypt(
     cipher: str, key: bytes | str, iv: bytes | str, plaintext: PathLike, output: PathLike
 ) -> int:

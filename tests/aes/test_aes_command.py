@@ -10,9 +10,9 @@ import time
 from pathlib import Path
 
 import pytest
+from executables import heed_ctrl_c
 
 from orpheus.aes.parameters import parameter_path
-from programs import heed_ctrl_c
 
 KEY, IV = "2b7e151628aed2a6abf7158809cf4f3c", "f0f1f2f3f4f5f6f7f8f9fafbfcfdfeff"
 APP = Path(__file__).parents[2] / "app.py"

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+from executables import rust_program
 
 from orpheus import aes
 from orpheus.aes import conversion
@@ -16,7 +17,6 @@ from orpheus.assessment import assess_probe
 from orpheus.circuit import Margin
 from orpheus.errors import InputError
 from orpheus.parameter_file import ParameterFile, read_parameters
-from programs import rust_program
 
 SAMPLES = Path(__file__).parent / "samples" / "version-1"
 TFHE_KEY = SAMPLES / "tfhe.key"

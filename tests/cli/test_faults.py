@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from executables import heed_ctrl_c
 from toy_sets import DATA
 
 from orpheus.libraries.tfhe_rs import timing
 from orpheus.storage.places import bundled
-from programs import heed_ctrl_c
 
 APP = str(Path(__file__).parents[2] / "app.py")
 SMALL = ["--range", "N=512:512", "--range", "k=2:2", "--range", "pbs_level=1:1", "--n_tests", "1"]

@@ -59,13 +59,17 @@ SMALLER = {
     r"records.py --arg count=8": "records.py --arg count=1 --method gadgets",
     r"--parameters (hippogryph|aes-cbs)-128(?!\norpheus program)": f"--parameters {TINY} --unchecked",
     r"aes tfhe-key ": r"\g<0>--replace ",
-    r"--plot": "--method boolean --plot",
+    r"--run --plot": "--method transistor --run --plot",
+    r"compile simon128": r"\g<0> --arg rounds=1 --security 80",
+    r"--parameters kreyvium-128": f"--parameters {TINY.with_stem('tiny-insecure-kreyvium')} --unchecked",
 }
 #: Pages that are followed in one folder, and a file that they leave there.
 WALKS = {
     ("aes", "conversion"): "data.uint8",
     ("auditing",): None,
     ("circuit-bootstrapping",): "server.key",
+    ("ciphers",): "simon.json",
+    ("stream-ciphers",): "back",
     ("comparison",): "methods.png",
     ("programs",): "query.tfhe",
     ("writing-a-pattern",): "models/tfhe-rs/my-machine/one_lookup.json",

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import traces
+from executables import ROOT, compile_cpp, rust_program
 from orpheus.parameter_words import from_words, to_words
 from traces import noisy, timing
 
@@ -15,7 +16,6 @@ from orpheus.libraries import load_library, outside
 from orpheus.measure.retest import retest
 from orpheus.search.problem import secure_set
 from orpheus.security import SecurityLevel
-from programs import ROOT, compile_cpp, rust_program
 
 NOISE = np.random.default_rng(0).normal(0, 2**-10, 64)
 TIME, SEEN = timing("total", 0.002), noisy("decryption", NOISE)

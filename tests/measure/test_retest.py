@@ -6,6 +6,7 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
+from executables import heed_ctrl_c
 from toy_sets import cjp_set, failure_of
 
 from orpheus.circuit import Form, Noise, ParameterSet, pattern
@@ -17,7 +18,6 @@ from orpheus.operators import Encoding, blind_rotation, bootstrap_key, keyswitch
 from orpheus.operators import modulus_switch as switch
 from orpheus.operators.dot_product import DotProduct
 from orpheus.parameters import Gaussian
-from programs import heed_ctrl_c
 
 #: All three stages have a real share of its noise.
 TOY = cjp_set(n=200, pbs=(16, 1), ks=(6, 2), lwe_noise=Gaussian(46), norm=8, p=4)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from executables import ROOT
 from rig import AverageBench, typical_variance
 
 from orpheus.circuit import load_pattern
@@ -14,7 +15,6 @@ from orpheus.libraries.tfhe_rs.whole_runs import probed_errors
 from orpheus.search import Space
 from orpheus.search.problem import secure_set
 from orpheus.security import SecurityLevel
-from programs import ROOT
 
 
 def main_job(orpheus, pattern, p, *options, ranges=()):

@@ -2,10 +2,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from executables import ROOT
 
 from orpheus.generation import parameter_generation
 from orpheus.security import LweInstance, security_table
-from programs import ROOT
 
 
 @pytest.fixture

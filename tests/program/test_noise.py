@@ -47,6 +47,11 @@ def tree(b):
     return table(np.random.default_rng(1).integers(5, size=(5, 5)), *b.integer("x", 0, 4, 2))
 
 
+def decomposed(b):
+    """The output is a sum of many rotations, with weights from a linear system."""
+    return table(np.random.default_rng(3).integers(4, size=(4, 4, 4)), *b.integer("x", 0, 3, 3))
+
+
 def one_control(b):
     """Every CMux has one selector."""
     control, data = b.bit("control"), b.bit("data", (2, 12))
@@ -73,6 +78,7 @@ def wide_table(b):
         (equal_masks, "integers", None),
         (clear_sum, "integers", 0),
         (tree, "trees", None),
+        (decomposed, "fields", None),
         (one_control, "selectors", 12),
         (multiplexers, "selectors", 4),
         (wide_table, "selectors", 5),

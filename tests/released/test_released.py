@@ -11,13 +11,13 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 import traces
+from executables import ROOT, compile_cpp
 from freeze_release import digest, offered_commands, parameters_of
 from orpheus.parameter_words import to_words
 from toy_sets import cjp_set
 
 from orpheus import circuit, operators
 from orpheus.trace import read_trace
-from programs import ROOT, compile_cpp
 
 FROZEN = Path(__file__).parent / "frozen"
 EXAMPLES = FROZEN / "examples"

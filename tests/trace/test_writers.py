@@ -8,10 +8,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from executables import ROOT, compile_cpp, rust_program
 
 from orpheus.trace import probe_program, read_trace
 from orpheus.trace.tally import tally_file
-from programs import ROOT, compile_cpp, rust_program
 
 CPP_SOURCE = Path(__file__).parent / "every_type.cpp"
 SIGMA = 2**-12

@@ -27,10 +27,7 @@ def command(
         typer.Option("--method", metavar="NAME", help=f"Only this one of {_NAMES}. Repeatable."),
     ] = None,
     run: Annotated[
-        bool,
-        typer.Option(
-            "--run", help="Run the engine's methods whole, and time the others' patterns."
-        ),
+        bool, typer.Option("--run", help="Run every method whole, and check it. Takes minutes.")
     ] = False,
     plot: Annotated[Path | None, typer.Option(help="Also draw it, as .png or .svg.")] = None,
     format: output.FormatOption = output.Format.table,

@@ -38,7 +38,7 @@ def plot_comparison(comparison: "Comparison", path: str | Path) -> None:
         all_axes[0].set_yticks(range(len(rows)), [f"{r.method.title}\n{r.basis}" for r in rows])
         all_axes[0].invert_yaxis()
         figure.suptitle(f"128 bits on one thread of {comparison.machine}: {comparison.target}")
-        kinds = [Patch(color=BLUE, label="a pattern's figure × a count")]
+        kinds = [Patch(color=BLUE, label="from the models")]
         if any(row.run_whole for row in rows):
             kinds.append(Patch(color=ORANGE, label="run whole"))
         figure.legend(handles=kinds, loc="outside lower center", ncols=len(kinds))
