@@ -1,8 +1,8 @@
 """The papers' systems at 128 bits and 2^-128. Each part prints a Markdown table.
 
     python benchmarks/ciphers.py whole [NAME ...]   the bundled programs, run whole on all cores
-    python benchmarks/ciphers.py kreyvium           the program and `orpheus stream`, against tfhe-rs's
-    python benchmarks/ciphers.py tables             a table of 4 to 12 bits, in each way, on one thread
+    python benchmarks/ciphers.py kreyvium           ours against tfhe-rs's
+    python benchmarks/ciphers.py tables             4 to 12 bits, in each way, on one thread
 
 Every result is decrypted and checked. A wrong one ends the benchmark.
 """
@@ -46,8 +46,7 @@ PAPERS = {
     "aes_full_lut": 3_776,
 }
 KREYVIUM_BYTES = 8
-#: A table's bits, and those of each digit.
-TABLES = ((4, 2), (6, 2), (8, 2), (8, 4), (10, 2), (12, 3))
+TABLE_BITS = (4, 6, 8, 10, 12)
 
 
 def checked(result: Compilation) -> Trial:
@@ -92,21 +91,18 @@ def kreyvium(_: list[str]) -> Iterator[list[str]]:
         yield [name, f"{seconds:.3g}", f"{theirs['seconds'] / seconds:.1f}"]
 
 
-def random_table(bits: int, digit_bits: int) -> Program:
-    """From digits to as many digits."""
-    b, base, count = Builder("table"), 2**digit_bits, bits // digit_bits
-    cube = np.random.default_rng(bits).integers(2**bits, size=[base] * count)
-    digits = b.integer("x", 0, base - 1, count)
-    b.output("y", [table(cube // base**at % base, *digits) for at in range(count)])
+def random_table(bits: int) -> Program:
+    b, entries = Builder("table"), np.random.default_rng(bits).integers(2**bits, size=2**bits)
+    b.output("y", table(entries, b.integer("x", 0, 2**bits - 1)))
     return b.build()
 
 
 def tables(_: list[str]) -> Iterator[list[str]]:
-    """A cell is milliseconds, and then rotations. WoP-PBS takes one whole integer."""
+    """A cell is milliseconds, and then rotations."""
     methods = ["trees", "fields", "selectors"]
-    yield ["Bits", "A digit's", *(f"`{each}`" for each in methods), "`wop_pbs`, modelled", "Chosen"]
-    for bits, digit_bits in TABLES:
-        program, cells = random_table(bits, digit_bits), []
+    yield ["Bits", *(f"`{each}`" for each in methods), "`wop_pbs`, modelled", "Chosen"]
+    for bits in TABLE_BITS:
+        program, cells = random_table(bits), []
         for method in methods:
             try:
                 result = compile_program(program, methods=[method])
@@ -117,7 +113,7 @@ def tables(_: list[str]) -> Iterator[list[str]]:
         request = "orpheus", "reference", "wop_pbs", "2^-128", 2**bits
         wop = parameter_generation(*request, runners_up=0, hints=False)
         cells.append(f"{wop.predicted_ms:,.0f} ({2 * bits - 1})")
-        yield [str(bits), str(digit_bits), *cells, compile_program(program, methods=methods).method]
+        yield [str(bits), *cells, compile_program(program, methods=methods).method]
 
 
 def main() -> None:

@@ -1,7 +1,7 @@
 """Compiled netlists against two published mappings, and real runs against their prediction.
 
     python benchmarks/programs.py mappings FOLDER [--machine M] [--only NAME ...]
-    python benchmarks/programs.py runs FOLDER --machine M [--stock-machine S] [--threads T] [--only NAME ...]
+    python benchmarks/programs.py runs FOLDER --machine M [--stock-machine S] [--threads T]
 
 FOLDER holds the EPFL suite's `.aig` files, ISCAS's `c432.v` and `c1355.v`, and the Bristol
 circuit `AES-non-expanded.txt`, in any subfolders. `runs` needs a model of this machine for both

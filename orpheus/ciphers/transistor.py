@@ -22,7 +22,7 @@ WHITENING_TAPS = (
 
 
 def lfsr_weights(taps: Sequence[int]) -> Iterator[NDArray[np.int64]]:
-    """Each output of the register as a combination of its loaded cells, so noise never builds up."""
+    """Each output as a combination of the register's loaded cells, so noise never builds up."""
     weights = np.eye(len(taps), dtype=np.int64)[-1]
     while True:
         yield weights

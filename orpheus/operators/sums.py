@@ -1,4 +1,4 @@
-"""Free steps between bootstraps: sums of related ciphertexts, shifts, and the way up from a subring."""
+"""Free steps between bootstraps: sums of related ciphertexts, shifts, and lifts from a subring."""
 
 from collections import Counter
 from collections.abc import Sequence

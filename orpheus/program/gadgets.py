@@ -127,8 +127,8 @@ def _bits(values: Iterable[object]) -> list[bool]:
 def _of_expression(text: str) -> tuple[list[str], list[bool]]:
     """It is parsed, and never executed. The inputs are in the order of their first use."""
     refusal = InputError(
-        f"{text!r:.60} is no Boolean function: write names with &, |, ^, ~ and brackets, in at most "
-        f"{_LONGEST_TEXT:,} characters, or a truth table such as 0110"
+        f"{text!r:.60} is no Boolean function: write names with &, |, ^, ~ and brackets, in at "
+        f"most {_LONGEST_TEXT:,} characters, or a truth table such as 0110"
     )
 
     def value(node: ast.AST) -> NDArray[np.bool_]:

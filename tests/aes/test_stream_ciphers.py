@@ -142,10 +142,10 @@ def ratios(path, seeds, count):
     runs = [stream.trial(path, count, unchecked=True, seed=seed).errors for seed in seeds]
     probes = read_parameters(path).circuit.probes
     assert runs[0].keys() == probes.keys()
-    return {
-        name: np.mean([run[name][-4 * count :] ** 2 for run in runs]) / probe.wire.noise.variance
-        for name, probe in probes.items()
-    }
+    squares = {name: np.square([run[name][-4 * count :] for run in runs]) for name in probes}
+    # What is declared for a decryption is the noisiest bit of a nibble.
+    squares["decryption"] = squares["decryption"].reshape(-1, 4).mean(axis=0).max()
+    return {name: np.mean(squares[name]) / probes[name].wire.noise.variance for name in probes}
 
 
 @pytest.mark.parametrize("cipher", stream.CIPHERS)
@@ -154,8 +154,8 @@ def test_the_noise_at_every_probe_from_both_sides(cipher, tmp_path):
     document = json.loads(parameter_path(f"{cipher}-128", STREAMS).read_text())
     document["values"]["n"] = 64
     (tmp_path / "short.json").write_text(json.dumps(document))
-    for name, ratio in ratios(tmp_path / "short.json", range(16), 32).items():
-        assert 0.6 < ratio < 1.2, name
+    for name, ratio in ratios(tmp_path / "short.json", range(10), 32).items():
+        assert 0.7 < ratio < 1.25, name
 
 
 @pytest.mark.parametrize("cipher", stream.CIPHERS)

@@ -45,7 +45,7 @@ def test_commands(orpheus, example):
     assert run.status == 0, run.err
 
 
-TINY = ROOT / "tests/aes/samples/tiny-insecure.json"
+UNCHECKED = f"--parameters {ROOT}/tests/aes/samples/tiny-insecure{{}}.json --unchecked"
 #: What makes an example take seconds. tests/check_install.py runs a retest and full-size keys.
 SMALLER = {
     r"data_generation tfhe-rs .*": r"\g<0> --max_n_sets 5 --n_tests 1 --range N=1024 --range k=2",
@@ -57,11 +57,11 @@ SMALLER = {
     r"reference (circuit_bootstrap|aes_cbs) ": r"\g<0>--choice keyswitch=lwe --runners-up 0 ",
     r"reference chain .*": r"\g<0> --range N_2=512 --range k_2=4",
     r"records.py --arg count=8": "records.py --arg count=1 --method gadgets",
-    r"--parameters (hippogryph|aes-cbs)-128(?!\norpheus program)": f"--parameters {TINY} --unchecked",
+    r"--parameters (hippogryph|aes-cbs)-128(?!\norpheus program)": UNCHECKED.format(""),
     r"aes tfhe-key ": r"\g<0>--replace ",
     r"--run --plot": "--method transistor --run --plot",
     r"compile simon128": r"\g<0> --arg rounds=1 --security 80",
-    r"--parameters kreyvium-128": f"--parameters {TINY.with_stem('tiny-insecure-kreyvium')} --unchecked",
+    r"--parameters kreyvium-128": UNCHECKED.format("-kreyvium"),
 }
 #: Pages that are followed in one folder, and a file that they leave there.
 WALKS = {

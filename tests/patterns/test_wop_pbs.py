@@ -5,20 +5,18 @@ import pytest
 from cbs_sets import cbs_set
 from rig import AverageBench
 
-from orpheus.circuit import ParameterSet
+from orpheus.circuit import ParameterSet, load_pattern
 from orpheus.generation import parameter_generation
 from orpheus.libraries.tfhe_rs.whole_runs import probed_errors
 from orpheus.parameters import Gaussian
-from orpheus.search import Space
 
 
-def test_a_searched_set_passes_its_retest():
-    space = Space(ranges={"N": (1024, 1024), "k": (2, 2)}, choices={"keyswitch": "lwe"})
-    found = parameter_generation(
-        "orpheus", "reference", "wop_pbs", "2^-40", 16, space=space, runners_up=0, hints=False
-    )
-    assert found.assessment.log2_perr <= -40 and found.assessment.security_bits >= 128
-    assert found.retested(n_tests=8, seed=1).retest.passed
+def test_the_search_spends_its_budget_on_two_rotations_a_bit_less_one():
+    request = "orpheus", "reference", "wop_pbs", "2^-40", 16
+    found = parameter_generation(*request, runners_up=0, hints=False)
+    assert -44 < found.assessment.log2_perr <= -40 and found.assessment.security_bits >= 128
+    nodes = found.parameters.circuit.nodes.values()
+    assert sum(node.repeat for node in nodes if "Rotation" in type(node.operator).__name__) == 7
 
 
 @pytest.mark.parametrize(("extraction", "selector"), [((20, 2), (6, 3)), ((13, 1), (7, 3))])
@@ -27,7 +25,7 @@ def test_every_probe_where_the_lookup_or_the_extraction_leads(extraction, select
     values = small.values | {"modulus_switch": "centered"}
     values |= zip(("extraction_base_log", "extraction_level"), extraction, strict=True)
     noise = small.noise | {"extraction": Gaussian(2.0)}
-    circuit = ParameterSet(cbs_set(pattern="wop_pbs").pattern, {"p": 8}, values, noise).circuit
+    circuit = ParameterSet(load_pattern("wop_pbs"), {"p": 8}, values, noise).circuit
     runs = [probed_errors(circuit, AverageBench(noise, seed), 8) for seed in range(60)]
     for name, probe in circuit.probes.items():
         declared = probe.wire.noise.variance

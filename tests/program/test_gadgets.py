@@ -18,15 +18,11 @@ def rows(table):
 
 
 def separates(table, weights, modulus):
-    """No sum has both values. At an even modulus, opposite sums must differ as well."""
-    sums = rows(table) @ weights % modulus
-    ones, zeros = (set(sums[np.equal(table, value)]) for value in (1, 0))
-    clashes = [
-        own & {(at + modulus // 2) % modulus for at in own}
-        for own in (ones, zeros)
-        if modulus % 2 == 0
-    ]
-    return not ones & zeros and not any(clashes)
+    """No sum has both values. At an even modulus, opposite sums all add up to the same."""
+    pairs = set(zip(rows(table) @ weights % modulus, table, strict=True))
+    values, half = dict(pairs), modulus / 2
+    totals = {value + values[at + half] for at, value in values.items() if at + half in values}
+    return len(values) == len(pairs) and len(totals) <= 1
 
 
 def test_ascons_sbox_has_the_moduli_of_table_4_2():

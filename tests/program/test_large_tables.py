@@ -7,12 +7,9 @@ from orpheus.ciphers.rijndael import SBOX
 from orpheus.program import Builder, compile_program, run_program, split, table
 
 
-def on_digits(entries, digit_bits):
-    """The table, from digits of so many bits to digits of as many."""
-    b, base = Builder(), 2**digit_bits
-    count = (len(entries) - 1).bit_length() // digit_bits
-    digits, cube = b.integer("x", 0, base - 1, count), np.reshape(entries, [base] * count)
-    b.output("y", [table(cube // base**at % base, *digits) for at in range(count)])
+def lookup(entries):
+    b = Builder()
+    b.output("y", table(entries, b.integer("x", 0, len(entries) - 1)))
     return b.build()
 
 
@@ -20,24 +17,20 @@ def drawn(bits):
     return np.random.default_rng(bits).integers(2**bits, size=2**bits)
 
 
-def fewest(program, method):
-    return min(program.graph.map(method), key=lambda mapping: mapping.rotations)
+def test_the_sbox_takes_no_more_rotations_than_the_working_shapes_of_each_field():
+    for mapping, most in zip(lookup(SBOX).graph.map("fields"), (98, 75, 58), strict=True):
+        assert mapping.rotations <= most
+        assert mapping.check() == (256, True, None)
 
 
-@pytest.mark.parametrize(("digit_bits", "most"), [(1, 98), (2, 75), (4, 58)])
-def test_the_sbox_takes_no_more_rotations_than_the_working_shapes(digit_bits, most):
-    mapping = fewest(on_digits(SBOX, digit_bits), "fields")
-    assert mapping.rotations <= most
-    assert mapping.check() == (256, True, None)
-
-
-@pytest.mark.parametrize(("bits", "digit_bits"), [(4, 1), (5, 1), (6, 2), (9, 3), (10, 2), (12, 4)])
-def test_a_random_table_is_decomposed_exactly(bits, digit_bits):
-    assert fewest(on_digits(drawn(bits), digit_bits), "fields").check() == (2**bits, True, None)
+@pytest.mark.parametrize("bits", [4, 5, 7, 10])
+def test_a_random_table_is_decomposed_exactly(bits):
+    checks = [mapping.check() for mapping in lookup(drawn(bits)).graph.map("fields")]
+    assert checks in (2 * [(2**bits, True, None)], 3 * [(2**bits, True, None)])
 
 
 def test_the_compiler_picks_the_fastest_of_the_three():
-    program, options = on_digits(drawn(6), 2), {"perr": "2^-30", "security": 80}
+    program, options = lookup(drawn(6)), {"perr": "2^-30", "security": 80}
     alone = {
         method: compile_program(program, methods=[method], **options)
         for method in ("trees", "fields", "selectors")
@@ -49,7 +42,7 @@ def test_the_compiler_picks_the_fastest_of_the_three():
     assert compile_program(program, **options).predicted_ms <= fastest
 
 
-def test_a_table_of_one_wide_integer_is_decomposed_too():
+def test_a_value_stays_in_digits_from_one_table_to_the_next():
     b = Builder()
-    b.output_bits("y", split(table(drawn(6), b.integer("x", 0, 63)), 6))
-    assert fewest(b.build(), "fields").check() == (64, True, None)
+    b.output_bits("y", split(table(drawn(6), table(drawn(6), b.integer("x", 0, 63))), 6))
+    assert {each.check() for each in b.build().graph.map("fields")} == {(64, True, None)}

@@ -62,7 +62,8 @@ def test_bristols_other_gates(read):
 def test_the_example():
     program = load_program(ROOT / "examples/programs/compare.v")
     assert program.evaluate({"a": 2**32 - 1, "b": 5}) == {"sum": 4, "greater": 1}
-    assert min(each.rotations for each in program.graph.map("selectors")) <= 33
+    # The sum and the comparison share a rotation for each bit. A few more refresh the carries.
+    assert 32 <= min(each.rotations for each in program.graph.map("selectors")) <= 36
 
 
 COUNTER = """module counter(input clock, reset, input [1:0] step, output reg [3:0] count = 9);

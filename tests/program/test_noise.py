@@ -23,7 +23,7 @@ def fan_out(b):
     x, other = (table([1, 0, 0, 1], each) for each in b.integer("x", 0, 3, 2))
     for _ in range(3):
         x = (x + other) + (x - other) + x
-    return x
+    return x + 28 * other
 
 
 def shared_rotation(b):
@@ -73,7 +73,7 @@ def wide_table(b):
 @pytest.mark.parametrize(
     ("declare", "method", "gain"),
     [
-        (fan_out, "integers", 27**2),
+        (fan_out, "integers", 27**2 + 28**2),
         (shared_rotation, "integers", None),
         (equal_masks, "integers", None),
         (clear_sum, "integers", 0),

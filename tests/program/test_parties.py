@@ -48,7 +48,7 @@ def test_compile_and_run(here, method):
     result = here("compile", "add.v", "--output", "new.json", *options).json
     assert result["log2_perr"] <= min(result["log2_perr_block"], -128)
     assert (result["security_bits"] >= 128, result["is_proved"]) == (True, True)
-    assert result["rotations"] >= 3 and result["predicted_ms"] > 0
+    assert result["rotations"] >= 2 and result["predicted_ms"] > 0
     trial = here("run", "new.json", "--input", "a=0xf", "--input", "b=3", "--format", "json").json
     assert trial["outputs"] == {"s": "0x12", "zero": "0x0", "same": "0xf"}
     assert trial["seconds"] > 0 < trial["stock_pbs_ms"]

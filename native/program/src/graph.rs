@@ -299,6 +299,7 @@ impl Program {
             && self.origins.len() == self.nodes.len()
             && self.tables.iter().all(is_table)
             && digits.all(|digit| is_period(digit.period) && digit.shift.max(digit.bits) < 63)
+            && !self.outputs.is_empty()
             && (self.outputs.iter()).all(|o| sorts.get(o.0 as usize) == Some(&Sort::Lwe))
             && !(self.has(is_selector) && self.has(is_other))
     }

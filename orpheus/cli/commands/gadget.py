@@ -13,7 +13,7 @@ def command(
     function: Annotated[
         str,
         typer.Argument(
-            help="An expression with &, |, ^ and ~, or a truth table whose first input runs fastest."
+            help="An expression with &, |, ^ and ~, or a truth table, first input fastest."
         ),
     ],
     most: Annotated[
