@@ -10,6 +10,7 @@ import numpy as np
 
 from orpheus.circuit import Bench, ParameterSet, load_pattern
 from orpheus.libraries.tfhe_rs.stand_ins import StandIn
+from orpheus.operators import BootstrapKey
 from orpheus.operators.ring_product import Product
 from orpheus.parameters import Gaussian
 
@@ -19,11 +20,11 @@ KEYS, ROTATIONS = 32, 80
 def ratios(degree: int) -> list[float]:
     """With a gadget so wide, and a key so quiet, that no other term shows."""
     gadgets = {"pbs_base_log": 29, "pbs_level": 1, "ks_base_log": 4, "ks_level": 4}
-    choices = {"modulus_switch": "standard", "keyswitch_bits": 64}
+    gadgets |= {"keyswitch_bits": 64}
     parameters = ParameterSet(
         load_pattern("cjp").on("orpheus"),
         {"p": 2},
-        {"n": 256, "k": 1, "N": degree} | gadgets | choices,
+        {"n": 256, "k": 1, "N": degree, **gadgets, "modulus_switch": "standard"},
         {"ks": Gaussian(2), "pbs": Gaussian(2)},
     )
     stand_in = StandIn.within(parameters.circuit.nodes["blind_rotation"], key_bytes=1)
@@ -33,6 +34,7 @@ def ratios(degree: int) -> list[float]:
         (output,) = stand_in.operator.run(bench, *stand_in.inputs(bench, ROTATIONS))
         squares.append(np.mean(bench.errors(output) ** 2) * stand_in.scale)
     key, terms = parameters.circuit.keys["pbs"], stand_in.node.operator.added_noise()
+    assert isinstance(key, BootstrapKey)
     ring = 256 * Product(key.target, key.gadget, 2).fft_error
     declared = terms["fft"], ring, terms["fft"] + terms["fft_allowance"]
     return [

@@ -48,7 +48,7 @@ PEERS: dict[str, tuple[int, int, int | None]] = {
 
 def command(*words: object) -> tuple[Any, float, float]:
     """Its JSON, its seconds and its peak memory in MB, from a process of its own."""
-    line = [sys.executable, ROOT / "app.py", "program", *map(str, words), "--format", "json"]
+    line = [sys.executable, str(ROOT / "app.py"), "program", *map(str, words), "--format", "json"]
     with tempfile.TemporaryFile() as output:
         start = time.monotonic()
         process = subprocess.Popen(line, stdout=output, stderr=subprocess.DEVNULL)

@@ -18,7 +18,8 @@ def kreyvium(key: Sequence[Any], iv: Sequence[Any]) -> Iterator[Any]:
 
 
 def _steps(state: list[Any], keys: Iterator[Any], ivs: Iterator[Any]) -> Iterator[Any]:
-    s = [None, *state]
+    # Cells count from 1, as in the specifications.
+    s = [0, *state]
     for key, iv in zip(keys, ivs, strict=True):
         t1, t2, t3 = s[66] ^ s[93], s[162] ^ s[177], s[243] ^ s[288] ^ key
         yield t1 ^ t2 ^ t3

@@ -66,7 +66,7 @@ class Method:
     runs: _Count = _Count()
     setup_runs: _Count = _Count()
     #: Where `runs` comes from.
-    source: str = field()
+    source: str  # type: ignore[misc]  # A descriptor is no default.
     arguments: Mapping[str, Argument] = field(default_factory=dict)
     #: Whether `orpheus.aes` runs it whole.
     in_engine: bool = False

@@ -50,7 +50,9 @@ class Row:
         if self.compilation:
             return self.compilation.compiled.rotations
         nodes = self.generation.parameters.circuit.nodes.values()
-        return sum(n.repeat for n in nodes if isinstance(n.operator, Rotation | ManyTableRotation))
+        return sum(
+            int(n.repeat) for n in nodes if isinstance(n.operator, Rotation | ManyTableRotation)
+        )
 
     @property
     def runs(self) -> float:

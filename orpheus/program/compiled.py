@@ -184,7 +184,7 @@ class Compiled:
         if file.parameters.targets is None or lacks_aes or not _has_its_ports(program):
             raise damaged
         try:
-            aes = file.aes and AesOutput.of(file.aes)
+            aes = AesOutput.of(file.aes) if file.aes else None
             parameters = file.parameters.parameter_set(program_pattern(summary.worst(), aes))
         except InputError as error:
             raise InputError(f"{origin}: {error}. Compile it again") from error

@@ -26,7 +26,8 @@ _STEPS = 20_000_000
 _OPERATORS: dict[type[ast.AST], Callable[..., NDArray[np.bool_]]] = {
     **dict.fromkeys((ast.BitAnd, ast.And), operator.and_),
     **dict.fromkeys((ast.BitOr, ast.Or), operator.or_),
-    **dict.fromkeys((ast.Invert, ast.Not), operator.invert),
+    ast.Invert: operator.invert,
+    ast.Not: operator.invert,
     ast.BitXor: operator.xor,
 }
 

@@ -115,7 +115,7 @@ def _wire(bit: int | str) -> int:
 
 
 def _netlist(module: dict[str, Any], file: str) -> Netlist:
-    netlist, starts = Netlist(gates={0: Gate(ZERO), 1: Gate(ONE)}), {}
+    netlist, starts = Netlist(gates={0: Gate(ZERO), 1: Gate(ONE)}), dict[int, str]()
     for name, net in module["netnames"].items():
         bits, first = net["bits"], net.get("offset", 0)
         starts |= dict(zip(bits, net["attributes"].get("init", "")[::-1], strict=False))

@@ -82,7 +82,7 @@ class Server:
         with reading(ciphertext) as source:
             refuse_unless_raw(source, self.cipher.capitalize())
             total = self._cipher.rotations(source.bytes_left or 0)
-            steps = progress and (lambda done: progress(done, max(done, total)))
+            steps = (lambda done: progress(done, max(done, total))) if progress else None
             log2_modulus = self.compression.log2_modulus if self.compression else None
             with writing(output) as sink:
                 return self._key.transcipher(self._native, iv, (source, sink), log2_modulus, steps)

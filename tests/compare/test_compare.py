@@ -1,21 +1,20 @@
 import json
-import math
 import shutil
-from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from orpheus import _native, aes
+from orpheus import _native, aes, stream
 from orpheus.circuit import load_pattern
-from orpheus.compare import METHODS, compare, pricing
+from orpheus.compare import METHODS, Method, compare, pricing, whole_runs
 from orpheus.errors import InputError
 from orpheus.generation import parameter_generation
 from orpheus.parameter_file import read_parameters
+from orpheus.program import compile_program
 
 TINY = Path(__file__).parent.parent / "aes" / "samples" / "tiny-insecure.json"
-QUICK = ("--method", "kreyvium", "--method", "transistor", "--method", "p_encoding")
+QUICK = ("--method", "kreyvium", "--method", "transistor")
 
 
 def test_every_method_names_a_pattern_and_arguments_that_it_takes():
@@ -27,120 +26,82 @@ def test_every_method_names_a_pattern_and_arguments_that_it_takes():
     assert in_engine <= set(_native.AesParameters.PATTERNS)
 
 
-def aes_steps():
-    """How often FIPS 197's cipher takes each step: on a byte, or for MixColumns on a column."""
-    steps = Counter(key_xor=16)
-    for number in range(1, 11):
-        steps.update(sbox=16, mix_column=4 * (number < 10), key_xor=16)
-    return steps
+def test_a_programs_counts_follow_from_the_ciphers_structure():
+    boolean, *_, kreyvium, transistor = METHODS
+    # 160 S-boxes of 115 gates, 36 columns of 92, and 11 round keys.
+    assert boolean.runs == 160 * 115 + 36 * 92 + 11 * 128
+    # 40 S-boxes and 160 XORs of bytes, less the gates that occur twice.
+    assert 0.95 < boolean.setup_runs / (40 * 115 + 160 * 8) <= 1
+    # The 64 steps before the first output come with it.
+    assert (kreyvium.setup_runs, transistor.setup_runs) == ((1152 - 64) / 128, 0)
 
 
-def key_expansion_steps():
-    """The same for its key expansion. The round constants are clear, and free."""
-    steps = Counter()
-    for word in range(4, 44):
-        steps.update(key_xor=4, sbox=4 * (word % 4 == 0))
-    return steps
+def test_a_method_keeps_the_counts_that_it_is_given():
+    own = Method("mine", "Mine", "cjp", 4, 10, 2.5, "by hand")
+    assert (own.runs, replace(own, runs=3).runs, own.setup_runs) == (10, 3, 2.5)
 
 
-#: The rotations of one step, by each paper's own account of that step.
-ROTATIONS_A_STEP = {
-    # Boyar and Peralta's S-box has 32 ANDs and 83 XORs, and Maximov's column 92 XORs.
-    "boolean": {"sbox": 32 + 83, "mix_column": 92, "key_xor": 8},
-    # A byte's table or XOR is two trees of two rotations. Each byte out of a column is three XORs
-    # of four terms, two of them products.
-    "full-lut": {"sbox": 2 * 2, "mix_column": 4 * (3 + 2) * 2 * 2, "key_xor": 2 * 2},
-    # XOR is a sum. An S-box is 36 gadgets, after a change of encoding for each of its bits.
-    "p-encoding": {"sbox": 36 + 8, "mix_column": 0, "key_xor": 0},
-    # Two nibbles are recomposed, one multi-value rotation and two of accumulators read the table,
-    # and two nibbles are decomposed. A nibble's recomposition rotates each of its bits.
-    "hippogryph": {"sbox": 2 * 4 + 1 + 2 + 2, "mix_column": 0, "key_xor": 0},
-    "circuit-bootstrap": {"sbox": 8, "mix_column": 0, "key_xor": 0},
-}
+def test_a_row_is_its_own_best_set_or_program(orpheus, tmp_path):
+    words = "orpheus", "reference", "-40", *QUICK, "--method", "full_lut", "--format", "json"
+    rows = {row["method"]: row for row in orpheus("compare", *words).json["rows"]}
+    assert [row["ms"] for row in rows.values()] == sorted(row["ms"] for row in rows.values())
+    assert not any(row["run_whole"] for row in rows.values())
+    assert (rows["kreyvium"]["rotations"], rows["transistor"]["rotations"]) == (3 * 128, 128 + 32)
 
-
-def derived_rotations(name):
-    """For 128 bits, and for the set-up."""
-    if name == "kreyvium":
-        # A round gives one bit. The warm-up turns the three registers over four times.
-        a_round, state = 7, 93 + 84 + 111
-        return a_round * 128, a_round * 4 * state
-    if name == "transistor":
-        # A round substitutes a 4 × 4 state, and gives 4 digits that each carry 4 whole bits.
-        return 4 * 4 * 128 // (4 * int(math.log2(17))), 0
-    block, price = aes_steps(), ROTATIONS_A_STEP[name]
-    if name == "boolean":
-        # The thesis's total is that of ten whole rounds, which is 1 % more than AES has.
-        block.update(mix_column=4, key_xor=-16)
-    return tuple(
-        sum(price[step] * count for step, count in steps.items())
-        for steps in (block, key_expansion_steps())
-    )
-
-
-@pytest.mark.parametrize("method", METHODS, ids=lambda method: method.name)
-def test_the_counts_follow_from_the_ciphers_structure(method):
-    pattern = load_pattern(method.pattern)
-    circuit = pattern.trace(pattern.bind({**method.arguments, "p": method.p}), {}, lambda *_: 0.0)
-    nodes = [n for n in circuit.nodes.values() if "Rotation" in type(n.operator).__name__]
-    a_run = sum(node.repeat for node in nodes)
-    assert (method.runs * a_run, method.setup_runs * a_run) == derived_rotations(method.name)
-
-
-def test_the_derived_counts_are_the_totals_that_the_papers_print():
-    printed = {"boolean": 23360, "full-lut": 4224, "p-encoding": 7040, "hippogryph": 2080}
-    assert {name: derived_rotations(name)[0] for name in printed} == printed
-
-
-def test_a_row_is_its_own_best_set_times_the_count(orpheus, tmp_path):
-    result = orpheus("compare", "tfhe-rs", "reference", "-40", *QUICK, "--format", "json").json
-    assert [row["method"] for row in result["rows"]] == ["transistor", "kreyvium", "p-encoding"]
-    alone = parameter_generation(
-        "tfhe-rs", "reference", "cjp", -40, 16, arguments={"message_modulus": 4}, hints=False
-    )
-    row = result["rows"][1]
-    assert row["ms"] == pytest.approx(896 * alone.predicted_ms)
-    assert row["setup_ms"] == pytest.approx(9 * row["ms"])
+    alone = parameter_generation("orpheus", "reference", "kreyvium", -40, 2, hints=False)
+    row = rows["kreyvium"]
+    assert row["ms"] == pytest.approx(alone.predicted_ms)
+    assert row["setup_ms"] == pytest.approx(8.5 * row["ms"])
     assert row["key_bytes"] == alone.parameters.key_bytes
-    assert row["log2_perr_block"] == pytest.approx(alone.assessment.log2_perr + math.log2(896))
-    assert not any(row["run_whole"] for row in result["rows"])
+    assert row["log2_perr_block"] == alone.assessment.log2_perr_block
     (tmp_path / "row.json").write_text(json.dumps(row["parameters"]))
     assert read_parameters(tmp_path / "row.json").values == alone.parameters.values
 
+    program, row = compile_program("aes_full_lut", perr=-40), rows["full-lut"]
+    assert row["ms"] == pytest.approx(program.predicted_ms)
+    assert row["rotations"] == row["program"]["rotations"] == program.compiled.rotations
+    assert row["log2_perr_block"] == program.compiled.log2_perr_block
+    assert 0.1 < row["setup_ms"] / row["ms"] < 0.25
+
 
 def test_a_target_per_block_bounds_all_128_bits():
-    for row in compare(perr="2^-64", per="block", methods=["boolean", "transistor"]).rows:
-        assert -68 < row.log2_perr_block <= -64
+    for row in compare(perr="2^-64", per="block", methods=["full-lut", "transistor"]).rows:
+        assert -70 < row.log2_perr_block <= -64
 
 
 def test_the_table_and_the_plot_say_that_nothing_was_run(orpheus, tmp_path):
     run = orpheus("compare", *QUICK, "--plot", "methods.svg")
     assert run.status == 0
     for text in run.out, (tmp_path / "methods.svg").read_text():
-        assert "modelled cjp × 896" in text
+        assert "modelled kreyvium" in text
         assert "run whole" not in text
     assert "Nothing was run" in run.out
 
 
-def test_only_a_block_that_the_engine_computed_is_marked_run_whole(monkeypatch):
+def test_a_run_computes_each_kind_of_row_whole(monkeypatch):
     transistor = compare(perr=-40, methods=["transistor"]).rows[0].generation
     tiny = replace(transistor, chosen=replace(transistor.chosen, parameters=read_parameters(TINY)))
-    found = {"hippogryph": tiny, "transistor": transistor}
+    found = {"hippogryph": tiny, "transistor_bits": transistor, "gate": transistor}
+    short = compile_program("aes_boolean", arguments={"rounds": 1}, perr=-30, security=80)
     monkeypatch.setattr(pricing, "parameter_generation", lambda _, __, name, *a, **k: found[name])
-    benchmarks, bench = [], aes.bench
+    monkeypatch.setattr(pricing, "compile_program", lambda *a, **k: short)
+    results = {}
 
-    def recorded(*arguments, **options):
-        benchmarks.append(bench(*arguments, **options))
-        return benchmarks[-1]
+    def record(module, name):
+        call = getattr(module, name)
+        monkeypatch.setattr(module, name, lambda *a, **k: results.setdefault(name, call(*a, **k)))
 
-    monkeypatch.setattr(aes, "bench", recorded)
-    assert not any(row.run_whole for row in compare(methods=list(found)).rows)
-    assert not benchmarks
-    rows = {row.method.name: row for row in compare(methods=list(found), run=True).rows}
-    assert rows["hippogryph"].basis == "run whole"
-    assert rows["hippogryph"].ms == 1e3 * benchmarks[0].seconds_per_block
-    assert rows["transistor"].basis == "timed transistor × 8"
-    assert not rows["transistor"].run_whole
+    for module, name in ((aes, "bench"), (stream, "trial"), (whole_runs, "run_program")):
+        record(module, name)
+    methods = ["hippogryph", "transistor", "boolean"]
+    assert not any(row.run_whole for row in compare(methods=methods).rows)
+    assert not results
+    rows = {row.method.name: row for row in compare(methods=methods, run=True).rows}
+    assert {row.basis for row in rows.values()} == {"run whole"}
+    seconds = [results["bench"].seconds_per_block, results["trial"].seconds]
+    seconds.append(results["run_program"].seconds)
+    assert [rows[name].ms / 1e3 for name in methods] == pytest.approx(seconds)
+    assert results["run_program"].is_correct
 
 
 def test_a_method_that_the_machine_has_not_calibrated_is_left_out_with_the_mend(orpheus, tmp_path):
