@@ -5,6 +5,7 @@ python tests/check_install.py WHEEL | SDIST | git+file://CHECKOUT
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -37,7 +38,8 @@ def check(source, folder):
         command = [programs / program, *words]
         return subprocess.check_output(command, cwd=work, env=environment, text=True)
 
-    output("pip", "install", "--quiet", "--disable-pip-version-check", "--no-compile", source)
+    wanted = f"orpheus-fhe[netlists] @ {source if '://' in str(source) else source.as_uri()}"
+    output("pip", "install", "--quiet", "--disable-pip-version-check", "--no-compile", wanted)
     # `..` leads to the command itself, in `bin`.
     top = {name for name in output("python", "-c", TOP_LEVEL).split() if ".dist-info" not in name}
     assert top == {"..", "orpheus"}, top
@@ -47,12 +49,15 @@ def check(source, folder):
     assert list(package.parent.glob("orpheus_fhe-*.dist-info/licenses/LICENSE"))
     assert output("orpheus", "--version").startswith("orpheus ")
 
+    shutil.copytree(ROOT / "examples/programs", work / "examples/programs")
     examples = [block for block in blocks(ROOT / "README.md", "sh") if block.startswith("orpheus")]
     for block in (*examples, blocks(ROOT / "docs/aes.md", "sh")[0]):
         run_shell(block, work, QUICKER, environment)
     emitted = json.loads((work / "set.json").read_text())
     assert (emitted["machine"], emitted["measured"]["passed"]) == ("my-server", True)
     assert emitted["log2_perr"] <= -128 <= 128 <= emitted["security_bits"]
+    assert output("orpheus", "audit", "kreyvium-128")
+    assert output("orpheus", "program", "compile", "trivium", "--arg=warm_up=80", "--output=t.json")
     assert (work / "data").read_text() == "Hello, Eurydice."
 
 

@@ -24,8 +24,10 @@ _LONGEST_TEXT = 10_000
 #: The search at one modulus gives up after so many partial choices of weights.
 _STEPS = 20_000_000
 _OPERATORS: dict[type[ast.AST], Callable[..., NDArray[np.bool_]]] = {
-    **dict.fromkeys((ast.BitAnd, ast.And), operator.and_),
-    **dict.fromkeys((ast.BitOr, ast.Or), operator.or_),
+    ast.BitAnd: operator.and_,
+    ast.And: operator.and_,
+    ast.BitOr: operator.or_,
+    ast.Or: operator.or_,
     ast.Invert: operator.invert,
     ast.Not: operator.invert,
     ast.BitXor: operator.xor,

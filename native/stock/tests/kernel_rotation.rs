@@ -7,6 +7,7 @@ use orpheus_kernel::material::{Gadget, Noise, generator, scrambled};
 use orpheus_kernel::modulus_switch::{native, switch};
 use orpheus_kernel::ring::Ring;
 use orpheus_kernel::rotation::{MissedDigits, is_faithful};
+use orpheus_kernel::vectors::InstructionSet;
 use orpheus_stock::fft_plan;
 use orpheus_stock::rotation::{BootstrapKey, encrypt_glwe};
 use tfhe::core_crypto::commons::math::random::Seed;
@@ -139,7 +140,6 @@ fn assert_stock_noise(ring: (usize, usize), gadget: (usize, usize), log2_sigma: 
 #[test]
 fn the_noise_is_stock_at_the_shapes_of_the_shipped_sets() {
     assert_stock_noise((1, 2048), (23, 1), 13.918);
-    assert_stock_noise((1, 2048), (16, 2), 13.918);
     assert_stock_noise((4, 512), (23, 1), 13.918);
 }
 
@@ -158,9 +158,24 @@ fn the_noise_is_stock_where_the_key_outweighs_the_rest() {
 
 #[test]
 fn the_noise_is_stock_at_the_limits_of_an_f64() {
-    assert_stock_noise((1, 256), (32, 1), 0.0);
     assert_stock_noise((1, 64), (13, 4), 0.0);
     assert_stock_noise((1, 64), (4, 13), 0.0);
+}
+
+/// Eight lanes take one more product than four, and the portable path has no fused multiply-add.
+#[test]
+fn where_the_transform_is_all_the_noise_each_instruction_set_has_its_documented_excess() {
+    for (ring, gadget, log2_sigma) in [((1, 2048), (16, 2), 13.918), ((1, 256), (32, 1), 0.0)] {
+        let trial = Trial::new(ring, gadget, log2_sigma, ROTATIONS);
+        for set in InstructionSet::available() {
+            let ratio = set.run(|| trial.variance_ratio(MissedDigits::Dropped));
+            let band = match set {
+                InstructionSet::Avx2 => 0.9..1.1,
+                _ => 1.0..1.2,
+            };
+            assert!(band.contains(&ratio), "{ring:?}, {set:?}: {ratio}");
+        }
+    }
 }
 
 /// Sums of such wide digits leave the accumulator so few bits that the second digit is often zero.
