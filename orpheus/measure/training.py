@@ -24,7 +24,6 @@ from orpheus.cost.model import (
 )
 from orpheus.errors import InputError
 from orpheus.libraries import OWN_LIBRARIES, Library, load_library, version_of
-from orpheus.machines.fingerprint import Fingerprint
 from orpheus.measure.dataset import Dataset, Sample, dataset_path, read_dataset
 from orpheus.measure.steady_times import LEAST_SETS, Timed, at_one_pace, calmest_rows, timed_sets
 from orpheus.parameters.quantities import Reals
@@ -63,11 +62,8 @@ def training_cost_model(
     runner = load_library(library, declared)
     name = runner.name
     dataset = load_dataset(name, machine, declared, calibration_commands(library, machine, pattern))
-    datasets = {
-        each: other
-        for each, other in bundled_datasets(name, machine, {declared.name: dataset}).items()
-        if _origin(other, runner) == _origin(dataset, runner)
-    }
+    found = bundled_datasets(name, machine, {declared.name: dataset})
+    datasets = _fitted_with(dataset, found, runner)
     timed = {goal: at_one_pace(datasets, goal) for goal in GOALS}
     if declared.name not in timed["latency"]:
         raise InputError(
@@ -136,13 +132,23 @@ def load_dataset(library: str, machine: str, pattern: Pattern, commands: str = "
     return read_dataset(path, pattern.on(library))
 
 
-def _origin(dataset: Dataset, library: Library) -> tuple[Fingerprint, str | None]:
-    """What datasets must share to be fitted together. Current versions count as one."""
-    first = dataset.samples[0].parameters
-    is_current = library.name in OWN_LIBRARIES and dataset.library_version == version_of(
-        library, first.pattern, first.arguments
-    )
-    return dataset.fingerprint, None if is_current else dataset.library_version
+def _fitted_with(own: Dataset, found: dict[str, Dataset], library: Library) -> dict[str, Dataset]:
+    """Those of one machine that timed the same code.
+
+    A version also names the kernel if that ran any step, so current datasets may differ in it.
+    """
+
+    def is_current(dataset: Dataset) -> bool:
+        first = dataset.samples[0].parameters
+        return library.name in OWN_LIBRARIES and dataset.library_version == version_of(
+            library, first.pattern, first.arguments
+        )
+
+    here = {name: each for name, each in found.items() if each.fingerprint == own.fingerprint}
+    current = {name: each for name, each in here.items() if is_current(each)}
+    if is_current(own) and len({each.library_version for each in current.values()}) > 1:
+        return current
+    return {name: e for name, e in here.items() if e.library_version == own.library_version}
 
 
 def _all(timed: Mapping[str, Sequence[Timed]]) -> list[Timed]:

@@ -250,5 +250,5 @@ def test_parameters_that_cannot_run_are_refused_even_unchecked(changed, values, 
 
 
 def test_a_measurement_notices_wrong_output(changed):
-    with pytest.raises(NegativeAnswer, match="differs from AES"):
+    with pytest.raises(NegativeAnswer, match="differs from the cipher"):
         aes.probe_noise(changed({"ks_base_log": 3, "ks_level": 1}), unchecked=True, seed=0)

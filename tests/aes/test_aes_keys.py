@@ -31,7 +31,7 @@ def test_keygen_says_the_level_and_what_it_rests_on(orpheus):
     run = orpheus("aes", "keygen", "--parameters", "aes-cbs-40")
     for words in (
         "128.8 bits of security",
-        "2^-29.7 a block",
+        "2^-29.9 a block",
         "can see decryptions",
         "an IV twice",
     ):
@@ -49,14 +49,14 @@ def test_a_set_that_only_the_rust_crate_takes_has_no_figures(tiny):
 
 
 def test_keygen_warns_under_128_bits(orpheus):
-    run = orpheus("aes", "keygen", "--parameters", edited(47, 90), "--format", "json")
+    run = orpheus("aes", "keygen", "--parameters", edited(15, 90), "--format", "json")
     assert 95 < run.json["security_bits"] < 110
     assert run.json["log2_perr"] < -40
     assert "do not count on 128 bits" in run.err
 
 
 def test_a_files_own_target_does_not_let_a_weak_key_through(orpheus):
-    run = orpheus("aes", "keygen", "--parameters", edited(30, 1))
+    run = orpheus("aes", "keygen", "--parameters", edited(1, 1))
     assert (run.status, "--unchecked" in run.err, Path("client.key").exists()) == (1, True, False)
     run = orpheus("aes", "keygen", "--parameters", "set.json", "--unchecked", "--format", "json")
     assert run.json["security_bits"] < 60

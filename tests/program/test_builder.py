@@ -74,7 +74,8 @@ def test_any_program_equals_python_and_each_of_its_mappings(plan, ranges):
         assert program.evaluate({"x": x, "y": y}) == {"z": expected}
         for result, value in zip(results, expected, strict=True):
             assert isinstance(result, int) or result.low <= value <= result.high
-    assert program.graph.map("selectors")
+    varies = any(low < high for low, high in program.graph.output_ranges)
+    assert program.graph.map("selectors" if varies else "integers")
     for mapping in mappings(program):
         assert mapping.check()[1:] == (True, None)
 

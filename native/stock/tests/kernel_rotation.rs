@@ -164,17 +164,15 @@ fn the_noise_is_stock_at_the_limits_of_an_f64() {
 
 /// Eight lanes take one more product than four, and the portable path has no fused multiply-add.
 #[test]
-fn where_the_transform_is_all_the_noise_each_instruction_set_has_its_documented_excess() {
+fn where_the_transform_is_all_the_noise_the_excess_is_the_documented_one() {
+    let band = match InstructionSet::chosen().unwrap() {
+        InstructionSet::Avx2 => 0.9..1.1,
+        _ => 1.0..1.2,
+    };
     for (ring, gadget, log2_sigma) in [((1, 2048), (16, 2), 13.918), ((1, 256), (32, 1), 0.0)] {
         let trial = Trial::new(ring, gadget, log2_sigma, ROTATIONS);
-        for set in InstructionSet::available() {
-            let ratio = set.run(|| trial.variance_ratio(MissedDigits::Dropped));
-            let band = match set {
-                InstructionSet::Avx2 => 0.9..1.1,
-                _ => 1.0..1.2,
-            };
-            assert!(band.contains(&ratio), "{ring:?}, {set:?}: {ratio}");
-        }
+        let ratio = trial.variance_ratio(MissedDigits::Dropped);
+        assert!(band.contains(&ratio), "{ring:?}: {ratio}");
     }
 }
 

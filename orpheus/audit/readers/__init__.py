@@ -48,8 +48,8 @@ def read_file(source: str | Path, hints: Hints) -> tuple[list[StatedSet], list[U
     if isinstance(source, str) and re.fullmatch(r"[\w:]{1,200}", source) and not path.exists():
         return [interpret(_shipped(source), hints)], []
     if isinstance(source, str) and re.fullmatch(r"[\w-]{1,200}", source) and not path.exists():
-        shipped = bundled("models", "aes", f"{source}.json")
-        path = shipped if shipped.is_file() else path
+        shipped = (bundled("models", folder, f"{source}.json") for folder in ("aes", "stream"))
+        path = next(filter(Path.is_file, shipped), path)
     # Text copied from a web page or a chat keeps its code fence and its no-break spaces.
     text = _FENCE.sub("", read_text(path, LARGEST_FILE)).replace("\N{NO-BREAK SPACE}", " ")
     try:
