@@ -31,7 +31,7 @@ from orpheus.program import (
 from orpheus.program.loader import bundled_programs
 
 ROOT = Path(__file__).resolve().parent.parent
-BASELINE = ["cargo", "run", "--quiet", "--release", "--locked", "--package", "orpheus-fhe-uint"]
+BASELINE = ["cargo", "run", "--quiet", "--release", "--locked", "--bin", "fhe_uint"]
 CORES = Fingerprint.of_this_machine().threads
 #: Bootstraps by the papers' methods, for each program's default arguments (docs/ciphers.md).
 PAPERS = {

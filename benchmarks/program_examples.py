@@ -20,7 +20,7 @@ from orpheus.program import compile_program, run_program
 
 ROOT = Path(__file__).resolve().parent.parent
 EXAMPLES = ROOT / "examples" / "programs"
-BASELINE = ["cargo", "run", "--quiet", "--release", "--locked", "--package", "orpheus-fhe-uint"]
+BASELINE = ["cargo", "run", "--quiet", "--release", "--locked", "--bin", "fhe_uint"]
 
 
 def jobs() -> dict[str, tuple[dict[str, Any], dict[str, Any]]]:

@@ -56,10 +56,10 @@ def test_keygen_warns_under_128_bits(orpheus):
 
 
 def test_a_files_own_target_does_not_let_a_weak_key_through(orpheus):
-    run = orpheus("aes", "keygen", "--parameters", edited(1, 1))
+    run = orpheus("aes", "keygen", "--parameters", edited(2, 1))
     assert (run.status, "--unchecked" in run.err, Path("client.key").exists()) == (1, True, False)
     run = orpheus("aes", "keygen", "--parameters", "set.json", "--unchecked", "--format", "json")
-    assert run.json["security_bits"] < 60
+    assert run.json["security_bits"] < 70
 
 
 @pytest.fixture

@@ -111,6 +111,10 @@ def test_no_more_rotations_than_the_paper(name, arguments, method, most):
     assert 0 < min(mapping.rotations for mapping in mappings) <= most
 
 
+def test_sums_that_nothing_refreshes_are_given_up_at_once():
+    assert load_program("ascon_hash256").graph.map("integers") == []
+
+
 REDUCED = {
     "simon128": {"rounds": 4},
     "trivium": {"warm_up": 140, "bits": 16},

@@ -97,6 +97,10 @@ impl Assembly {
             .sum()
     }
 
+    pub fn worst_gain(&self) -> f64 {
+        self.gains.iter().copied().fold(0.0, f64::max)
+    }
+
     pub fn input(&mut self, digit: Digit) -> Linear {
         let place = place_of(&mut self.inputs, &mut self.program.inputs, digit);
         Linear::node(self.add(Node::Input(place), 0.0), digit.period)

@@ -12,18 +12,23 @@ use orpheus_program::source::{Operation, Source};
 use crate::assembly::Assembly;
 use crate::linear::Linear;
 
+/// Nothing refreshes a sum here, so its noise can grow past any useful parameters. To work out by
+/// how much would take long.
+const HOPELESS_GAIN: f64 = (1u64 << 40) as f64;
+
 /// With the fewest windows that all of its tables fit in.
 pub fn map(source: &Source, has_trees: bool) -> Option<Program> {
     let next = |&windows: &u32| Some(windows + (1 << windows.ilog2().saturating_sub(4)));
     let mut widths = std::iter::successors(Some(1), next).take_while(|&w| w <= MOST_WINDOWS);
-    widths.find_map(|windows| {
+    let assembly = widths.find_map(|windows| {
         let mapping = Mapping {
             source,
             windows,
             has_trees,
         };
-        mapping.program()
-    })
+        mapping.assembly()
+    })?;
+    (assembly.worst_gain() < HOPELESS_GAIN).then(|| assembly.finish())
 }
 
 struct Mapping<'a> {
@@ -47,7 +52,7 @@ enum Way {
 }
 
 impl Mapping<'_> {
-    fn program(&self) -> Option<Program> {
+    fn assembly(&self) -> Option<Assembly> {
         let source = self.source;
         let mut ways = vec![BTreeMap::<u64, Way>::new(); source.operations().len()];
         let output_period = |id: Id| source.range(id).count().max(2);
@@ -83,7 +88,7 @@ impl Mapping<'_> {
             let value = values[id as usize][&period].clone().plus(-range.low);
             assembly.output(&value, self.digit(element, id, period));
         }
-        Some(assembly.finish())
+        Some(assembly)
     }
 
     fn padded(&self) -> u64 {
