@@ -2,7 +2,7 @@
 
     python benchmarks/ciphers.py whole [NAME ...]   the bundled programs, run whole on all cores
     python benchmarks/ciphers.py kreyvium           ours against tfhe-rs's
-    python benchmarks/ciphers.py tables             4 to 12 bits, in each way, on one thread
+    python benchmarks/ciphers.py tables [BITS ...]  4 to 12 bits, in each way, on one thread
 
 Every result is decrypted and checked. A wrong one ends the benchmark.
 """
@@ -11,6 +11,7 @@ import argparse
 import json
 import subprocess
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -97,23 +98,22 @@ def random_table(bits: int) -> Program:
     return b.build()
 
 
-def tables(_: list[str]) -> Iterator[list[str]]:
+def tables(widths: list[str]) -> Iterator[list[str]]:
     """A cell is milliseconds, and then rotations."""
     methods = ["trees", "fields", "selectors"]
     yield ["Bits", *(f"`{each}`" for each in methods), "`wop_pbs`, modelled", "Chosen"]
-    for bits in TABLE_BITS:
-        program, cells = random_table(bits), []
+    for bits in map(int, widths or TABLE_BITS):
+        program, cells = random_table(bits), dict.fromkeys([*methods, "wop_pbs"], "No set")
         for method in methods:
-            try:
+            with suppress(NegativeAnswer):
                 result = compile_program(program, methods=[method])
-            except NegativeAnswer:
-                cells.append("no set")
-            else:
-                cells.append(f"{1e3 * checked(result).seconds:,.0f} ({result.compiled.rotations})")
-        request = "orpheus", "reference", "wop_pbs", "2^-128", 2**bits
-        wop = parameter_generation(*request, runners_up=0, hints=False)
-        cells.append(f"{wop.predicted_ms:,.0f} ({2 * bits - 1})")
-        yield [str(bits), *cells, compile_program(program, methods=methods).method]
+                ms = 1e3 * checked(result).seconds
+                cells[method] = f"{ms:,.0f} ({result.compiled.rotations})"
+        with suppress(NegativeAnswer):
+            request = "orpheus", "reference", "wop_pbs", "2^-128", 2**bits
+            wop = parameter_generation(*request, runners_up=0, hints=False)
+            cells["wop_pbs"] = f"{wop.predicted_ms:,.0f} ({2 * bits - 1})"
+        yield [str(bits), *cells.values(), compile_program(program, methods=methods).method]
 
 
 def main() -> None:

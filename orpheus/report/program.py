@@ -8,6 +8,8 @@ from orpheus.program.retest import Measured
 _METHODS = {
     "integers": "bootstraps of whole integers",
     "trees": "bootstraps of whole integers, in trees",
+    "fields": "bootstraps of digits modulo a prime",
+    "gates": "a bootstrap for each gate",
     "gadgets": "bootstraps of weighted sums of bits",
     "selectors": "circuit bootstraps of bits, then CMuxes",
 }

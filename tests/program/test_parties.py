@@ -14,7 +14,16 @@ from manual import ROOT
 
 from orpheus import aes
 from orpheus.errors import InputError
-from orpheus.program import Client, Compiled, Server, compile_program, load_program, run_program
+from orpheus.program import (
+    METHODS,
+    Client,
+    Compiled,
+    Server,
+    compile_program,
+    load_program,
+    run_program,
+)
+from orpheus.report import program as report
 
 SAMPLES, EXAMPLES = Path(__file__).parent / "samples", ROOT / "examples/programs"
 SOURCE = """module add(input [3:0] a, b, output [4:0] s, output zero, output [3:0] same);
@@ -52,6 +61,10 @@ def test_compile_and_run(here, method):
     trial = here("run", "new.json", "--input", "a=0xf", "--input", "b=3", "--format", "json").json
     assert trial["outputs"] == {"s": "0x12", "zero": "0x0", "same": "0xf"}
     assert trial["seconds"] > 0 < trial["stock_pbs_ms"]
+
+
+def test_the_report_describes_every_method():
+    assert set(report._METHODS) == set(METHODS)
 
 
 def test_more_cores_shorten_only_a_wide_program():
