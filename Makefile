@@ -23,6 +23,7 @@ lint: .venv/dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	cargo fmt --all --check
+	rustfmt --check --edition 2024 < benchmarks/configuration.rs
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 
 install: .venv/installed

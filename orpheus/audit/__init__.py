@@ -142,7 +142,7 @@ def _judged(stated: StatedSet, model: CostModel, doubts: list[str]) -> SetAudit:
     unbounded = zip(unbounded_nodes(circuit), unbounded_warnings(circuit), strict=True)
     unjudged = [*stated.unjudged, *missed_loose_claims(stated, assessment)]
     unjudged += [Unjudged(node.name, f"{stated.place}: {why}") for node, why in unbounded]
-    notes = list(close_calls(stated, assessment))
+    notes = [*stated.notes, *close_calls(stated, assessment)]
     failure = claimed_failure(stated, assessment)
     if failure is not None and stated.claimed_log2_perr is None:
         notes.append("no failure probability is claimed, so none is checked: give one with --perr")
@@ -198,6 +198,8 @@ def _measured(
 
 
 def _mended(result: SetAudit, machine: str, is_searched: bool) -> SetAudit:
+    if result.stated.remedy:
+        return replace(result, notes=[*result.notes, result.stated.remedy])
     reason = f"only the first {MOST_MENDS} failing sets of a file get one"
     if is_searched:
         try:

@@ -30,6 +30,13 @@ _ADVICE = {
     "blind_rotation.key_noise": "the bootstrap key's noise is too large for its base and the norm",
     "blind_rotation.rounding": "the bootstrap's gadget keeps too few bits",
     "blind_rotation.fft": "the bootstrap's base is too large for a double-precision FFT",
+    "public.fresh": "the public key's noise is too large",
+    "casting.key_noise": "the casting key's base is too large for this compute set's key noise",
+    "casting.rounding": "the casting key's gadget keeps too few bits for this compute set",
+    "packing.key_noise": "the compression key's noise is too large for its base and lwe_per_glwe",
+    "packing.rounding": "the compression key's gadget keeps too few bits",
+    "storage.rounding": "the compression's storage_log_modulus is too small",
+    "squashing_switch.rounding": "noise squashing's N is too small, or its switch is not centered",
 }
 
 
@@ -46,11 +53,7 @@ def missed_claims(stated: StatedSet, assessment: Assessment) -> Iterator[str]:
     probes = stated.parameters.circuit.probes
     claim, failure = stated.claimed_log2_perr, claimed_failure(stated, assessment)
     if claim is not None and failure is not None and failure > claim + LABEL_ROUNDING:
-        worst = max(assessment.critical_probes, key=lambda probe: probe.log2_perr or 0.0)
-        yield (
-            f"it fails at 2^{failure:.2f} per {stated.per}, not 2^{claim:g}: "
-            + _noisiest_term(worst, probes[worst.name], claim, stated.plain)
-        )
+        yield from _failing_paths(stated, assessment, claim, failure)
     elif claim is not None and stated.plain:
         yield from _missed_under_the_worst_plan(stated, claim)
     for probe in assessment.probes:
@@ -135,15 +138,57 @@ def _weakness(key: KeyAssessment, stated: StatedSet) -> Iterator[str]:
             yield f"key `{key.name}` has less noise than tfhe-rs's curve at {key.dimension}"
 
 
-def _noisiest_term(found: ProbeAssessment, probe: Probe, claim: float, plain: bool) -> str:
+def _failing_paths(
+    stated: StatedSet, assessment: Assessment, claim: float, failure: float
+) -> Iterator[str]:
+    """The worst probe, and any other that fails through a step of its own."""
+    probes, named = stated.parameters.circuit.probes, set()
+    ranked = sorted(assessment.critical_probes, key=lambda each: -(each.log2_perr or 0.0))
+    passing = [each for each in ranked[1:] if (each.log2_perr or 0.0) <= claim + LABEL_ROUNDING]
+    for found in ranked[: len(ranked) - len(passing)]:
+        probe, excuses = probes[found.name], [probes[each.name] for each in passing]
+        own = _own_terms(found, probe, excuses if stated.per == "bootstrap" else [])
+        term, is_singled_out = own[0], len(own) < len(found.shares)
+        step = _steps(probe)[term][0]
+        if found is ranked[0] or (is_singled_out and step not in named):
+            figure = failure if found is ranked[0] else found.log2_perr
+            cause = _cause(found, probe, term, claim, stated.plain, is_singled_out)
+            yield f"it fails at 2^{figure:.2f} per {stated.per}, not 2^{claim:g}: {cause}"
+        named.add(step)
+
+
+def _steps(probe: Probe) -> dict[str, tuple[object, float]]:
+    """For each term, what it has in common with the same step on another path, and its variance."""
+    nodes, steps = probe.wire.circuit.nodes, {}
+    for source, part in probe.wire.noise.terms().items():
+        operator = nodes[source.node].operator
+        step: object = type(operator), getattr(operator, "key", None), source.term
+        steps[source.name] = step, float(part)
+    return steps
+
+
+def _own_terms(found: ProbeAssessment, probe: Probe, passing: list[Probe]) -> list[str]:
+    """Largest first. A term is not to blame if a path with no more room bears it and passes."""
+    own, borne = _steps(probe), dict[object, float]()
+    for other in passing:
+        if other.margin and probe.margin and other.margin.width <= probe.margin.width:
+            for step, part in _steps(other).values():
+                borne[step] = max(borne.get(step, 0.0), part)
+    terms = [term for term in found.shares if borne.get(own[term][0], 0.0) < 0.999 * own[term][1]]
+    return terms or list(found.shares)
+
+
+def _cause(
+    found: ProbeAssessment, probe: Probe, term: str, claim: float, plain: bool, is_own: bool
+) -> str:
     assert probe.margin is not None
-    term, share = next(iter(found.shares.items()))
-    margin = Margin(probe.margin.width) if plain else probe.margin
+    share, margin = found.shares[term], Margin(probe.margin.width) if plain else probe.margin
     excess = found.variance / float(margin.budget(claim))
     cause = f"{term} is {share:.0%} of the variance at {probe.name}"
     if excess > 1:
         cause += f", which is {excess:.3g} times what the claim allows"
-    # A term is only blamed if it would break the claim with all the others silent.
-    if excess * share > 1 and term in _ADVICE:
-        cause += f"; {_ADVICE[term]}"
+    # Else a term is only blamed if it would break the claim with all the others silent.
+    advice = _ADVICE.get(term.removeprefix("second_"))
+    if advice and (is_own or excess * share > 1):
+        cause += f"; {advice}"
     return cause

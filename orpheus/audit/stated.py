@@ -54,3 +54,7 @@ class StatedSet:
     #: What the file says of this set beyond what was read.
     unjudged: tuple[Unjudged, ...] = ()
     loose_claims: tuple[LooseClaim, ...] = ()
+    #: What is not judged, and is no part of its claims.
+    notes: tuple[str, ...] = ()
+    #: What to do if it fails, in place of a search for another set.
+    remedy: str | None = None

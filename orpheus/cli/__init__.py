@@ -30,7 +30,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         # Loading this command alone keeps the others' libraries out of its start-up time.
         names = [words[0]]
     try:
-        _application(names)(words, prog_name="orpheus")
+        _application(names)(words, prog_name="orpheus", obj=words)
     except OrpheusError as error:
         note(f"orpheus: {error}")
         sys.exit(error.exit_status)

@@ -54,6 +54,11 @@ class Switch(StrEnum):
     centered = "centered"
 
 
+class Noise(StrEnum):
+    gaussian = "gaussian"
+    tuniform = "tuniform"
+
+
 class Per(StrEnum):
     bootstrap = "bootstrap"
     block = "block"

@@ -3,7 +3,6 @@
 import codecs
 import io
 import json
-import re
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -14,6 +13,8 @@ from typing import Annotated
 import typer
 from rich.console import Console, RenderableType
 from rich.segment import Segment, Segments
+
+from orpheus.report.text import inert as inert
 
 
 class Format(StrEnum):
@@ -26,17 +27,6 @@ FormatOption = Annotated[
 ]
 _LOG_EVERY_S = 10
 _IN_ASCII = {"σ": "sigma", "×": "x", "·": "*", "≈": "~", "≥": ">=", "≤": "<=", "−": "-", "±": "+-"}
-#: What a terminal obeys instead of showing: control codes, and the marks that reorder text.
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-
-
-def inert(text: str) -> str:
-    r"""`text` with its control characters spelled out. Any of it may come from a user's file.
-
-    >>> print(inert("a\x1b[2Jb"))
-    a\x1b[2Jb
-    """
-    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def suit_any_locale() -> None:

@@ -12,6 +12,7 @@ from orpheus.circuit.pattern import Argument
 from orpheus.cost import load_cost_model
 from orpheus.cost.model import Goal, calibration_commands, total_ms
 from orpheus.errors import InputError, NegativeAnswer
+from orpheus.generation.alternatives import alternatives
 from orpheus.generation.result import RACED, Candidate, Generation
 from orpheus.libraries import OWN_LIBRARIES, Library, limits_of, load_library, version_of
 from orpheus.parameters import parse_perr
@@ -76,7 +77,7 @@ def parameter_generation(
     looser = looser_searches(search) if hints else {}
     found = list(islice(search.sets(), 1 + runners_up))
     if not found:
-        raise NegativeAnswer(explain_infeasible(problem))
+        raise NegativeAnswer(explain_infeasible(problem) + (alternatives(problem) if hints else ""))
     _refuse_an_unchecked_gadget(found[0], problem.space)
     warnings = seed_warnings(level.bits) if runner.name in OWN_LIBRARIES else []
     if search.unpriced:

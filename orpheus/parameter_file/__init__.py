@@ -22,13 +22,13 @@ def _whole(value: object) -> object:
 class GaussianRecord(Record):
     distribution: Literal["gaussian"] = "gaussian"
     log2_sigma: float
-    log2_q: int = Field(ge=1, le=64)
+    log2_q: int = Field(ge=1, le=128)
 
 
 class TUniformRecord(Record):
     distribution: Literal["tuniform"] = "tuniform"
     bound_log2: int
-    log2_q: int = Field(ge=1, le=64)
+    log2_q: int = Field(ge=1, le=128)
 
 
 class Targets(Record):

@@ -29,29 +29,38 @@ def audit_report(audit: Audit) -> list[RenderableType]:
     ]
 
 
-def _set_report(result: SetAudit, is_partial: bool) -> list[RenderableType]:
-    stated, assessment, parameters = result.stated, result.assessment, result.stated.parameters
-    sizes = (name for name in ("p", "norm") if name in parameters.arguments)
-    about = ", ".join(f"{name} = {parameters.arguments[name]:g}" for name in sizes)
-    rows = []
+def claim_rows(result: SetAudit) -> list[tuple[str, str, str]]:
+    stated, assessment, rows = result.stated, result.assessment, []
     if assessment.security_bits is not None:
         rows.append(("security", _bits(assessment.security_bits), _bits(stated.claimed_security)))
-    failure = claimed_failure(stated, assessment)
-    if failure is not None:
+    if (failure := claimed_failure(stated, assessment)) is not None:
         claim = _power(stated.claimed_log2_perr)
         rows.append(("failure", f"2^{failure:.2f} per {stated.per}", claim))
     rows = [(name, found, f"claimed: {claim}") for name, found, claim in rows]
     if result.predicted_ms is not None:
         rows.append(("predicted time", duration(result.predicted_ms), ""))
-    verdict = "its claims hold"
+    return rows
+
+
+def verdict_of(result: SetAudit, is_partial: bool) -> str:
+    failure = claimed_failure(result.stated, result.assessment)
     if result.causes:
-        verdict = "its claims DO NOT HOLD"
-    elif result.unjudged or is_partial:
-        verdict = "nothing judged fails, but NOT EVERYTHING IS JUDGED"
-    elif failure is not None and stated.claimed_log2_perr is None:
-        verdict += f", but its failure probability, 2^{failure:.1f}, is NOT CHECKED"
+        return "its claims DO NOT HOLD"
+    if result.unjudged or is_partial:
+        return "nothing judged fails, but NOT EVERYTHING IS JUDGED"
+    if failure is not None and result.stated.claimed_log2_perr is None:
+        return f"its claims hold, but its failure probability, 2^{failure:.1f}, is NOT CHECKED"
+    return "its claims hold"
+
+
+def _set_report(result: SetAudit, is_partial: bool) -> list[RenderableType]:
+    stated, assessment, parameters = result.stated, result.assessment, result.stated.parameters
+    sizes = (name for name in ("p", "norm") if name in parameters.arguments)
+    about = ", ".join(f"{name} = {parameters.arguments[name]:g}" for name in sizes)
+    title = f"{stated.name}, pattern {parameters.pattern.name}" + f" ({about})" * bool(about)
+    failure = claimed_failure(stated, assessment)
     parts = [
-        *section(f"{stated.name}, pattern {parameters.pattern.name} ({about}): {verdict}", rows),
+        *section(f"{title}: {verdict_of(result, is_partial)}", claim_rows(result)),
         *_list("Why", result.causes),
         *_list("NOT JUDGED", [each.reason for each in result.unjudged]),
         *values_section(parameters),

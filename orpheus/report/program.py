@@ -16,9 +16,15 @@ _METHODS = {
 
 
 def compilation_report(result: Compilation) -> list[str]:
+    rows = [*compilation_rows(result), ("Parameters", str(result.compiled.parameters))]
+    rows += node_retests(result.retest) if result.retest else []
+    return [f"{label:19}{text}" for label, text in rows]
+
+
+def compilation_rows(result: Compilation) -> list[tuple[str, str]]:
     compiled, worst = result.compiled, result.compiled.points[0]
     inputs = f"{result.checked_inputs:,} inputs"
-    rows = [
+    return [
         ("Program", compiled.program.name),
         ("Rotations", f"{compiled.rotations:,}: {_METHODS[result.method]}"),
         (
@@ -38,13 +44,10 @@ def compilation_report(result: Compilation) -> list[str]:
             "Equals its source",
             f"on all {inputs}" if result.is_proved else f"on a sample of {inputs}",
         ),
-        ("Parameters", str(compiled.parameters)),
-        *(_retest_rows(result.retest) if result.retest else []),
     ]
-    return [f"{label:19}{text}" for label, text in rows]
 
 
-def _retest_rows(retest: Retest) -> Iterator[tuple[str, str]]:
+def node_retests(retest: Retest) -> Iterator[tuple[str, str]]:
     def against(noise: Measured) -> str:
         return "σ = 2^{:.2f}, declared 2^{:.2f}".format(*noise.to_json().values())
 

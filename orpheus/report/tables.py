@@ -82,6 +82,13 @@ def noise_sections(assessment: Assessment) -> list[RenderableType]:
 def retest_section(
     retest: "Retest", predicted_ms: float | None, predicted_log2_perr: float | None
 ) -> list[RenderableType]:
+    title = f"Retest on real ciphertexts: {'passed' if retest.passed else 'FAILED'}"
+    return section(title, retest_rows(retest, predicted_ms, predicted_log2_perr))
+
+
+def retest_rows(
+    retest: "Retest", predicted_ms: float | None, predicted_log2_perr: float | None
+) -> list[tuple[str, str, str]]:
     evidence = retest.evidence
     rows = [
         ("time", duration(retest.ms), f"predicted {duration(predicted_ms)}" if predicted_ms else "")
@@ -95,8 +102,7 @@ def retest_section(
     rows.append(
         ("decryptions", f"{correct} of {evidence.decryptions} right", f"{evidence.keys} keys")
     )
-    title = f"Retest on real ciphertexts: {'passed' if retest.passed else 'FAILED'}"
-    return section(title, rows)
+    return rows
 
 
 def generation_report(generation: "Generation") -> list[RenderableType]:

@@ -24,7 +24,7 @@ from orpheus.storage.documents import Document, Record
 from orpheus.storage.places import readable
 
 TABLE_PATH = ("models", "security.json")
-SMALLEST_LOG2_Q, LARGEST_LOG2_Q, SMALLEST_LOG2_SIGMA = 16, 64, 1.5
+SMALLEST_LOG2_Q, LARGEST_LOG2_Q, SMALLEST_LOG2_SIGMA = 16, 128, 1.5
 #: Higher up, another attack takes over in the noisiest rows and bends them down. One hull across
 #: that bend would cost the levels in common use over a bit.
 _CONVEX_UP_TO_BITS = 205

@@ -68,6 +68,8 @@ WALKS = {
     ("aes", "conversion"): "data.uint8",
     ("auditing",): None,
     ("circuit-bootstrapping",): "server.key",
+    ("configuration",): "keys.rs",
+    ("reports",): "sets.pdf",
     ("ciphers",): "simon.json",
     ("stream-ciphers",): "back",
     ("comparison",): "methods.png",

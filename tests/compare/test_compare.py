@@ -123,7 +123,7 @@ def test_a_method_that_the_machine_has_not_calibrated_is_left_out_with_the_mend(
         (("tfhe-rs", "nowhere"), "has no cost model"),
         (("tfhe-rs", "reference", "often"), "often"),
         (("--security", "12"), "security is a number of bits"),
-        (("--plot", "methods.pdf"), ".png or .svg"),
+        (("--plot", "methods.gif"), ".png or .svg"),
     ],
 )
 def test_bad_input_is_refused_before_any_search(orpheus, words, message):

@@ -110,7 +110,7 @@ def test_the_affine_curve_is_safe_and_close(orpheus, level):
         "70000 --log2-sigma 2",
         "800 --log2-sigma 1",
         "800 --log2-sigma -18",
-        "800 --log2-sigma 60 --log2-q 128",
+        "800 --log2-sigma 160 --log2-q 200",
         "800 --log2-sigma 3 --log2-q 12",
     ],
 )

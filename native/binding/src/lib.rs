@@ -14,6 +14,7 @@ mod program;
 mod program_engine;
 mod ring;
 mod shortint;
+mod side_keys;
 mod stream;
 mod tree;
 
@@ -30,6 +31,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     program_engine::register(module)?;
     ring::register(module)?;
     shortint::register(module)?;
+    side_keys::register(module)?;
     stream::register(module)?;
     tree::register(module)?;
     Ok(())

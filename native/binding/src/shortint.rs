@@ -17,6 +17,12 @@ fn shipped_sets() -> Vec<(&'static str, String)> {
         .collect()
 }
 
+/// The same for whole configurations and their side keys.
+#[pyfunction]
+fn shipped_parts() -> Vec<(&'static str, String)> {
+    orpheus_shortint::shipped_parts()
+}
+
 /// The number of results decrypted and the number of wrong ones.
 #[pyfunction]
 fn check_every_message(py: Python<'_>, tfhe_json: &str) -> PyResult<(u64, u64)> {
@@ -46,6 +52,7 @@ impl ShortintStopwatch {
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(shipped_sets, module)?)?;
+    module.add_function(wrap_pyfunction!(shipped_parts, module)?)?;
     module.add_function(wrap_pyfunction!(check_every_message, module)?)?;
     module.add_class::<ShortintStopwatch>()
 }

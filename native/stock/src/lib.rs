@@ -1,4 +1,4 @@
-//! The keyswitch and the blind rotation of unmodified tfhe-rs: a back end to measure, the oracle of
+//! The steps of unmodified tfhe-rs: a back end to measure, the oracle of
 //! the kernel's tests, and what runs the shapes that the kernel does not.
 //!
 //! Ciphertexts and types are those of `orpheus_kernel`. Every shape is validated here, because
@@ -7,4 +7,6 @@
 pub mod fft_plan;
 pub mod grouped_switch;
 pub mod keyswitch;
+pub mod list_packing;
+pub mod public_key;
 pub mod rotation;

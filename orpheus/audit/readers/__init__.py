@@ -5,18 +5,19 @@ import re
 import tomllib
 from pathlib import Path
 
+from orpheus.audit.readers.configurations import configurations
 from orpheus.audit.readers.fields import field_of
 from orpheus.audit.readers.interpret import Hints, interpret
 from orpheus.audit.readers.own_file import is_own_file, read_own_file
-from orpheus.audit.readers.record import FIELDS_OF_A_SET, Findings, Record
+from orpheus.audit.readers.record import FIELDS_OF_A_SET, Findings
 from orpheus.audit.readers.remarks import Remark, strictest, with_remarks
 from orpheus.audit.readers.rust_source import looks_like_rust, read_rust
 from orpheus.audit.readers.tables import read_table
-from orpheus.audit.readers.tfhe_struct import read_tfhe_struct
+from orpheus.audit.readers.tfhe_struct import read_part, read_tfhe_struct
 from orpheus.audit.readers.trees import read_tree
 from orpheus.audit.stated import StatedSet, Unjudged
 from orpheus.errors import InputError
-from orpheus.libraries.tfhe_formats import shipped_names, shipped_set
+from orpheus.libraries.tfhe_formats import shipped_names, shipped_parts, shipped_set
 from orpheus.storage.documents import parse_json
 from orpheus.storage.files import MIB, read_text
 from orpheus.storage.places import bundled
@@ -46,7 +47,7 @@ def read_file(source: str | Path, hints: Hints) -> tuple[list[StatedSet], list[U
     """The sets that can be read, at least one, and what is left beside them."""
     path = Path(source)
     if isinstance(source, str) and re.fullmatch(r"[\w:]{1,200}", source) and not path.exists():
-        return [interpret(_shipped(source), hints)], []
+        return _of_tfhe_rs(source, hints)
     if isinstance(source, str) and re.fullmatch(r"[\w-]{1,200}", source) and not path.exists():
         shipped = (bundled("models", folder, f"{source}.json") for folder in ("aes", "stream"))
         path = next(filter(Path.is_file, shipped), path)
@@ -62,7 +63,7 @@ def read_file(source: str | Path, hints: Hints) -> tuple[list[StatedSet], list[U
             found = _findings(text, path, hints)
     except RecursionError as error:
         raise InputError(f"{path} is nested too deeply, or defines a value by itself") from error
-    if (count := len(found.records) + len(found.left)) > MOST_SETS:
+    if (count := sum(map(len, (found.records, found.parts, found.own, found.left)))) > MOST_SETS:
         raise InputError(f"{path} holds {count} sets: split it into files of {MOST_SETS}")
     sets = _interpreted(found, hints)
     if not sets:
@@ -77,7 +78,7 @@ def read_file(source: str | Path, hints: Hints) -> tuple[list[StatedSet], list[U
 
 
 def _interpreted(found: Findings, hints: Hints) -> list[StatedSet]:
-    if len(found.records) == 1 and not found.left:
+    if len(found.records) == 1 and not (found.left or found.parts):
         # Whatever the file says, it says of this set.
         found.records[0].remarks += found.remarks
         found.remarks = []
@@ -86,12 +87,15 @@ def _interpreted(found: Findings, hints: Hints) -> list[StatedSet]:
         with found.reading(record.name):
             sets.append(with_remarks(interpret(record, hints), record.remarks, shared))
     found.left += filter(None, (remark.other_secret() for remark in found.remarks))
-    return sets
+    whole = [with_remarks(each, [], shared) for each in configurations(found, sets, hints)]
+    return [*sets, *whole, *(with_remarks(each, [], shared) for each in found.own)]
 
 
 def _findings(text: str, path: Path, hints: Hints) -> Findings:
-    if looks_like_rust(text) and ((found := read_rust(text, path, hints)).records or found.left):
-        return found
+    if looks_like_rust(text):
+        found = read_rust(text, path, hints)
+        if found.records or found.parts or found.left:
+            return found
     names = {field_of(name) for name in _ASSIGNMENT.findall(text)} - {None}
     if path.suffix.lower() == ".toml" or len(names) >= FIELDS_OF_A_SET:
         try:
@@ -107,16 +111,20 @@ def _findings(text: str, path: Path, hints: Hints) -> Findings:
             if "#" in line
         ]
         return found
-    return read_table(text, str(path))
+    return read_table(text, str(path), hints)
 
 
-def _shipped(source: str) -> Record:
-    name = source.rpartition(":")[2].upper()
-    struct = shipped_set(name)
-    if struct is None:
-        near = difflib.get_close_matches(name, shipped_names(), n=3)
+def _of_tfhe_rs(source: str, hints: Hints) -> tuple[list[StatedSet], list[Unjudged]]:
+    name, found = source.rpartition(":")[2].upper(), Findings()
+    if struct := shipped_set(name):
+        return [interpret(read_tfhe_struct(name, name, struct), hints)], []
+    if name not in shipped_parts():
+        near = difflib.get_close_matches(name, [*shipped_names(), *shipped_parts()], n=3)
         raise InputError(
             f"{source} is neither a file nor a set shipped in tfhe-rs"
             + (f": the nearest names are {', '.join(near)}" if near else "")
         )
-    return read_tfhe_struct(name, name, struct)
+    read_part(found, name, name, shipped_parts()[name])
+    if not (sets := _interpreted(found, hints)):
+        raise InputError(found.left[0].reason)
+    return sets, found.left

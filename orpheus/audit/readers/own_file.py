@@ -16,7 +16,7 @@ from orpheus.parameter_file import ParameterFile
 _DERIVED = frozenset(
     """predicted_ms raced_ms key_bytes log2_perr log2_perr_block security_bits keys probes measured
     front goal runners_up hints warnings library library_version machine fingerprint command output
-    estimator_commit tfhe_key engine""".split()  # noqa: SIM905
+    estimator_commit tfhe_key engine sizes""".split()  # noqa: SIM905
 )
 
 
@@ -24,7 +24,7 @@ def is_own_file(tree: object) -> bool:
     return isinstance(tree, dict) and str(tree.get("format")).startswith("orpheus-")
 
 
-def read_own_file(tree: object, path: Path, hints: Hints) -> StatedSet:
+def read_own_file(tree: object, path: str | Path, hints: Hints) -> StatedSet:
     file = ParameterFile.from_json(tree, str(path))
     asked = {name: value for name in ("p", "norm") if (value := getattr(hints, name)) is not None}
     switch = {"modulus_switch": hints.modulus_switch} if hints.modulus_switch else {}
@@ -40,7 +40,7 @@ def read_own_file(tree: object, path: Path, hints: Hints) -> StatedSet:
         raise InputError(f"{path}: {error}{mend}") from error
     targets = file.targets
     return StatedSet(
-        name=path.stem,
+        name=Path(path).stem,
         place=str(path),
         parameters=parameters,
         claimed_log2_perr=targets.log2_perr if targets else None,

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 from orpheus.audit.readers.fields import field_of_value, is_harmless, squeezed
 from orpheus.audit.readers.numbers import readings
+from orpheus.audit.readers.parts import Part
 from orpheus.audit.readers.remarks import Remark
-from orpheus.audit.stated import Unjudged
+from orpheus.audit.stated import StatedSet, Unjudged
 from orpheus.errors import InputError
 
 #: With this many known names, a row is a header and a table of keys is a parameter set.
@@ -102,18 +103,22 @@ class Findings:
     """All that a reader found in a file. Whatever it passes over goes here too."""
 
     records: list[Record] = field(default_factory=list)
+    #: Whole configurations, and side keys.
+    parts: list[Part] = field(default_factory=list)
+    #: The rows of ORPHEUS's own tables, which need no interpreting.
+    own: list[StatedSet] = field(default_factory=list)
     #: Sets that could not be read, and keys that are no part of any set.
     left: list[Unjudged] = field(default_factory=list)
     #: Free text that is about no set in particular.
     remarks: list[Remark] = field(default_factory=list)
 
     @contextmanager
-    def reading(self, name: str) -> Iterator[None]:
+    def reading(self, name: str, *aliases: str) -> Iterator[None]:
         """A set that cannot be read is left under its name, and the others are still judged."""
         try:
             yield
         except InputError as error:
-            self.left.append(Unjudged(name, str(error)))
+            self.left.append(Unjudged(name, str(error), aliases))
 
 
 def shown(value: object) -> str:

@@ -8,11 +8,17 @@ _WRAPPER = re.compile(
     r"(?:Lwe|Glwe)Dimension|PolynomialSize|Decomposition(?:BaseLog|LevelCount)|StandardDev|Some"
     r"|(?:Message|Carry)Modulus|LweBskGroupingFactor|LweCiphertextCount|RSigmaFactor"
     r"|NoiseEstimationMeasureBound|DriftTechniqueNoiseReduction|unwrap|into"
-    r"|with_(?:non_)?deterministic_execution"
+    r"|with_(?:non_)?deterministic_execution|validate|CiphertextModulusLog|DedicatedOprf"
+    r"|Standard|PBS|MultiBitPBS|KeySwitch32|Classic|MultiBit"
 )
-WORDS = {"true": True, "false": False, "None": None} | {
-    word: word for word in ("Big", "Small", "Standard", "CenteredMeanNoiseReduction")
-}
+_VARIANTS = """Big Small Standard CenteredMeanNoiseReduction Cpu CudaGpu RequiresCasting V1 V2
+    ZkNotSupported SameAsCompute DerivedCompactPublicKeyWithoutKeySwitch
+    LegacyDedicatedCompactPublicKeyWithKeySwitch"""
+WORDS = {"true": True, "false": False, "None": None} | {word: word for word in _VARIANTS.split()}
+_PUBLIC_ARGUMENTS = (
+    *("encryption_lwe_dimension", "encryption_noise_distribution", "message_modulus"),
+    *("carry_modulus", "ciphertext_modulus", "expansion_kind", "zk_scheme"),
+)
 _BOOLEAN_ARGUMENTS = (
     *("lwe_dimension", "glwe_dimension", "polynomial_size"),
     *("lwe_noise_distribution", "glwe_noise_distribution"),
@@ -49,6 +55,10 @@ def call(path: list[str], arguments: list[Any]) -> Any:
             return (message * carry - 1) // (message - 1)
         case "BooleanParameters", "new", _:
             return dict(zip(_BOOLEAN_ARGUMENTS, arguments, strict=True))
+        case "CompactPublicKeyEncryptionParameters", "try_new", _:
+            return dict(zip(_PUBLIC_ARGUMENTS, arguments, strict=True))
+        case "ShortintKeySwitchingParameters", "new", [base_log, level, destination]:
+            return {"ks_base_log": base_log, "ks_level": level, "destination_key": destination}
         case _, "pow" | "powi" | "powf", [base, exponent]:
             power = math.pow(base, exponent)
             return int(power) if name == "pow" else power

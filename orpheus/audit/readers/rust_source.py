@@ -8,18 +8,23 @@ from pathlib import Path
 from typing import Any
 
 from orpheus.audit.readers.interpret import Hints
+from orpheus.audit.readers.parts import kind_of, unwrapped
 from orpheus.audit.readers.record import Findings, Record
 from orpheus.audit.readers.remarks import Remark
 from orpheus.audit.readers.rust_constructors import WORDS, call
 from orpheus.audit.readers.rust_syntax import Evaluator, RustError, Token, tokens
 from orpheus.audit.readers.tfhe_release import other_release
-from orpheus.audit.readers.tfhe_struct import read_tfhe_struct
+from orpheus.audit.readers.tfhe_struct import read_part, read_tfhe_struct
 from orpheus.audit.stated import Unjudged, lifting
 from orpheus.errors import InputError
 from orpheus.libraries import load_library
-from orpheus.libraries.tfhe_formats import shipped_set
+from orpheus.libraries.tfhe_formats import shipped_parts, shipped_set
 
-_SET_TYPE = re.compile(r"(?:ClassicPBS|KeySwitch32PBS|MultiBitPBS|Boolean|Wopbs|)Parameters")
+_SET_TYPE = re.compile(
+    r"(?:ClassicPBS|KeySwitch32PBS|MultiBitPBS|Boolean|Wopbs||Meta|CompactPublicKeyEncryption"
+    r"|ShortintKeySwitching|(?:Classic|MultiBit|NoiseSquashing|)Compression"
+    r"|NoiseSquashing(?:Classic|MultiBit|))Parameters"
+)
 _ASSIGNMENT = re.compile(r"\.\w+(?:\.0)?(?:[-+*/]|<<|>>)?=(?!=)")
 #: Such a name has one meaning in every release that has it.
 _VERSIONED = re.compile(r"V\d+_\d+_")
@@ -32,10 +37,11 @@ _KEY_PART = re.compile(
 _KEY_METHOD = re.compile(
     r"enable_(?:compression|noise_squashing|ciphertext_re)\w*|use_dedicated\w+"
 )
+_RUST = r"Parameters\s*(?:\{|::(?:try_)?new\b|=\s*\w+(?:::\w+)*\s*;)|Config(?:Builder)?::\w+\("
 
 
 def looks_like_rust(text: str) -> bool:
-    return re.search(r"Parameters\s*(?:\{|::new\b|=\s*\w+(?:::\w+)*\s*;)", text) is not None
+    return re.search(_RUST, text) is not None
 
 
 def read_rust(text: str, path: Path, hints: Hints) -> Findings:
@@ -43,6 +49,10 @@ def read_rust(text: str, path: Path, hints: Hints) -> Findings:
         return _File(text, path, hints).findings()
     except RustError as error:
         raise InputError(f"{path}, {error}") from error
+
+
+def _shipped(name: str) -> Any:
+    return shipped_set(name) or unwrapped(shipped_parts().get(name))
 
 
 class _File:
@@ -79,8 +89,8 @@ class _File:
             start = None if position in self._read else self._start_of_set(position)
             if start is not None:
                 self._read.update(range(position, start))
-                self._read_set(found, start)
-        found.left += self._other_keys()
+                self._read_set(found, start, self._words[position])
+        found.left += self._other_keys({each.name for each in (*found.parts, *found.left)})
         found.remarks = [self._remark(position) for position in list(self._comments)]
         return found
 
@@ -102,24 +112,25 @@ class _File:
                     self._starts.setdefault(name, []).append(position + 1)
                 name = None
 
-    def _read_set(self, found: Findings, start: int) -> None:
+    def _read_set(self, found: Findings, start: int, sign: str) -> None:
         line, evaluator = self._source[start].line, self._evaluator(start)
         is_named = self._is_shipped(start)
         name = self._bindings.get(start, self._words[start] if is_named else f"line {line}")
         end, self._looked_up = self._end_of_item(start), set()
-        with found.reading(name):
+        with found.reading(name, sign):
             try:
                 struct = evaluator.evaluate()
                 end = evaluator.position
-                record = self._record(name, line, struct)
+                record = self._record(found, name, line, struct)
             except RustError as error:
                 raise InputError(f"{self._path}, {error}") from error
             beside = range(self._start_of_item(start), end)
-            record.remarks = [self._remark(at) for at in beside if at in self._comments]
-            found.records.append(record)
+            if record is not None:
+                record.remarks = [self._remark(at) for at in beside if at in self._comments]
         self._read.update(range(start, end))
 
-    def _record(self, name: str, line: int, struct: Any) -> Record:
+    def _record(self, found: Findings, name: str, line: int, struct: Any) -> Record | None:
+        """Adds it to what is found. A side key has no record."""
         if not isinstance(struct, dict):
             raise RustError(line, "this is not a parameter set: paste the struct literal")
         if change := self._changes.get(name):
@@ -128,14 +139,19 @@ class _File:
                 f"{name}.{change.text} is changed after the set is built: "
                 "move that value into the struct literal",
             )
-        record = read_tfhe_struct(f"{self._path}, line {line}", name, struct)
-        record.assumptions += [
-            f"{each} is as tfhe {self._linked} has it; other releases differ"
-            for each in sorted(self._looked_up)
-        ]
+        place, record = f"{self._path}, line {line}", None
+        if kind_of(struct) or not struct.keys() & {"lwe_dimension", "pbs_level", "ks_level"}:
+            record = read_part(found, place, name, struct)
+        else:
+            found.records.append(record := read_tfhe_struct(place, name, struct))
+        if record is not None:
+            record.assumptions += [
+                f"{each} is as tfhe {self._linked} has it; other releases differ"
+                for each in sorted(self._looked_up)
+            ]
         return record
 
-    def _other_keys(self) -> list[Unjudged]:
+    def _other_keys(self, seen: set[str]) -> list[Unjudged]:
         """One for each statement that has a sign of a key, and has not gone into a set."""
         left: dict[str, Unjudged] = {}
         words, end = self._words, 0
@@ -145,8 +161,7 @@ class _File:
                 continue
             name, end = word, position + 1
             if _KEY_METHOD.fullmatch(word):
-                arguments = words[position + 2 : self._end_of_item(position + 2)]
-                if any(each in left or _KEY_CONSTANT.fullmatch(each) for each in arguments):
+                if "_re_" not in word and self._are_accounted_for(position + 2, {*seen, *left}):
                     continue
             elif not _KEY_CONSTANT.fullmatch(word):
                 item = range(self._start_of_item(position), self._end_of_item(position))
@@ -158,12 +173,27 @@ class _File:
             left.setdefault(name, Unjudged(name, reason, (word,)))
         return list(left.values())
 
+    def _are_accounted_for(self, start: int, seen: set[str]) -> bool:
+        """Whether each of a call's arguments was read, or is reported under its own name."""
+        return all(
+            at in self._read
+            or self._words[at] in (*seen, "true", "false")
+            or _KEY_CONSTANT.fullmatch(self._words[at])
+            for at in range(start, self._end_of_item(start))
+            if self._source[at].kind == "word" and self._words[at + 1] not in ("::", "(")
+        ) and not any(
+            self._words[at].islower() and self._words[at + 1] == "(" and at not in self._read
+            for at in range(start, self._end_of_item(start))
+            if self._words[at] != "into"
+        )
+
     def _is_sign(self, position: int) -> bool:
         word, after = self._words[position : position + 2]
         if _KEY_CONSTANT.fullmatch(word):
             return word not in self._starts
         if _KEY_TYPE.fullmatch(word):
-            return after in ("{", "::", "=") and not self._is_type(position)
+            is_variant = self._words[position + 2 : position + 3] in (["Classic"], ["MultiBit"])
+            return after in ("{", "::", "=") and not (is_variant or self._is_type(position))
         return after == "(" and bool(_KEY_PART.fullmatch(word) or _KEY_METHOD.fullmatch(word))
 
     def _start_of_set(self, position: int) -> int | None:
@@ -175,14 +205,15 @@ class _File:
         if words[position + 1] == "=" and position + 2 in self._bindings:
             return position + 2
         after = words[position + 1 : position + 3]
-        is_literal = after[0] == "{" or after == ["::", "new"]
+        is_literal = after[0] == "{" or after in (["::", "new"], ["::", "try_new"])
         return self._start_of_path(position) if is_literal and not self._is_type(position) else None
 
     def _is_shipped(self, position: int) -> bool:
         """Whether one of tfhe-rs's sets is used here whole, as in `gen_keys(PARAM_...)`."""
         word, after = self._words[position : position + 2]
-        is_whole = after in (")", ",", ";") and _KEY_CONSTANT.fullmatch(word) is not None
-        return is_whole and word not in self._starts and shipped_set(word) is not None
+        is_whole = after in (")", ",", ";") or self._words[position + 2 : position + 3] == ["into"]
+        is_own = word in self._starts or not _KEY_CONSTANT.fullmatch(word)
+        return is_whole and not is_own and _shipped(word) is not None
 
     def _is_type(self, position: int) -> bool:
         start = self._start_of_path(position)
@@ -232,7 +263,7 @@ class _File:
         if name in WORDS:
             return WORDS[name]
         is_foreign = path[0] in ("crate", "super", "self") or path[0] in self._foreign
-        if is_foreign or (shipped := shipped_set(name)) is None:
+        if is_foreign or (shipped := _shipped(name)) is None:
             raise LookupError("::".join(path))
         if not _VERSIONED.match(name):
             if self._other_release and not self._hints.ignores(name):

@@ -7,7 +7,9 @@ import re
 from collections.abc import Iterator
 
 from orpheus.audit.readers.fields import field_of, is_telling
+from orpheus.audit.readers.interpret import Hints
 from orpheus.audit.readers.numbers import readings
+from orpheus.audit.readers.own_table import is_own_header, read_own_row
 from orpheus.audit.readers.record import FIELDS_OF_A_SET, Findings, Record, shown
 from orpheus.audit.readers.remarks import Remark
 from orpheus.errors import InputError
@@ -22,7 +24,7 @@ _MOST_NAMES = 100
 _LATEX_RULES = re.compile(r"\\\\|\\(?:hline|toprule|midrule|bottomrule)")
 
 
-def read_table(text: str, source: str) -> Findings:
+def read_table(text: str, source: str, hints: Hints | None = None) -> Findings:
     """One record a row, or one a column where the names run down the side."""
     separator = likeliest_separator(lambda each: _layout(text, each)[0], _PASTED_SEPARATORS)
     _, rows, aside = _layout(text, separator)
@@ -32,12 +34,16 @@ def read_table(text: str, source: str) -> Findings:
     for place, cells in rows:
         if _known(cells) >= FIELDS_OF_A_SET:
             header = cells
+        elif is_own_header(header) and _has_numbers(header, cells):
+            with found.reading(place):
+                own = read_own_row(f"{source}, {place}", header, cells, hints or Hints())
+                found.own += [own] if own else []
         elif header and _has_numbers(header, cells):
             with found.reading(place):
                 found.records.append(_record(f"{source}, {place}", place, header, cells))
         elif any(letter.isalnum() for cell in cells for letter in cell):
             skipped.append((place, cells))
-    if header and not (found.records or found.left):
+    if header and not (found.records or found.own or found.left):
         raise InputError(f"{source} names the fields but holds no set: add a row of values")
     if found.records and skipped:
         places = shown(", ".join(place for place, _ in skipped))
@@ -92,7 +98,8 @@ def _is_a_value(cells: list[str]) -> bool:
 
 
 def _known(cells: list[str]) -> int:
-    return len({field_of(cell) for cell in cells} - {None})
+    # No other way to split one of our own headers may find more names in it.
+    return _MOST_NAMES if is_own_header(cells) else len({field_of(c) for c in cells} - {None})
 
 
 def _has_numbers(header: list[str], cells: list[str]) -> bool:

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-from orpheus.audit.readers.record import Cell, Record, shown
+from orpheus.audit.readers.parts import Part, unwrapped
+from orpheus.audit.readers.record import Cell, Findings, Record, shown
 
 _PLAIN_FIELDS = {
     "lwe_dimension": "n",
@@ -32,6 +33,19 @@ def is_tfhe_struct(node: Mapping[str, object]) -> bool:
     noises = [node.get(name) for name in _NOISES]
     is_old = "lwe_modular_std_dev" in node and "encryption_key_choice" in node
     return is_old or any(isinstance(noise, dict) for noise in noises)
+
+
+def read_part(found: Findings, place: str, name: str, struct: object) -> Record | None:
+    """Adds a side key or a whole configuration. Returns the record of the latter's compute set."""
+    part = Part.of(name, place, struct)
+    found.parts.append(part)
+    if part.kind != "whole":
+        return None
+    compute = unwrapped(part.fields["compute_parameters"])
+    if not isinstance(compute, dict):
+        raise part.refusal("compute_parameters is no parameter set")
+    found.records.append(record := read_tfhe_struct(place, name, compute))
+    return record
 
 
 def read_tfhe_struct(place: str, name: str, struct: Mapping[str, object]) -> Record:

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator, Mapping
 
 from orpheus.audit.readers.fields import field_of, is_harmless, squeezed
+from orpheus.audit.readers.parts import kind_of
 from orpheus.audit.readers.record import FIELDS_OF_A_SET, Findings, Record, shown
-from orpheus.audit.readers.tfhe_struct import is_tfhe_struct, read_tfhe_struct
+from orpheus.audit.readers.tfhe_struct import is_tfhe_struct, read_part, read_tfhe_struct
 from orpheus.audit.stated import Unjudged
 
 Pairs = list[tuple[str, object]]
 
-# Sections that bring keys of their own, as in tfhe-rs's MetaParameters.
+# Sections that bring keys of their own, in another shape than tfhe-rs's structs.
 _SIDE_KEYS = re.compile("compress|public|pke|cpk|cast|squash|rerand|oprf|packing|transcipher")
 
 
@@ -31,6 +32,10 @@ def _walk(
         return
     title = shown(" ".join(path))
     place = f"{source}, {title}" if path else source
+    if kind_of(node):
+        with found.reading(title or name):
+            read_part(found, place, title or name, node)
+        return
     if is_tfhe_struct(node):
         with found.reading(title or name):
             found.records.append(_struct(place, title or name, node, outer))
@@ -78,7 +83,7 @@ def _holds_sets(key: str, node: object) -> bool:
         return any(_is_listed_set(item) for item in node)
     if not isinstance(node, dict):
         return False
-    if is_tfhe_struct(node) or any(_holds_sets(*item) for item in node.items()):
+    if is_tfhe_struct(node) or kind_of(node) or any(_holds_sets(*item) for item in node.items()):
         return True
     is_section = any(field_of(f"{key} {label}") for label in node)
     fields = {field_of(label) for label, _ in _flattened(node)}
@@ -89,7 +94,7 @@ def _is_listed_set(item: object) -> bool:
     if not isinstance(item, dict):
         return False
     fields = {field_of(label) for label, _ in _flattened(item)} - {None, "name"}
-    return bool(fields) or any(_holds_sets(*member) for member in item.items())
+    return bool(fields or kind_of(item)) or any(_holds_sets(*member) for member in item.items())
 
 
 def _flattened(node: Mapping[str, object], section: str = "") -> Iterator[tuple[str, object]]:

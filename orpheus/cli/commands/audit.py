@@ -5,18 +5,19 @@ import typer
 
 from orpheus.audit import audit
 from orpheus.audit.readers.noise import SigmaUnit
-from orpheus.cli import options, output
+from orpheus.cli import options, output, reporting
 from orpheus.errors import NegativeAnswer
 from orpheus.report.audit import audit_report
 
 
 def command(
+    context: typer.Context,
     source: Annotated[
         str,
         typer.Argument(
             metavar="FILE",
             help="A parameter file, tfhe-rs's JSON, Rust, TOML, JSON or CSV; "
-            "or the name of a set shipped in tfhe-rs or for `orpheus aes`.",
+            "or the name of a constant in tfhe-rs, or of a shipped set.",
         ),
     ],
     p: Annotated[int | None, typer.Option("--p", help=options.MODULUS_HELP)] = None,
@@ -56,6 +57,7 @@ def command(
             metavar="NAME", help="Vouch for a field, key or set that is not judged. Repeatable."
         ),
     ] = None,
+    report: reporting.ReportOption = None,
 ) -> None:
     """Say how secure a set is, how often it fails and why, and whether its claims hold.
 
@@ -81,6 +83,7 @@ def command(
             progress=progress,
             ignore=ignore or (),
         )
+    reporting.write(context, report, result)
     if output_format == output.Format.json:
         output.show_json(result.to_json())
     else:

@@ -29,7 +29,7 @@ def command(
     run: Annotated[
         bool, typer.Option("--run", help="Run every method whole, and check it. Takes minutes.")
     ] = False,
-    plot: Annotated[Path | None, typer.Option(help="Also draw it, as .png or .svg.")] = None,
+    plot: Annotated[Path | None, typer.Option(help="Also draw it, as .png, .svg or .pdf.")] = None,
     format: output.FormatOption = output.Format.table,
 ) -> None:
     """Price each way to transcipher 128 bits, with its own best parameters.

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from orpheus.circuit import load_pattern
-from orpheus.cli import options, output
-from orpheus.cli.options import Switch
+from orpheus.cli import options, output, reporting
+from orpheus.cli.options import Noise, Switch
 from orpheus.errors import NegativeAnswer
 from orpheus.generation import Generation, parameter_generation
 from orpheus.parameters import parse_perr
@@ -22,17 +22,13 @@ class Format(StrEnum):
     tfhe_json = "tfhe-json"
 
 
-class Noise(StrEnum):
-    gaussian = "gaussian"
-    tuniform = "tuniform"
-
-
 class Goal(StrEnum):
     latency = "latency"
     throughput = "throughput"
 
 
 def command(
+    context: typer.Context,
     library: options.LibraryArgument,
     machine: options.MachineArgument,
     pattern: options.PatternArgument,
@@ -74,6 +70,7 @@ def command(
         typer.Option("--output", help="Also save it: as JSON, unless --format asks for tfhe-rs's."),
     ] = None,
     choices: options.ChoicesOption = None,
+    report: reporting.ReportOption = None,
 ) -> None:
     """Find the fastest secure and correct set for a machine.
 
@@ -145,6 +142,7 @@ def command(
         # A reader that has left, such as `head`, must not cost the file.
         if output_file is not None and not failures:
             write_whole(output_file, _as_file(generation, output_format))
+        reporting.write(context, report, generation)
     if failures:
         raise NegativeAnswer(f"the retest failed: {'; '.join(failures)}")
 

@@ -9,6 +9,7 @@ import typer
 from orpheus import program as programs
 from orpheus.aes.files import check_apart, check_output
 from orpheus.aes.levels import KeyLevels
+from orpheus.cli import reporting
 from orpheus.cli.options import Per, SchedulerOption, SecurityOption, named_values
 from orpheus.cli.output import Format, FormatOption, line, progress, show, show_json, warn
 from orpheus.errors import InputError, NegativeAnswer
@@ -46,6 +47,7 @@ Inputs = Annotated[
 
 @command.command("compile")
 def compile_(
+    context: typer.Context,
     source: Annotated[
         str,
         typer.Argument(
@@ -80,6 +82,7 @@ def compile_(
         bool, typer.Option("--retest", help="Measure the noise at its worst nodes on real keys.")
     ] = False,
     format: FormatOption = Format.table,
+    report: reporting.ReportOption = None,
 ) -> None:
     """Map a program to sums and look-ups, and search its parameters.
 
@@ -106,6 +109,7 @@ def compile_(
     has_failed = result.retest is not None and not result.retest.passed
     if not has_failed:
         result.write(output)
+    reporting.write(context, report, result)
     if format is Format.json:
         show_json(result.to_json())
     else:

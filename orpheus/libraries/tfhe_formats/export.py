@@ -58,8 +58,8 @@ def tfhe_struct(parameters: ParameterSet) -> tuple[str, dict[str, Any]]:
         "lwe_dimension": values["n"],
         "glwe_dimension": values["k"],
         "polynomial_size": values["N"],
-        "lwe_noise_distribution": _distribution(parameters.noise["ks"]),
-        "glwe_noise_distribution": _distribution(parameters.noise["pbs"]),
+        "lwe_noise_distribution": distribution(parameters.noise["ks"]),
+        "glwe_noise_distribution": distribution(parameters.noise["pbs"]),
         **{key: values[key] for key in ("pbs_base_log", "pbs_level", "ks_base_log", "ks_level")},
     }
     key_choice = {"encryption_key_choice": arguments["key_order"].capitalize()}
@@ -90,7 +90,7 @@ def tfhe_struct(parameters: ParameterSet) -> tuple[str, dict[str, Any]]:
     return "ClassicPBSParameters", fields | modulus | key_choice | switch
 
 
-def _distribution(noise: Distribution) -> dict[str, Any]:
+def distribution(noise: Distribution) -> dict[str, Any]:
     if isinstance(noise, TUniform):
         return {"TUniform": {"bound_log2": noise.bound_log2, "_phantom": None}}
     return {"Gaussian": {"std": noise.sampler[1], "mean": 0.0}}

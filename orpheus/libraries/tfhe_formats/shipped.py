@@ -21,3 +21,11 @@ def shipped_set(name: str) -> dict[str, Any] | None:
     """The constant of this name, as tfhe-rs serialises it."""
     text = _shipped().get(name)
     return None if text is None else dict(json.loads(text))
+
+
+@functools.cache
+def shipped_parts() -> dict[str, Any]:
+    """Every `MetaParameters`, and the constant of every side key, as tfhe-rs serialises them."""
+    from orpheus import _native
+
+    return {name: json.loads(text) for name, text in _native.shipped_parts()}

@@ -12,7 +12,8 @@ from orpheus.circuit.bounds import log2_perr_of
 _HIGH_LEVEL_MESSAGES = (2, 4)
 SIDE_KEYS = (
     "The stock casting, public-key, compression and noise-squashing parameters were made for "
-    "tfhe-rs's own sets, and do not carry over: beside this one they can fail far more often."
+    "tfhe-rs's own sets, and do not carry over: beside this one they can fail far more often. "
+    "`orpheus configuration` finds them all together."
 )
 
 

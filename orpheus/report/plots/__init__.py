@@ -1,7 +1,8 @@
-"""Plots, as PNG or SVG (docs/plots.md). Matplotlib is imported only when one is drawn."""
+"""Plots, as PNG, SVG or PDF (docs/plots.md). Matplotlib is imported only when one is drawn."""
 
 from orpheus.report.plots.canvas import ImageFormat
 from orpheus.report.plots.comparison import plot_comparison
 from orpheus.report.plots.noise import plot_trace
+from orpheus.report.plots.sweep import plot_sweep
 
-__all__ = ["ImageFormat", "plot_comparison", "plot_trace"]
+__all__ = ["ImageFormat", "plot_comparison", "plot_sweep", "plot_trace"]

@@ -22,19 +22,28 @@ COLOURS = (BLUE, ORANGE, GREEN, RED, "#CC79A7", "#56B4E9")
 class ImageFormat(StrEnum):
     png = "png"
     svg = "svg"
+    pdf = "pdf"
 
 
 def image_format(path: Path) -> ImageFormat:
     try:
         return ImageFormat(path.suffix.lower().removeprefix("."))
     except ValueError:
-        raise InputError(f"cannot draw {path}: end its name with .png or .svg") from None
+        raise InputError(f"cannot draw {path}: end its name with .pdf, .png or .svg") from None
 
 
 @contextmanager
 def canvas(path: Path, width: float = 8, height: float = 5) -> Iterator["Figure"]:
     """A figure of that size in inches, written to `path` when the block ends."""
-    kind = image_format(path)
+    with drawing(image := io.BytesIO(), image_format(path), width, height) as figure:
+        yield figure
+    write_whole(path, image.getvalue())
+
+
+@contextmanager
+def drawing(
+    image: io.BytesIO, kind: ImageFormat, width: float, height: float
+) -> Iterator["Figure"]:
     import matplotlib
     from matplotlib.figure import Figure
 
@@ -57,6 +66,5 @@ def canvas(path: Path, width: float = 8, height: float = 5) -> Iterator["Figure"
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         figure = Figure(figsize=(width, height), layout="constrained")
         yield figure
-        image = io.BytesIO()
-        figure.savefig(image, format=kind.value, dpi=120, metadata={"Date": None})
-    write_whole(path, image.getvalue())
+        undated = {"CreationDate" if kind is ImageFormat.pdf else "Date": None}
+        figure.savefig(image, format=kind.value, dpi=120, metadata=undated)

@@ -13,5 +13,5 @@ pub use check::{Tally, check_every_message};
 pub use error::Error;
 pub use files::{FILE_BYTES_LIMIT, other_keys, read_client_key, uint8_bytes};
 pub use set::Set;
-pub use shipped::shipped_sets;
+pub use shipped::{shipped_parts, shipped_sets};
 pub use stopwatch::Stopwatch;

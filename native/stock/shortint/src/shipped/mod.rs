@@ -8,6 +8,9 @@ macro_rules! named {
 }
 
 mod legacy;
+mod parts;
+
+pub use parts::shipped_parts;
 
 use tfhe::boolean::parameters::{
     DEFAULT_PARAMETERS, DEFAULT_PARAMETERS_KS_PBS, PARAMETERS_ERROR_PROB_2_POW_MINUS_165,

@@ -1,0 +1,100 @@
+import json
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from orpheus.cli import options, output, reporting
+from orpheus.errors import NegativeAnswer
+from orpheus.generation.configuration import configuration
+from orpheus.libraries.tfhe_formats.configuration import configuration_to_rust, sizes
+from orpheus.report.tables import generation_report, retest_verdict, section
+from orpheus.storage.files import refuse_to_replace_a_key, write_whole
+
+
+class Format(StrEnum):
+    table = "table"
+    json = "json"
+    rust = "rust"
+
+
+class Key(StrEnum):
+    small = "small"
+    big = "big"
+
+
+def command(
+    context: typer.Context,
+    library: options.LibraryArgument,
+    machine: options.MachineArgument,
+    perr: options.PerrArgument,
+    message_modulus: Annotated[int, typer.Option(metavar="2|4", help="Of a block.")] = 4,
+    public_key: Annotated[
+        bool, typer.Option("--public-key", help="Add a compact public key and its casting key.")
+    ] = False,
+    compression: Annotated[
+        bool, typer.Option("--compression", help="Add the keys for compressed lists.")
+    ] = False,
+    cast_to: Annotated[Key, typer.Option(help="The key that casting leads to.")] = Key.small,
+    security: options.SecurityOption = "128",
+    noise: Annotated[options.Noise | None, typer.Option(help="[default: gaussian]")] = None,
+    bootstraps: Annotated[
+        int, typer.Option(help="How many a block takes between casting and compression.")
+    ] = 8,
+    max_key_mb: Annotated[float | None, typer.Option(help="Cap on the server key.")] = None,
+    ranges: options.RangesOption = None,
+    choices: options.ChoicesOption = None,
+    retest: Annotated[bool, typer.Option("--retest", help="Check it on ciphertexts.")] = False,
+    output_format: Annotated[Format, typer.Option("--format")] = Format.table,
+    output_file: Annotated[
+        Path | None, typer.Option("--output", help="Also save it: as JSON, or with --format rust.")
+    ] = None,
+    report: reporting.ReportOption = None,
+) -> None:
+    """Find a whole tfhe-rs configuration: the compute set, a public key and compression.
+
+    Example: orpheus configuration tfhe-rs reference 2^-128 --public-key --compression --format rust
+    """
+    if output_file is not None:
+        refuse_to_replace_a_key(output_file)
+        if output_file.suffix == ".rs" and output_format != Format.rust:
+            output.warn(f"{output_file} will hold JSON: add --format rust for the constants")
+    found = configuration(
+        library,
+        machine,
+        perr,
+        message_modulus=message_modulus,
+        public_key=public_key,
+        compression=compression,
+        cast_to=cast_to.value,
+        security=security,
+        noise=noise and noise.value,
+        bootstraps=bootstraps,
+        space=options.search_space(ranges, choices),
+        max_key_mb=max_key_mb,
+    )
+    if retest:
+        with output.progress("retest") as progress:
+            found = found.retested(announce=output.note, progress=progress)
+    for warning in found.warnings:
+        output.warn(warning)
+    failures, serialised = (
+        found.retest.contradictions if found.retest else [],
+        sizes(found.parameters),
+    )
+    text = json.dumps(found.to_json() | {"sizes": serialised}, indent=2, allow_nan=False) + "\n"
+    if output_format == Format.rust:
+        text = configuration_to_rust(found.parameters)
+        output.show(*retest_verdict(found), aside=True)
+    # One that failed its retest is shown with the evidence, but never handed over for use.
+    if output_file is not None and not failures:
+        write_whole(output_file, text)
+    reporting.write(context, report, found)
+    if output_format == Format.table:
+        rows = [(name, f"{size:,}") for name, size in serialised.items()]
+        output.show(*generation_report(found), *section("Serialised sizes, in bytes", rows))
+    elif output_format == Format.json or not failures:
+        print(text, end="")
+    if failures:
+        raise NegativeAnswer(f"the retest failed: {'; '.join(failures)}")

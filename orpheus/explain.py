@@ -1,0 +1,178 @@
+"""Why this set: where its time goes, what else there was, and what it gains."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from orpheus.assessment import Assessment, assess
+from orpheus.audit.mend import fastest_mend
+from orpheus.audit.readers import Hints, read_file
+from orpheus.audit.stated import StatedSet
+from orpheus.circuit import ParameterSet
+from orpheus.cost import CostModel, load_cost_model
+from orpheus.errors import InputError, NegativeAnswer
+from orpheus.generation import Generation
+from orpheus.libraries import made_for
+from orpheus.parameter_file import set_as_json
+from orpheus.progress import Progress
+from orpheus.search import Space
+
+#: The ring shapes that are tried have from half to twice the set's k·N, and at most this k.
+_MOST_RANK, _LEAST_DEGREE = 8, 256
+#: A set within this factor of the best is as fast, for all that a cost model can tell.
+_AS_FAST = 1.005
+
+
+@dataclass(frozen=True)
+class Timed:
+    """One set on one machine."""
+
+    name: str
+    machine: str
+    parameters: ParameterSet
+    #: Milliseconds in one run of the pattern, by step.
+    steps: dict[str, float]
+
+    @classmethod
+    def of(cls, name: str, parameters: ParameterSet, model: CostModel) -> "Timed":
+        model.predicted_ms(parameters)  # Refuses a set with a step that was never timed.
+        circuit = parameters.on(model.library).circuit
+        pricing = model.pricing().completed([circuit])
+        steps = {
+            node.name: float(node.repeat * sum(map(pricing.ms, node.operator.work())))
+            for node in circuit.nodes.values()
+        }
+        return cls(name, model.machine, parameters, {n: ms for n, ms in steps.items() if ms})
+
+    @property
+    def ms(self) -> float:
+        return sum(self.steps.values())
+
+    def dearest_beside(self, other: "Timed") -> tuple[str, float]:
+        """The step on which it loses most, and by how many milliseconds."""
+        losses = {name: ms - other.steps.get(name, 0.0) for name, ms in self.steps.items()}
+        return max(losses.items(), key=lambda each: each[1])
+
+    def to_json(self) -> dict[str, Any]:
+        times = {"predicted_ms": round(self.ms, 4), "steps": self.steps}
+        return {"name": self.name, "machine": self.machine, **times, **set_as_json(self.parameters)}
+
+
+@dataclass(frozen=True)
+class Shape:
+    """The fastest set with this ring that meets the same claims, and why it is not the best."""
+
+    k: int
+    degree: int
+    best: Timed | None
+    reason: str
+
+    def to_json(self) -> dict[str, Any]:
+        best = self.best and self.best.to_json()
+        return {"k": self.k, "N": self.degree, "best": best, "reason": self.reason}
+
+
+@dataclass(frozen=True)
+class Explanation:
+    stated: StatedSet
+    assessment: Assessment
+    #: On each machine: the set, the fastest that meets its claims, and the one to compare it with.
+    own: list[Timed]
+    fastest: list[Timed]
+    against: list[Timed]
+    against_assessment: Assessment | None
+    #: On the first machine, the fastest first.
+    shapes: list[Shape]
+
+    def to_json(self) -> dict[str, Any]:
+        first, machines = self.own[0], []
+        for at, (own, fastest) in enumerate(zip(self.own, self.fastest, strict=True)):
+            entry = own.to_json() | {"gain_over_first_machine": first.ms / own.ms}
+            entry["fastest"] = fastest.to_json()
+            if self.against:
+                entry |= {
+                    "against": self.against[at].to_json(),
+                    "gain": self.against[at].ms / own.ms,
+                }
+            machines.append(entry)
+        return {
+            "format": "orpheus-explanation",
+            "version": 1,
+            **machines[0],
+            "log2_perr": self.assessment.log2_perr,
+            "security_bits": self.assessment.security_bits,
+            "shapes": [shape.to_json() for shape in self.shapes],
+            "machines": machines,
+        }
+
+
+def explain(
+    source: str | Path,
+    *,
+    against: str | Path | None = None,
+    machines: Sequence[str] = ("reference",),
+    pattern: str | Path | None = None,
+    progress: Progress = lambda done, total: None,
+) -> Explanation:
+    """For one set in any form that the audit reads. Every time is a cost model's."""
+    stated, other = (each and _one_set(each, pattern) for each in (source, against))
+    assert isinstance(stated, StatedSet)
+    judged = assess(stated.parameters, plain=stated.plain)
+
+    def timed(each: StatedSet, machine: str) -> Timed:
+        kind = made_for(each.parameters), machine, each.parameters.pattern.name
+        return Timed.of(each.name, each.parameters, load_cost_model(*kind))
+
+    def best(machine: str, space: Space | None = None) -> Timed:
+        found: Generation = fastest_mend(
+            stated, judged, machine, made_for(stated.parameters), space
+        )
+        return Timed.of("the fastest", found.parameters, found.model)
+
+    machines = list(dict.fromkeys(machines or ["reference"]))
+    own = [timed(stated, machine) for machine in machines]
+    rivals, rivals_judged = [], None
+    if isinstance(other, StatedSet):
+        rivals = [timed(other, machine) for machine in machines]
+        rivals_judged = assess(other.parameters, plain=other.plain)
+    fastest, rings, shapes = list(map(best, machines)), list(_rings(stated.parameters)), []
+    for k, degree in rings:
+        try:
+            found = best(machines[0], Space(ranges={"k": (k, k), "N": (degree, degree)}))
+            shapes.append(Shape(k, degree, found, _why_slower(found, fastest[0])))
+        except (InputError, NegativeAnswer) as error:
+            shapes.append(Shape(k, degree, None, _limit(str(error))))
+        progress(len(shapes), len(rings))
+    shapes.sort(key=lambda shape: shape.best.ms if shape.best else float("inf"))
+    return Explanation(stated, judged, own, fastest, rivals, rivals_judged, shapes)
+
+
+def _one_set(source: str | Path, pattern: str | Path | None) -> StatedSet:
+    """Of a configuration, the whole: its compute set is a part of that."""
+    sets, _ = read_file(source, Hints(pattern=pattern))
+    whole = [each for each in sets if each.parameters.pattern.name == "configuration"]
+    if len(whole or sets) != 1:
+        raise InputError(f"{source} holds {len(whole or sets)} sets: give a file with one")
+    return (whole or sets)[0]
+
+
+def _rings(parameters: ParameterSet) -> Iterator[tuple[int, int]]:
+    if {"k", "N"} <= parameters.circuit.ranges.keys():
+        bits = int(parameters.values["k"]) * int(parameters.values["N"])
+        for degree in parameters.circuit.ranges["N"].values:
+            ranks = range(1, _MOST_RANK + 1) if degree >= _LEAST_DEGREE else ()
+            yield from ((k, degree) for k in ranks if bits <= 2 * k * degree <= 4 * bits)
+
+
+def _why_slower(found: Timed, fastest: Timed) -> str:
+    if found.ms <= fastest.ms * _AS_FAST:
+        return "the fastest shape"
+    step, loss = found.dearest_beside(fastest)
+    return f"{found.ms / fastest.ms:.2f} times as slow: {step} takes {loss:.3g} ms more"
+
+
+def _limit(refusal: str) -> str:
+    """The sentence that names what stands in the way, without the set and the advice."""
+    sentences = refusal.split(". ")
+    return f"no set: {sentences[len(sentences) > 1].partition(' in the quietest')[0]}"

@@ -1,0 +1,63 @@
+"""The formula of each noise term. The usual ones are written out, and any other shows its code."""
+
+import inspect
+import textwrap
+
+from orpheus.circuit import Circuit, Operator
+from orpheus.operators.blind_rotation import Rotation
+from orpheus.operators.encryption import Encryption
+from orpheus.operators.keyswitch import Keyswitch
+from orpheus.operators.list_packing import ListPacking
+from orpheus.operators.modulus_switch import ModulusSwitch
+from orpheus.operators.public_key import PublicEncryption
+
+
+def formula_of(circuit: Circuit, name: str) -> str:
+    """The variance that the step adds, for the term `node.term`. Sums then weight it."""
+    node, _, term = name.rpartition(".")
+    operator = circuit.nodes[node].operator
+    return _written(operator).get(term) or _source(operator)
+
+
+def _written(operator: Operator) -> dict[str, str]:
+    """As in docs/noise.md."""
+    match operator:
+        case Keyswitch():
+            count = "m·" if isinstance(operator, ListPacking) else ""
+            return {"key_noise": f"{count}d·l·V_key·(B² + 2)/12", "rounding": "d·B^(−2l)/24"}
+        case ModulusSwitch(kind="centered"):
+            return {"rounding": "n/(48·Q²)"}
+        case ModulusSwitch(grouping=1):
+            return {"rounding": "(n/24 + 1/12)/Q²"}
+        case ModulusSwitch():
+            return {"rounding": "(n·(1 − 2^−g)/g + 1)/(12·Q²)"}
+        case PublicEncryption():
+            return {"fresh": "(d + 1)·V_key"}
+        case Encryption():
+            return {"fresh": "V_key"}
+        case Rotation(key=key) if key.grouping > 1:
+            return {
+                "key_noise": "(n/g)·2^g·l·(k + 1)·N·V_key·(B² + 2)/12",
+                "rounding": "(n/g)·(1 + kN/2)·B^(−2l)/12",
+                "fft": f"(n/g)·(4/3)·2^g·{_FIT}",
+                "fft_allowance": "What Zama's multi-bit fit or the worst FFT plan adds to `fft`",
+            }
+        case Rotation(key=key):
+            return {
+                "key_noise": "n·l·(k + 1)·N·V_key·(B² + 2)/12",
+                "rounding": "n·(1 + kN/2)·B^(−2l)/24",
+                "fft": _KERNEL_FFT if key.on_kernel else f"n·{_FIT}",
+                "fft_allowance": "What the worst of tfhe-rs's FFT plans adds to `fft`",
+            }
+    return {}
+
+
+_FIT = "0.00705·B²·2^−106·(l·(k + 1))^1.01827·k^1.22003·N^2.22003"
+_KERNEL_FFT = "n·l·(k + 1)·N·(B² + 2)/144·(1 + kN/2)·ε², with the kernel's relative error ε"
+
+
+def _source(operator: Operator) -> str:
+    try:
+        return textwrap.dedent(inspect.getsource(type(operator).added_noise))
+    except OSError:
+        return f"See added_noise of {type(operator).__name__}"

@@ -1,0 +1,42 @@
+"""A sweep's times and key sizes, with a line for each pair of targets."""
+
+from itertools import cycle, groupby
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from orpheus.report.plots.canvas import COLOURS, canvas
+
+if TYPE_CHECKING:
+    from orpheus.generation.sweep import Cell, Sweep
+
+
+def plot_sweep(sweep: "Sweep", path: str | Path) -> None:
+    """Against P, or against the failure target if there is only one P."""
+    by_modulus = len({cell.p for cell in sweep.cells}) > 1
+
+    def line_of(cell: "Cell") -> str:
+        level = "tfhe-rs's curve" if cell.security == "tfhe-rs" else f"{cell.security:g} bits"
+        return f"2^{cell.log2_perr:g}, {level}" if by_modulus else level
+
+    def place(cell: "Cell") -> float:
+        return cell.p if by_modulus else -cell.log2_perr
+
+    with canvas(Path(path), 10, 4.2) as figure:
+        times, sizes = figure.subplots(1, 2)
+        for (label, cells), colour, marker in zip(
+            groupby(sweep.cells, line_of), cycle(COLOURS), cycle("os^Dv")
+        ):
+            found = [(place(c), c.generation) for c in sorted(cells, key=place) if c.generation]
+            xs, style = [x for x, _ in found], {"color": colour, "marker": marker}
+            times.plot(xs, [each.predicted_ms for _, each in found], label=label, **style)
+            sizes.plot(xs, [each.parameters.key_bytes / 1e6 for _, each in found], **style)
+        ticks = sorted(set(map(place, sweep.cells)))
+        for axes, name in ((times, "Predicted time, ms"), (sizes, "Keys, MB")):
+            axes.set(xscale="log", yscale="log", ylabel=name)
+            axes.set_xlabel("Plaintext modulus" if by_modulus else "Failure target, as −log2")
+            axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+            axes.yaxis.set_major_formatter("{x:g}")
+            axes.minorticks_off()
+            axes.locator_params("y", subs=(1, 2, 5))
+        times.legend()
+        figure.suptitle(f"{sweep.pattern.name} on {sweep.library}, machine {sweep.machine}")

@@ -1,0 +1,45 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from orpheus.audit import audit
+
+DEFAULT = "PARAM_MESSAGE_2_CARRY_2_KS_PBS"
+GENERATE = "parameter_generation", "tfhe-rs", "reference"
+
+
+def test_steps_shapes_and_gains(orpheus):
+    orpheus(*GENERATE, "cjp", "2^-128", 16, "--message-modulus", 4, "--output", "ours.json")
+    words = "explain", "ours.json", "--against", DEFAULT, "--machine=reference", "--machine=zen5"
+    result = orpheus(*words, "--format", "json").json
+    ours, theirs = (audit(each).sets[0].predicted_ms for each in ("ours.json", DEFAULT))
+    assert sum(result["steps"].values()) == pytest.approx(ours)
+    assert max(result["steps"], key=result["steps"].get) == "blind_rotation"
+    assert result["gain"] == pytest.approx(theirs / ours)
+    on_zen5 = audit("ours.json", machine="zen5").sets[0].predicted_ms
+    assert result["machines"][1]["gain_over_first_machine"] == pytest.approx(ours / on_zen5)
+    shapes = {(each["k"], each["N"]): each for each in result["shapes"]}
+    assert result["shapes"][0]["best"]["values"] == result["values"]
+    assert "blind_rotation takes" in shapes[1, 4096]["reason"]
+    assert "limiting term is modulus_switch.rounding" in shapes[2, 1024]["reason"]
+
+
+def test_the_table_for_people(orpheus):
+    run = orpheus("explain", "DEFAULT_PARAMETERS", "--against", "TFHE_LIB_PARAMETERS")
+    assert run.status == 0, run.err
+    assert "Time by step" in run.out and "as fast as TFHE_LIB_PARAMETERS" in run.out
+
+
+def test_a_mistake_is_named(orpheus):
+    table = Path(__file__).parents[2] / "examples/published_sets.csv"
+    assert "give a file with one" in orpheus("explain", table).err
+    assert "has no cost model" in orpheus("explain", DEFAULT, "--machine", "nowhere").err
+
+
+def test_an_infeasible_search_names_patterns_that_have_a_set(orpheus):
+    run = orpheus(*GENERATE, "cjp", "2^-128", 4096)
+    offered = [each.split() for each in re.findall(r"`((?:tree_lut|circuit_boot).*?)`", run.err)]
+    assert (run.status, "circuit_bootstrap" in [words[0] for words in offered]) == (1, True)
+    for words in offered:
+        assert orpheus(*GENERATE, *words, "--runners-up", 0).status == 0
