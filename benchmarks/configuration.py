@@ -18,7 +18,7 @@ from orpheus.generation.configuration import configuration
 from orpheus.libraries.tfhe_formats.configuration import configuration_to_rust
 
 ROOT = Path(__file__).resolve().parent.parent
-ROUNDS = 5
+ROUNDS = 21
 
 
 def compiled(main: Path) -> Path:

@@ -67,7 +67,10 @@ def of_audit(audit: Audit) -> Dossier:
                     *each.stated.assumptions,
                     "failure is erfc(t/√(2V)), as claims are" if each.stated.plain else _STRICT,
                 ],
-                "Notes": each.notes,
+                "Not judged, and no part of its claims": [
+                    note.removeprefix("not judged: ") for note in each.stated.notes
+                ],
+                "Notes": [note for note in each.notes if note not in each.stated.notes],
             },
             retest_rows(each.measured, None, each.assessment.log2_perr) if each.measured else (),
         )

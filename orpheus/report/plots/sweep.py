@@ -30,7 +30,7 @@ def plot_sweep(sweep: "Sweep", path: str | Path) -> None:
             xs, style = [x for x, _ in found], {"color": colour, "marker": marker}
             times.plot(xs, [each.predicted_ms for _, each in found], label=label, **style)
             sizes.plot(xs, [each.parameters.key_bytes / 1e6 for _, each in found], **style)
-        ticks = sorted(set(map(place, sweep.cells)))
+        ticks = sorted({place(cell) for cell in sweep.cells if cell.generation})
         for axes, name in ((times, "Predicted time, ms"), (sizes, "Keys, MB")):
             axes.set(xscale="log", yscale="log", ylabel=name)
             axes.set_xlabel("Plaintext modulus" if by_modulus else "Failure target, as −log2")
