@@ -63,7 +63,7 @@ def read_file(source: str | Path, hints: Hints) -> tuple[list[StatedSet], list[U
             found = _findings(text, path, hints)
     except RecursionError as error:
         raise InputError(f"{path} is nested too deeply, or defines a value by itself") from error
-    if (count := sum(map(len, (found.records, found.parts, found.own, found.left)))) > MOST_SETS:
+    if (count := len([*found.records, *found.parts, *found.own, *found.left])) > MOST_SETS:
         raise InputError(f"{path} holds {count} sets: split it into files of {MOST_SETS}")
     sets = _interpreted(found, hints)
     if not sets:

@@ -64,8 +64,9 @@ def configurations(found: Findings, computes: Sequence[StatedSet], hints: Hints)
         elif part.kind != "whole" and part.fields not in inside:
             by_kind.setdefault(part.kind, []).append(part)
             inside.append(part.fields)
-    combinations = product(computes or [None], *by_kind.values()) if by_kind else ()
-    for number, (compute, *chosen) in enumerate(combinations):
+    bases: Sequence[StatedSet | None] = computes or [None]
+    combinations = ((base, chosen) for base in bases for chosen in product(*by_kind.values()))
+    for number, (compute, chosen) in enumerate(combinations if by_kind else ()):
         if number == MOST_COMBINATIONS:
             reason = f"{chosen[0].place}: the keys combine in over {number} ways: split the file"
             found.left.append(Unjudged("combinations", reason))

@@ -90,7 +90,8 @@ class _File:
             if start is not None:
                 self._read.update(range(position, start))
                 self._read_set(found, start, self._words[position])
-        found.left += self._other_keys({each.name for each in (*found.parts, *found.left)})
+        named = {part.name for part in found.parts} | {item.name for item in found.left}
+        found.left += self._other_keys(named)
         found.remarks = [self._remark(position) for position in list(self._comments)]
         return found
 

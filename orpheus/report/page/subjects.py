@@ -105,7 +105,7 @@ def of_generation(generation: Generation) -> Dossier:
         "Assumed": [_STRICT],
         "Notes": [warning for warning in generation.warnings if warning not in left],
     }
-    verdict, holds = _verdict(run and run.passed, bool(left))
+    verdict, holds = _verdict(run.passed if run else None, bool(left))
     subject = Subject(
         problem.pattern.name,
         verdict,
@@ -125,7 +125,7 @@ def of_compilation(result: "Compilation") -> Dossier:
     from orpheus.report.program import compilation_rows, node_retests
 
     compiled, run = result.compiled, result.retest
-    targets, (verdict, holds) = compiled.targets, _verdict(run and run.passed, False)
+    targets, (verdict, holds) = compiled.targets, _verdict(run.passed if run else None, False)
     asked = f"2^{targets.log2_perr:g} per {targets.per}, at security {targets.security}"
     assumed = [
         _STRICT,
