@@ -25,7 +25,7 @@ TESTS = Path(__file__).resolve().parent
 ADDED, CARRIED = "operators/test_added_noise.py", "operators/test_carried_noise.py"
 RING, TREE = "operators/test_circuit_bootstrapping.py", "operators/test_tree_operators.py"
 PLANS, SHIPPED = "operators/test_fft_plans.py", "formulas/test_shipped_sets.py"
-DENSE = "operators/test_dense_packing.py"
+DENSE, SIDE = "operators/test_dense_packing.py", "operators/test_side_keys.py"
 THREE = ("key_noise", "rounding", "fft")
 #: They are mutated through each of their subclasses.
 BASES = {"Rotation", "PackedTables"}
@@ -132,6 +132,10 @@ def targets():
     yield from added("Packing", ["fft_allowance"], PLANS, "gap_between_plans")
     yield from added("AutomorphismPacking", THREE, TREE, "packing_by_automorphisms and {}-2")
     yield from added("DensePacking", THREE, DENSE, "test_each_term and {}")
+    yield from added("PublicEncryption", ["fresh"], SIDE, "public.fresh")
+    yield from added("ListPacking", THREE[:2], SIDE, "before_decompression-packing.{}")
+    for name in ("LeftShift", "ListPacking"):
+        yield gain(name, "carried", SIDE, "before_decompression-blind_rotation")
 
     nodes = {"RingKeyswitch": "keyswitch", "ManyTableRotation": "rotation", "Trace": "trace"}
     for name, node in (nodes | {"SchemeSwitch": "scheme_switch"}).items():
