@@ -1,11 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 ORPHEUS := $(BIN)/orpheus
+PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 NATIVE_SOURCES := Cargo.toml Cargo.lock $(shell find aes native probes -name '*.rs' -o -name Cargo.toml)
 # Tests build with cargo too; one interpreter for both keeps the binding from being rebuilt.
 export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
 
-.PHONY: run test lint install wheel-check install-check
+.PHONY: run test test-long lint install wheel-check install-check
 
 ## Calibrate this machine as `local`, train its model, and emit retested sets into run/.
 run: install
@@ -16,7 +17,11 @@ run: install
 
 test: .venv/dev
 	cargo test --release --workspace --locked
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+	$(PYTEST) -m "not long"
+
+## Whole circuits, full-size keys, compiled exports and the manual's commands. CI runs these too.
+test-long: .venv/dev
+	$(PYTEST) -m long
 
 lint: .venv/dev
 	$(BIN)/ruff check .

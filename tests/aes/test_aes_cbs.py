@@ -190,6 +190,7 @@ def test_a_shipped_set_meets_its_name(orpheus, exponent):
     assert json.loads(path.read_text())["targets"]["log2_perr"] == -exponent
 
 
+@pytest.mark.long
 def test_the_shipped_set_at_full_size():
     path = parameter_path("aes-cbs-128")
     probes, errors = read_parameters(path).circuit.probes, aes.probe_noise(path, seed=0)

@@ -48,6 +48,7 @@ def without_the_client_key(aes, iv):
     return Path("data").read_bytes()
 
 
+@pytest.mark.long
 def test_a_shipped_set_transciphers_a_standard_vector(aes):
     Path("aes.key").write_text(KEY + "\n")
     Path("data.aes").write_bytes(bytes.fromhex("874d6191b620e3261bef6864990db6ce"))
@@ -86,6 +87,7 @@ def test_the_cipher_on_an_encrypted_block(aes, tiny):
     assert Path("data").read_bytes().hex() == "3925841d02dc09fbdc118597196a0b32"
 
 
+@pytest.mark.long
 def test_bench_reports_both_times(aes, tiny):
     result = aes("bench", "--parameters", tiny, "--unchecked", "--mode", "ctr", "--blocks", 2)
     ratio = 1000 * result["seconds_per_block"] / result["stock_pbs_ms"]

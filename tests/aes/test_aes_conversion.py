@@ -34,6 +34,7 @@ def sample(tmp_path):
     return tmp_path
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("method", ["tiny-insecure", "tiny-insecure-cbs"])
 def test_a_transciphered_file_is_added_up_by_tfhe_rs(orpheus, new_parties, method):
     parties = new_parties(path := SAMPLES.parent / f"{method}.json")

@@ -47,6 +47,7 @@ def mean_squares(runs):
     return {name: np.mean([run[name] ** 2 for run in runs]) for name in runs[0]}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("switch", "in_rings"), [("centered", False), ("standard", False), ("centered", True)]
 )
@@ -81,6 +82,7 @@ def test_every_probe_where_each_step_has_a_share(changed, switch, in_rings):
         assert measured[name] / typical[name] == pytest.approx(1, abs=0.15), name
 
 
+@pytest.mark.long
 def test_the_shipped_set_at_full_size():
     path = parameter_path("hippogryph-128")
     circuit = read_parameters(path).circuit

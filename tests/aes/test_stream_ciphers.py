@@ -148,6 +148,7 @@ def ratios(path, seeds, count):
     return {name: np.mean(squares[name]) / probes[name].wire.noise.variance for name in probes}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("cipher", stream.CIPHERS)
 def test_the_noise_at_every_probe_from_both_sides(cipher, tmp_path):
     """The shipped set, cut to a short n: insecure, and quick."""
@@ -158,6 +159,7 @@ def test_the_noise_at_every_probe_from_both_sides(cipher, tmp_path):
         assert 0.7 < ratio < 1.25, name
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("cipher", stream.CIPHERS)
 def test_a_shipped_set_gives_a_compressed_reply_and_a_programs_input(cipher, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

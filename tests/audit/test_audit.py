@@ -179,6 +179,7 @@ def test_a_reduced_modulus_counts_in_security_and_in_noise(orpheus):
     assert native.log2_perr < reduced.log2_perr - 10
 
 
+@pytest.mark.long
 def test_measuring_catches_a_failing_set(orpheus):
     small = {"n": 300, "k": 1, "N": 512, "sigma_lwe": 2**-13, "sigma_glwe": 2**-45, "p": 16}
     gadgets = {"pbs_base_log": 20, "pbs_level": 1, "ks_base_log": 4, "ks_level": 3, "perr": -40}

@@ -97,6 +97,7 @@ def users_folder(tmp_path, monkeypatch):
     return tmp_path
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("pages", WALKS, ids="+".join)
 def test_a_page_from_top_to_bottom(users_folder, pages):
     command = f'orpheus() {{ "{sys.executable}" "{ROOT}/app.py" "$@"; }}\n'

@@ -112,6 +112,7 @@ def test_throughput_has_its_own_prices(as_json):
     )
 
 
+@pytest.mark.long
 @pytest.mark.skipif(Fingerprint.of_this_machine().threads < 2, reason="needs two cores")
 def test_multi_bit_is_measured_and_searched_for_the_threads_offered(orpheus, generate):
     small = ["grouping=3:3", "n=300:600", "N=512:512", "k=2:2", "pbs_level=1:1", "ks_level=2:4"]
@@ -179,6 +180,7 @@ def test_app_py_is_the_command(as_json, tmp_path):
     assert json.loads(out) == as_json("40 16")
 
 
+@pytest.mark.long
 def test_a_retest_at_2_to_the_minus_128(as_json):
     result = as_json("128 16 --message-modulus 4 --retest --seed 1 --n_tests 64 --runners-up 0")
     low, high = result["measured"]["log2_perr_interval"]

@@ -78,6 +78,7 @@ def test_the_table_and_the_plot_say_that_nothing_was_run(orpheus, tmp_path):
     assert "Nothing was run" in run.out
 
 
+@pytest.mark.long
 def test_a_run_computes_each_kind_of_row_whole(monkeypatch):
     transistor = compare(perr=-40, methods=["transistor"]).rows[0].generation
     tiny = replace(transistor, chosen=replace(transistor.chosen, parameters=read_parameters(TINY)))

@@ -32,6 +32,7 @@ def test_the_search_spends_its_whole_budget(pattern, p, arguments):
     assert assessment.security_bits >= 128
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("pattern", "p", "arguments"), CASES)
 def test_every_probe_has_its_predicted_noise_on_ciphertexts(pattern, p, arguments):
     """The searched set, cut to a short n: insecure, and quick."""

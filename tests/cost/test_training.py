@@ -40,6 +40,7 @@ def test_known_coefficients_and_a_cache_step_are_recovered_despite_outliers():
     assert [model.ms(work) for work in works] == pytest.approx([0.3, 0.5, 2.0], rel=0.03)
 
 
+@pytest.mark.long
 def test_the_shipped_model_is_what_the_shipped_dataset_gives(orpheus):
     shipped = json.loads(bundled("models", "tfhe-rs", "reference", "cjp.json").read_text())
     result = orpheus("training_cost_model", "tfhe-rs", "reference", "cjp", "--format", "json").json

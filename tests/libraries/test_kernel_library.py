@@ -146,6 +146,7 @@ def test_a_program_cannot_take_the_kernels_name(tmp_path):
         load_library(str(program))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("name", "status"), [("portable", 0), ("emulated512", 0), ("sse9", 2)])
 def test_the_engine_computes_aes_on_the_instructions_that_are_named(name, status):
     tiny = Path(__file__).parents[1] / "aes/samples/tiny-insecure-cbs.json"

@@ -143,6 +143,7 @@ def test_words_give_the_set_back(noise):
     assert from_words(to_words(parameters), cjp, {}) == parameters
 
 
+@pytest.mark.long
 def test_the_cpp_example_goes_through_all_three_commands(orpheus):
     shutil.copy(ROOT / "examples/cpp_library/tally.py", ".")
     compile_cpp(ROOT / "examples/cpp_library/tally.cpp", "tally", "-DORPHEUS_PROBES")

@@ -101,6 +101,7 @@ def test_the_security_table(dask, fake, orpheus, tmp_path, monkeypatch):  # noqa
     assert security_table().security(INSTANCE).bits == pytest.approx(800 / 0.297 / 20.8, abs=0.1)
 
 
+@pytest.mark.long
 def test_a_mixed_fleet_gives_each_kind_a_model_though_a_worker_is_killed(
     dask, orpheus, tmp_path, monkeypatch
 ):

@@ -23,6 +23,7 @@ from orpheus.parameters import Gaussian
 TOY = cjp_set(n=200, pbs=(16, 1), ks=(6, 2), lwe_noise=Gaussian(46), norm=8, p=4)
 
 
+@pytest.mark.long
 def test_the_measurement_meets_the_prediction_and_a_seed_repeats_it():
     said = []
     result = retest(TOY, failure_of(TOY), seed=1, n_tests=200, announce=said.append)
@@ -36,6 +37,7 @@ def test_the_measurement_meets_the_prediction_and_a_seed_repeats_it():
     assert again.variance == pytest.approx(result.evidence.noise["before_rotation"].variance, 1e-3)
 
 
+@pytest.mark.long
 def test_the_announced_time_allows_for_the_draws_that_are_made(monkeypatch):
     # On this clock every draw takes a second.
     monkeypatch.setattr(stages, "time", SimpleNamespace(perf_counter=itertools.count().__next__))

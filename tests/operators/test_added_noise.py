@@ -136,6 +136,7 @@ def assert_rotation(parameters, dominant, tolerance):
     assert np.mean(errors**2) / sum(terms.values()) == pytest.approx(1, abs=tolerance)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("key_order", ["big", "small"])
 @pytest.mark.parametrize("norm", [1, 5, 7**0.5])
 def test_every_probe_of_the_whole_loop(norm, key_order):

@@ -62,6 +62,7 @@ def test_each_term(node, term, changes):
     assert ratio == (pytest.approx(0.9, abs=0.2) if term == "fft" else pytest.approx(1, abs=0.12))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("source", "changes"),
     [

@@ -45,6 +45,7 @@ def test_no_bootstrap_at_all(orpheus):
     assert needed[0] <= most_log2_sigma < needed[1]
 
 
+@pytest.mark.long
 def test_a_new_pattern_in_under_30_lines(orpheus):
     path = ROOT / "examples/one_lookup.py"
     assert len(path.read_text().splitlines()) < 30

@@ -19,6 +19,7 @@ def test_the_search_spends_its_budget_on_two_rotations_a_bit_less_one():
     assert sum(node.repeat for node in nodes if "Rotation" in type(node.operator).__name__) == 7
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("extraction", "selector"), [((20, 2), (6, 3)), ((13, 1), (7, 3))])
 def test_every_probe_where_the_lookup_or_the_extraction_leads(extraction, selector):
     small = cbs_set(selector=selector, ks=(6, 4))

@@ -51,6 +51,7 @@ def test_a_published_vector(name, arguments, inputs, expected):
     assert output == bytes.fromhex(expected)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("count", [0, 135, 136])
 def test_sha3_on_each_side_of_a_blocks_end(count):
     message = bytes(range(count))
@@ -105,6 +106,7 @@ COUNTS = [
 ]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("name", "arguments", "method", "most"), COUNTS)
 def test_no_more_rotations_than_the_paper(name, arguments, method, most):
     mappings = load_program(name, arguments).graph.map(method)
@@ -128,6 +130,7 @@ REDUCED = {
 }
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", bundled_programs())
 def test_reduced_rounds_run_on_small_keys(name):
     result = compile_program(name, arguments=REDUCED[name], perr="2^-36", security=80)

@@ -70,6 +70,7 @@ def wide_table(b):
     return table(np.random.default_rng(2).integers(2, size=64), b.integer("x", 0, 63))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("declare", "method", "gain"),
     [

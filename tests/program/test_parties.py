@@ -195,6 +195,7 @@ def test_version_1_of_the_servers_files_runs(tmp_path):
     assert Client(compiled, SAMPLES / "client.key").decrypt(tmp_path / "results") == [{"y": 1}]
 
 
+@pytest.mark.long
 def test_the_classifier_equals_its_clear_model():
     example = runpy.run_path(str(EXAMPLES / "digits.py"))
     (weights, biases), program = example["model"](), example["digits"]()
@@ -206,6 +207,7 @@ def test_the_classifier_equals_its_clear_model():
     assert run_program(compiled, {"pixels": images[0]}).outputs == {"digit": clear[0]}
 
 
+@pytest.mark.long
 def test_transcipher_and_then_compute(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     records, key, iv = bytes([41, 1, 39, 1, 40, 1, 99, 1, 80, 2, 7, 0]), bytes(range(16)), bytes(16)

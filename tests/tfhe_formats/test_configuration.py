@@ -21,6 +21,7 @@ def emitted():
     return configuration("tfhe-rs", "reference", "2^-128", **options).parameters
 
 
+@pytest.mark.long
 def test_it_compiles_computes_and_has_its_stated_sizes(emitted, rustc, tmp_path):
     (tmp_path / "parameters.rs").write_text(configuration_to_rust(emitted))
     program = rustc(Path(shutil.copy(ROOT / "benchmarks/configuration.rs", tmp_path / "main.rs")))

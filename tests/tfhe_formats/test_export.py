@@ -57,6 +57,7 @@ def program(sets, rustc, tmp_path_factory):
     return rustc(main)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", REQUESTS)
 def test_both_formats_are_one_set_that_is_right_on_every_message(sets, program, name):
     pattern, p = REQUESTS[name][:2]
@@ -115,6 +116,7 @@ def test_what_tfhe_rs_cannot_hold_is_refused(orpheus, output, request_words, cau
     assert cause in run.err
 
 
+@pytest.mark.long
 def test_a_fresh_constant_drops_into_a_program_on_fhe_uint8(orpheus, rustc):
     shutil.copy(DROP_IN / "main.rs", "main.rs")
     request = ("cjp", "2^-128", 16, "--message-modulus", 4)
