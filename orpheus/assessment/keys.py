@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from orpheus.parameters import Distribution, Key
 from orpheus.security import LweInstance, Security, security_of
 from orpheus.security.grid import LARGEST_DIMENSION
-from orpheus.security.instance import require_judged
 
 
 @dataclass(frozen=True)
@@ -21,8 +20,7 @@ class KeyAssessment:
 
 
 def instance_of(key: Key, noise: Distribution) -> LweInstance:
-    require_judged(key.target)
-    return LweInstance.with_noise(int(key.target.dimension), noise)
+    return LweInstance.with_noise(int(key.target.dimension), noise, key.target.distribution)
 
 
 def assess_key(key: Key, noise: Distribution) -> KeyAssessment:

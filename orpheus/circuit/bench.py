@@ -109,12 +109,12 @@ class Bench:
     def _draw_bits(self, secret: Secret) -> Words:
         if secret.parent is not None:
             return self.bits(secret.parent)[secret.parent_positions()]
-        values = np.array(secret.distribution.values).astype(np.uint64)
+        dimension, distribution = int(secret.dimension), secret.distribution
         if secret.balanced:
-            return self.random.permutation(np.resize(values, int(secret.dimension)))
-        return values[
-            self.random.integers(len(values), size=int(secret.dimension), dtype=np.uint64)
-        ]
+            drawn = self.random.permutation(np.resize(distribution.values, dimension))
+        else:
+            drawn = distribution.draw(dimension, self.random)
+        return drawn.astype(np.uint64)
 
 
 def as_rows(words: bytes, count: int) -> Words:

@@ -9,8 +9,9 @@ from orpheus.circuit.names import register
 from orpheus.parameters import BINARY, Gadget, Key, Number, Range, Secret, SecretDistribution
 
 DeclaredKey = TypeVar("DeclaredKey", bound=Key)
-#: The variance of a key, from its name, its secret's dimension and log2 of its modulus.
-KeyVariance = Callable[[str, Number, int], Number]
+#: The variance of a key, from its name, its secret's dimension and log2 of its modulus. A secret
+#: that is not uniform binary adds its distribution, so a function of three serves binary patterns.
+KeyVariance = Callable[..., Number]
 
 LARGEST_DIMENSION = 65536
 DIMENSIONS = Range(256, 4096, usual=(450, 1250), limits=(256, LARGEST_DIMENSION))
@@ -96,7 +97,8 @@ class Circuit(Graph):
         self, kind: type[DeclaredKey], name: str, target: Secret, log2_q: int = 64, **fields: Any
     ) -> DeclaredKey:
         """A key encrypted under `target`. Security decides its noise."""
-        variance = self._key_variance(name, target.dimension, log2_q)
+        other = () if target.distribution == BINARY else (target.distribution,)
+        variance = self._key_variance(name, target.dimension, log2_q, *other)
         key = kind(name, target, log2_q, variance, **fields)
         declared: Key = key
         register(self.keys, name, declared, "key")

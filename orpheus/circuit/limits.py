@@ -30,7 +30,7 @@ class Limits(Document):
             if self.log2_moduli is not None and key.log2_q not in self.log2_moduli:
                 return f"the library has no modulus 2^{key.log2_q}, which key `{key.name}` needs"
         for secret in circuit.secrets.values():
-            kind = secret.distribution.name
+            kind = secret.distribution.kind
             if self.secrets is not None and kind not in self.secrets:
                 return f"the library has no {kind} secret, and `{secret.name}` is one"
         for sampler in samplers:

@@ -44,12 +44,12 @@ class ParameterSet:
         object.__setattr__(self, "values", values)
         object.__setattr__(self, "circuit", circuit)
 
-    def _variance(self, key: str, dimension: Number, log2_q: int) -> float:
+    def _variance(self, key: str, dimension: Number, log2_q: int, *secret: object) -> float:
         if key not in self.noise:
             raise InputError(f"pattern {self.pattern.name} needs the noise of key `{key}`")
         if self.noise[key].log2_q != log2_q:
             raise InputError(
-                f"key `{key}` lives modulo 2^{log2_q}, but its noise is given out of "
+                f"key `{key}` lives modulo 2^{log2_q:g}, but its noise is given out of "
                 f"2^{self.noise[key].log2_q}"
             )
         return self.noise[key].variance

@@ -26,7 +26,7 @@ class Secret:
     @property
     def squared_norm(self) -> Number:
         """E‖s‖²: what multiplies the variance of an error in each element of a mask."""
-        return self.dimension * self.distribution.mean_square
+        return self.distribution.squared_norm(self.dimension)
 
     @property
     def rank(self) -> Number:

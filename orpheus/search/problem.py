@@ -12,10 +12,9 @@ from orpheus.circuit.bounds import log2_perr_of
 from orpheus.circuit.pattern import Argument
 from orpheus.cost import Pricing
 from orpheus.errors import InputError
-from orpheus.parameters import Number, Range
+from orpheus.parameters import BINARY, Number, Range, SecretDistribution
 from orpheus.parameters.targets import Per
 from orpheus.security import SecurityLevel
-from orpheus.security.instance import require_judged
 
 
 @dataclass(frozen=True)
@@ -52,8 +51,10 @@ class Problem:
     per: Per = "bootstrap"
     most_key_bytes: float = math.inf
 
-    def secure_variance(self, key: str, dimension: Number, log2_q: int) -> Number:
-        return self.security.variance(dimension, log2_q)
+    def secure_variance(
+        self, key: str, dimension: Number, log2_q: int, secret: SecretDistribution = BINARY
+    ) -> Number:
+        return self.security.under(secret).variance(dimension, log2_q)
 
     def variance_budget(self, probe: Probe) -> Number:
         """The most variance that a critical probe could have if every other were silent."""
@@ -84,10 +85,5 @@ def secure_set(
 ) -> ParameterSet:
     """These values, with the least noise that keeps every key at the level."""
     keys = pattern.trace(pattern.bind(arguments), values, lambda *_: 0.0).keys.values()
-    for key in keys:
-        require_judged(key.target)
-    noise = {
-        key.name: security.noise(int(key.target.dimension), key.log2_q, int(key.target.degree))
-        for key in keys
-    }
+    noise = {key.name: security.noise_of(key) for key in keys}
     return ParameterSet(pattern, arguments, values, noise)

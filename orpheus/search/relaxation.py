@@ -19,7 +19,7 @@ import numpy as np
 from orpheus import _native
 from orpheus.circuit import Circuit
 from orpheus.cost.model import work_items
-from orpheus.parameters import Number, Work
+from orpheus.parameters import BINARY, Number, SecretDistribution, Work
 from orpheus.parameters.quantities import Reals
 from orpheus.search.boxes import Box, Grid
 from orpheus.search.budgets import Budgets
@@ -98,9 +98,13 @@ class Relaxation:
         sizes = [1, *map(len, layout.options.values())]
         return _native.cheapest_choices_in_grid(sizes, terms, table, grid.cells, count)
 
-    def _least_variance(self, key: str, dimension: Number, log2_q: int) -> Number:
-        others = (level.variance(dimension, log2_q) for level in self.other_levels)
-        return reduce(np.minimum, others, self.problem.secure_variance(key, dimension, log2_q))
+    def _least_variance(
+        self, key: str, dimension: Number, log2_q: int, secret: SecretDistribution = BINARY
+    ) -> Number:
+        levels = self.problem.security, *self.other_levels
+        return reduce(
+            np.minimum, (each.under(secret).variance(dimension, log2_q) for each in levels)
+        )
 
     def _corners(self, grid: Grid) -> dict[str, Reals]:
         """Every variable but the free gadgets. Wide ones have both ends, on a new first axis."""

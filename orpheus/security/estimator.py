@@ -7,18 +7,19 @@ import select
 import subprocess
 import sys
 import threading
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from orpheus.errors import InputError
-from orpheus.security.instance import LweInstance
+from orpheus.security.instance import LweInstance, NotJudged
 from orpheus.security.other_attacks import BKW_BELOW_GAP
 
 COST_MODEL = "MATZOV"
 #: The attacks that give the minimum on TFHE keys, and the others, which take ten times longer.
 MAIN_ATTACKS = ("dual_hybrid", "bdd", "usvp", "dual")
-ALL_ATTACKS = (*MAIN_ATTACKS, "bdd_hybrid", "bdd_mitm_hybrid", "bkw", "arora-gb")
+PRIMAL_HYBRIDS = ("bdd_hybrid", "bdd_mitm_hybrid")
+ALL_ATTACKS = (*MAIN_ATTACKS, *PRIMAL_HYBRIDS, "bkw", "arora-gb")
 DEFAULT_TIME_LIMIT_S = 900.0
 _START_LIMIT_S = 300.0
 #: Arora-GB solves polynomials that vanish on every likely error. From this σ up, their degree
@@ -27,10 +28,17 @@ _NARROW_LOG2_SIGMA = 6
 
 
 def attacks_for(instance: LweInstance) -> tuple[str, ...]:
-    """The attacks that can win: Arora-GB on bounded or narrow noise, BKW on very wide noise."""
+    """The attacks that can win.
+
+    Those are the main ones, Arora-GB on bounded or narrow noise, BKW on very wide noise, and the
+    primal hybrids on a sparse secret.
+    """
+    if instance.secret.kind not in ("binary", "ternary", "gaussian", "sparse"):
+        raise NotJudged.secret(instance.secret)
+    hybrids = PRIMAL_HYBRIDS if instance.secret.kind == "sparse" else ()
     is_algebraic = instance.bound_log2 is not None or instance.log2_sigma < _NARROW_LOG2_SIGMA
     is_wide = instance.noise_gap < BKW_BELOW_GAP
-    return (*MAIN_ATTACKS, *["bkw"] * is_wide, *["arora-gb"] * is_algebraic)
+    return (*MAIN_ATTACKS, *hybrids, *["bkw"] * is_wide, *["arora-gb"] * is_algebraic)
 
 
 @dataclass(frozen=True)
@@ -76,7 +84,7 @@ class EstimatorProcess:
         """Run one attack under the time limit."""
         process = self._process or self._start()
         assert process.stdin is not None
-        process.stdin.write(json.dumps({**asdict(instance), "attack": attack}).encode() + b"\n")
+        process.stdin.write(json.dumps({**instance.to_json(), "attack": attack}).encode() + b"\n")
         answer = self._answer(process, self.time_limit_s)
         if "error" in answer:
             return Outcome(failure=" ".join(answer["error"].split())[:200])

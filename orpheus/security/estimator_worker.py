@@ -40,6 +40,15 @@ def load_attacks(estimator: Any) -> dict[str, Callable[[Any], Any]]:
     }
 
 
+def secret_of(distributions: Any, name: str, n: int) -> Any:
+    kind, _, figure = name.partition(":")
+    if kind == "gaussian":
+        return distributions.DiscreteGaussian(float(figure))
+    if kind == "sparse":
+        return distributions.SparseTernary(int(figure) - int(figure) // 2, int(figure) // 2, n)
+    return distributions.Uniform({"binary": 0, "ternary": -1}[kind], 1)
+
+
 def attack_bits(estimator: Any, request: dict[str, Any]) -> float:
     """log2 of the operations that one attack takes on one instance."""
     n, bound = request["n"], request["bound_log2"]
@@ -50,9 +59,8 @@ def attack_bits(estimator: Any, request: dict[str, Any]) -> float:
         if request["attack"] == "arora-gb" and 2 ** (bound + 1) >= _most_degree(n):
             # The estimator would first work out n to the power of that degree.
             return math.inf
-    problem = estimator.LWE.Parameters(
-        n=n, q=round(2 ** request["log2_q"]), Xs=estimator.ND.Uniform(0, 1), Xe=noise
-    )
+    secret = secret_of(estimator.ND, request["secret"], n)
+    problem = estimator.LWE.Parameters(n=n, q=round(2 ** request["log2_q"]), Xs=secret, Xe=noise)
     operations = load_attacks(estimator)[request["attack"]](problem.normalize())["rop"]
     sage = importlib.import_module("sage.all")
     return math.inf if operations == sage.oo else float(sage.RR(operations).log2())

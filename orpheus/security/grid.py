@@ -1,5 +1,9 @@
-"""Which instances the security table is built from."""
+"""Which instances the security tables are built from."""
 
+import math
+
+from orpheus.parameters import BINARY, TERNARY, SecretDistribution
+from orpheus.parameters.secret_distributions import GaussianSecret
 from orpheus.security.instance import LweInstance
 
 SMALLEST_DIMENSION, LARGEST_DIMENSION = 256, 65536
@@ -9,20 +13,31 @@ NOISE_GAPS = (4, 4.5, 5, 6, 8, 11, 14, 17, 20, 25, 31, 39, 50, 62.5)
 LEVELS = (46, 62, 80, 96, 112, 128, 148, 170, 196, 235, 285)
 #: Only noise squashing works modulo 2^128. Its instances are slow to estimate, so they are few.
 WIDE_NOISE_GAPS, WIDE_LEVELS = (99, 126.5), (46, 62, 80, 112, 128, 148)
+#: A Gaussian secret of another σ is read between these.
+GAUSSIAN_SECRETS = tuple(GaussianSecret.of(sigma) for sigma in (1.0, 3.19, 12.0))
+TABULATED_SECRETS = (BINARY, TERNARY, *GAUSSIAN_SECRETS)
+#: The other secrets' grid. On the binary points, it stays within half a bit of the full one.
+FEWER_NOISE_GAPS, FEWER_LEVELS = (6, 8, 11, 14, 20, 31, 42, 62.5), (46, 80, 112, 148, 196, 235, 300)
 
 
-def rough_dimension(bits: float, noise_gap: float) -> int:
+def rough_dimension(bits: float, noise_gap: float, secret: SecretDistribution = BINARY) -> int:
     """About the n that gives `bits`. It only places points; no claim rests on it."""
-    return round(0.297 * bits * (noise_gap + 2.8))
+    gap, wider = noise_gap + 2.8, math.log2(secret.variance / BINARY.variance) / 2
+    return round(0.297 * bits * gap * (gap / (gap + wider)))
 
 
-def table_instances() -> list[LweInstance]:
+def table_instances(secret: SecretDistribution = BINARY) -> list[LweInstance]:
     """Each row's instances, from broken to well above 256 bits."""
+    parts = [(64.0, NOISE_GAPS, LEVELS), (128.0, WIDE_NOISE_GAPS, WIDE_LEVELS)]
     instances = []
-    for log2_q, gaps, levels in ((64.0, NOISE_GAPS, LEVELS), (128.0, WIDE_NOISE_GAPS, WIDE_LEVELS)):
+    for log2_q, gaps, levels in (
+        parts if secret == BINARY else [(64.0, FEWER_NOISE_GAPS, FEWER_LEVELS)]
+    ):
         for gap in gaps:
-            dimensions = [rough_dimension(bits, gap) for bits in levels]
+            dimensions = [rough_dimension(bits, gap, secret) for bits in levels]
             if dimensions[0] > SMALLEST_DIMENSION:
                 dimensions.insert(0, SMALLEST_DIMENSION)
-            instances += [LweInstance(n, log2_q - gap, log2_q) for n in dimensions]
+            # Noise narrower than the secret would take its place, so such a row has a larger q.
+            modulus = log2_q if 4 ** (log2_q - gap) > secret.variance else 72.0
+            instances += [LweInstance(n, modulus - gap, modulus, None, secret) for n in dimensions]
     return instances

@@ -2,8 +2,11 @@
 
 import math
 
+import numpy as np
+
 from orpheus.parameters import Number
-from orpheus.security.instance import LweInstance
+from orpheus.security.grid import GAUSSIAN_SECRETS
+from orpheus.security.instance import LweInstance, NotJudged
 from orpheus.security.other_attacks import BKW_BELOW_GAP, arora_gb_bits, bkw_bits
 from orpheus.security.sampler import MOST_LOG2_SIGMA, bias_bits, parity_attack_bits
 from orpheus.security.table import Security, security_table
@@ -14,12 +17,26 @@ def security_of(instance: LweInstance, degree: int = 1) -> Security:
     return as_sampled(with_exact_noise(instance), instance, degree)
 
 
+def lattice_security(instance: LweInstance) -> Security:
+    """The tables' answer. Raises NotJudged for a secret that they do not cover."""
+    if instance.secret.kind != "gaussian":
+        return security_table(instance.secret).security(instance)
+    if instance.secret.variance < GAUSSIAN_SECRETS[0].variance:
+        raise NotJudged.secret(instance.secret)
+    # An attacker may take n errors for the secret, so the narrower of the two counts.
+    width = min(math.log2(instance.secret.variance) / 2, instance.log2_sigma)
+    widths = [math.log2(each.variance) / 2 for each in GAUSSIAN_SECRETS]
+    found = [security_table(each).security(instance) for each in GAUSSIAN_SECRETS]
+    bits = _rounded_down(float(np.interp(width, widths, [each.bits for each in found])))
+    return Security(bits, width > widths[-1] or any(each.is_lower_bound for each in found))
+
+
 def with_exact_noise(instance: LweInstance, lattice: Security | None = None) -> Security:
     """The least of `lattice`, which is the table's answer unless given, BKW and Arora-GB."""
-    attacks = [lattice or security_table().security(instance)]
+    attacks = [lattice or lattice_security(instance)]
     if instance.noise_gap < BKW_BELOW_GAP:
         # More noise never helps an attacker, and the floor was fitted from q/σ = 16.
-        bits = bkw_bits(instance.n, max(instance.noise_gap, 4))
+        bits = bkw_bits(instance.n, max(instance.noise_gap, 4), instance.secret)
         attacks.append(Security(_rounded_down(bits), is_lower_bound=True, attack="bkw"))
     if instance.bound_log2 is not None:
         bits = arora_gb_bits(instance.n, instance.bound_log2)

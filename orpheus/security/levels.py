@@ -1,18 +1,27 @@
 """A level of security as a rule: the least noise that a key of each dimension may have."""
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from typing import Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from orpheus.errors import InputError
-from orpheus.parameters import Distribution, Gaussian, Key, Number, TUniform
+from orpheus.parameters import (
+    BINARY,
+    Distribution,
+    Gaussian,
+    Key,
+    Number,
+    SecretDistribution,
+    TUniform,
+)
 from orpheus.parameters.distributions import tuniform_variance
 from orpheus.parameters.quantities import Reals
-from orpheus.security.grid import SMALLEST_DIMENSION
+from orpheus.security.grid import GAUSSIAN_SECRETS, SMALLEST_DIMENSION, TABULATED_SECRETS
+from orpheus.security.instance import NotJudged
 from orpheus.security.other_attacks import BKW_BELOW_GAP, arora_gb_bits, bkw_bits
 from orpheus.security.sampler import ANY_RING, parity_attack_bits
 from orpheus.security.table import SMALLEST_LOG2_Q, security_table
@@ -38,6 +47,8 @@ class SecurityLevel:
 
     bits: Level = DEFAULT_BITS
     distribution: Literal["gaussian", "tuniform"] = "gaussian"
+    #: The secret that `variance` and `noise` are for. See `under`.
+    secret: SecretDistribution = BINARY
 
     @classmethod
     def parse(cls, level: str | float, distribution: str | None = None) -> "SecurityLevel":
@@ -58,6 +69,10 @@ class SecurityLevel:
                 f"tfhe-rs for that library's curve; {str(level).strip()!r} is neither"
             )
         return cls(int(bits) if bits.is_integer() else bits, kind)
+
+    def under(self, secret: SecretDistribution) -> "SecurityLevel":
+        """This level, for the keys under such a secret."""
+        return self if secret == self.secret else _under(self, secret)
 
     def variance(self, dimension: Number, log2_q: int, degree: Number = 1) -> Number:
         """Never rises with the dimension. It is 1, a useless key, where no noise is safe.
@@ -80,16 +95,23 @@ class SecurityLevel:
             return TUniform(int(exponent), log2_q)
         return Gaussian(exponent, log2_q)
 
+    def noise_of(self, key: Key) -> Distribution:
+        """The least noise that gives this key the level."""
+        secret = key.target
+        rule = self.under(secret.distribution)
+        return rule.noise(int(secret.dimension), key.log2_q, int(secret.degree))
+
     def protects(self, key: Key) -> bool | NDArray[np.bool_]:
         """Whether some noise gives this key the level."""
-        return self.variance(key.target.dimension, key.log2_q, key.target.degree) < 1
+        rule = self.under(key.target.distribution)
+        return rule.variance(key.target.dimension, key.log2_q, key.target.degree) < 1
 
     def affine_curve(self, log2_q: int = 64) -> tuple[float, float, int, int]:
         """(a, b, first n, last n): log2 σ = b + a·n has the level between them, and past them.
 
         Below the first n, the line's noise may be too large for tfhe-rs's sampler, or for BKW.
         """
-        gaussian = SecurityLevel(self.bits)
+        gaussian = replace(self, distribution="gaussian")
         exponents = gaussian._least_exponent(_DIMENSIONS, log2_q)
         sloped = (exponents > LEAST_LOG2_SIGMA) & (exponents <= log2_q - 8)
         dimensions, exponents = _DIMENSIONS[sloped], exponents[sloped]
@@ -101,7 +123,7 @@ class SecurityLevel:
 
     @cached_property
     def _curve(self) -> tuple[Reals, Reals]:
-        return security_table().level_curve(self._aim)
+        return security_table(self.secret).level_curve(self._aim)
 
     @cached_property
     def _first_dimensions(self) -> dict[int, list[float]]:
@@ -115,7 +137,8 @@ class SecurityLevel:
     def _first_safe(self, dimensions: Reals, log2_sigmas: Reals, log2_q: int, degree: int) -> float:
         """Shorter secrets need so much noise that BKW or the sampler's low bits break them."""
         gaps = log2_q - log2_sigmas
-        is_weak = (gaps < BKW_BELOW_GAP) & (bkw_bits(dimensions, np.maximum(gaps, 4)) < self._aim)
+        bkw = bkw_bits(dimensions, np.maximum(gaps, 4), self.secret)
+        is_weak = (gaps < BKW_BELOW_GAP) & (bkw < self._aim)
         if self.distribution == "gaussian":
             # Under 2^48 the bias is below 2^-700.
             wide = log2_sigmas > 48
@@ -168,3 +191,14 @@ class SecurityLevel:
 
     def __str__(self) -> str:
         return "tfhe-rs's curve" if self.bits == "tfhe-rs" else f"{self.bits:g} bits"
+
+
+@cache
+def _under(level: SecurityLevel, secret: SecretDistribution) -> SecurityLevel:
+    if secret.kind == "gaussian":
+        # A wider secret is no weaker, but it counts only as far as the least noise is wide.
+        most = min(secret.variance, 4**LEAST_LOG2_SIGMA)
+        secret = next((each for each in GAUSSIAN_SECRETS[::-1] if each.variance <= most), secret)
+    if secret not in TABULATED_SECRETS:
+        raise NotJudged.secret(secret)
+    return replace(level, secret=secret)

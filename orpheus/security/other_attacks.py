@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from orpheus.parameters import Number
+from orpheus.parameters import BINARY, Number, SecretDistribution
 
 #: BKW is dearer than the lattice attacks from this log2(q/σ) on.
 BKW_BELOW_GAP = 14
 
 
-def bkw_bits(n: Number, noise_gap: Number) -> Number:
+def bkw_bits(n: Number, noise_gap: Number, secret: SecretDistribution = BINARY) -> Number:
     """A floor under coded BKW at every modulus. It wins on short secrets with very large noise.
 
     Its cost falls with q, and switching to a smaller q adds next to no noise, so every instance is

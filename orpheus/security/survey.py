@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
 from orpheus.errors import InputError, NegativeAnswer
 from orpheus.machines.fleet import open_fleet
+from orpheus.parameters import SecretDistribution
 from orpheus.progress import Progress
 from orpheus.security.estimator import (
     COST_MODEL,
@@ -84,7 +84,8 @@ def attack_costs(rows: Iterable[Row], commit: str, origin: object = "the points"
                     raise ValueError("`n` must be a whole number, and `bits` a number")
                 bound = int(float(row["bound_log2"])) if row.get("bound_log2") else None
                 sigma, modulus = float(row["log2_sigma"]), float(row["log2_q"])
-                instance = LweInstance(int(n), sigma, modulus, bound)
+                secret = SecretDistribution.parse(row.get("secret") or "binary")
+                instance = LweInstance(int(n), sigma, modulus, bound, secret)
                 costs.setdefault(instance, {})[row["attack"]] = bits
         except (KeyError, ValueError, OverflowError, InputError) as error:
             raise row_refusal(origin, number, error) from error
@@ -95,7 +96,7 @@ def _row(
     instance: LweInstance, attack: str, outcome: Outcome, estimator: Estimator
 ) -> dict[str, object]:
     return {
-        **asdict(instance),
+        **instance.to_json(),
         "attack": attack,
         "bits": None if outcome.bits is None else round(outcome.bits, 3),
         "failure": outcome.failure,

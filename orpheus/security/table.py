@@ -17,9 +17,10 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from orpheus.errors import InputError
+from orpheus.parameters import BINARY, SecretDistribution
 from orpheus.parameters.quantities import Number, Reals
-from orpheus.security.grid import LARGEST_DIMENSION, SMALLEST_DIMENSION
-from orpheus.security.instance import Estimate, LweInstance
+from orpheus.security.grid import LARGEST_DIMENSION, SMALLEST_DIMENSION, TABULATED_SECRETS
+from orpheus.security.instance import Estimate, LweInstance, NotJudged
 from orpheus.storage.documents import Document, Record
 from orpheus.storage.places import readable
 
@@ -132,9 +133,16 @@ class SecurityTable(Document):
         )
 
 
-def security_table() -> SecurityTable:
-    """The table in `models/` under the working directory, or else the bundled one."""
-    path = readable(*TABLE_PATH).resolve()
+def table_path(secret: SecretDistribution) -> tuple[str, ...]:
+    own = "models", "security", f"{secret.name.replace(':', '-')}.json"
+    return TABLE_PATH if secret == BINARY else own
+
+
+def security_table(secret: SecretDistribution = BINARY) -> SecurityTable:
+    """A secret's table in `models/` under the working directory, or else the bundled one."""
+    if secret not in TABULATED_SECRETS:
+        raise NotJudged.secret(secret)
+    path = readable(*table_path(secret)).resolve()
     return _read(path, path.stat().st_mtime_ns)
 
 

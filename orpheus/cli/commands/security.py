@@ -5,7 +5,7 @@ import typer
 
 from orpheus.cli import output
 from orpheus.errors import InputError
-from orpheus.parameters import TUniform
+from orpheus.parameters import SecretDistribution, TUniform
 from orpheus.security import LweInstance, Security, SecurityLevel, security_table
 from orpheus.security.estimator import (
     ALL_ATTACKS,
@@ -14,7 +14,8 @@ from orpheus.security.estimator import (
     Estimator,
     attacks_for,
 )
-from orpheus.security.judge import as_sampled, parity_weakness, with_exact_noise
+from orpheus.security.grid import GAUSSIAN_SECRETS
+from orpheus.security.judge import as_sampled, lattice_security, parity_weakness, with_exact_noise
 from orpheus.security.sampler import MOST_LOG2_SIGMA, seed_warnings
 
 EstimatorOption = Annotated[
@@ -33,7 +34,9 @@ def command(
     ] = None,
     log2_sigma: Annotated[float | None, typer.Option(help="log2 of the absolute σ.")] = None,
     tuniform: Annotated[int | None, typer.Option(help="TUniform noise of this bound_log2.")] = None,
-    log2_q: Annotated[int, typer.Option(min=2, max=2048, help="log2 of the modulus.")] = 64,
+    log2_q: Annotated[
+        float, typer.Option(min=2, max=2048, help="log2 of the modulus, whole or not.")
+    ] = 64,
     curve: Annotated[
         str | None, typer.Option(metavar="BITS", help="Print the affine curve of a level instead.")
     ] = None,
@@ -45,23 +48,29 @@ def command(
     ring_degree: Annotated[
         int, typer.Option(min=1, max=2**20, help="A GLWE key's N. It counts for σ over 2^50.")
     ] = 1,
+    secret: Annotated[
+        str,
+        typer.Option(metavar="KIND", help="binary, ternary, gaussian:SIGMA, sparse:H or block:L."),
+    ] = "binary",
 ) -> None:
-    """The security of an LWE instance with a binary secret, as tfhe-rs samples it.
+    """Say how many bits of security one LWE key has.
 
     Examples: orpheus security 800 --log2-sigma 46.7; orpheus security --curve 128
     """
+    kind = SecretDistribution.parse(secret)
     if curve is not None:
         if (n, log2_sigma, tuniform, exact) != (None, None, None, False):
             raise InputError("--curve describes a level, not an instance: give it alone")
-        text, result = _curve(SecurityLevel.parse(curve), log2_q)
+        text, result = _curve(SecurityLevel.parse(curve).under(kind), log2_q)
     elif n is None or (log2_sigma is None) == (tuniform is None):
         raise InputError("give N with either --log2-sigma or --tuniform, or give --curve BITS")
     else:
         if log2_sigma is None:
             log2_sigma = TUniform(tuniform or 0, min(log2_q, 128)).log2_sigma
-        instance = LweInstance(n, log2_sigma, float(log2_q), tuniform)
+        instance = LweInstance(n, log2_sigma, float(log2_q), tuniform, kind)
         if exact:
-            attacks = ALL_ATTACKS if all_attacks else attacks_for(instance)
+            can_win = attacks_for(instance)
+            attacks = ALL_ATTACKS if all_attacks else can_win
             lattice, origin = _exact(instance, Estimator.locate(estimator), attacks, time_limit)
         else:
             lattice, origin = _from_table(instance)
@@ -73,9 +82,12 @@ def command(
 
 
 def _from_table(instance: LweInstance) -> tuple[Security, dict[str, object]]:
-    table = security_table()
+    found = lattice_security(instance)
+    table = security_table(
+        GAUSSIAN_SECRETS[0] if instance.secret.kind == "gaussian" else instance.secret
+    )
     origin = {"estimator_commit": table.estimator_commit, "cost_model": table.cost_model}
-    return table.security(instance), {**origin}
+    return found, {**origin}
 
 
 def _exact(
@@ -106,7 +118,7 @@ def _instance(
     for warning in warnings:
         output.warn(warning)
     return f"{instance}: {text}", {
-        **vars(instance),
+        **instance.to_json(),
         "security_bits": real.bits,
         "is_lower_bound": real.is_lower_bound,
         "attack": real.attack,
@@ -116,9 +128,11 @@ def _instance(
     }
 
 
-def _curve(level: SecurityLevel, log2_q: int) -> tuple[str, dict[str, object]]:
+def _curve(level: SecurityLevel, log2_q: float) -> tuple[str, dict[str, object]]:
     slope, intercept, first, last = level.affine_curve(log2_q)
-    text = f"{level} at q = 2^{log2_q}: log2 σ = max(2, {intercept} − {-slope}·n), for n ≥ {first}"
+    text = (
+        f"{level} at q = 2^{log2_q:g}: log2 σ = max(2, {intercept} − {-slope}·n), for n ≥ {first}"
+    )
     most = round(intercept + slope * first, 3)
     if log2_q > MOST_LOG2_SIGMA + 4:
         text += (
