@@ -154,7 +154,11 @@ def _one_set(source: str | Path, pattern: str | Path | None) -> StatedSet:
     whole = [each for each in sets if each.parameters.pattern.name == "configuration"]
     if len(whole or sets) != 1:
         raise InputError(f"{source} holds {len(whole or sets)} sets: give a file with one")
-    return (whole or sets)[0]
+    (stated,) = whole or sets
+    if not stated.has_library:
+        why = stated.no_formula or f"{stated.place}: no library here runs this kind of set"
+        raise InputError(f"{why}. So it has no time to explain: `orpheus audit` judges it")
+    return stated
 
 
 def _rings(parameters: ParameterSet) -> Iterator[tuple[int, int]]:

@@ -32,8 +32,17 @@ class Assessment:
 
     @property
     def security_bits(self) -> float | None:
-        """The weakest key's."""
+        """The weakest key's, or None if some key's level is known only from above."""
+        return None if self.has_ceilings else self.most_security_bits
+
+    @property
+    def most_security_bits(self) -> float | None:
         return min((key.security.bits for key in self.keys), default=None)
+
+    @property
+    def has_ceilings(self) -> bool:
+        """Whether some key's level is known only from above."""
+        return any(key.is_ceiling for key in self.keys)
 
     @property
     def log2_perr(self) -> float | None:
@@ -51,18 +60,21 @@ class Assessment:
             "log2_perr": self.log2_perr,
             "log2_perr_block": self.log2_perr_block,
             "security_bits": self.security_bits,
+            "security_bits_at_most": self.most_security_bits if self.has_ceilings else None,
         }
         return {
             **{name: figure for name, figure in figures.items() if figure is not None},
             "keys": {
                 key.name: {
                     "secret": key.secret,
+                    "secret_distribution": key.distribution.name,
                     "dimension": key.dimension,
                     "ring_degree": key.degree,
                     "log2_sigma": key.noise.log2_sigma,
                     "log2_q": key.noise.log2_q,
-                    "security_bits": key.security.bits,
+                    "security_bits": None if key.is_ceiling else key.security.bits,
                     "is_lower_bound": key.security.is_lower_bound,
+                    **({"security_bits_at_most": key.security.bits} if key.is_ceiling else {}),
                     "attack": key.security.attack,
                     "bytes": key.size_bytes,
                 }
@@ -81,15 +93,27 @@ class Assessment:
         }
 
 
-def assess(parameters: ParameterSet, *, plain: bool = False) -> Assessment:
+def assess(
+    parameters: ParameterSet,
+    *,
+    plain: bool = False,
+    ceilings: bool = False,
+    exact_noise: bool = False,
+) -> Assessment:
     """Judge a set by its numbers alone.
 
     With `plain`, failure is erfc(t/√(2V)), as papers and libraries claim it. Otherwise it also
     counts the table's whole coefficients, the standard switch's offset, a heavy key and the
     FFT's worst plan.
+
+    With `ceilings`, a key that the security tables do not cover gets an upper bound, and is not
+    refused. With `exact_noise`, the weakness of a floating-point Gaussian sampler is left out.
     """
     circuit = parameters.circuit
     return Assessment(
-        [assess_key(key, parameters.noise[name]) for name, key in circuit.keys.items()],
+        [
+            assess_key(key, parameters.noise[name], ceilings=ceilings, exact_noise=exact_noise)
+            for name, key in circuit.keys.items()
+        ],
         [assess_probe(probe, plain=plain) for probe in circuit.probes.values()],
     )

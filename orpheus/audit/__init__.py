@@ -6,15 +6,23 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from orpheus.assessment import assess
-from orpheus.audit.causes import claimed_failure, close_calls, missed_claims, missed_loose_claims
+from orpheus.assessment import Assessment, assess, assess_probe
+from orpheus.audit.causes import (
+    claimed_failure,
+    close_calls,
+    missed_claims,
+    missed_loose_claims,
+    unjudged_keys,
+)
 from orpheus.audit.mend import fastest_mend
 from orpheus.audit.readers import Hints, read_file
+from orpheus.audit.readers.hints import KeyOrder
 from orpheus.audit.readers.noise import SigmaUnit
 from orpheus.audit.readers.record import Findings
+from orpheus.audit.readers.tfhe_release import asked_release
 from orpheus.audit.stated import StatedSet, Unjudged
 from orpheus.audit.verdict import Audit, SetAudit
-from orpheus.circuit import Pattern
+from orpheus.circuit import ParameterSet, Pattern
 from orpheus.circuit.bounds import unbounded_nodes, unbounded_warnings
 from orpheus.cost import CostModel, load_cost_model
 from orpheus.errors import InputError, OrpheusError
@@ -31,6 +39,7 @@ __all__ = ["Audit", "SetAudit", "Unjudged", "audit"]
 MOST_MENDS = 12
 #: The stricter failure formula is mentioned once it differs from the plain one by this much.
 _NOTABLE_BITS = 0.5
+_NO_LIBRARY = "no library here runs this kind of set"
 
 
 def audit(
@@ -51,20 +60,31 @@ def audit(
     announce: Callable[[str], None] = lambda message: None,
     progress: Progress = lambda done, total: None,
     ignore: Sequence[str] = (),
+    key_order: str | None = None,
+    tfhe_version: str | None = None,
+    exclude: Sequence[str] = (),
 ) -> Audit:
-    """Judge every set in a file, or the set of that name in tfhe-rs, against its claims.
+    """Judge every set in a file or a source tree, or a library's set by name, against its claims.
 
-    `p`, `norm`, `modulus_switch` and the claims `perr` and `security` replace the file's. `sigma`
-    ("absolute", "fraction" or "log2") is the unit of a σ whose name gives none. `pattern` declares
-    a pattern that does not ship with ORPHEUS. A missed claim is not an error: see `Audit.holds`.
-    Nor does it hold if something was not judged, unless `ignore` names that.
+    `p`, `norm`, `modulus_switch`, `key_order` ("big" or "small") and the claims `perr` and
+    `security` replace the file's. `sigma` ("absolute", "fraction" or "log2") is the unit of a σ
+    whose name gives none. `tfhe_version` is the release whose constants are named. `exclude` are
+    patterns for a tree's files that are not read. `pattern` declares a pattern that does not ship
+    with ORPHEUS. A missed claim is not an error: see `Audit.holds`. Nor does it hold if something
+    was not judged, unless `ignore` names that.
     """
+    if key_order not in (None, *KeyOrder):
+        raise InputError(f"key_order is {', '.join(KeyOrder)} or None, not {key_order!r}")
+    asked_release(tfhe_version)
     if sigma not in (None, *SigmaUnit):
         raise InputError(f"sigma is {', '.join(SigmaUnit)} or None, not {sigma!r}")
     if norm is not None and not 1 <= norm <= 2**32:
         raise InputError(f"the norm must be from 1 to 2^32, not {norm:g}")
-    vouched = (ignore,) if isinstance(ignore, str) else tuple(ignore)
-    hints = Hints(p, norm, SigmaUnit(sigma) if sigma else None, modulus_switch, pattern, vouched)
+    vouched, excluded = ((x,) if isinstance(x, str) else tuple(x) for x in (ignore, exclude))
+    unit = SigmaUnit(sigma) if sigma else None
+    hints = Hints(
+        p, norm, unit, modulus_switch, pattern, vouched, key_order, tfhe_version, excluded
+    )
     stated, left = read_file(source, hints)
     kinds = {_kind(each) for each in stated}
     priced = {kind: _cost_model(*kind, machine) for kind in kinds}
@@ -77,7 +97,11 @@ def audit(
         raise InputError(left[-1].reason)
     if measure:
         sets = _measured(sets, n_tests, seed, announce, progress)
-    failing = [number for number, each in enumerate(sets) if mend and each.causes]
+    failing = [
+        number
+        for number, each in enumerate(sets)
+        if mend and each.causes and each.stated.has_library
+    ]
     for rank, number in enumerate(failing):
         sets[number] = _mended(sets[number], machine, is_searched=rank < MOST_MENDS)
     return _vouched_for(Audit(sets, left), hints)
@@ -120,6 +144,8 @@ def _with_claims(stated: StatedSet, log2_perr: float | None, security: Level | N
 
 
 def _kind(stated: StatedSet) -> tuple[str, str]:
+    if not stated.has_library:
+        return BUILT_IN, "cjp"
     return made_for(stated.parameters), stated.parameters.pattern.name
 
 
@@ -135,31 +161,58 @@ def _cost_model(library: str, pattern: str, machine: str) -> tuple[CostModel, li
 
 def _judged(stated: StatedSet, model: CostModel, doubts: list[str]) -> SetAudit:
     try:
-        assessment = assess(stated.parameters, plain=stated.plain)
+        assessment = assess(
+            stated.parameters, plain=stated.plain, ceilings=True, exact_noise=stated.exact_noise
+        )
     except InputError as error:
         raise InputError(f"{stated.place}: {error}") from error
     circuit = stated.parameters.circuit
     unbounded = zip(unbounded_nodes(circuit), unbounded_warnings(circuit), strict=True)
-    unjudged = [*stated.unjudged, *missed_loose_claims(stated, assessment)]
+    unjudged = [
+        *stated.unjudged,
+        *unjudged_keys(stated, assessment),
+        *missed_loose_claims(stated, assessment),
+    ]
     unjudged += [Unjudged(node.name, f"{stated.place}: {why}") for node, why in unbounded]
     notes = [*stated.notes, *close_calls(stated, assessment)]
     failure = claimed_failure(stated, assessment)
     if failure is not None and stated.claimed_log2_perr is None:
         notes.append("no failure probability is claimed, so none is checked: give one with --perr")
     if failure is not None and stated.plain:
-        strict = claimed_failure(stated, assess(stated.parameters)) or 0.0
+        strict = claimed_failure(stated, _failures(stated.parameters, plain=False)) or 0.0
         if strict > failure + _NOTABLE_BITS:
             notes.append(
                 f"it fails at 2^{strict:.1f} once the table's whole coefficients, the switch's "
                 "offset, a heavy key and the FFT's worst plan are counted; claims leave those out"
             )
+    if failure is not None and stated.is_order_assumed:
+        notes += _other_order(stated, failure)
     predicted_ms = None
     # A model that never timed one of this set's steps has no time to give; the verdict needs none.
     with suppress(InputError):
-        predicted_ms = model.predicted_ms(stated.parameters)
-        notes += [*doubts, *model.caveats(stated.parameters)]
+        if stated.has_library:
+            predicted_ms = model.predicted_ms(stated.parameters)
+            notes += [*doubts, *model.caveats(stated.parameters)]
     causes = list(missed_claims(stated, assessment))
     return SetAudit(stated, assessment, causes, notes, predicted_ms, unjudged=unjudged)
+
+
+def _failures(parameters: ParameterSet, plain: bool) -> Assessment:
+    probes = parameters.circuit.probes.values()
+    return Assessment([], [assess_probe(probe, plain=plain) for probe in probes])
+
+
+def _other_order(stated: StatedSet, failure: float) -> list[str]:
+    """What the set would do in the order that the file did not rule out, if that is worse."""
+    with suppress(InputError):
+        arguments = {**stated.parameters.arguments, "key_order": "small"}
+        other = _failures(replace(stated.parameters, arguments=arguments), stated.plain).log2_perr
+        if other is not None and other > failure + _NOTABLE_BITS:
+            return [
+                f"no key order is given. If the keyswitch comes last, it fails at 2^{other:.1f}: "
+                "say which with --key-order big or small"
+            ]
+    return []
 
 
 def _measured(
@@ -172,7 +225,10 @@ def _measured(
     from orpheus.measure.retest import refuse_if_too_large, retest
 
     # Every key size is checked before any set is run, so that a refusal wastes no measurement.
-    for each in sets:
+    if not any(each.stated.has_library for each in sets):
+        why = sets[0].stated.no_formula or f"{sets[0].stated.place}: {_NO_LIBRARY}"
+        raise InputError(f"{why}. So it cannot be measured: leave out --measure")
+    for each in (each for each in sets if each.stated.has_library):
         try:
             refuse_if_too_large(each.stated.parameters.key_bytes)
         except InputError as error:
@@ -180,6 +236,9 @@ def _measured(
     results = []
     for each in sets:
         stated = each.stated
+        if not stated.has_library:
+            results.append(replace(each, notes=[*each.notes, f"not measured, as {_NO_LIBRARY}"]))
+            continue
         announce(f"measuring {stated.name}")
         run = retest(
             stated.parameters,

@@ -9,8 +9,9 @@ from orpheus.audit.readers.remarks import COMMENTS
 from orpheus.audit.stated import StatedSet, Unjudged
 from orpheus.circuit import Margin, Probe
 from orpheus.errors import InputError
-from orpheus.parameters import TUniform
+from orpheus.parameters import BINARY, TUniform
 from orpheus.security import SecurityLevel
+from orpheus.security.ceiling import Ceiling
 from orpheus.security.judge import parity_weakness
 from orpheus.security.levels import DEFAULT_BITS
 
@@ -37,6 +38,12 @@ _ADVICE = {
     "packing.rounding": "the compression key's gadget keeps too few bits",
     "storage.rounding": "the compression's storage_log_modulus is too small",
     "squashing_switch.rounding": "noise squashing's N is too small, or its switch is not centered",
+}
+#: Why each of a ceiling's attacks is cheap.
+_OVERWHELMING = {
+    "linear algebra": "it has next to no noise, so linear algebra gives its secret",
+    "search": "its secret is short enough to be guessed",
+    "lattice": "a lattice attack breaks even a key that is no easier",
 }
 
 
@@ -67,7 +74,7 @@ def missed_claims(stated: StatedSet, assessment: Assessment) -> Iterator[str]:
 
 def missed_loose_claims(stated: StatedSet, assessment: Assessment) -> Iterator[Unjudged]:
     """Figures in free text that the set does not meet. Only its author knows if they are claims."""
-    failure, bits = claimed_failure(stated, assessment), assessment.security_bits
+    failure, bits = claimed_failure(stated, assessment), assessment.most_security_bits
     for claim in stated.loose_claims:
         if claim.log2_perr and failure is not None and failure > claim.log2_perr + LABEL_ROUNDING:
             figures, option = f"2^{claim.log2_perr:g}, and it fails at 2^{failure:.1f}", "--perr"
@@ -81,18 +88,32 @@ def missed_loose_claims(stated: StatedSet, assessment: Assessment) -> Iterator[U
         yield Unjudged(COMMENTS, reason)
 
 
+def unjudged_keys(stated: StatedSet, assessment: Assessment) -> Iterator[Unjudged]:
+    """Those whose upper bound leaves the claim open."""
+    for key in assessment.keys:
+        if isinstance(key.security, Ceiling) and key.security.bits >= _claimed_bits(stated):
+            reason = f"{stated.place}: key `{key.name}` gets no level, as {key.security.reason}"
+            label = stated.secret_label if key.distribution != BINARY else None
+            yield Unjudged(label or stated.name, reason, (stated.name,))
+
+
 def close_calls(stated: StatedSet, assessment: Assessment) -> Iterator[str]:
     """One sentence for each key that is too close to its claim for the table to decide."""
     for key in assessment.keys:
         distance, noise = key.security.bits - _claimed_bits(stated), key.noise
-        if abs(distance) < _TABLE_ERROR_BITS and key.security.attack == "lattice":
+        if (
+            abs(distance) < _TABLE_ERROR_BITS
+            and key.security.attack == "lattice"
+            and not key.is_ceiling
+        ):
             sampled = f"--log2-sigma {noise.log2_sigma:.3f}"
             if isinstance(noise, TUniform):
                 sampled = f"--tuniform {noise.bound_log2}"
+            sampled += f" --secret {key.distribution}" * (key.distribution != BINARY)
             yield (
                 f"key `{key.name}` is {abs(distance):.2f} bit from its claim, within the security "
                 f"table's error. To settle it: orpheus security {key.dimension} {sampled} "
-                f"--log2-q {noise.log2_q} --exact"
+                f"--log2-q {noise.log2_q:g} --exact"
             )
 
 
@@ -116,6 +137,12 @@ def _weakness(key: KeyAssessment, stated: StatedSet) -> Iterator[str]:
     claim, bits, noise = stated.claimed_security, _claimed_bits(stated), key.noise
     level = SecurityLevel.parse(DEFAULT_BITS, noise.name)
     if key.security.bits < bits:
+        if key.is_ceiling:
+            yield (
+                f"key `{key.name}` has at most {key.security.bits:.1f} bits of security, not "
+                f"{bits:g}: {_OVERWHELMING[key.security.attack]}"
+            )
+            return
         if key.security.is_lower_bound:
             reason = {
                 "parity": parity_weakness(noise.log2_sigma),
@@ -125,8 +152,9 @@ def _weakness(key: KeyAssessment, stated: StatedSet) -> Iterator[str]:
             return
         enough = ""
         with suppress(InputError):
-            needed = replace(level, bits=bits).noise(key.dimension, noise.log2_q, key.degree)
-            enough = f", where σ = 2^{needed.log2_sigma:.2f} would do"
+            if key.distribution == BINARY:
+                needed = replace(level, bits=bits).noise(key.dimension, noise.log2_q, key.degree)
+                enough = f", where σ = 2^{needed.log2_sigma:.2f} would do"
         yield (
             f"key `{key.name}` has {key.security.bits:.2f} bits of security, not {bits:g}: "
             f"σ = 2^{noise.log2_sigma:.2f} is too little for dimension {key.dimension}{enough}"

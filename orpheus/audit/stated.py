@@ -7,6 +7,9 @@ from typing import Literal
 from orpheus.circuit import ParameterSet
 from orpheus.parameters.targets import Per
 
+#: The pattern of a set that is only its keys, and that of a bootstrap which is not tfhe-rs's.
+KEYS_ALONE, OTHER_LIBRARIES = "keys", "cggi"
+
 
 @dataclass(frozen=True)
 class Unjudged:
@@ -58,3 +61,16 @@ class StatedSet:
     notes: tuple[str, ...] = ()
     #: What to do if it fails, in place of a search for another set.
     remedy: str | None = None
+    #: Why its keys alone are judged, if the file gives a whole set or a part of one.
+    no_formula: str | None = None
+    #: What `--ignore` takes for a key whose security is not judged, if not the set's name.
+    secret_label: str | None = None
+    #: Whether the file leaves open which key its ciphertexts rest under.
+    is_order_assumed: bool = False
+    #: Whether its noise does not come from a floating-point sampler, as that of an instance on paper.
+    exact_noise: bool = False
+
+    @property
+    def has_library(self) -> bool:
+        """Whether a library here runs it. If not, it cannot be timed, measured or mended."""
+        return self.parameters.pattern.name not in (KEYS_ALONE, OTHER_LIBRARIES)

@@ -46,6 +46,7 @@ class SetAudit:
         }
         return {
             "name": stated.name,
+            "place": stated.place,
             "holds": self.holds,
             "claims": {
                 "security": stated.claimed_security,
@@ -66,7 +67,7 @@ class SetAudit:
 
 @dataclass(frozen=True)
 class Audit:
-    """Every set of one file. Its own figures are the worst of theirs."""
+    """Every set of one file or source tree. Its own figures are the worst of theirs."""
 
     sets: list[SetAudit]
     #: Sets that could not be judged, and keys that are no part of any set.
@@ -97,8 +98,10 @@ class Audit:
 
     @property
     def security_bits(self) -> float | None:
-        levels = (each.assessment.security_bits for each in self.sets)
-        return min((bits for bits in levels if bits is not None), default=None)
+        """None if the weakest set's level is known only from above."""
+        judged = [each.assessment for each in self.sets if each.assessment.keys]
+        weakest = min(judged, key=lambda each: each.most_security_bits or 0.0, default=None)
+        return weakest.security_bits if weakest else None
 
     @property
     def log2_perr(self) -> float | None:
@@ -114,7 +117,13 @@ class Audit:
             "unjudged": [each.to_json() for each in self.unjudged],
             "ignored": [each.to_json() for each in self.ignored],
         }
-        for key, worst in (("security_bits", min), ("log2_perr", max), ("predicted_ms", max)):
+        if self.security_bits is not None:
+            top["security_bits"] = self.security_bits
+        for key, worst in (
+            ("security_bits_at_most", min),
+            ("log2_perr", max),
+            ("predicted_ms", max),
+        ):
             if figures := [each[key] for each in sets if each.get(key) is not None]:
                 top[key] = worst(figures)
         if measured := [each["measured"] for each in sets if "measured" in each]:

@@ -3,6 +3,7 @@
 import textwrap
 
 from rich.console import RenderableType
+from rich.text import Text
 
 from orpheus.audit import Audit, SetAudit
 from orpheus.audit.causes import claimed_failure
@@ -31,11 +32,13 @@ def audit_report(audit: Audit) -> list[RenderableType]:
 
 def claim_rows(result: SetAudit) -> list[tuple[str, str, str]]:
     stated, assessment, rows = result.stated, result.assessment, []
-    if assessment.security_bits is not None:
-        rows.append(("security", _bits(assessment.security_bits), _bits(stated.claimed_security)))
+    if assessment.keys:
+        rows.append(("security", _security(result), _bits(stated.claimed_security)))
     if (failure := claimed_failure(stated, assessment)) is not None:
         claim = _power(stated.claimed_log2_perr)
         rows.append(("failure", f"2^{failure:.2f} per {stated.per}", claim))
+    elif stated.no_formula and (stated.claimed_log2_perr is not None or result.unjudged):
+        rows.append(("failure", "not judged", _power(stated.claimed_log2_perr)))
     rows = [(name, found, f"claimed: {claim}") for name, found, claim in rows]
     if result.predicted_ms is not None:
         rows.append(("predicted time", duration(result.predicted_ms), ""))
@@ -55,15 +58,17 @@ def verdict_of(result: SetAudit, is_partial: bool) -> str:
 
 def _set_report(result: SetAudit, is_partial: bool) -> list[RenderableType]:
     stated, assessment, parameters = result.stated, result.assessment, result.stated.parameters
-    sizes = (name for name in ("p", "norm") if name in parameters.arguments)
+    sizes = (name for name in ("p", "norm") if parameters.arguments.get(name))
     about = ", ".join(f"{name} = {parameters.arguments[name]:g}" for name in sizes)
     title = f"{stated.name}, pattern {parameters.pattern.name}" + f" ({about})" * bool(about)
+    title = f"{stated.name}, keys alone" if stated.no_formula else title
     failure = claimed_failure(stated, assessment)
     parts = [
         *section(f"{title}: {verdict_of(result, is_partial)}", claim_rows(result)),
+        *([Text(f"  from {stated.place}")] if stated.place != stated.name else []),
         *_list("Why", result.causes),
         *_list("NOT JUDGED", [each.reason for each in result.unjudged]),
-        *values_section(parameters),
+        *(values_section(parameters) if parameters.values else []),
         *keys_section(assessment),
         *noise_sections(assessment),
     ]
@@ -89,7 +94,7 @@ def _mend_section(mend: Generation) -> list[RenderableType]:
 
 
 def _summary(audit: Audit) -> list[RenderableType]:
-    is_measured = audit.sets[0].measured is not None
+    is_measured = any(each.measured for each in audit.sets)
     header = ["set", "security", "claimed", "failure", "claimed", "claims"]
     rows = [header + ["measured (95 % interval)"] * is_measured]
     for each in audit.sets:
@@ -97,7 +102,7 @@ def _summary(audit: Audit) -> list[RenderableType]:
         rows.append(
             [
                 stated.name,
-                _bits(each.assessment.security_bits),
+                _security(each),
                 _bits(stated.claimed_security),
                 _power(claimed_failure(stated, each.assessment)),
                 _power(stated.claimed_log2_perr),
@@ -120,6 +125,18 @@ def _held(result: SetAudit) -> str:
 
 def _list(title: str, lines: list[str]) -> list[RenderableType]:
     return section(title, (("-", line) for line in lines)) if lines else []
+
+
+def _security(result: SetAudit) -> str:
+    """An upper bound is only worth giving if it refutes the claim."""
+    bits, claim = result.assessment.most_security_bits or 0, result.stated.claimed_security
+    if not result.assessment.has_ceilings:
+        return _bits(bits)
+    return (
+        f"at most {_bits(bits)}"
+        if isinstance(claim, int | float) and bits < claim
+        else "not judged"
+    )
 
 
 def _bits(level: float | str | None) -> str:

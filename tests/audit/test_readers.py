@@ -146,7 +146,7 @@ def test_a_misspelt_name_is_listed(read):
         ({"sigma_glwe": "3.2"}, "abs_sigma_glwe, rel_sigma_glwe or log2_sigma_glwe"),
         ({"sigma_glwe": "0.5"}, "cannot tell whether"),
         ({"sigma_glwe": "131,072"}, "can be 131.072 or 131072"),
-        ({"sigma_glwe": "0"}, "must be positive"),
+        ({"sigma_glwe": "-0.5"}, "cannot tell whether"),
         ({"sigma_lwe": "2^46.4", "q": "2^32"}, "check it, its unit and q"),
         ({"sigma_lwe": None, "log2_sigma_lwe": "2^46.4"}, "named as a logarithm"),
         ({"sigma_lwe": None, "ks_level": ""}, "give a value for ks_level, sigma_lwe"),
@@ -161,9 +161,8 @@ def test_a_misspelt_name_is_listed(read):
         ({"lwe_dimension": "755"}, "give the same field"),
         ({"pbs_level": "3"}, "pbs_base_log × pbs_level"),
         ({"perr": "0"}, "not a failure probability"),
-        ({"secret": "ternary"}, "secret = ternary is not modelled"),
-        ({"chi_s": "Ternary"}, "chi_s = Ternary is not modelled"),
-        ({"glwe_secret_dist": "gaussian"}, "uniform binary secrets"),
+        ({"secret": "quinary"}, "secret = quinary is not modelled"),
+        ({"glwe_secret_dist": "gaussian"}, "write binary, ternary, gaussian:S"),
         ({"hamming_weight": "64"}, "sparse secret"),
         ({"noise": "binomial"}, "noise = binomial is not modelled"),
         ({"scheme": "CKKS"}, "scheme = CKKS is not modelled"),
@@ -235,11 +234,10 @@ def test_rust_that_builds_on_another_set(read):
         ("1 << 11", "DEGREE + 1", "cannot evaluate DEGREE"),
         ("1 << 11", "1 << 99999999999", "has no value"),
         ("/* twice */", "/* twice", "never closed"),
-        ("\n};", "\n", "expected a name"),
-        ("\n};", "\n}; SHORT_KEY.pbs_level = 2;", "changed after"),
-        ("\n};", "\n}; SHORT_KEY.lwe_dimension.0 -= 20;", "changed after"),
-        ("    pbs_level", "    ks_level", "ks_level is given twice"),
-        ("    pbs_level", "    cbs_level", "the field cbs_level is not modelled"),
+        ("\n};", "\n", "bracket is never closed"),
+        ("\n};", "\n}; SHORT_KEY.pbs_level = levels();", "cannot evaluate levels"),
+        ("    pbs_level", "    ks_level: 3, pbs_level", "ks_level is given twice"),
+        ("    pbs_level", "    cbs_level", "cbs_level = 1: circuit bootstrapping"),
         ("(731)", "(" * 2000 + "731" + ")" * 2000, "nested too deeply"),
         (
             "CenteredMeanNoiseReduction",
@@ -253,6 +251,12 @@ def test_rust_that_builds_on_another_set(read):
 def test_rust_that_cannot_be_trusted_is_refused(read, old, new, words):
     with pytest.raises(InputError, match=words):
         read(CONSTANT.replace(old, new))
+
+
+def test_a_field_that_is_changed_later_counts(read):
+    changes = "\n}; SHORT_KEY.pbs_level = 2; SHORT_KEY.lwe_dimension.0 -= 20;"
+    (stated,) = read(CONSTANT.replace("\n};", changes))
+    assert [stated.parameters.values[name] for name in ("n", "pbs_level")] == [711, 2]
 
 
 def test_tfhe_json_bare_or_in_its_enums(read):

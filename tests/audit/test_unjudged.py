@@ -50,10 +50,10 @@ PARTIAL = {
     "key by hand": ("rs", RUST + "fn f() { let size = LweDimension(300); }", "size"),
     "unreadable set": ("rs", RUST + "const B: ClassicPBSParameters = OTHER;", "B"),
     "shadowed name": ("rs", f"use crate::sets::{DEFAULT};\n{RUST}{BY_NAME}", "MINE"),
-    "older release": ("rs", '// tfhe = { version = "0.5.4" }\n' + BY_NAME, DEFAULT),
+    "unknown release": ("rs", '// tfhe = { version = "0.1.7" }\n' + BY_NAME, DEFAULT),
     "stricter comment": ("rs", "/// p-fail = 2^-200\n" + RUST, "comments"),
     "block size": ("toml", TOML + "block_size = 4", "block_size"),
-    "ternary digits": ("toml", TOML + "key_value_min = -1", "key_value_min"),
+    "sparse secret": ("toml", TOML + 'secret = "sparse:400"', "secret"),
     "unknown field": ("toml", TOML + "nrom = 9", "nrom"),
     "unknown order": ("toml", TOML + 'flow = "rotate, then switch"', "flow"),
     "side section": ("toml", TOML + "[compression]\npbs_level = 1", "compression"),
@@ -146,7 +146,8 @@ def test_the_crates_manifest_and_lock_file_say_which_release(orpheus):
     Path("src").mkdir()
     Path("src/main.rs").write_text(BY_NAME)
     Path("Cargo.toml").write_text('[dependencies]\ntfhe = { version = "1.2" }')
-    assert "Cargo.toml says tfhe 1.2" in orpheus("audit", "src/main.rs").err
+    assert "Cargo.toml says tfhe 1.2" in orpheus("audit", "src/main.rs").out
+    assert "drift technique" in orpheus("audit", "src/main.rs").err
     Path("Cargo.lock").write_text('[[package]]\nname = "tfhe"\nversion = "1.8.2"')
     assert orpheus("audit", "src/main.rs").status == 0
 

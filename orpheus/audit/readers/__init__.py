@@ -1,130 +1,171 @@
-"""Reads parameter sets from other people's files, by their content and whatever their suffix."""
+"""Reads parameter sets from other people's files and source trees.
+
+forms, directory        which reader a file goes to, and which files of a tree are read
+source, trees, tables   the readers, which find records: one set's labels and values
+fields, values, noise   what a label and a value mean
+interpret, keys_alone   from a record to a whole set, or to its keys
+"""
 
 import difflib
 import re
-import tomllib
+from dataclasses import replace
 from pathlib import Path
 
+from orpheus.audit.readers import openfhe
 from orpheus.audit.readers.configurations import configurations
-from orpheus.audit.readers.fields import field_of
-from orpheus.audit.readers.interpret import Hints, interpret
-from orpheus.audit.readers.own_file import is_own_file, read_own_file
-from orpheus.audit.readers.record import FIELDS_OF_A_SET, Findings
-from orpheus.audit.readers.remarks import Remark, strictest, with_remarks
-from orpheus.audit.readers.rust_source import looks_like_rust, read_rust
-from orpheus.audit.readers.tables import read_table
-from orpheus.audit.readers.tfhe_struct import read_part, read_tfhe_struct
-from orpheus.audit.readers.trees import read_tree
+from orpheus.audit.readers.directory import files_in
+from orpheus.audit.readers.forms import SIGNS_OF_A_SET, findings_in
+from orpheus.audit.readers.hints import Hints
+from orpheus.audit.readers.keys_alone import as_far_as_possible
+from orpheus.audit.readers.record import Findings
+from orpheus.audit.readers.remarks import strictest, with_remarks
+from orpheus.audit.readers.settling import take_order_from_text
+from orpheus.audit.readers.source import Project
+from orpheus.audit.readers.tfhe_release import asked_release
+from orpheus.audit.readers.trees import read_node
 from orpheus.audit.stated import StatedSet, Unjudged
 from orpheus.errors import InputError
-from orpheus.libraries.tfhe_formats import shipped_names, shipped_parts, shipped_set
-from orpheus.storage.documents import parse_json
-from orpheus.storage.files import MIB, read_text
+from orpheus.libraries.openfhe.shipped import NAMES as OPENFHE_NAMES
+from orpheus.libraries.tfhe_formats import shipped_names, shipped_parts
+from orpheus.storage.files import MIB, naming, read_text
 from orpheus.storage.places import bundled
 
 __all__ = ["Hints", "read_file", "read_sets"]
 
 LARGEST_FILE = 2 * MIB
 MOST_SETS = 5000
+#: How much of a source tree's file is searched for signs of a set, if it cannot be read as text.
+_MOST_SEARCHED = 64 * MIB
 
-_FENCE = re.compile(r"^```\w* *$", re.MULTILINE)
-_JSON_START = re.compile(r"(?:\s|(?://|#).*\n)*+(?:\{|\[\s*[{\]])")
-_ASSIGNMENT = re.compile(r"""^[ \t]*["']?([\w.-]+)["']?[ \t]*=""", re.MULTILINE)
+Found = tuple[list[StatedSet], list[Unjudged]]
 
 
 def read_sets(source: str | Path, hints: Hints) -> list[StatedSet]:
-    """The sets in a file, or the set of that name in tfhe-rs or among the shipped AES sets.
+    """The sets in a file, or the set of that name in tfhe-rs, OpenFHE or the shipped AES sets.
 
-    Refuses a file with a set or a key that cannot be read.
+    Refuses a file with a set or a key that cannot be read, or that has no failure formula.
     """
     sets, left = read_file(source, hints)
-    for each in left:
-        raise InputError(each.reason)
+    for reason in filter(None, [*(x.reason for x in left), *(x.no_formula for x in sets)]):
+        raise InputError(reason)
     return sets
 
 
-def read_file(source: str | Path, hints: Hints) -> tuple[list[StatedSet], list[Unjudged]]:
+def read_file(source: str | Path, hints: Hints) -> Found:
     """The sets that can be read, at least one, and what is left beside them."""
     path = Path(source)
-    if isinstance(source, str) and re.fullmatch(r"[\w:]{1,200}", source) and not path.exists():
-        return _of_tfhe_rs(source, hints)
-    if isinstance(source, str) and re.fullmatch(r"[\w-]{1,200}", source) and not path.exists():
+    is_name = isinstance(source, str) and len(source) <= 200 and not path.exists()
+    if is_name and re.fullmatch(r"[\w-]+", str(source)):
         shipped = (bundled("models", folder, f"{source}.json") for folder in ("aes", "stream"))
         path = next(filter(Path.is_file, shipped), path)
-    # Text copied from a web page or a chat keeps its code fence and its no-break spaces.
-    text = _FENCE.sub("", read_text(path, LARGEST_FILE)).replace("\N{NO-BREAK SPACE}", " ")
-    try:
-        if _JSON_START.match(text):
-            tree = parse_json(text, path)
-            if is_own_file(tree):
-                return [read_own_file(tree, path, hints)], []
-            found = read_tree(tree, str(path), path.stem)
-        else:
-            found = _findings(text, path, hints)
-    except RecursionError as error:
-        raise InputError(f"{path} is nested too deeply, or defines a value by itself") from error
-    if (count := len([*found.records, *found.parts, *found.own, *found.left])) > MOST_SETS:
-        raise InputError(f"{path} holds {count} sets: split it into files of {MOST_SETS}")
-    sets = _interpreted(found, hints)
+    with naming("read", path):
+        is_folder = path.is_dir()
+    if is_name and re.fullmatch(r"[\w:]+", str(source)) and not path.exists():
+        sets, left = _interpreted(_of_a_name(str(source), hints), hints)
+    elif is_folder:
+        sets, left = _of_a_tree(path, hints)
+    else:
+        found = findings_in(read_text(path, LARGEST_FILE), path, hints)
+        _refuse_too_many(len(found), path)
+        sets, left = _interpreted(found, hints)
     if not sets:
         raise InputError(
-            found.left[0].reason
-            if found.left
+            left[0].reason
+            if left
             else f"{path} holds no parameter set that ORPHEUS can find. It reads its own parameter "
-            "files, tfhe-rs's JSON, Rust constants, and TOML, JSON or CSV with names such as "
+            "files, source code, and TOML, JSON or tables with names such as "
             "n, k, N, sigma_lwe, sigma_glwe, pbs_base_log, pbs_level, ks_base_log, ks_level, p"
         )
-    return sets, found.left
+    return sets, left
 
 
-def _interpreted(found: Findings, hints: Hints) -> list[StatedSet]:
-    if len(found.records) == 1 and not (found.left or found.parts):
+def _refuse_too_many(count: int, path: Path) -> None:
+    if count > MOST_SETS:
+        raise InputError(f"{path} holds {count} sets: audit at most {MOST_SETS} at a time")
+
+
+def _interpreted(found: Findings, hints: Hints) -> Found:
+    take_order_from_text(found)
+    if len(found) == len(found.records) == 1:
         # Whatever the file says, it says of this set.
         found.records[0].remarks += found.remarks
         found.remarks = []
     shared, sets = strictest([remark.claim() for remark in found.remarks]), []
     for record in found.records:
         with found.reading(record.name):
-            sets.append(with_remarks(interpret(record, hints), record.remarks, shared))
-    found.left += filter(None, (remark.other_secret() for remark in found.remarks))
-    whole = [with_remarks(each, [], shared) for each in configurations(found, sets, hints)]
-    return [*sets, *whole, *(with_remarks(each, [], shared) for each in found.own)]
+            sets.append(with_remarks(as_far_as_possible(record, hints), record.remarks, shared))
+    if any(not each.secret_label for each in sets):
+        found.left += filter(None, (remark.other_secret() for remark in found.remarks))
+    others = [*configurations(found, sets, hints), *found.own]
+    return [*sets, *(with_remarks(each, [], shared) for each in others)], found.left
 
 
-def _findings(text: str, path: Path, hints: Hints) -> Findings:
-    if looks_like_rust(text):
-        found = read_rust(text, path, hints)
-        if found.records or found.parts or found.left:
-            return found
-    names = {field_of(name) for name in _ASSIGNMENT.findall(text)} - {None}
-    if path.suffix.lower() == ".toml" or len(names) >= FIELDS_OF_A_SET:
-        try:
-            tree = tomllib.loads(text)
-        except ValueError as error:
-            raise InputError(
-                f'{path} is not valid TOML: {error}. A power goes in quotes: "2^-40"'
-            ) from error
-        found = read_tree(tree, str(path), path.stem)
-        found.remarks += [
-            Remark(f"the comment at {path}, line {number}", line.partition("#")[2])
-            for number, line in enumerate(text.split("\n"), 1)
-            if "#" in line
-        ]
-        return found
-    return read_table(text, str(path), hints)
-
-
-def _of_tfhe_rs(source: str, hints: Hints) -> tuple[list[StatedSet], list[Unjudged]]:
-    name, found = source.rpartition(":")[2].upper(), Findings()
-    if struct := shipped_set(name):
-        return [interpret(read_tfhe_struct(name, name, struct), hints)], []
-    if name not in shipped_parts():
-        near = difflib.get_close_matches(name, [*shipped_names(), *shipped_parts()], n=3)
+def _of_a_name(source: str, hints: Hints) -> Findings:
+    name = source.rpartition(":")[2].upper()
+    found = Findings(release=asked_release(hints.tfhe_version))
+    struct, assumption = found.release.constant(name, hints.ignores(name))
+    if struct:
+        record = read_node(found, name, name, struct, [])
+        if record and assumption and (hints.tfhe_version or name not in _linked_names()):
+            record.assumptions.append(assumption)
+    elif name in OPENFHE_NAMES:
+        found.own.append(openfhe.named_set(name, name, hints))
+    else:
+        near = difflib.get_close_matches(name, [*_linked_names(), *OPENFHE_NAMES], n=3)
         raise InputError(
-            f"{source} is neither a file nor a set shipped in tfhe-rs"
+            f"{source} is neither a file nor a set shipped in tfhe-rs or OpenFHE"
             + (f": the nearest names are {', '.join(near)}" if near else "")
         )
-    read_part(found, name, name, shipped_parts()[name])
-    if not (sets := _interpreted(found, hints)):
-        raise InputError(found.left[0].reason)
-    return sets, found.left
+    return found
+
+
+def _linked_names() -> list[str]:
+    return [*shipped_names(), *shipped_parts()]
+
+
+def _of_a_tree(root: Path, hints: Hints) -> Found:
+    """A file that cannot be read is left under its path, and the others are still judged."""
+    texts, whole = dict[Path, str](), Findings()
+    for path in files_in(root, hints.exclude):
+        with whole.reading(path.relative_to(root).as_posix()):
+            texts[path] = _text_if_telling(path)
+    project = Project({path: text for path, text in texts.items() if path.suffix == ".rs"}, hints)
+    sets: dict[object, StatedSet] = {}
+    for path, text in texts.items():
+        if SIGNS_OF_A_SET.search(text):
+            with whole.reading(path.relative_to(root).as_posix()):
+                own, left = _interpreted(findings_in(text, path, hints, project), hints)
+                whole.left += left
+                for each in own:
+                    sets.setdefault(_identity(each), each)
+            _refuse_too_many(len(sets), root)
+    return list(sets.values()), whole.left
+
+
+def _text_if_telling(path: Path) -> str:
+    """A file that is too large or no text is only refused if it has some sign of a set."""
+    try:
+        return read_text(path, LARGEST_FILE)
+    except InputError:
+        with naming("read", path), path.open("rb") as file:
+            if SIGNS_OF_A_SET.search(file.read(_MOST_SEARCHED).decode("latin-1")):
+                raise
+        return ""
+
+
+def _identity(stated: StatedSet) -> object:
+    """A set that many files use in the same way is judged once."""
+    numbers = stated.parameters
+    claims = stated.claimed_log2_perr, stated.claimed_security
+    loose = tuple(replace(each, place="") for each in stated.loose_claims)
+    secrets = tuple(key.target for key in numbers.circuit.keys.values())
+    left = tuple(each.name for each in stated.unjudged)
+    return (
+        stated.name,
+        repr(numbers.arguments),
+        str(numbers),
+        repr((numbers.noise, secrets)),
+        claims,
+        loose,
+        left,
+    )

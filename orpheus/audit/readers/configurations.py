@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 
-from orpheus.audit.readers.interpret import Hints, interpret
+from orpheus.audit.readers.hints import Hints
+from orpheus.audit.readers.interpret import interpret
 from orpheus.audit.readers.parts import Part
 from orpheus.audit.readers.record import Findings
 from orpheus.audit.readers.squashing import squashing_set
@@ -53,7 +54,7 @@ def configurations(found: Findings, computes: Sequence[StatedSet], hints: Hints)
             own = [
                 each for each in computes if (each.name, each.place) == (whole.name, whole.place)
             ]
-            sets += _beside(own[0] if own else None, parts, hints, whole)
+            sets += _beside(own[0] if own else None, parts, hints, False, whole)
     by_kind: dict[str, list[Part]] = {}
     for part in found.parts:
         if "_KS_PBS_TO_" in part.name:
@@ -72,13 +73,19 @@ def configurations(found: Findings, computes: Sequence[StatedSet], hints: Hints)
             found.left.append(Unjudged("combinations", reason))
             break
         with found.reading(chosen[0].name):
-            sets += _beside(compute, {part.kind: part for part in chosen}, hints)
+            parts = {part.kind: part for part in chosen}
+            sets += _beside(compute, parts, hints, found.release.is_linked)
     return sets
 
 
 def _beside(
-    compute: StatedSet | None, parts: dict[str, Part], hints: Hints, whole: Part | None = None
+    compute: StatedSet | None,
+    parts: dict[str, Part],
+    hints: Hints,
+    has_default: bool,
+    whole: Part | None = None,
 ) -> Iterator[StatedSet]:
+    """`has_default` says whether the linked release's compute set may stand for a missing one."""
     rerandomization = _RERANDOMIZATIONS.get(str(whole and whole.fields.get("rerand_configuration")))
     if whole and rerandomization is None:
         raise whole.refusal("this kind of re-randomization is not modelled")
@@ -86,7 +93,7 @@ def _beside(
         return
     first = whole or next(iter(parts.values()))
     names = [whole.name] if whole else [part.name for part in parts.values()]
-    base = _compute_for(compute, first, hints, is_due=whole is not None)
+    base = _compute_for(compute, first, hints, is_due=not has_default)
     assumptions = [f"key `{role}` is {part.name}" for role, part in parts.items() if not whole]
     for kind, needed, (old, new) in _NEEDS:
         if kind in parts and needed not in parts:
@@ -130,7 +137,7 @@ def _compute_for(given: StatedSet | None, part: Part, hints: Hints, is_due: bool
         given = replace(given, assumptions=(), unjudged=(), loose_claims=())
     arguments = given.parameters.arguments if given else {}
     is_suited = (arguments.get("key_order"), arguments.get("log2_q")) == ("big", 64)
-    if given and is_suited and arguments["message_modulus"]:
+    if given and is_suited and arguments.get("message_modulus"):
         return given
     reason = (
         f"{part.place}: the failure probability of {part.name} is not judged, as its compute set "

@@ -4,53 +4,92 @@ import functools
 import itertools
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 _LONGEST_NAME = 100
 _OTHER_SECRETS = re.compile(r"(?:uniform|sparse|block)?ternary|sparse(?:binary)?|blockbinary")
 _GREEK = {"σ": "sigma", "λ": "lambda", "ν": "nu", "ε": "epsilon", "β": "beta", "α": "alpha"}
+_GREEK |= {"μ": "mu", "δ": "delta", "χ": "chi"}
 _LATEX_FONTS = re.compile(
     r"\\(?:mathrm|mathsf|mathtt|mathbf|textbf|textsf|texttt|text|operatorname|rm|sf|bf)(?![a-z])"
 )
 
 # In these patterns `|` separates spellings, and the words of a name may come in any order.
 _LOG = "log|log2|lg"
-_SIDES = {"lwe": "lwe|short|small|ks|ksk|tlwe", "glwe": "glwe|long|big|rlwe|pbs|bsk|bk|trlwe|ring"}
-_SIGMA = (
-    "sigma|std|stddev|stdev|sd|standarddeviation|noise|noisestd|noisestddev|noisesigma"
-    "|noisedistribution|error"
+_RING = "glwe|rlwe|trlwe|ring"
+#: Whose noise a name gives: the LWE key's, the GLWE key's, WoP-PBS's packing key's, or it does
+#: not say.
+SIDES = {
+    "lwe": "lwe|short|small|ks|ksk|tlwe|keyswitch",
+    "glwe": f"{_RING}|long|big|pbs|bsk|bk|bs|br",
+    "pfks": "pfks|pfpks",
+    "any": "",
+}
+_DEVIATION = (
+    "sigma|std|stddev|stdev|sd|standarddeviation|noisestd|noisestddev|noisesigma|errorstd"
+    "|errorstddev|standarddev"
 )
-_GADGETS = {"pbs": "pbs|br|bs|bsk|bk|bootstrap|blindrotation", "ks": "ks|ksk|keyswitch"}
+_SIGMA = f"{_DEVIATION}|noise|noisedistribution|error"
+_GADGETS = {
+    "pbs": "pbs|br|bs|bsk|bk|bootstrap|bootstrapping|blindrotation|blindrotate",
+    "ks": "ks|ksk|iks|keyswitch|keyswitching",
+}
+_SECRET = "secret|secretkey|key|keydist|secretdist|keydistribution|secretdistribution|keytype"
+#: Words that programs put around a name, and that do not change it.
+_FILLERS = frozenset(
+    """param params parameter parameters def default tfhe fhe decomp decomposition decomposer gadget
+    count num encryption scheme get for rng normal""".split()  # noqa: SIM905
+)
 _FAILURE = (
     "perr|perror|pfail|pfailure|failure|failureprobability|errorprobability|failurerate|epsilon"
+    "|failprob|failureprob|errorprob|pbserror|failprobability"
     "|probabilityoffailure"
 )
-_SECURITY = "security|securitybits|securitylevel|lambda|bitsofsecurity"
+_SECURITY = "security|securitybits|securitylevel|lambda|bitsofsecurity|seclevel"
 
 _NAMES: dict[str, list[str]] = {
     "name": ["name|set|id|label|parameterset|setname|params"],
-    "n": ["n|dimension|dim lwe|short|small|tlwe", "smalllwedimension"],
-    "k": ["k", "k|dimension|dim|rank glwe"],
-    "N": ["polynomial|poly|ring size|degree", "ringdimension|ringdim|degree|nglwe|nrlwe|bign"],
-    "log2_N": [f"{_LOG} n|polynomialsize|polysize"],
-    "q": ["q|modulus|ciphertextmodulus", "q glwe|pbs|rlwe"],
-    "log2_q": [f"{_LOG} q|modulus|ciphertextmodulus", "torusbits|qbits"],
-    "ks_q": ["q|modulus ks|lwe|keyswitch", "postkeyswitchciphertextmodulus"],
+    "library": ["library|lib"],
+    "n": ["n|dimension|dim lwe|short|small|tlwe", "smalllwedimension|smalllwedim|latticeparam"],
+    "k": ["k|rank|masksize|tlwemasksize", "k|dimension|dim|rank glwe", f"k|rank {_RING}"],
+    "N": [
+        "|glwe|rlwe|tlwe polynomial|poly|ring|polynomialmodulus size|degree|rank",
+        "ringdimension|ringdim|degree|bign",
+        f"n|degree {_RING}",
+    ],
+    "log2_N": [f"|glwe {_LOG} n|polynomialsize|polysize|polydegree|polyrank", "|glwe nbit"],
+    "q": ["q|modulus|ciphertextmodulus", "q|modulus glwe|pbs|rlwe|ring"],
+    "log2_q": [
+        f"{_LOG} q|modulus|ciphertextmodulus",
+        "torusbits|qbits|ciphertextwidth|integerprecision|ciphertextmodulusbits",
+    ],
+    "ks_q": ["q|modulus|mod ks|lwe|keyswitch", "postkeyswitchciphertextmodulus"],
     "log2_ks_q": [f"{_LOG} q|modulus ks|lwe|keyswitch", "keyswitchbits|ksbits"],
-    "p": ["p|plaintextmodulus|ptxtmodulus|plaintextspace"],
+    "p": ["p|plaintextmodulus|plainmodulus|ptxtmodulus|plaintextspace"],
     "log2_p": ["precision|precisionbits|pbits|plaintextbits", f"{_LOG} p"],
     "message_modulus": ["message|msg modulus|mod"],
-    "log2_message_modulus": ["message|msg bits"],
+    "log2_message_modulus": ["message|msg bits|width"],
     "carry_modulus": ["carry modulus|mod"],
-    "log2_carry_modulus": ["carry bits"],
+    "log2_carry_modulus": ["carry bits|width"],
+    # Words such as "boolean gate", "p=4" or "3 bits".
+    "message": ["message|messagespace|encoding"],
+    "padding": ["padding|paddingbits|paddingbit"],
+    "lut_size": ["lutsize|lookuptablesize|polylargedegree"],
     "norm": ["norm|nu|2norm|norm2|l2norm|maxnoiselevel"],
-    "log2_norm": [f"{_LOG} norm|nu|norm2"],
+    "log2_norm": [f"{_LOG} norm|nu|norm2", "ln2"],
     "perr": [_FAILURE, f"claimed|target {_FAILURE}"],
     "log2_perr": [f"{_LOG} {_FAILURE}", f"claimed|target {_LOG} {_FAILURE}"],
     "security": [_SECURITY, f"claimed|target {_SECURITY}"],
     "noise_kind": ["noise|distribution|noisedistribution|noisetype|noisekind|errordistribution"],
-    "secret": ["secret|secretkey", "secret|key|secretkey distribution|dist|type"],
-    "modulus_switch": ["modulusswitch|modswitch|modulusswitchtype|switch"],
+    "sigma_unit": ["sigma|noise|std unit"],
+    "secret": ["secret|secretkey|xs|chis", "secret|key|secretkey distribution|dist|type"],
+    "lwe_secret": [f"lwe|short|tlwe {_SECRET}"],
+    "glwe_secret": [f"{_RING}|long {_SECRET}"],
+    "modulus_switch": [
+        "modulusswitch|modswitch|modulusswitchtype|switch|modulusswitchnoisereductionparams"
+    ],
+    "keyswitch_rows": ["keyswitchrows"],
+    "rotation_digits": ["rotationdigits"],
     "key_order": [
         "order|keyorder|pbsorder|bootstraporder|encryptionkeychoice|encryptionkey|keychoice"
     ],
@@ -58,25 +97,31 @@ _NAMES: dict[str, list[str]] = {
     "pattern": ["pattern|atomicpattern|scheme|construction"],
     # One letter whose meaning depends on its neighbours.
     "t": ["t"],
-    # Fields of constructions that are not modelled.
     "sparse": ["hammingweight|hw|h|sparsity|secretweight"],
     "block": ["blocksize|blocklength|lweblocksize"],
     "least_digit": ["keyvaluemin"],
     "greatest_digit": ["keyvaluemax"],
+    # Figures that follow from the others, or that only steer a library's own checks.
+    "derived": [
+        "max stdev|alpha|std|stddev",
+        "mu|delta|keyvaluediff|lwedimensionbig|inputlwedimension|noisemax|globalperror",
+    ],
+    # Fields of constructions that are not modelled.
+    "cbs_level": ["cbs|cb level|levels|l"],
     "drift": ["modulusswitchzeroscount|msbound|msrsigmafactor"],
     "other_gadget": [
-        "cbs|cb|pfks|pfpks|packing|packingks|auto|ss baselog|base|b|level|levels|l",
-        f"cbs|cb|pfks|pfpks {_SIGMA}",
+        "pfks|pfpks|pp|packing|packingks|auto|ss baselog|base|b|level|levels|l",
+        "cbs|cb baselog|base|b",
     ],
 }
-for _side, _words in _SIDES.items():
-    _NAMES[f"{_side}_sigma"] = [f"{_words} {_SIGMA}"]
+for _side, _words in SIDES.items():
+    _NAMES[f"{_side}_sigma"] = [f"{_words} {_SIGMA if _words else _DEVIATION}"]
     _NAMES[f"{_side}_sigma_log2"] = [f"{_words} {_LOG} {_SIGMA}"]
     _NAMES[f"{_side}_sigma_absolute"] = [f"{_words} abs|absolute {_SIGMA}"]
     _NAMES[f"{_side}_sigma_fraction"] = [
         f"{_words} rel|relative|fraction|torus|modular {_SIGMA}",
         f"{_words} {_SIGMA} q",
-        f"{_words} alpha",
+        f"{_words} alpha|alphamin",
     ]
     _NAMES[f"{_side}_variance"] = [f"{_words} variance|var|sigmasquared|noisevariance"]
     _NAMES[f"{_side}_bound_log2"] = [
@@ -84,18 +129,22 @@ for _side, _words in _SIDES.items():
         f"{_words} tuniform",
     ]
 for _gadget, _words in _GADGETS.items():
-    _NAMES[f"{_gadget}_base"] = [f"{_words} b|base|basis|beta|decompbase"]
+    _NAMES[f"{_gadget}_base"] = [f"{_words} b|bg|base|basis|beta|decompbase|radix"]
     _NAMES[f"{_gadget}_base_log"] = [
-        f"{_words} b|base|basis|beta|decompbase {_LOG}|bits|bit",
+        f"{_words} b|bg|base|basis|beta|decompbase {_LOG}|bits|bit",
     ]
     _NAMES[f"{_gadget}_level"] = [
         f"{_words} l|ell|t|d|level|levels|levelcount|length|decomplevelcount"
     ]
 # The letters of the first TFHE paper and library.
 _NAMES["pbs_base"].append("bg")
-_NAMES["pbs_base_log"].append("bgbit")
+_NAMES["pbs_base_log"].append(f"bg bit|bits|{_LOG}")
 _NAMES["pbs_level"].append("l|ell")
 _NAMES["ks_base_log"].append("basebit")
+
+NOISE_FORMS = ("sigma", "sigma_log2", "sigma_absolute", "sigma_fraction", "variance", "bound_log2")
+GADGET_QUANTITIES = frozenset({"pbs_base", "pbs_level", "ks_base", "ks_level"})
+_CORE = GADGET_QUANTITIES | {"n", "k", "N", "lwe_sigma", "glwe_sigma", "any_sigma"}
 
 # A name that is no field is harmless only if it says that it is about speed, size or provenance.
 _HARMLESS = re.compile(
@@ -103,10 +152,11 @@ _HARMLESS = re.compile(
     r"|bytes|[kmg]i?b|memory|notes?|comments?|descriptions?|remarks?|purpose|usage|title|source"
     r"|references?|ref|url|doi|link|paper|citation|origin|authors?|owner|date|year|created|updated"
     r"|version|format|machine|cpu|hardware|backend|threads|cores|index|row|deterministic|measured"
-    r"|estimator|estimated"
+    r"|estimator|estimated|kind|tag|schema|complexity|generated|generator|commit"
 )
 _TELLING = re.compile(
     r"secret|noise|sigma|std|variance|distribution|dist|order|switch|modulus|dimension|norm"
+    r"|stdev|stddev|alpha|basebit|bgbit|dim|degree|rank|unfolding|addends|parties|party"
     r"|weight|level|base|bound|claim(?:ed)?|target|security|fail(?:ure)?|p?err(?:or)?"
 )
 
@@ -147,6 +197,12 @@ def field_of(label: str) -> str | None:
     field = _FIELDS.get(squeezed(label))
     if squeezed(label) == "n" and "N" in label:
         return "N"
+    words = words_of(label)
+    if field is None and 0 < len(kept := [w for w in words if w.lower() not in _FILLERS]) < len(
+        words
+    ):
+        # A bare `count` or `params` in a longer name is no field either.
+        return field_of(" ".join(kept)) if field_of(" ".join(kept)) != "name" else None
     if field is None and (glossed := re.fullmatch(r"(.+?)\s*[(\[](.+)[)\]]\W*", label)):
         # "LWE dimension (n)" says one thing twice; "security (bits)" adds its only unit.
         named = field_of(glossed[1])
@@ -162,6 +218,8 @@ def field_of_value(label: str, value: object) -> str | None:
     ('log2_p', 'secret')
     """
     field = field_of(label)
+    if field == "noise_kind" and not (isinstance(value, str) and squeezed(value).isalpha()):
+        return "any_sigma"
     if not isinstance(value, str):
         return field
     word = squeezed(value)
@@ -183,7 +241,7 @@ def is_harmless(label: str) -> bool:
     >>> [is_harmless(name) for name in ("ms per gate", "Key size", "noise_source", "nrom")]
     [True, True, False, False]
     """
-    words = _words_of(label)
+    words = _plain_words(label)
     if words[:1] == ["measured"] or squeezed(label).endswith(("keysize", "ciphertextsize")):
         return True
     return any(map(_HARMLESS.fullmatch, words)) and not is_telling(label)
@@ -191,9 +249,42 @@ def is_harmless(label: str) -> bool:
 
 def is_telling(label: str) -> bool:
     """Whether a name that is no field speaks of what a field would."""
-    return any(map(_TELLING.fullmatch, _words_of(label)))
+    return any(map(_TELLING.fullmatch, _plain_words(label)))
 
 
-def _words_of(label: str) -> list[str]:
+def words_of(label: str) -> list[str]:
+    """
+    >>> words_of("KSDecompParams.log2_base")
+    ['KS', 'Decomp', 'Params', 'log2', 'base']
+    """
+    parted = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z\d])(?=[A-Z][a-z])", " ", label[:_LONGEST_NAME])
+    return re.findall(r"[^\W_]+", parted)
+
+
+def _plain_words(label: str) -> list[str]:
     parted = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", label[:_LONGEST_NAME])
     return re.findall(r"[^\W\d_]+", parted.lower())
+
+
+def quantity_of(field: str) -> str:
+    """What a field gives, in whichever unit.
+
+    >>> quantity_of("log2_N"), quantity_of("lwe_bound_log2"), quantity_of("ks_base_log")
+    ('N', 'lwe_sigma', 'ks_base')
+    """
+    side, _, form = field.partition("_")
+    if side in SIDES and form in NOISE_FORMS:
+        return f"{side}_sigma"
+    return field.removeprefix("log2_").removesuffix("_log")
+
+
+def count_core(fields: Iterable[str | None]) -> int:
+    """How many of a set's dimensions, gadgets and noises these fields give."""
+    return len({quantity_of(field) for field in fields if field} & _CORE)
+
+
+def is_a_key(fields: Iterable[str | None]) -> bool:
+    """Whether these fields are enough for one LWE instance."""
+    given = {quantity_of(field) for field in fields if field}
+    is_plain = {"n", "lwe_sigma"} <= given or {"N", "glwe_sigma"} <= given
+    return is_plain or bool({"q", "any_sigma"} <= given and given & {"n", "N"})

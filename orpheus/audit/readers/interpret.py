@@ -1,106 +1,55 @@
-"""From a record to a parameter set with its claims, noting every assumption on the way."""
+"""From a record to a whole parameter set, noting every assumption on the way."""
 
 import math
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import replace
 
 from orpheus.audit.readers import values
-from orpheus.audit.readers.fields import squeezed
-from orpheus.audit.readers.noise import SigmaUnit, is_given, read_noise
-from orpheus.audit.readers.numbers import readings
-from orpheus.audit.readers.record import Cell, Record, shown
-from orpheus.audit.stated import StatedSet, Unjudged, lifting
-from orpheus.circuit import ParameterSet, Pattern
+from orpheus.audit.readers.claims import with_claims
+from orpheus.audit.readers.conventions import GATE_NORM, library_of
+from orpheus.audit.readers.hints import Hints
+from orpheus.audit.readers.noise import read_noise
+from orpheus.audit.readers.record import Record, shown
+from orpheus.audit.readers.secrets import read_secret
+from orpheus.audit.readers.settling import settled
+from orpheus.audit.stated import OTHER_LIBRARIES, StatedSet, lifting
+from orpheus.circuit import ParameterSet
 from orpheus.circuit.loader import bundled_pattern
 from orpheus.circuit.pattern import Argument
 from orpheus.errors import InputError
+from orpheus.parameters import BINARY
 
 _REQUIRED = {
-    "n (the LWE dimension)": ("n",),
-    "k (the GLWE dimension)": ("k",),
-    "N (the polynomial size)": ("N", "log2_N"),
-    "pbs_base_log": ("pbs_base", "pbs_base_log"),
-    "pbs_level": ("pbs_level",),
-    "ks_base_log": ("ks_base", "ks_base_log"),
-    "ks_level": ("ks_level",),
+    "n (the LWE dimension)": "n",
+    "k (the GLWE dimension)": "k",
+    "N (the polynomial size)": "N",
+    "pbs_base_log": "pbs_base",
+    "pbs_level": "pbs_level",
+    "ks_base_log": "ks_base",
+    "ks_level": "ks_level",
+    "sigma_lwe": "lwe_sigma",
+    "sigma_glwe": "glwe_sigma",
 }
-_NOT_MODELLED = {
-    "sparse": "a sparse secret is not modelled: ORPHEUS audits uniform binary secrets",
-    "block": "a block-binary secret is not modelled: ORPHEUS audits uniform binary secrets",
-    "least_digit": "this secret is not binary: ORPHEUS audits uniform binary secrets",
-    "greatest_digit": "this secret is not binary: ORPHEUS audits uniform binary secrets",
-    "drift": "the drift technique is not modelled",
-    "other_gadget": "circuit bootstrapping and packing keys are not modelled in such a file",
-}
-#: The values at which those fields describe what is modelled.
-_NEUTRAL = {"block": 1, "least_digit": 0, "greatest_digit": 1}
-_BINARY = "binary|uniformbinary|binaryuniform|uniformmod2"
+_PATTERNS = {"cjp|tfhe|cggi|pbs|kspbs|shortint": "cjp", "gate|gates|boolean": "gate"}
+_ROWS = {"scaled": "scaled", "everymultiple": "every_multiple"}
+_DIGITS = {"rounded": "rounded", "truncated": "truncated"}
 _DRIFT = "drift|drifttechnique|drifttechniquenoisereduction"
-_LARGEST_P = 1 << 16
+LARGEST_P = 1 << 16
 
 
-@dataclass(frozen=True)
-class Hints:
-    """What the user says of a file beyond its text. A hint wins over the file."""
-
-    p: int | None = None
-    norm: float | None = None
-    sigma: SigmaUnit | None = None
-    modulus_switch: str | None = None
-    #: The declaration of a pattern that does not ship with ORPHEUS.
-    pattern: str | Path | Pattern | None = None
-    #: The names of what the user vouches for, where the audit cannot judge it.
-    ignore: tuple[str, ...] = ()
-
-    def ignores(self, *names: str) -> bool:
-        """In any case and punctuation. A section's name stands for everything in it."""
-        known = {squeezed(part) for name in names for part in (name, *name.split("."))}
-        return any(squeezed(name) in known for name in self.ignore)
-
-
-def interpret(record: Record, hints: Hints) -> StatedSet:
+def interpret(written: Record, hints: Hints) -> StatedSet:
+    """Refuses a record that has no failure formula."""
+    record = settled(written, hints)
     _refuse_the_unmodelled(record, hints)
-    if "secret" not in record.cells:
-        record.assumptions.append("secrets are uniform binary")
-    patterns = {"cjp|tfhe|cggi|pbs|kspbs|shortint": "cjp", "gate|gates|boolean": "gate"}
-    pattern = values.choice(record, "pattern", patterns, "TFHE's cjp and boolean gates") or "cjp"
-    _settle_t(record)
+    pattern = values.choice(record, "pattern", _PATTERNS, "TFHE's cjp and boolean gates") or "cjp"
     _ask_for_missing(record, needs_p=pattern == "cjp" and hints.p is None)
-
-    parameters = _parameter_set(record, pattern, hints)
-    failures = [
-        values.log2_probability(record, f) for f in ("perr", "log2_perr") if f in record.cells
-    ]
-    security = None
-    if "security" in record.cells:
-        level = values.number(record, "security")
-        security = level.log2 if level.is_power else level.value
-    return StatedSet(
-        name=record.name,
-        place=record.place,
-        parameters=parameters,
-        claimed_log2_perr=min(failures, default=None),
-        claimed_security=security,
-        assumptions=tuple(record.assumptions),
-        unjudged=tuple(unread(record.place, cell) for cell in record.unread),
-    )
-
-
-def unread(place: str, cell: Cell) -> Unjudged:
-    name = shown(cell.label) or "unnamed"
-    return Unjudged(name, f"{place}: {cell} is not read, and may bear on security or failure")
+    stated = with_claims(record, _parameter_set(record, pattern, hints))
+    return replace(stated, is_order_assumed=not (hints.key_order or record.gives("key_order")))
 
 
 def _refuse_the_unmodelled(record: Record, hints: Hints) -> None:
-    found = list(record.unmodelled)
-    for field, reason in _NOT_MODELLED.items():
-        cell = record.cells.pop(field, None)
-        if cell and [x.value for x in readings(cell.value)] != [_NEUTRAL.get(field)]:
-            found.append((cell, f"{cell}: {reason}"))
-    secret = record.cells.get("secret")
-    if secret and squeezed(str(secret.value)) not in _BINARY.split("|"):
-        found.append((secret, f"{secret} is not modelled: ORPHEUS audits uniform binary secrets"))
-    for cell, reason in found:
+    if (library := library_of(record)) and library.no_formula:
+        raise record.refusal(library.no_formula)
+    for cell, reason in record.unmodelled:
         if not hints.ignores(cell.label):
             raise record.refusal(f"{reason}. {lifting(shown(cell.label))} audits the rest")
         record.assumptions.append(f"{cell} is ignored, as asked")
@@ -111,13 +60,14 @@ def _parameter_set(record: Record, pattern: str, hints: Hints) -> ParameterSet:
     if log2_q is None:
         log2_q = 32 if pattern == "gate" else 64
         record.assumptions.append(f"q = 2^{log2_q}, as no modulus is given")
-    if log2_q not in (32, 64):
-        raise record.refusal(f"q = 2^{log2_q} is not modelled: ORPHEUS audits 2^32 and 2^64")
+    if log2_q > 64:
+        raise record.refusal(f"q = 2^{log2_q} is not modelled: the formulas go up to 2^64")
     ks_log2_q = values.exponent(record, "ks_q", "log2_ks_q", 8, log2_q) or log2_q
     noise = {
         "ks": read_noise(record, "lwe", ks_log2_q, hints.sigma),
         "pbs": read_noise(record, "glwe", log2_q, hints.sigma),
     }
+    secrets = read_secret(record, "lwe", noise["ks"]), read_secret(record, "glwe", noise["pbs"])
     shape: dict[str, int | str] = {
         "n": values.integer(record, "n", 16, 1 << 16),
         "k": values.integer(record, "k", 1, 64),
@@ -127,54 +77,48 @@ def _parameter_set(record: Record, pattern: str, hints: Hints) -> ParameterSet:
     }
     switch = _modulus_switch(record, hints)
     grouping = values.integer(record, "grouping", 1, 4) if "grouping" in record.cells else 1
-    arguments: dict[str, Argument] = {"key_order": _key_order(record)}
+    rows = values.choice(record, "keyswitch_rows", _ROWS, "scaled and every_multiple") or "scaled"
+    digits = values.choice(record, "rotation_digits", _DIGITS, "rounded and truncated") or "rounded"
+    arguments: dict[str, Argument] = {"key_order": _key_order(record, hints)}
     if pattern == "cjp":
         arguments |= _encoding(record, hints)
-        arguments["log2_q"] = log2_q
-        if grouping > 1:
-            arguments["threads"] = 2
-            record.assumptions.append("two threads for the multi-bit rotation; only times change")
-        shape |= {"modulus_switch": switch, "grouping": grouping, "keyswitch_bits": log2_q}
-        if ks_log2_q < log2_q:
-            if log2_q != 64 or ks_log2_q > 32:
-                raise record.refusal(
-                    f"a keyswitch from q = 2^{log2_q} to 2^{ks_log2_q} is not modelled: "
-                    "KS32 goes from 2^64 to at most 2^32"
-                )
-            shape["keyswitch_bits"], arguments["ks32_log2_q"] = 32, ks_log2_q
     elif (hints.p, hints.norm, switch, grouping) != (None, None, "standard", 1):
         raise record.refusal(
             "boolean gates have their own p and norm, the standard switch and no multi-bit rotation"
         )
+
+    # tfhe-rs has binary secrets on a word of 32 or 64 bits, and KS32 for the big key alone.
+    is_ks32 = log2_q == 64 and ks_log2_q <= 32 and arguments["key_order"] == "big"
+    has_its_moduli = log2_q in ((32,) if pattern == "gate" else (32, 64))
+    has_its_moduli &= ks_log2_q == log2_q or is_ks32
+    if not has_its_moduli or (rows, digits, *secrets) != ("scaled", "rounded", BINARY, BINARY):
+        if (switch, grouping) != ("standard", 1):
+            raise record.refusal(
+                "the centered switch and multi-bit rotations are modelled only as tfhe-rs has "
+                "them: binary secrets, q = 2^32 or 2^64, and KS32 from 2^64 to at most 2^32"
+            )
+        arguments.pop("message_modulus", None)
+        arguments |= {"p": 2, "norm": GATE_NORM} if pattern == "gate" else {}
+        arguments |= {"log2_q": log2_q, "lwe_log2_q": ks_log2_q, "keyswitch_rows": rows}
+        arguments |= {"lwe_secret": secrets[0].name, "glwe_secret": secrets[1].name}
+        arguments["rotation_digits"], pattern = digits, OTHER_LIBRARIES
+    elif pattern == "cjp":
+        arguments["log2_q"] = log2_q
+        shape |= {"modulus_switch": switch, "grouping": grouping, "keyswitch_bits": log2_q}
+        if grouping > 1:
+            arguments["threads"] = 2
+            record.assumptions.append("two threads for the multi-bit rotation; only times change")
+        if is_ks32:
+            shape["keyswitch_bits"], arguments["ks32_log2_q"] = 32, ks_log2_q
     try:
         return ParameterSet(bundled_pattern(pattern), arguments, shape, noise)
     except InputError as error:
         raise record.refusal(str(error)) from error
 
 
-def _settle_t(record: Record) -> None:
-    """`t` is the keyswitch's level count in some papers and the plaintext modulus in others."""
-    if cell := record.cells.pop("t", None):
-        if "ks_level" not in record.cells:
-            field, meaning = "ks_level", "the keyswitch's level count"
-        elif "p" not in record.cells:
-            field, meaning = "p", "the plaintext modulus"
-        else:
-            record.unread.append(cell)
-            return
-        record.cells[field] = cell
-        record.assumptions.append(f"{cell} is {meaning}")
-
-
 def _ask_for_missing(record: Record, needs_p: bool) -> None:
-    missing = [name for name, fields in _REQUIRED.items() if not record.cells.keys() & fields]
-    missing += [f"sigma_{side}" for side in ("lwe", "glwe") if not is_given(record, side)]
-    if needs_p and not record.cells.keys() & {
-        "p",
-        "log2_p",
-        "message_modulus",
-        "log2_message_modulus",
-    }:
+    missing = [name for name, quantity in _REQUIRED.items() if not record.gives(quantity)]
+    if needs_p and not record.gives("p", "message_modulus"):
         missing.append("p (the plaintext modulus, which --p can give too)")
     if missing:
         unread = [note for note in record.assumptions if note.startswith("not read")]
@@ -210,7 +154,10 @@ def _modulus_switch(record: Record, hints: Hints) -> str:
     return switch or "standard"
 
 
-def _key_order(record: Record) -> str:
+def _key_order(record: Record, hints: Hints) -> str:
+    if hints.key_order:
+        record.assumptions.append(f"ciphertexts rest under the {hints.key_order} key, as asked")
+        return hints.key_order
     meanings = {
         "big|kspbs|keyswitchbootstrap|keyswitchblindrotate|orderkeyswitchblindrotate": "big",
         "small|pbsks|bootstrapkeyswitch|blindrotatekeyswitch|orderblindrotatekeyswitch": "small",
@@ -234,9 +181,9 @@ def _encoding(record: Record, hints: Hints) -> dict[str, float]:
         record.assumptions.append(f"p = {hints.p}, as asked, instead of the file's {p}")
         message = None
     p = hints.p or p or 0
-    if not 2 <= p <= _LARGEST_P or message == 1 or p % (message or 1):
+    if not 2 <= p <= LARGEST_P or message == 1 or p % (message or 1):
         raise record.refusal(
-            f"p = {p} must be from 2 to {_LARGEST_P}, and a multiple of a message modulus over 1"
+            f"p = {p} must be from 2 to {LARGEST_P}, and a multiple of a message modulus over 1"
         )
     if "message_modulus" not in record.cells:
         padding = "with a padding bit" if p % 2 == 0 else "odd, with no padding bit"
@@ -246,7 +193,7 @@ def _encoding(record: Record, hints: Hints) -> dict[str, float]:
 
 
 def _modulus(record: Record, field: str) -> int | None:
-    found = {values.integer(record, field, 1, _LARGEST_P)} if field in record.cells else set()
+    found = {values.integer(record, field, 1, LARGEST_P)} if field in record.cells else set()
     if f"log2_{field}" in record.cells:
         found.add(1 << values.integer(record, f"log2_{field}", 0, 16))
     if len(found) > 1:

@@ -2,15 +2,23 @@
 
 import math
 import re
+from dataclasses import dataclass
 from enum import StrEnum
 
 from orpheus.audit.readers import values
+from orpheus.audit.readers.fields import NOISE_FORMS
 from orpheus.audit.readers.record import Cell, Record
 from orpheus.parameters import Gaussian, TUniform
 
 # No usable key has more noise than this share of its modulus, and none less than 1 absolute.
 _LARGEST_FRACTION = 2**-4
-_FORMS = ("sigma", "sigma_log2", "sigma_absolute", "sigma_fraction", "variance", "bound_log2")
+#: Any smaller σ rounds to zero as surely as this one.
+_SILENT_LOG2_SIGMA = -63.0
+_UNITS = {
+    "torus|fraction|relative|modular": "fraction",
+    "integer|absolute|abs": "absolute",
+    "log|log2": "log2",
+}
 _TUNIFORM = re.compile(r"\s*(?:new_)?t[-_ ]?uniform\s*\(\s*(\d+)\s*\)\s*", re.IGNORECASE)
 
 
@@ -22,17 +30,27 @@ class SigmaUnit(StrEnum):
     log2 = "log2"
 
 
-def is_given(record: Record, side: str) -> bool:
-    return any(f"{side}_{form}" in record.cells for form in _FORMS)
+class TorusSigma(float):
+    """A σ whose type says that it is a fraction of q, as tfhe-rs's `StandardDev` does."""
+
+
+class AbsoluteSigma(float):
+    """A σ whose type says that it is absolute, as the lattice-estimator's does."""
+
+
+@dataclass(frozen=True)
+class NoNoise(Gaussian):
+    def __str__(self) -> str:
+        return f"no noise, q = 2^{self.log2_q}"
 
 
 def read_noise(
     record: Record, side: str, log2_q: int, unit: SigmaUnit | None
 ) -> Gaussian | TUniform:
-    """The noise of the "lwe" or the "glwe" key, whose modulus is 2^log2_q."""
-    form, *others = [form for form in _FORMS if f"{side}_{form}" in record.cells]
+    """The noise of one side's key, whose modulus is 2^log2_q."""
+    form, *others = [form for form in NOISE_FORMS if f"{side}_{form}" in record.cells]
     field = f"{side}_{form}"
-    cell = record.cells[field]
+    cell = record.cell(field)
     if others:
         raise record.refusal(
             f"{cell} and {record.cells[f'{side}_{others[0]}']} both give one noise: keep one"
@@ -40,10 +58,17 @@ def read_noise(
     kind = values.choice(
         record,
         "noise_kind",
-        {"gaussian|gauss|normal|discretegaussian": "gaussian", "tuniform": "tuniform"},
+        {
+            "gaussian|gauss|normal|discretegaussian|modulargaussian": "gaussian",
+            "tuniform": "tuniform",
+        },
         "Gaussian and TUniform noise",
     )
-    if bound := _TUNIFORM.fullmatch(str(cell.value)):
+    if stated := values.choice(record, "sigma_unit", _UNITS, "σ on the torus or in integers"):
+        unit = unit or SigmaUnit(stated)
+    if isinstance(cell.value, TorusSigma | AbsoluteSigma):
+        form = "sigma_fraction" if isinstance(cell.value, TorusSigma) else "sigma_absolute"
+    elif bound := _TUNIFORM.fullmatch(str(cell.value)):
         record.cells[field], form = Cell(cell.label, bound[1]), "bound_log2"
     elif kind == "tuniform" and form == "sigma":
         if re.search("sig|σ|std|dev", cell.label.lower()):
@@ -54,10 +79,12 @@ def read_noise(
         form = "bound_log2"
     if form == "bound_log2":
         values.logarithm(record, field)
-        return TUniform(values.integer(record, field, 0, log2_q - 2), log2_q)
+        return TUniform(values.integer(record, field, 0, int(log2_q) - 2), log2_q)
 
     log2_sigma, reading = _log2_sigma(record, field, form, log2_q, unit)
-    if not -64 < log2_sigma < log2_q - 1:
+    if log2_sigma <= _SILENT_LOG2_SIGMA:
+        return NoNoise(_SILENT_LOG2_SIGMA, log2_q)
+    if log2_sigma >= log2_q - 1:
         raise record.refusal(
             f"{cell}, as {reading}, gives σ = 2^{log2_sigma:.4g}, which is out of range for "
             f"q = 2^{log2_q}: check it, its unit and q"
@@ -85,10 +112,12 @@ def _log2_sigma(
             return log2, "log2 of the absolute σ"
         if log2 < math.log2(_LARGEST_FRACTION):
             return log2_q + log2, "log2 of σ/q"
+    elif found.value == 0 and not found.is_power:
+        return -math.inf, "no noise"
     else:
         log2 = values.number(record, field, is_small=found.value <= log2_q and form == "sigma").log2
         if math.isnan(log2):
-            raise record.refusal(f"{cell} must be positive: a key without noise hides nothing")
+            raise record.refusal(f"{cell} cannot be negative")
         is_variance = form == "variance"
         log2 /= 1 + is_variance
         is_bare = form in ("sigma", "variance")
@@ -98,7 +127,7 @@ def _log2_sigma(
         if not is_bare or (log2 >= 0 and not may_be_logarithm):
             return log2, "an absolute variance" if is_variance else "the absolute σ"
 
-    side = field.partition("_")[0]
+    side = field.partition("_")[0].replace("any", "lwe")
     raise record.refusal(
         f"cannot tell whether {cell} is absolute, a fraction of q or a logarithm: name it "
         f"abs_sigma_{side}, rel_sigma_{side} or log2_sigma_{side}"

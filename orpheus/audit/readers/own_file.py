@@ -5,8 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from orpheus.audit.readers.claims import unread
 from orpheus.audit.readers.fields import is_harmless
-from orpheus.audit.readers.interpret import Hints, unread
+from orpheus.audit.readers.hints import Hints
 from orpheus.audit.readers.record import Cell
 from orpheus.audit.stated import StatedSet
 from orpheus.errors import InputError
@@ -26,7 +27,8 @@ def is_own_file(tree: object) -> bool:
 
 def read_own_file(tree: object, path: str | Path, hints: Hints) -> StatedSet:
     file = ParameterFile.from_json(tree, str(path))
-    asked = {name: value for name in ("p", "norm") if (value := getattr(hints, name)) is not None}
+    hinted = {name: getattr(hints, name) for name in ("p", "norm", "key_order")}
+    asked = {name: value for name, value in hinted.items() if value is not None}
     switch = {"modulus_switch": hints.modulus_switch} if hints.modulus_switch else {}
     try:
         parameters = file.parameter_set(hints.pattern)

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from orpheus.audit.readers.interpret import Hints
+from orpheus.audit.readers.hints import Hints
 from orpheus.audit.readers.own_file import read_own_file
 from orpheus.audit.stated import StatedSet
 from orpheus.circuit import load_pattern

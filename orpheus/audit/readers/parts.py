@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from orpheus.audit.readers.unknown import unknowns_in
 from orpheus.errors import InputError
 from orpheus.parameters import Distribution, Gaussian, TUniform
 
@@ -79,6 +80,8 @@ class Part:
     def of(cls, name: str, place: str, node: object, kind: str | None = None) -> "Part":
         """Refuses a struct with a field too few or too many: either may bear on the verdict."""
         found, fields = kind_of(node), unwrapped(node)
+        for unknown in unknowns_in(fields):
+            raise InputError(f"{place}: a part of {name} is not known, as {unknown}")
         if found is None or kind not in (None, found):
             raise InputError(f"{place}: {name} is no struct that the audit knows: paste it whole")
         needed, optional = (set(names.split()) for names in _FIELDS[found])

@@ -2,17 +2,24 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from orpheus.audit.readers.fields import field_of_value, is_harmless, squeezed
+from orpheus.audit.readers.fields import field_of_value, is_harmless, quantity_of, squeezed
 from orpheus.audit.readers.numbers import readings
 from orpheus.audit.readers.parts import Part
 from orpheus.audit.readers.remarks import Remark
+from orpheus.audit.readers.tfhe_release import Release
+from orpheus.audit.readers.unknown import Unknown
 from orpheus.audit.stated import StatedSet, Unjudged
 from orpheus.errors import InputError
 
 #: With this many known names, a row is a header and a table of keys is a parameter set.
 FIELDS_OF_A_SET = 4
+#: Fields whose construction has no failure formula here.
+NOT_MODELLED = {
+    "drift": "the drift technique is not modelled",
+    "other_gadget": "circuit bootstrapping and packing keys are not modelled in such a file",
+}
 
 
 @dataclass(frozen=True)
@@ -33,10 +40,12 @@ class Record:
     assumptions: list[str] = field(default_factory=list)
     #: Values under names that are no field, and may bear on the verdict.
     unread: list[Cell] = field(default_factory=list)
-    #: Values that would make any figure wrong, each with the reason.
+    #: Values that would make a failure probability wrong, each with the reason.
     unmodelled: list[tuple[Cell, str]] = field(default_factory=list)
     #: Free text that is about this set alone.
     remarks: list[Remark] = field(default_factory=list)
+    #: What had to be supplied, and so keeps the claims from holding.
+    unjudged: list[Unjudged] = field(default_factory=list)
 
     @classmethod
     def from_labels(cls, place: str, name: str, pairs: Iterable[tuple[str, object]]) -> "Record":
@@ -46,7 +55,9 @@ class Record:
         fields = [field_of_value(cell.label, cell.value) for cell in cells]
         record._tell_letters_apart(cells, fields)
         for cell, known in zip(cells, fields, strict=True):
-            if known is None:
+            if known in NOT_MODELLED:
+                record.unmodelled.append((cell, f"{cell}: {NOT_MODELLED[known]}"))
+            if known is None or known in ("derived", *NOT_MODELLED):
                 continue
             earlier = record.cells.setdefault(known, cell)
             if earlier.value != cell.value and known != "name":
@@ -60,9 +71,23 @@ class Record:
                 record.unread.append(cell)
             elif isinstance(cell.value, str):
                 record.remarks.append(Remark(f"{place}, {shown(cell.label)}", cell.value))
-        if "name" in record.cells:
-            record.name = shown(record.cells.pop("name").value)
+        if (own := record.cells.pop("name", None)) and not isinstance(own.value, Unknown):
+            record.name = shown(own.value)
         return record
+
+    def copy(self) -> "Record":
+        lists = {name: list(held) for name, held in vars(self).items() if isinstance(held, list)}
+        return replace(self, cells=dict(self.cells), **lists)  # type: ignore[arg-type]
+
+    def gives(self, *quantities: str) -> bool:
+        """Whether any of these is given, in whichever unit."""
+        return any(quantity_of(known) in quantities for known in self.cells)
+
+    def cell(self, known: str) -> Cell:
+        """Refuses one whose value only running the program would give."""
+        if isinstance((cell := self.cells[known]).value, Unknown):
+            raise self.refusal(f"{shown(cell.label)} is not known, as {cell.value}")
+        return cell
 
     def refusal(self, message: str) -> InputError:
         return InputError(f"{self.place}: {message}")
@@ -71,8 +96,14 @@ class Record:
         """Settles n and N in a file that has lost its case, and q beside Q."""
         qs = [i for i, cell in enumerate(cells) if squeezed(cell.label) == "q"]
         if len(qs) == 2 and ("Q" in cells[qs[0]].label) != ("Q" in cells[qs[1]].label):
-            fields[qs["Q" in cells[qs[0]].label]] = "ks_q"
-            self.assumptions.append("Q is the GLWE modulus and q the LWE key's")
+            small = qs["Q" in cells[qs[0]].label]
+            if "ks_q" in fields:
+                fields[small] = "derived"
+                reason = "a third modulus, as FHEW's bootstrap has, is not modelled"
+                self.unmodelled.append((cells[small], f"{cells[small]}: {reason}"))
+            else:
+                fields[small] = "ks_q"
+                self.assumptions.append("Q is the GLWE modulus and q the LWE key's")
 
         letters = [i for i, cell in enumerate(cells) if squeezed(cell.label) == "n"]
         both = [i for i, known in enumerate(fields) if known in ("n", "N", "log2_N")]
@@ -111,6 +142,15 @@ class Findings:
     left: list[Unjudged] = field(default_factory=list)
     #: Free text that is about no set in particular.
     remarks: list[Remark] = field(default_factory=list)
+    #: The release of tfhe-rs whose constants the file means.
+    release: Release = field(default_factory=Release)
+
+    def __len__(self) -> int:
+        return len(self.records) + len(self.parts) + len(self.own) + len(self.left)
+
+    def add(self, other: "Findings") -> None:
+        for name in ("records", "parts", "own", "left", "remarks"):
+            getattr(self, name).extend(getattr(other, name))
 
     @contextmanager
     def reading(self, name: str, *aliases: str) -> Iterator[None]:

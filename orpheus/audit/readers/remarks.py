@@ -1,6 +1,7 @@
 """Claims in free text: comments, titles and columns of notes."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from orpheus.audit.readers.numbers import readings
@@ -25,6 +26,18 @@ _LEVEL = re.compile(
     re.I,
 )
 _OTHER_SECRET = re.compile(r"ternary|block[- ]binary|sparse (?:\w+ )?(?:secret|key)|hamming", re.I)
+_ASSIGNMENT = re.compile(
+    r"(?<![\w\\])(\\?[^\W\d][\w\\{}]{0,40})\$? {0,9}= {0,9}\$?"
+    r"((?:\d[\d.]{0,24} ?(?:[×x*·]|\\times|\\cdot) ?)?(?:2|10) ?(?:\^|\*\*) ?[{(]?[-−]?\d+(?:\.\d+)?"
+    r"|[-−]?\d+(?:\.\d+)?(?:e[-+]?\d+)?)[})$]{0,2}(?![\w^*/]|[.,]\d| ?[-+*/^] ?\d)"
+)
+#: This order is never the better one, so a mere mention of it is enough.
+_KEYSWITCH_LAST = re.compile(
+    r"pbs ?(?:[-_→]|->|then) ?ks|BlindRotateKeySwitch|key ?-?switch\w* (?:comes |is )?(?:last|after)"
+    r"|(?:bootstrap\w*|rotat\w+),? then (?:a |the )?key ?-?switch|under the (?:small|short) key"
+    r"|\bPARAM_SMALL_",
+    re.I,
+)
 
 
 @dataclass(frozen=True)
@@ -47,9 +60,21 @@ class Remark:
         failure = min((each for each in exponents if each < 0), default=None)
         return LooseClaim(self.place, failure, max(levels, default=None))
 
+    def assignments(self) -> Iterator[tuple[str, str]]:
+        """Each name and value that it gives.
+
+        >>> list(Remark("", "With $q = 2^{32}$ and k=2.").assignments())
+        [('q', '2^32'), ('k', '2')]
+        """
+        for label, value in _ASSIGNMENT.findall(self.text):
+            yield label, re.sub("[{(]", "", value)
+
+    def puts_keyswitch_last(self) -> bool:
+        return _KEYSWITCH_LAST.search(self.text) is not None
+
     def other_secret(self) -> Unjudged | None:
         if found := _OTHER_SECRET.search(self.text):
-            reason = f'{self.place} says "{found[0]}", and ORPHEUS audits uniform binary secrets'
+            reason = f'{self.place} says "{found[0]}", and no field says so: add `secret`'
             return Unjudged(COMMENTS, reason)
         return None
 
@@ -68,10 +93,11 @@ def with_remarks(stated: StatedSet, own: list[Remark], shared: list[LooseClaim])
     if levels and stated.claimed_security is None:
         stated = replace(stated, claimed_security=max(levels)[0])
         assumptions.append(f"the security claim is that of {max(levels)[1]}")
+    doubts = [] if stated.secret_label else [remark.other_secret() for remark in own]
     return replace(
         stated,
         assumptions=tuple(assumptions),
-        unjudged=(*stated.unjudged, *filter(None, (remark.other_secret() for remark in own))),
+        unjudged=(*stated.unjudged, *filter(None, doubts)),
         loose_claims=tuple(strictest([*claims, *shared])),
     )
 

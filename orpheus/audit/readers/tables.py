@@ -1,17 +1,21 @@
 """Tables of sets: CSV with any usual separator, or rows pasted from Markdown or LaTeX."""
 
 import csv
+import functools
 import io
 import itertools
 import re
 from collections.abc import Iterator
 
-from orpheus.audit.readers.fields import field_of, is_telling
-from orpheus.audit.readers.interpret import Hints
+from orpheus.audit.readers import latex
+from orpheus.audit.readers.conventions import record_of
+from orpheus.audit.readers.fields import count_core, field_of, is_a_key, is_telling
+from orpheus.audit.readers.hints import Hints
 from orpheus.audit.readers.numbers import readings
 from orpheus.audit.readers.own_table import is_own_header, read_own_row
 from orpheus.audit.readers.record import FIELDS_OF_A_SET, Findings, Record, shown
 from orpheus.audit.readers.remarks import Remark
+from orpheus.audit.stated import Unjudged
 from orpheus.errors import InputError
 from orpheus.storage.rows import likeliest_separator
 
@@ -21,18 +25,24 @@ Row = tuple[str, list[str]]
 #: Those of Markdown, LaTeX and plain text.
 _PASTED_SEPARATORS = "|& "
 _MOST_NAMES = 100
-_LATEX_RULES = re.compile(r"\\\\|\\(?:hline|toprule|midrule|bottomrule)")
+#: A header with this many of a set's dimensions, gadgets and noises is never passed over.
+_TELLING_FIELDS = 3
 
 
-def read_table(text: str, source: str, hints: Hints | None = None) -> Findings:
-    """One record a row, or one a column where the names run down the side."""
-    separator = likeliest_separator(lambda each: _layout(text, each)[0], _PASTED_SEPARATORS)
-    _, rows, aside = _layout(text, separator)
+def read_table(
+    text: str, source: str, hints: Hints | None = None, skipped_lines: int = 0
+) -> Findings:
+    """One record a row, or one a column where the names run down the side.
+
+    `skipped_lines` stand before `text` in its file.
+    """
+    layouts = functools.cache(lambda each: _layout(_rows(text, each, skipped_lines)))
+    _, rows, aside = layouts(likeliest_separator(lambda x: layouts(x)[0], _PASTED_SEPARATORS))
 
     found, skipped = Findings(), []
     header: list[str] = []
     for place, cells in rows:
-        if _known(cells) >= FIELDS_OF_A_SET:
+        if _is_header(cells):
             header = cells
         elif is_own_header(header) and _has_numbers(header, cells):
             with found.reading(place):
@@ -41,7 +51,10 @@ def read_table(text: str, source: str, hints: Hints | None = None) -> Findings:
         elif header and _has_numbers(header, cells):
             with found.reading(place):
                 found.records.append(_record(f"{source}, {place}", place, header, cells))
-        elif any(letter.isalnum() for cell in cells for letter in cell):
+        elif count_core(map(field_of, cells)) >= _TELLING_FIELDS and len(cells) < _MOST_NAMES:
+            reason = f"{source}, {place}: these names are too few for a set: give each key's noise"
+            found.left.append(Unjudged(place, reason))
+        else:
             skipped.append((place, cells))
     if header and not (found.records or found.own or found.left):
         raise InputError(f"{source} names the fields but holds no set: add a row of values")
@@ -52,30 +65,63 @@ def read_table(text: str, source: str, hints: Hints | None = None) -> Findings:
     return found
 
 
-def _layout(text: str, separator: str) -> tuple[tuple[int, bool], list[Row], list[Row]]:
+def _layout(rows: list[Row]) -> tuple[tuple[int, bool], list[Row], list[Row]]:
     """The evidence for a separator, the rows that it gives, and those left aside.
 
     The evidence is the most names in one row, and then whether the table stands upright.
     """
-    rows = _rows(text, separator)
     turned, aside = _columns(rows)
+    rows, turned = _with_one_header(rows), _with_one_header(turned)
     across, down = (max((_known(c) for _, c in each), default=0) for each in (rows, turned))
     return ((across, True), rows, []) if across >= down else ((down, False), turned, aside)
 
 
-def _rows(text: str, separator: str) -> list[Row]:
-    if separator == "&":
-        text = _LATEX_RULES.sub("", text)
+def _rows(text: str, separator: str, skipped_lines: int) -> list[Row]:
+    """Without rules and empty rows."""
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-
-    def numbered() -> Iterator[Row]:
-        for cells in reader:
-            yield f"line {reader.line_num}", [cell.strip() for cell in cells]
-
+    numbered = ((reader.line_num, cells) for cells in reader)
     try:
-        return list(numbered())
+        return [
+            (f"line {skipped_lines + line}", [cell.strip() for cell in cells])
+            for line, cells in (latex.rows_of(text) if separator == "&" else numbered)
+            if any(letter.isalnum() for cell in cells for letter in cell)
+        ]
     except csv.Error:
         return []
+
+
+def _with_one_header(rows: list[Row]) -> list[Row]:
+    """Joins two rows of names, where the upper one groups the lower: `LWE` over `n` and `σ`."""
+    joined: list[Row] = []
+    for place, lower in rows:
+        upper = joined[-1][1] if joined else []
+        if (
+            sum(map(bool, upper)) > 1
+            and len(lower) <= _MOST_NAMES
+            and not any(map(readings, lower))
+        ):
+            names = list(_joined(upper, lower))
+            is_better = _known(names) > max(_known(upper), _known(lower))
+            is_as_good = _known(names) == _known(lower) and len(upper) == len(lower)
+            if (is_better or is_as_good) and _is_header(names) and not any(map(readings, upper)):
+                joined[-1] = place, names
+                continue
+        joined.append((place, lower))
+    return joined
+
+
+def _joined(upper: list[str], lower: list[str]) -> Iterator[str]:
+    group = ""
+    for above, own in itertools.zip_longest(upper, lower, fillvalue=""):
+        # A spreadsheet saves a merged cell in its first column alone.
+        group = above or group
+        both = f"{group} {own}"
+        if not own or own == above:
+            yield above
+        elif field_of(both) not in (None, field_of(own)) and own not in ("n", "N", "k"):
+            yield both
+        else:
+            yield own if field_of(own) or not above else both
 
 
 def _columns(rows: list[Row]) -> tuple[list[Row], list[Row]]:
@@ -95,6 +141,10 @@ def _columns(rows: list[Row]) -> tuple[list[Row], list[Row]]:
 
 def _is_a_value(cells: list[str]) -> bool:
     return any(map(readings, cells[1:])) or (is_telling(cells[0]) and any(cells[1:]))
+
+
+def _is_header(cells: list[str]) -> bool:
+    return _known(cells) >= FIELDS_OF_A_SET or is_a_key(map(field_of, cells))
 
 
 def _known(cells: list[str]) -> int:
@@ -126,4 +176,4 @@ def _record(place: str, name: str, header: list[str], cells: list[str]) -> Recor
     if not header[0] and cells[0]:
         # Papers leave the corner above the sets' names empty.
         pairs[0] = ("name", cells[0])
-    return Record.from_labels(place, name, pairs)
+    return record_of(place, name, pairs)

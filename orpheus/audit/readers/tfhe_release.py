@@ -1,50 +1,124 @@
 """Which release of tfhe-rs a Rust file is for. A constant's name changes its meaning with it."""
 
 import re
-import tomllib
-from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from orpheus.audit.readers.cargo import Crates
+from orpheus.audit.readers.parts import unwrapped
+from orpheus.audit.stated import lifting
 from orpheus.errors import InputError
-from orpheus.storage.files import MIB, read_text
+from orpheus.libraries import load_library
+from orpheus.libraries.tfhe_formats import shipped_parts, shipped_set
+from orpheus.libraries.tfhe_formats.releases import known_releases, released_structs
 
-_MENTION = re.compile(r"\btfhe(?:[-_]rs)?\b(?!::)[^\n\d]{0,30}?(\d\.\d+(?:\.\d+)?)", re.IGNORECASE)
+_VERSION = r"(\d\.\d{1,3}(?:\.\d{1,3})?)"
+_DEPENDENCY = re.compile(rf'\btfhe ?= ?(?:{{[^\n}}]{{0,200}}?version ?= ?)?"[=^~]?{_VERSION}')
+_MENTION = re.compile(rf"\btfhe(?:[-_]rs)?\b(?!::)[^\n\d]{{0,30}}?{_VERSION}", re.IGNORECASE)
+#: Such a name has one meaning in every release that has it.
+_VERSIONED = re.compile(r"V\d+_\d+_")
+_BEFORE_0_6 = ("0.2", "0.3", "0.4", "0.5")
 
 
-def other_release(text: str, path: Path, linked: str) -> str | None:
-    """Evidence, in words, that the file is for another release than the linked one."""
-    stated = [(version, "the file") for version in _MENTION.findall(text)] + _of_the_crate(path)
-    for version, witness in stated:
-        numbers = re.findall(r"\d+", version)[:2]
-        if numbers != linked.split(".")[: len(numbers)]:
-            return f"{witness} says tfhe {version}"
+@dataclass(frozen=True)
+class Release:
+    """The versions that a file may be for. Without any, it is taken for the linked one."""
+
+    versions: tuple[str, ...] = ()
+    #: Who says so, as a sentence: "Cargo.lock says tfhe 0.5.4".
+    evidence: str = ""
+
+    @property
+    def is_linked(self) -> bool:
+        series = _numbers(linked_version())[:2]
+        return all(_numbers(each)[:2] in (series, series[:1]) for each in self.versions)
+
+    def constant(self, name: str, is_vouched: bool = False) -> tuple[Any, str | None]:
+        """The struct of this name, or None, and what was assumed to find it.
+
+        Raises InputError if it depends on the release, and the release is not known.
+        """
+        if not name.isupper():
+            return None, None
+        linked, earlier = (
+            shipped_set(name) or unwrapped(shipped_parts().get(name)),
+            released_structs(name),
+        )
+        if linked and _VERSIONED.match(name) and not earlier:
+            return linked, None
+        if linked and self.is_linked:
+            caveat = f"as {self.evidence}" if self.versions else "and other releases differ"
+            return linked, f"{name} is as tfhe {linked_version()} has it, {caveat}"
+        if not (linked or earlier):
+            return None, None
+        possible = [each for version in self.versions for each in _releases_of(version)]
+        found = [each for each in earlier if each in possible or not self.versions]
+        # A version that the table lacks, or the linked one among others, may mean anything.
+        is_covered = not self.versions or all(map(_releases_of, self.versions))
+        if found and is_covered and all(earlier[each] == earlier[found[0]] for each in found):
+            span = found[0] if len(found) == 1 else f"{found[0]} to {found[-1]}"
+            caveat = f"as {self.evidence}" if self.versions else "and no other release has it"
+            return earlier[found[0]], f"{name} is as tfhe {span} has it, {caveat}"
+        if linked and is_vouched:
+            return linked, f"{name} is as tfhe {linked_version()} has it, as asked"
+        why = f"{name} differs between tfhe {found[0]} and {found[-1]}" if found[1:] else ""
+        raise InputError(
+            (f"{self.evidence}, and " if self.versions else "")
+            + (why or f"the figures of {name} in that release are not known")
+            + ". Give the release with --tfhe-version, or paste the constant's value"
+            + (f"; {lifting(name)} takes {linked_version()}'s" if linked else "")
+        )
+
+
+def linked_version() -> str:
+    return load_library("tfhe-rs").version.partition("+")[0]
+
+
+def asked_release(version: str | None) -> Release:
+    if version is None:
+        return Release()
+    if not re.fullmatch(rf"v?{_VERSION}(?:-[\w.]+)?", version):
+        raise InputError(f"a version of tfhe is written as 0.5.4 or 1.2, not {version!r:.40}")
+    return Release((version,), f"--tfhe-version says tfhe {version}")
+
+
+def release_of(text: str, path: Path, asked: str | None, crates: Crates | None = None) -> Release:
+    """By the best evidence. `crates` is given for a source tree, where the lock file rules.
+
+    A lone file may have been copied under another project, so its own dependency line comes first.
+    """
+    if asked is not None:
+        return asked_release(asked)
+    own = _said(_DEPENDENCY, text)
+    if own and crates is None:
+        return _release(*own)
+    crates = crates or Crates()
+    if stated := crates.locked(path) or crates.required(path) or own or _said(_MENTION, text):
+        return _release(*stated)
     if "modular_std_dev" in text:
-        return "the file has fields that went in tfhe 0.6"
-    return None
+        return Release(_BEFORE_0_6, "the file has fields that went in tfhe 0.6")
+    return Release()
 
 
-def _of_the_crate(path: Path) -> list[tuple[str, str]]:
-    """The nearest lock file's versions, or else the nearest manifest's that names one."""
-    folders = path.absolute().parents
-    for lock in (folder / "Cargo.lock" for folder in folders):
-        if versions := [p.get("version") for p in _tables(_toml(lock)) if p.get("name") == "tfhe"]:
-            return [(str(version), str(lock)) for version in versions]
-    for manifest in (folder / "Cargo.toml" for folder in folders):
-        wanted = [table["tfhe"] for table in _tables(_toml(manifest)) if "tfhe" in table]
-        versions = [each.get("version") if isinstance(each, dict) else each for each in wanted]
-        if found := [(each, str(manifest)) for each in versions if isinstance(each, str)]:
-            return found
-    return []
+def _said(pattern: re.Pattern[str], text: str) -> tuple[list[str], str] | None:
+    versions = list(dict.fromkeys(pattern.findall(text)))
+    return (versions, "the file") if versions else None
 
 
-def _toml(path: Path) -> dict[str, Any]:
-    with suppress(InputError, ValueError):
-        return tomllib.loads(read_text(path, 16 * MIB))
-    return {}
+def _release(versions: list[str], witness: str) -> Release:
+    return Release(tuple(versions), f"{witness} says tfhe {' and '.join(versions[:4]):.60}")
 
 
-def _tables(node: object) -> list[dict[str, Any]]:
-    if isinstance(node, dict):
-        return [node, *_tables(list(node.values()))]
-    return [table for item in node for table in _tables(item)] if isinstance(node, list) else []
+def _numbers(version: str) -> list[str]:
+    """None of a range such as `>=0.5, <0.8` or `*`, which names no one release."""
+    plain = re.fullmatch(r"[v=^~ ]*(\d+(?:\.\d+){0,2})(?:\.\*|[-+].*)?", version)
+    return plain[1].split(".") if plain else ["any"]
+
+
+def _releases_of(version: str) -> list[str]:
+    """The release itself, or else all those of its series."""
+    numbers = _numbers(version)
+    if version.lstrip("v=^~ ") in known_releases():
+        return [".".join(numbers)]
+    return [each for each in known_releases() if each.split(".")[: len(numbers[:2])] == numbers[:2]]

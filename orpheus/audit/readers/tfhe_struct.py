@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 
+from orpheus.audit.readers.fields import quantity_of
 from orpheus.audit.readers.parts import Part, unwrapped
-from orpheus.audit.readers.record import Cell, Findings, Record, shown
+from orpheus.audit.readers.record import Cell, Findings, Record
+from orpheus.audit.readers.sections import Pairs, flattened, plain_value
 
 _PLAIN_FIELDS = {
     "lwe_dimension": "n",
@@ -24,9 +26,11 @@ _PLAIN_FIELDS = {
     "glwe_modular_std_dev": "glwe_sigma_fraction",
 }
 _MODULI = {"ciphertext_modulus": "q", "post_keyswitch_ciphertext_modulus": "ks_q"}
-_NOISES = {"lwe_noise_distribution": "lwe", "glwe_noise_distribution": "glwe"}
+_NOISES = {f"{side}_noise_distribution": side for side in ("lwe", "glwe", "pfks")}
 _SWITCH = "modulus_switch_noise_reduction_params"
 _SHORTINT_ONLY = {"message_modulus", "carry_modulus", "max_noise_level", "log2_p_fail", *_MODULI}
+#: A struct that names no type is a Boolean one if it has no more than the keys.
+_BOOLEAN_TYPES = ("", "BooleanParameters")
 
 
 def is_tfhe_struct(node: Mapping[str, object]) -> bool:
@@ -48,55 +52,50 @@ def read_part(found: Findings, place: str, name: str, struct: object) -> Record 
     return record
 
 
-def read_tfhe_struct(place: str, name: str, struct: Mapping[str, object]) -> Record:
-    """The record of a Classic, KeySwitch32, MultiBit or Boolean parameter struct."""
-    record = Record(place, name)
+def read_tfhe_struct(
+    place: str, name: str, struct: Mapping[str, object], beside: Pairs = (), kind: str = ""
+) -> Record:
+    """The record of a Classic, KeySwitch32, MultiBit, Boolean or WoP-PBS struct, or of its like.
+
+    `beside` are the values around it, and `kind` is the name of its type.
+    """
+    cells, others = dict[str, Cell](), {}
     for label, value in struct.items():
         if label in _PLAIN_FIELDS:
-            record.cells[_PLAIN_FIELDS[label]] = Cell(label, value)
+            cells[_PLAIN_FIELDS[label]] = Cell(label, value)
         elif label in _MODULI:
-            record.cells[_MODULI[label]] = Cell(label, _modulus(value))
+            cells[_MODULI[label]] = Cell(label, plain_value(value))
         elif label in _NOISES:
-            _add_noise(record, label, value)
+            cells[f"{_NOISES[label]}_sigma"] = Cell(label, plain_value(value))
         elif label == _SWITCH:
             # Before tfhe-rs 1.3 this field was an option, and `Some` meant the drift technique.
             switch = "drift" if isinstance(value, dict) else value or "Standard"
-            record.cells["modulus_switch"] = Cell(label, switch)
+            cells["modulus_switch"] = Cell(label, switch)
         elif label != "deterministic_execution":
-            reason = (
-                f"the field {shown(label)} is not modelled: ORPHEUS audits ClassicPBSParameters, "
-                "KeySwitch32PBSParameters, MultiBitPBSParameters and BooleanParameters"
-            )
-            record.unmodelled.append((Cell(label, value), reason))
-    if not _SHORTINT_ONLY & struct.keys():
-        record.cells["pattern"] = Cell("type", "boolean")
-        record.cells["q"] = Cell("type", 2**32)
+            others[label] = value
+    record = Record.from_labels(place, name, [*beside, *flattened(others)])
+    _overrule(record, cells)
+    is_bare = not (_SHORTINT_ONLY & struct.keys() or record.gives("p", "message_modulus", "q"))
+    if is_bare and kind in _BOOLEAN_TYPES:
+        record.cells |= {"pattern": Cell("type", "boolean"), "q": Cell("type", 2**32)}
+        # Before tfhe-rs 0.3, gates had no choice of key.
+        record.cells.setdefault("key_order", Cell("type", "Small"))
     if "ks_q" in record.cells:
         record.cells.setdefault("key_order", Cell("type", "Big"))
     if "grouping" in record.cells or "pattern" in record.cells:
         record.cells.setdefault("modulus_switch", Cell("type", "Standard"))
-    record.cells["secret"] = Cell("type", "binary")
+    record.cells.setdefault("secret", Cell("type", "binary"))
     return record
 
 
-def _modulus(value: object) -> object:
-    match value:
-        case {"modulus": 0 | "0", "scalar_bits": bits}:
-            # Zero stands for the whole word.
-            return f"2^{bits}"
-        case {"modulus": modulus}:
-            return modulus
-    return value
-
-
-def _add_noise(record: Record, label: str, value: object) -> None:
-    side = _NOISES[label]
-    match value:
-        case {"TUniform": {"bound_log2": bound}}:
-            record.cells[f"{side}_bound_log2"] = Cell(f"{label}'s bound_log2", bound)
-        case {"Gaussian": {"std": std, **rest}} if rest.get("mean", 0) == 0:
-            record.cells[f"{side}_sigma_fraction"] = Cell(f"{label}'s std", std)
-        case _:
-            raise record.refusal(
-                f"{Cell(label, value)} is not modelled: noise is a centered Gaussian or TUniform"
-            )
+def _overrule(record: Record, own: dict[str, Cell]) -> None:
+    """A value beside the struct cannot replace one of its fields. A second claim counts too."""
+    given = {quantity_of(field) for field in own}
+    given |= {"p"} if "message_modulus" in given else set()
+    for field in [field for field in record.cells if quantity_of(field) in given]:
+        cell = record.cells.pop(field)
+        if quantity_of(field) == "perr" and "perr" not in own:
+            own["perr"] = cell
+        else:
+            record.unread.append(cell)
+    record.cells |= own

@@ -1,19 +1,21 @@
 """What one cell means. Where it could mean two things, the user is asked which."""
 
 import math
+import re
 from collections.abc import Mapping
 from typing import TypeVar
 
 from orpheus.audit.readers.fields import squeezed
 from orpheus.audit.readers.numbers import Number, readings
 from orpheus.audit.readers.record import Record
+from orpheus.audit.readers.unknown import Symbol
 
 T = TypeVar("T")
 
 
 def number(record: Record, field: str, *, is_small: bool = True) -> Number:
     """The cell's number. In a field that is never in the thousands, 1,024 is a decimal."""
-    cell = record.cells[field]
+    cell = record.cell(field)
     found = readings(cell.value)
     if not found:
         raise record.refusal(f"{cell} is not a number: write it as 1024, 2^-40 or 9.6e-11")
@@ -26,7 +28,7 @@ def number(record: Record, field: str, *, is_small: bool = True) -> Number:
 
 
 def integer(record: Record, field: str, low: int, high: int) -> int:
-    cell = record.cells[field]
+    cell = record.cell(field)
     values = [x.value for x in readings(cell.value) if x.value % 1 == 0 and low <= x.value <= high]
     if not values:
         raise record.refusal(f"{cell} must be a whole number from {low} to {high}")
@@ -76,13 +78,43 @@ def exponent(record: Record, field: str, log_field: str, low: int, high: int) ->
     return found.pop() if found else None
 
 
+def log2_modulus(record: Record, field: str) -> float | None:
+    """log2 of any modulus, for security alone. A larger one is the safe side of "prime < 2^27"."""
+    if f"log2_{field}" in record.cells and field in record.cells:
+        return exponent(record, field, f"log2_{field}", 8, 1023)
+    if f"log2_{field}" in record.cells:
+        field = f"log2_{field}"
+        log2 = logarithm(record, field)
+    elif field in record.cells:
+        below = re.fullmatch(r"prime\s*<\s*2\^(\d{1,3})", str(record.cell(field).value), re.I)
+        if not below:
+            number(record, field)
+        # No modulus is small enough for 12,289 to be a decimal.
+        log2 = int(below[1]) if below else readings(record.cells[field].value)[-1].log2
+    else:
+        return None
+    if not 8 <= log2 < 1024:
+        raise record.refusal(
+            f"{record.cells[field]} must give a modulus from 2^8 to 2^1023. "
+            "If it is a logarithm, name it log2_q"
+        )
+    log2 = round(log2, 4)
+    return int(log2) if log2 % 1 == 0 else log2
+
+
+def word(record: Record, field: str) -> str:
+    """The cell's text. A constant of another file, such as an enum's, stands for its name."""
+    value = record.cells[field].value
+    return value.name if isinstance(value, Symbol) else str(record.cell(field).value)
+
+
 def choice(record: Record, field: str, meanings: Mapping[str, T], modelled: str) -> T | None:
     """One of a few words. `meanings` maps spellings separated by `|` to what they mean."""
     if field not in record.cells:
         return None
-    word = squeezed(str(record.cells[field].value))
+    written = squeezed(word(record, field))
     for spellings, meaning in meanings.items():
-        if word in spellings.split("|"):
+        if written in spellings.split("|"):
             return meaning
     raise record.refusal(f"{record.cells[field]} is not modelled: ORPHEUS audits {modelled}")
 

@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from orpheus.audit import audit
+from orpheus.audit.readers.hints import KeyOrder
 from orpheus.audit.readers.noise import SigmaUnit
 from orpheus.cli import options, output, reporting
 from orpheus.errors import NegativeAnswer
@@ -16,8 +17,8 @@ def command(
         str,
         typer.Argument(
             metavar="FILE",
-            help="A parameter file, tfhe-rs's JSON, Rust, TOML, JSON or CSV; "
-            "or the name of a constant in tfhe-rs, or of a shipped set.",
+            help="A parameter file, source code, TOML, JSON, a table or a document; a directory; "
+            "or the name of a set in tfhe-rs, OpenFHE or ORPHEUS.",
         ),
     ],
     p: Annotated[int | None, typer.Option("--p", help=options.MODULUS_HELP)] = None,
@@ -58,6 +59,21 @@ def command(
         ),
     ] = None,
     report: reporting.ReportOption = None,
+    key_order: Annotated[
+        KeyOrder | None,
+        typer.Option(help="The key that ciphertexts rest under. [default: the file's, or big]"),
+    ] = None,
+    tfhe_version: Annotated[
+        str | None,
+        typer.Option(
+            metavar="VERSION",
+            help="The release of tfhe-rs whose constants are named. [default: Cargo.lock's]",
+        ),
+    ] = None,
+    exclude: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATTERN", help="A directory's files or folders to skip. Repeatable."),
+    ] = None,
 ) -> None:
     """Say how secure a set is, how often it fails and why, and whether its claims hold.
 
@@ -82,6 +98,9 @@ def command(
             announce=output.note,
             progress=progress,
             ignore=ignore or (),
+            key_order=key_order and key_order.value,
+            tfhe_version=tfhe_version,
+            exclude=exclude or (),
         )
     reporting.write(context, report, result)
     if output_format == output.Format.json:

@@ -75,5 +75,13 @@ def estimator_line(key: KeyAssessment) -> str:
     error = f"ND.DiscreteGaussian(2**{noise.log2_sigma:.3f})"
     if isinstance(noise, TUniform):
         error = f"ND.TUniform({noise.bound_log2})"
-    instance = f"n={key.dimension}, q=2**{noise.log2_q}, Xs=ND.Uniform(0, 1), Xe={error}"
+    kind, _, figure = key.distribution.name.partition(":")
+    if kind == "block":
+        return "# The estimator has no model of a block-binary secret."
+    secret = {"binary": "ND.Uniform(0, 1)", "ternary": "ND.Uniform(-1, 1)"}.get(kind)
+    if kind == "sparse":
+        secret = f"ND.SparseTernary({int(figure) // 2}, {(int(figure) + 1) // 2}, {key.dimension})"
+    modulus = f"2**{noise.log2_q:g}" if noise.log2_q % 1 == 0 else round(2**noise.log2_q)
+    secret = secret or f"ND.DiscreteGaussian({figure})"
+    instance = f"n={key.dimension}, q={modulus}, Xs={secret}, Xe={error}"
     return f"LWE.estimate(LWE.Parameters({instance}), red_cost_model=RC.MATZOV)"

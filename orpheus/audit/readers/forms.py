@@ -1,0 +1,149 @@
+"""Tells a file's form, by its suffix if that is a language's and else by its content."""
+
+import re
+import tomllib
+from pathlib import Path
+
+from orpheus.audit.readers import concrete, openfhe
+from orpheus.audit.readers.documents import Block, blocks_of
+from orpheus.audit.readers.fields import count_core, field_of, is_a_key
+from orpheus.audit.readers.hints import Hints
+from orpheus.audit.readers.own_file import is_own_file, read_own_file
+from orpheus.audit.readers.record import FIELDS_OF_A_SET, Findings
+from orpheus.audit.readers.remarks import Remark
+from orpheus.audit.readers.settling import take_from_text, values_in
+from orpheus.audit.readers.source import BY_SUFFIX, Language, Project, language_of, read_source
+from orpheus.audit.readers.tables import read_table
+from orpheus.audit.readers.trees import read_tree
+from orpheus.errors import InputError
+from orpheus.storage.documents import parse_json
+
+MOST_BLOCKS = 1000
+
+_JSON_START = re.compile(r"(?:\s|(?://|#).*\n|/\*(?s:.*?)\*/)*+(?:\{|\[(?:\s|//.*\n)*+[{\]])")
+#: A string, which is kept, a comment, or the comma that ends a list.
+_JSON_EXTRAS = re.compile(
+    r'("(?:[^"\\\n]|\\.)*+"?)|((?://|#).*|/\*(?s:.*?)(?:\*/|\Z))|,(?=\s*+[]}])'
+)
+_ASSIGNMENT = re.compile(r"""^[ \t]*["']?([\w.-]+)["']?[ \t]*=""", re.MULTILINE)
+_DOCUMENTS, _DATA = ("md", "markdown", "tex"), ("toml", "json", "csv", "tsv")
+#: What any text with a set or a key has somewhere. It spares a lexer the rest of a source tree.
+SIGNS_OF_A_SET = re.compile(
+    r"lwe|tfhe|binfhe|PARAM_|_PARAMETERS|ConfigBuilder|Bgbit|base_?bit|base_?log|polynomial_?size"
+    r"|orpheus-|(?:ks|bk|pbs)_(?:std|level|base)",
+    re.IGNORECASE,
+)
+
+
+def findings_in(text: str, path: Path, hints: Hints, project: Project | None = None) -> Findings:
+    # Text copied from a web page keeps its no-break spaces.
+    text, suffix = text.replace("\N{NO-BREAK SPACE}", " "), path.suffix.lower().lstrip(".")
+    try:
+        is_fenced = text.lstrip().startswith("```")
+        if is_fenced or (suffix not in BY_SUFFIX and suffix not in _DATA):
+            if (blocks := blocks_of(text)) and (
+                is_fenced or suffix in _DOCUMENTS or not language_of(text)
+            ):
+                return _of_document(blocks, path, hints, project)
+        return _of_text(text, path, suffix, hints, project)
+    except RecursionError as error:
+        raise InputError(f"{path} is nested too deeply, or defines a value by itself") from error
+
+
+def _of_text(text: str, path: Path, suffix: str, hints: Hints, project: Project | None) -> Findings:
+    if suffix in BY_SUFFIX:
+        return read_source(text, path, BY_SUFFIX[suffix], hints, project)
+    if _JSON_START.match(text):
+        return _with_free_values(_of_json(text, path, hints))
+    if concrete.is_table(text):
+        return concrete.read_table(text, str(path))
+    if (language := language_of(text)) and (
+        found := read_source(text, path, language, hints, project)
+    ):
+        return found
+    names = {field_of(name) for name in _ASSIGNMENT.findall(text)} - {None}
+    if suffix == "toml" or len(names) >= FIELDS_OF_A_SET or is_a_key(names):
+        return _with_free_values(_of_toml(text, path, suffix, hints))
+    return _with_free_values(read_table(text, str(path), hints))
+
+
+def _of_json(text: str, path: Path, hints: Hints) -> Findings:
+    """Comments and a last comma are no JSON, but editors allow them."""
+    remarks, line, position = [], 1, 0
+
+    def blanked(match: re.Match[str]) -> str:
+        nonlocal line, position
+        if match[2]:
+            line, position = line + text.count("\n", position, match.start()), match.start()
+            remarks.append(Remark(f"the comment at {path}, line {line}", match[2]))
+        return match[1] or re.sub(".", " ", match[0])
+
+    # The second pass finds a last comma that a comment followed.
+    tree = parse_json(_JSON_EXTRAS.sub(blanked, _JSON_EXTRAS.sub(blanked, text)), path)
+    if is_own_file(tree):
+        found = Findings(own=[read_own_file(tree, path, hints)])
+    elif openfhe.is_context(tree):
+        found = Findings(own=[openfhe.read_context(tree, path, hints)])
+    else:
+        found = read_tree(tree, str(path), path.stem)
+    found.remarks += remarks
+    return found
+
+
+def _of_toml(text: str, path: Path, suffix: str, hints: Hints) -> Findings:
+    try:
+        tree = tomllib.loads(text)
+    except ValueError as error:
+        # Pasted assignments that are no TOML may still be Python's, such as `q = 2**32`.
+        if suffix != "toml" and (found := read_source(text, path, Language.PYTHON, hints)):
+            return found
+        raise InputError(
+            f'{path} is not valid TOML: {error}. A power goes in quotes: "2^-40"'
+        ) from error
+    found = read_tree(tree, str(path), path.stem)
+    found.remarks += [
+        Remark(f"the comment at {path}, line {number}", line.partition("#")[2])
+        for number, line in enumerate(text.split("\n"), 1)
+        if "#" in line
+    ]
+    return found
+
+
+def _of_document(
+    blocks: list[Block], path: Path, hints: Hints, project: Project | None
+) -> Findings:
+    found, code = Findings(), Findings()
+    telling = [block for block in blocks if block.kind != "prose" and _may_hold_a_set(block)]
+    if len(telling) > MOST_BLOCKS:
+        raise InputError(f"{path} has over {MOST_BLOCKS} tables and blocks of code: split it")
+    for block in telling:
+        with found.reading(f"line {block.skipped_lines + 1}"):
+            if block.kind == "table":
+                found.add(read_table(block.text, str(path), hints, block.skipped_lines))
+            else:
+                text = "\n" * block.skipped_lines + block.text
+                code.add(_of_text(text, path, block.language, hints, project))
+    found.remarks += [
+        Remark(f"{path}, line {block.skipped_lines + 1}", " ".join(block.text.split()))
+        for block in blocks
+        if block.kind == "prose"
+    ]
+    _with_free_values(found).add(code)
+    return found
+
+
+def _may_hold_a_set(block: Block) -> bool:
+    if block.kind == "table":
+        return True
+    if block.language in ("sh", "bash", "shell", "console"):
+        return False
+    names = (field_of(word) for word in set(re.findall(r"\w+", block.text)))
+    return bool(SIGNS_OF_A_SET.search(block.text)) or count_core(names) > 1
+
+
+def _with_free_values(found: Findings) -> Findings:
+    """A caption or a note may state what all sets share, such as `q = 2^32`."""
+    said = values_in(found.remarks)
+    for record in found.records:
+        take_from_text(record, said)
+    return found

@@ -1,0 +1,96 @@
+"""Whatever may make a key and has gone into no set is reported, so that it cannot pass unseen."""
+
+import re
+
+from orpheus.audit.readers.source.languages import Language
+from orpheus.audit.readers.source.other_libraries import NAMED_SET
+from orpheus.audit.readers.source.program import Program
+from orpheus.audit.readers.source.tfhe_rs import SET_TYPE
+from orpheus.audit.readers.unknown import Symbol
+from orpheus.audit.stated import Unjudged
+
+_CONSTANT = re.compile(r"(?:[A-Z\d]+_)*PARAM(?:_|S|ETERS)[A-Z\d_]*")
+_PART = re.compile(r"(?:Lwe|Glwe)Dimension|(?:Log)?StandardDev|new_t_uniform|new_gaussian\w*")
+_METHOD = re.compile(
+    r"enable_(?:compression|noise_squashing|ciphertext_re|default_|function_eval)\w*"
+    r"|use_dedicated\w+|all_enabled"
+)
+_LONGEST_CALL = 400
+
+
+def other_keys(program: Program, read: set[int], seen: set[str]) -> list[Unjudged]:
+    """One for each name. `seen` are the names of what is reported already."""
+    outline, left = program.outline, dict[str, Unjudged]()
+    owners = iter(sorted(outline.bindings, key=lambda binding: binding.start))
+    owner, following = None, next(owners, None)
+    for position, token in enumerate(outline.tokens[:-1]):
+        while following and following.start <= position:
+            owner, following = following, next(owners, None)
+        if token.kind != "word" or position in read:
+            continue
+        name, place = token.text, f"{program.path}, line {token.line}"
+        reason = f"{place}: {name} may make keys that the audit does not model"
+        if program.language is not Language.RUST:
+            if not _names_a_set(program, position):
+                continue
+            reason = f"{place}: {name} takes a set from its library: audit that library's source"
+        elif _CONSTANT.fullmatch(name):
+            if (unknown := _unresolved(program, position)) is None:
+                continue
+            reason = f"{program.path}, {unknown}"
+        elif _METHOD.fullmatch(name) and outline.words[position + 1] == "(":
+            if _are_accounted_for(program, position + 1, read, {*seen, *left}):
+                continue
+        elif not _builds_a_key(program, position):
+            continue
+        elif owner and position < owner.end:
+            reason = reason.replace(f": {name}", f": {owner.name}, with its {name},", 1)
+            name = owner.name
+        left.setdefault(name, Unjudged(name, reason, (token.text,)))
+    return list(left.values())
+
+
+def _names_a_set(program: Program, position: int) -> bool:
+    outline = program.outline
+    name, before = outline.words[position], outline.words[position - 1]
+    is_own = name in outline.definitions or outline.find(name, position)
+    is_used = before in (".", "=") if name.startswith("Params") else before in (".", "=", "->", "(")
+    return bool(NAMED_SET.fullmatch(name)) and is_used and not is_own
+
+
+def _unresolved(program: Program, position: int) -> Symbol | None:
+    words, start = program.outline.words, position
+    while start >= 2 and words[start - 1] == "::":
+        start -= 2
+    if words[position + 1] == ":" or words[start - 1] == ".":
+        return None
+    try:
+        value = program.name(words[start : position + 1 : 2], position)
+    except LookupError:
+        return None
+    return value if isinstance(value, Symbol) and value.name == words[position] else None
+
+
+def _builds_a_key(program: Program, position: int) -> bool:
+    name, *after = program.outline.words[position : position + 3]
+    if SET_TYPE.fullmatch(name):
+        return after in (["::", "new"], ["::", "try_new"])
+    is_call = _PART.fullmatch(name) and after[:1] == ["("] and after[1:]
+    return bool(is_call) and program.outline.tokens[position + 2].kind == "number"
+
+
+def _are_accounted_for(program: Program, opener: int, read: set[int], seen: set[str]) -> bool:
+    """Whether each of a call's arguments was read, or is reported under its own name."""
+    outline = program.outline
+    words, close = outline.words, outline.closers[opener]
+    if "_re_" in words[opener - 1] or not 1 < close - opener < _LONGEST_CALL:
+        return False
+    return all(
+        at in read
+        or words[at] in (*seen, "true", "false", "into")
+        or _CONSTANT.fullmatch(words[at])
+        or words[at + 1] == "::"
+        or (words[at + 1] == "(" and not words[at].islower())
+        for at in range(opener, close)
+        if outline.tokens[at].kind == "word"
+    )
