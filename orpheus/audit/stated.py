@@ -67,7 +67,7 @@ class StatedSet:
     secret_label: str | None = None
     #: Whether the file leaves open which key its ciphertexts rest under.
     is_order_assumed: bool = False
-    #: Whether its noise does not come from a floating-point sampler, as that of an instance on paper.
+    #: Whether its noise is free of a floating-point sampler's bias, as an instance on paper is.
     exact_noise: bool = False
 
     @property

@@ -27,6 +27,7 @@ from orpheus.audit.stated import StatedSet, Unjudged
 from orpheus.errors import InputError
 from orpheus.libraries.openfhe.shipped import NAMES as OPENFHE_NAMES
 from orpheus.libraries.tfhe_formats import shipped_names, shipped_parts
+from orpheus.security.levels import DEFAULT_BITS
 from orpheus.storage.files import MIB, naming, read_text
 from orpheus.storage.places import bundled
 
@@ -139,7 +140,7 @@ def _of_a_tree(root: Path, hints: Hints) -> Found:
                 for each in own:
                     sets.setdefault(_identity(each), each)
             _refuse_too_many(len(sets), root)
-    return list(sets.values()), whole.left
+    return list(sets.values()), list(dict.fromkeys(whole.left))
 
 
 def _text_if_telling(path: Path) -> str:
@@ -156,7 +157,7 @@ def _text_if_telling(path: Path) -> str:
 def _identity(stated: StatedSet) -> object:
     """A set that many files use in the same way is judged once."""
     numbers = stated.parameters
-    claims = stated.claimed_log2_perr, stated.claimed_security
+    claims = stated.claimed_log2_perr, stated.claimed_security or DEFAULT_BITS
     loose = tuple(replace(each, place="") for each in stated.loose_claims)
     secrets = tuple(key.target for key in numbers.circuit.keys.values())
     left = tuple(each.name for each in stated.unjudged)

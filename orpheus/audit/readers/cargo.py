@@ -31,9 +31,21 @@ class Crates:
         """The same from the nearest manifest that names a version."""
         for manifest in _above(path, "Cargo.toml"):
             wanted = [table["tfhe"] for table in self._tables(manifest) if "tfhe" in table]
-            versions = [each.get("version") if isinstance(each, dict) else each for each in wanted]
-            if found := [each for each in versions if isinstance(each, str)]:
+            if found := [*filter(None, (self._version(each, manifest) for each in wanted))]:
                 return list(dict.fromkeys(found)), str(manifest)
+        return None
+
+    def _version(self, dependency: object, manifest: Path) -> str | None:
+        """None for one that the workspace's manifest gives."""
+        match dependency:
+            case str(version) | {"version": str(version)}:
+                return version
+            case {"path": str(folder)} if "\0" not in folder:
+                own = self._tables(manifest.parent / folder / "Cargo.toml")
+                named = [each.get("version") for each in own if each.get("name") == "tfhe"]
+                return str(named[0]) if named else "from a folder"
+            case {"git": _}:
+                return "from git"
         return None
 
     def _dependencies(self, path: Path, lock: Path) -> list[object]:
@@ -44,7 +56,7 @@ class Crates:
             for table in self._tables(manifest)[:1]
             if isinstance(table.get("package"), dict)
         )
-        name = next(packages, {}).get("name")
+        name = next((package.get("name") for package in packages), None)
         lists = [
             each.get("dependencies") for each in self._tables(lock) if each.get("name") == name
         ]

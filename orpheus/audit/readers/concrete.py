@@ -27,7 +27,7 @@ def is_table(text: str) -> bool:
 
 
 def read_table(text: str, source: str) -> Findings:
-    """One set a row, under the precision above it. Lines such as `security level: 128` are shared."""
+    """One set a row, of the precision above it. Lines such as `security level: 128` are shared."""
     found, rows, shared = Findings(), [], list[tuple[str, object]]()
     header, bits = list[str](), None
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
@@ -69,7 +69,7 @@ def is_keyset(node: Mapping[str, Any]) -> bool:
 
 
 def read_keyset(place: str, node: Mapping[str, Any]) -> Findings:
-    """`client.specs.json`. A bootstrap and the keyswitch that feeds it are a set; others are keys."""
+    """`client.specs.json`. A bootstrap key and the keyswitch that feeds it are a set."""
     try:
         return _keyset(place, node)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
@@ -131,7 +131,7 @@ def _keyset(place: str, node: Mapping[str, Any]) -> Findings:
 
 def _listed(keys: Mapping[str, Any], names: tuple[str, ...]) -> list[dict[str, Any]]:
     """Each key with its `params` and its `id`, which was once its place in a list or its name."""
-    held = next((keys[name] for name in names if name in keys), [])
+    held: Any = next((keys[name] for name in names if name in keys), [])
     members = held.items() if isinstance(held, dict) else enumerate(held)
     return [{"id": own, **key, **key.get("params", {})} for own, key in members]
 

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from orpheus.audit.readers import latex
 
-_FENCE = re.compile(r"[ \t]*(?:```|~~~)[`~]*[ \t]*([\w+]*)[^`]*")
+_FENCE = re.compile(r"[ \t]*+(?:```|~~~)[`~]*+[ \t]*+([\w+]*+)[^`]*+")
 _RULE = re.compile(r"[ \t|:-]+")
 _MARKUP = (
     (re.compile(r"<sup>([^<]{1,20})</sup>"), r"^{\1}"),

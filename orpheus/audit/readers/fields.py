@@ -52,6 +52,7 @@ _NAMES: dict[str, list[str]] = {
     "library": ["library|lib"],
     "n": ["n|dimension|dim lwe|short|small|tlwe", "smalllwedimension|smalllwedim|latticeparam"],
     "k": ["k|rank|masksize|tlwemasksize", "k|dimension|dim|rank glwe", f"k|rank {_RING}"],
+    "glwe_size": ["glwesize"],
     "N": [
         "|glwe|rlwe|tlwe polynomial|poly|ring|polynomialmodulus size|degree|rank",
         "ringdimension|ringdim|degree|bign",
@@ -62,6 +63,7 @@ _NAMES: dict[str, list[str]] = {
     "log2_q": [
         f"{_LOG} q|modulus|ciphertextmodulus",
         "torusbits|qbits|ciphertextwidth|integerprecision|ciphertextmodulusbits",
+        "moduluspowerof2exponent",
     ],
     "ks_q": ["q|modulus|mod ks|lwe|keyswitch", "postkeyswitchciphertextmodulus"],
     "log2_ks_q": [f"{_LOG} q|modulus ks|lwe|keyswitch", "keyswitchbits|ksbits"],
@@ -108,6 +110,7 @@ _NAMES: dict[str, list[str]] = {
     ],
     # Fields of constructions that are not modelled.
     "cbs_level": ["cbs|cb level|levels|l"],
+    "parties": ["parties|partycount|numparties"],
     "drift": ["modulusswitchzeroscount|msbound|msrsigmafactor"],
     "other_gadget": [
         "pfks|pfpks|pp|packing|packingks|auto|ss baselog|base|b|level|levels|l",

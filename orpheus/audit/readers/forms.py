@@ -39,12 +39,12 @@ def findings_in(text: str, path: Path, hints: Hints, project: Project | None = N
     # Text copied from a web page keeps its no-break spaces.
     text, suffix = text.replace("\N{NO-BREAK SPACE}", " "), path.suffix.lower().lstrip(".")
     try:
-        is_fenced = text.lstrip().startswith("```")
-        if is_fenced or (suffix not in BY_SUFFIX and suffix not in _DATA):
-            if (blocks := blocks_of(text)) and (
-                is_fenced or suffix in _DOCUMENTS or not language_of(text)
-            ):
-                return _of_document(blocks, path, hints, project)
+        is_document = suffix in _DOCUMENTS or text.lstrip().startswith("```")
+        is_open = suffix not in BY_SUFFIX and suffix not in _DATA
+        blocks = blocks_of(text) if is_document or (is_open and not language_of(text)) else []
+        # A source tree's prose is not searched for rows, as a file that the user names is.
+        if blocks or (is_document and project):
+            return _of_document(blocks, path, hints, project)
         return _of_text(text, path, suffix, hints, project)
     except RecursionError as error:
         raise InputError(f"{path} is nested too deeply, or defines a value by itself") from error

@@ -20,7 +20,11 @@ def read_configuration(place: str, name: str, node: Mapping[str, Any]) -> Record
     others = {key: value for key, value in node.items() if key not in {"pbs_params", *_HARDWARE}}
     if "width" not in node["ks_params"]:
         raise Record(place, name).refusal("give [ks_params] its width, the LWE key's log2 q")
-    pairs = flattened(node["pbs_params"] | others, lambda label: _NAMES.get(label, label))
+    # `opportunistic` only says when a batch of bootstraps starts.
+    pairs = flattened(
+        node["pbs_params"] | others | {"opportunistic": None},
+        lambda label: _NAMES.get(label, label),
+    )
     pairs += [("log2_q_ks", node["ks_params"]["width"]), ("key_order", "big")]
     record = Record.from_labels(place, name, pairs)
     record.assumptions.append(

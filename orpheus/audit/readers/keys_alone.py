@@ -1,10 +1,12 @@
 """Security without a failure probability: a lone LWE instance, or a set that has no formula."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import cast
 
 from orpheus.audit.readers import values
 from orpheus.audit.readers.claims import with_claims
+from orpheus.audit.readers.conventions import library_of
 from orpheus.audit.readers.fields import GADGET_QUANTITIES
 from orpheus.audit.readers.hints import Hints
 from orpheus.audit.readers.interpret import interpret
@@ -38,6 +40,10 @@ def as_far_as_possible(written: Record, hints: Hints) -> StatedSet:
             sides = [side for side in _KEYS if side != "pfks" or record.gives("pfks_sigma")]
             keys = {_KEYS[side]: _key(record, side, hints.sigma) for side in sides}
         except InputError:
+            # The first refusal lists all that is missing, and the second may not.
+            is_whole = all(map(record.gives, ("n", "k", "N", "lwe_sigma", "glwe_sigma")))
+            if is_whole or record.unmodelled or getattr(library_of(record), "no_formula", None):
+                raise
             raise refusal from None
         why = str(refusal).removeprefix(f"{record.place}: ")
     stated = with_claims(record, declared(keys))
@@ -57,9 +63,9 @@ def _lone(record: Record, side: str, hints: Hints) -> StatedSet:
 
 
 def _key(record: Record, side: str, unit: SigmaUnit | None) -> tuple[Secret, Distribution]:
-    needed = ("n", "lwe_sigma") if side == "lwe" else ("N", f"{side}_sigma")
+    needed = ["n", "lwe_sigma"] if side == "lwe" else ["N", f"{side}_sigma"]
     if side != "lwe" and record.gives("n"):
-        needed += ("k",)
+        needed.append("k")
     if missing := [name for name in needed if not record.gives(name)]:
         raise record.refusal(f"give a value for {', '.join(missing)}")
     log2_q = values.log2_modulus(record, "ks_q") if side == "lwe" else None
@@ -72,6 +78,9 @@ def _key(record: Record, side: str, unit: SigmaUnit | None) -> tuple[Secret, Dis
     noise = read_noise(record, side, cast(int, log2_q), unit)
     if side == "lwe":
         dimension, degree = values.integer(record, "n", 1, _LONGEST), 1
+    elif "N" in record.cells and not record.gives("n", "k") and not _is_a_degree(record):
+        # No ring has such a degree, so it is plain LWE's dimension in a capital.
+        dimension, degree = values.integer(record, "N", 1, _LONGEST), 1
     else:
         degree = 1 << (values.exponent(record, "N", "log2_N", 1, 20) or 0)
         dimension = degree * (values.integer(record, "k", 1, 1024) if record.gives("k") else 1)
@@ -79,7 +88,11 @@ def _key(record: Record, side: str, unit: SigmaUnit | None) -> tuple[Secret, Dis
     return Secret(owner, dimension, degree, distribution=read_secret(record, owner, noise)), noise
 
 
-def declared(keys: dict[str, tuple[Secret, Distribution]]) -> ParameterSet:
+def _is_a_degree(record: Record) -> bool:
+    return any(number.log2 % 1 == 0 for number in readings(record.cells["N"].value))
+
+
+def declared(keys: Mapping[str, tuple[Secret, Distribution]]) -> ParameterSet:
     """A set that has these keys, and no step."""
 
     def declare(c: Circuit) -> None:

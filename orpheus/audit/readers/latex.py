@@ -24,7 +24,7 @@ def without_comments(text: str) -> str:
 
 
 def rows_of(text: str) -> Iterator[tuple[int, list[str]]]:
-    """Each row's line and cells. Rows that were pasted without their `\\\\` end with their lines."""
+    """Each row's line and cells. Rows that were pasted without their ends are one to a line."""
     text = _RULES.sub("", without_comments(text))
     line, below = 1, dict[int, tuple[str, int]]()
     has_ends = _ROW_END.search(text) is not None

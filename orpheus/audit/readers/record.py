@@ -9,7 +9,7 @@ from orpheus.audit.readers.numbers import readings
 from orpheus.audit.readers.parts import Part
 from orpheus.audit.readers.remarks import Remark
 from orpheus.audit.readers.tfhe_release import Release
-from orpheus.audit.readers.unknown import Unknown
+from orpheus.audit.readers.unknown import Symbol, Unknown
 from orpheus.audit.stated import StatedSet, Unjudged
 from orpheus.errors import InputError
 
@@ -18,6 +18,7 @@ FIELDS_OF_A_SET = 4
 #: Fields whose construction has no failure formula here.
 NOT_MODELLED = {
     "drift": "the drift technique is not modelled",
+    "parties": "a bootstrap under several parties' keys is not modelled",
     "other_gadget": "circuit bootstrapping and packing keys are not modelled in such a file",
 }
 
@@ -28,7 +29,10 @@ class Cell:
     value: object
 
     def __str__(self) -> str:
-        return f"{shown(self.label)} = {shown(self.value)}"
+        value = self.value
+        if isinstance(value, Unknown):
+            value = value.name if isinstance(value, Symbol) else "…"
+        return f"{shown(self.label)} = {shown(value)}"
 
 
 @dataclass

@@ -25,17 +25,22 @@ _LEVEL = re.compile(
     r"[\s:=≈~>≥]{1,6}(\d{2,3}(?:\.\d+)?)\b",
     re.I,
 )
-_OTHER_SECRET = re.compile(r"ternary|block[- ]binary|sparse (?:\w+ )?(?:secret|key)|hamming", re.I)
+_OTHER_SECRET = re.compile(
+    r"ternary(?! (?:op|if|cond|expr|gate))|block[- ]binary|sparse (?:\w+ )?(?:secret|key)"
+    r"|hamming(?![ _-]dist)",
+    re.I,
+)
 _ASSIGNMENT = re.compile(
     r"(?<![\w\\])(\\?[^\W\d][\w\\{}]{0,40})\$? {0,9}= {0,9}\$?"
-    r"((?:\d[\d.]{0,24} ?(?:[×x*·]|\\times|\\cdot) ?)?(?:2|10) ?(?:\^|\*\*) ?[{(]?[-−]?\d+(?:\.\d+)?"
+    r"((?:\d[\d.]{0,24} ?(?:[×x*·]|\\times|\\cdot) ?)?"
+    r"(?:2|10) ?(?:\^|\*\*) ?[{(]?[-−]?\d+(?:\.\d+)?"
     r"|[-−]?\d+(?:\.\d+)?(?:e[-+]?\d+)?)[})$]{0,2}(?![\w^*/]|[.,]\d| ?[-+*/^] ?\d)"
 )
 #: This order is never the better one, so a mere mention of it is enough.
 _KEYSWITCH_LAST = re.compile(
-    r"pbs ?(?:[-_→]|->|then) ?ks|BlindRotateKeySwitch|key ?-?switch\w* (?:comes |is )?(?:last|after)"
-    r"|(?:bootstrap\w*|rotat\w+),? then (?:a |the )?key ?-?switch|under the (?:small|short) key"
-    r"|\bPARAM_SMALL_",
+    r"pbs ?(?:[-_→]|->|then) ?ks|BlindRotateKeySwitch|\bPARAM_SMALL_|under the (?:small|short) key"
+    r"|key ?-?switch\w* (?:comes |is )?(?:last|after)"
+    r"|(?:bootstrap\w*|rotat\w+),? then (?:a |the )?key ?-?switch",
     re.I,
 )
 
@@ -98,8 +103,15 @@ def with_remarks(stated: StatedSet, own: list[Remark], shared: list[LooseClaim])
         stated,
         assumptions=tuple(assumptions),
         unjudged=(*stated.unjudged, *filter(None, doubts)),
-        loose_claims=tuple(strictest([*claims, *shared])),
+        loose_claims=tuple(x for x in strictest([*claims, *shared]) if _asks_more(x, stated)),
     )
+
+
+def _asks_more(claim: LooseClaim, stated: StatedSet) -> bool:
+    level = stated.claimed_security or DEFAULT_BITS
+    if claim.security is not None:
+        return isinstance(level, str) or claim.security > level
+    return (claim.log2_perr or 0) < (stated.claimed_log2_perr or 0)
 
 
 def strictest(claims: list[LooseClaim]) -> list[LooseClaim]:

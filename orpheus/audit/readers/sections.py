@@ -17,7 +17,7 @@ def flattened(
     node: Mapping[str, object], renamed: Callable[[str], str] = str
 ) -> list[tuple[str, object]]:
     """
-    >>> flattened({"glwe": {"N": 2048, "std": 2e-15}, "lwe_noise": {"TUniform": {"bound_log2": 45}}})
+    >>> flattened({"glwe": {"N": 2048, "std": 2e-15}, "lwe_noise": {"TUniformBound": 45}})
     [('N', 2048), ('glwe.std', 2e-15), ('lwe_noise', 'TUniform(45)')]
     """
 

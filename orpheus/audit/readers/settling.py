@@ -20,10 +20,8 @@ from orpheus.errors import InputError
 from orpheus.security.levels import DEFAULT_BITS
 
 #: What free text may give a set that lacks it.
-_FROM_TEXT = frozenset(
-    "q ks_q n k N lwe_sigma glwe_sigma any_sigma p norm lut_size".split()  # noqa: SIM905
-    + ["message_modulus", "carry_modulus"]
-)
+_FROM_TEXT = {"q", "ks_q", "n", "k", "N", "lwe_sigma", "glwe_sigma", "any_sigma", "lut_size"}
+_FROM_TEXT |= {"p", "norm", "message_modulus", "carry_modulus"}
 _ENCODINGS = ("p", "message_modulus", "pattern")
 
 
@@ -31,6 +29,7 @@ def settled(written: Record, hints: Hints) -> Record:
     record = written.copy()
     _settle_t(record)
     _settle_degree(record)
+    _settle_rank(record)
     _settle_message(record, hints)
     _settle_noise(record)
     _settle_constructions(record)
@@ -93,6 +92,13 @@ def _settle_degree(record: Record) -> None:
     if cell and "log2_N" not in record.cells and _holds(cell, *range(9, 16)):
         record.cells["log2_N"] = record.cells.pop("N")
         record.assumptions.append(f"{cell} is the logarithm of the polynomial size")
+
+
+def _settle_rank(record: Record) -> None:
+    """A GLWE's size counts its body too."""
+    if "glwe_size" in record.cells and not record.gives("k"):
+        size = values.integer(record, "glwe_size", 2, 1025)
+        record.cells["k"] = Cell("glwe_size − 1", size - 1)
 
 
 def _settle_message(record: Record, hints: Hints) -> None:

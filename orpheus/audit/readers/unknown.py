@@ -12,7 +12,7 @@ class Unknown:
     line: int = field(default=0, compare=False)
 
     def __repr__(self) -> str:
-        return f"line {self.line}: {self.reason}"
+        return f"line {self.line}: {self.reason}" if self.line else self.reason
 
 
 @dataclass(frozen=True, repr=False)

@@ -105,10 +105,12 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "**": _power,
 }
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
+    **{name: getattr(math, name) for name in ("exp2", "exp", "sqrt", "ldexp", "log2")},
     **dict.fromkeys(("pow", "power"), _power),
     **dict.fromkeys(("powi", "powf", "powl"), math.pow),
-    **{"exp2": math.exp2, "exp": math.exp, "sqrt": math.sqrt, "ldexp": math.ldexp},
-    **{"log2": math.log2, "max": max, "min": min, "recip": lambda x: 1 / x},
+    "max": max,
+    "min": min,
+    "recip": lambda x: 1 / x,
     # The lattice-estimator's way from a Gaussian's width to its σ.
     "stddevf": lambda width: width / math.sqrt(2 * math.pi),
 }

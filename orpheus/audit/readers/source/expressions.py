@@ -51,8 +51,8 @@ class Parser:
         self._words, self._language = self._outline.words, self._outline.language
         self._ranks = _RANKS[self._language]
         self.position, self._end = start, end
-        #: The last struct whose method had no value.
-        self.receiver: Struct | None = None
+        #: The last struct whose method had no value, and where that struct ends.
+        self.receiver: tuple[Struct, int] | None = None
 
     def peek(self, ahead: int = 0) -> str:
         at = self.position + ahead
@@ -74,10 +74,10 @@ class Parser:
         start = self.position
         value = self._atom()
         while self.peek() in (".", "->", "[") and self.peek(1):
-            owner = value
+            owner, end = value, self.position
             value = self._placed(self._step(owner), start)
             if isinstance(value, Unknown) and isinstance(owner, Struct) and self.peek(-1) == ")":
-                self.receiver = owner
+                self.receiver = owner, end
         return value
 
     def _take(self, word: str) -> bool:

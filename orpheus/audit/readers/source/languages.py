@@ -99,7 +99,7 @@ def _lexer(language: Language) -> Any:
         states = {"root": [*rules, (r"/\*[\s\S]*?(?:\*/|\Z)", kinds.Comment), inherit]}
     else:
         states = {"root": [*rules, ("//", kinds.Punctuation), inherit]}
-    stock = type(get_lexer_by_name(language.value))
+    stock: Any = type(get_lexer_by_name(language.value))
     return type(stock)(stock.__name__, (stock,), {"tokens": states})()
 
 
@@ -108,7 +108,7 @@ def _kind(kind: Any) -> str:
     if kind in kinds.Comment or kind in kinds.String.Doc:
         return "remark"
     names = {kinds.Number: "number", kinds.Name: "word", kinds.String: "text"}
-    names |= {kinds.Whitespace: "space", kinds.Generic: "directive"}
+    names |= {kinds.Keyword: "word", kinds.Whitespace: "space", kinds.Generic: "directive"}
     return next((name for family, name in names.items() if kind in family), "sign")
 
 

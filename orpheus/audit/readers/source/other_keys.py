@@ -2,11 +2,16 @@
 
 import re
 
+from orpheus.audit.readers.fields import count_core, field_of
+from orpheus.audit.readers.record import FIELDS_OF_A_SET
+from orpheus.audit.readers.source.expressions import evaluate
 from orpheus.audit.readers.source.languages import Language
 from orpheus.audit.readers.source.other_libraries import NAMED_SET
+from orpheus.audit.readers.source.outline import Binding
 from orpheus.audit.readers.source.program import Program
+from orpheus.audit.readers.source.structs import Struct
 from orpheus.audit.readers.source.tfhe_rs import SET_TYPE
-from orpheus.audit.readers.unknown import Symbol
+from orpheus.audit.readers.unknown import Symbol, Unknown
 from orpheus.audit.stated import Unjudged
 
 _CONSTANT = re.compile(r"(?:[A-Z\d]+_)*PARAM(?:_|S|ETERS)[A-Z\d_]*")
@@ -15,6 +20,7 @@ _METHOD = re.compile(
     r"enable_(?:compression|noise_squashing|ciphertext_re|default_|function_eval)\w*"
     r"|use_dedicated\w+|all_enabled"
 )
+_TAKES_A_SET = re.compile(r"(?:use|with)_custom_parameters|enable_custom_\w+|gen_keys\w*")
 _LONGEST_CALL = 400
 
 
@@ -26,9 +32,12 @@ def other_keys(program: Program, read: set[int], seen: set[str]) -> list[Unjudge
     for position, token in enumerate(outline.tokens[:-1]):
         while following and following.start <= position:
             owner, following = following, next(owners, None)
+        name, place = token.text, f"{program.path}, line {token.line}"
+        if _is_lent(program, position):
+            reason = f"{place}: {name} is lent to code that may change it, which is not followed"
+            left.setdefault(name, Unjudged(name, reason))
         if token.kind != "word" or position in read:
             continue
-        name, place = token.text, f"{program.path}, line {token.line}"
         reason = f"{place}: {name} may make keys that the audit does not model"
         if program.language is not Language.RUST:
             if not _names_a_set(program, position):
@@ -41,6 +50,10 @@ def other_keys(program: Program, read: set[int], seen: set[str]) -> list[Unjudge
         elif _METHOD.fullmatch(name) and outline.words[position + 1] == "(":
             if _are_accounted_for(program, position + 1, read, {*seen, *left}):
                 continue
+        elif _TAKES_A_SET.fullmatch(name):
+            if not _takes_an_unknown_set(program, position + 1, read):
+                continue
+            reason = f"{place}: the set that {name} takes is not known: write it in this file"
         elif not _builds_a_key(program, position):
             continue
         elif owner and position < owner.end:
@@ -48,6 +61,16 @@ def other_keys(program: Program, read: set[int], seen: set[str]) -> list[Unjudge
             name = owner.name
         left.setdefault(name, Unjudged(name, reason, (token.text,)))
     return list(left.values())
+
+
+def _is_lent(program: Program, position: int) -> bool:
+    """Whether this is `&mut set`."""
+    outline = program.outline
+    if outline.words[max(position - 2, 0) : position] != ["&", "mut"]:
+        return False
+    found = outline.find(outline.words[position], position)
+    value = program.value_of(found) if isinstance(found, Binding) else None
+    return isinstance(value, Struct) and count_core(map(field_of, value)) >= FIELDS_OF_A_SET
 
 
 def _names_a_set(program: Program, position: int) -> bool:
@@ -69,6 +92,20 @@ def _unresolved(program: Program, position: int) -> Symbol | None:
     except LookupError:
         return None
     return value if isinstance(value, Symbol) and value.name == words[position] else None
+
+
+def _takes_an_unknown_set(program: Program, opener: int, read: set[int]) -> bool:
+    """A function's own parameter does not count: its callers are read in their turn."""
+    outline = program.outline
+    if outline.words[opener] != "(" or outline.words[opener - 2] == "fn":
+        return False
+    for start, end in outline.items(opener + 1, outline.closers[opener])[:1]:
+        words = [word for word in outline.words[start:end] if word not in ("&", "*")]
+        held = outline.find(words[0], start) if words else None
+        is_given = words[:1] == ["self"] or (isinstance(held, Binding) and not held.target.is_plain)
+        is_reported = any(map(_CONSTANT.fullmatch, words)) or not read.isdisjoint(range(start, end))
+        return not (is_given or is_reported) and isinstance(evaluate(program, start, end), Unknown)
+    return False
 
 
 def _builds_a_key(program: Program, position: int) -> bool:

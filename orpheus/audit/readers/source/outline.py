@@ -247,12 +247,12 @@ class Outline:
     def _close(self, position: int) -> None:
         level = self._levels[-1]
         scope, is_block = level.scope, level.opener in self.blocks
-        if is_block and scope.kind == "function" and self.language is Language.RUST:
-            if level.head < position and not level.waiting:
-                result = Binding(scope.name, Target(()), scope, level.head, level.head, position)
-                result.operator = "return"
-                scope.results.append(result)
-                self.bindings.append(result)
+        has_tail = is_block and level.head < position and not level.waiting
+        if has_tail and scope.kind == "function" and self.language is Language.RUST:
+            start = level.head
+            result = Binding(scope.name, Target(()), scope, start, start, position, "return")
+            scope.results.append(result)
+            self.bindings.append(result)
         self._end_statement(position)
         self.closers[self._levels.pop().opener] = position
         if is_block and not self._levels[-1].waiting:

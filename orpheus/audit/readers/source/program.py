@@ -11,7 +11,7 @@ from orpheus.audit.readers.hints import Hints
 from orpheus.audit.readers.sections import Pairs, flattened
 from orpheus.audit.readers.source import arithmetic, estimator, other_libraries, tfhe_rs
 from orpheus.audit.readers.source.expressions import Arguments, evaluate
-from orpheus.audit.readers.source.languages import Language
+from orpheus.audit.readers.source.languages import Language, SourceError
 from orpheus.audit.readers.source.outline import Binding, Outline, Scope
 from orpheus.audit.readers.source.structs import Struct, changed
 from orpheus.audit.readers.tfhe_release import Release
@@ -29,6 +29,7 @@ _SETTER = re.compile(r"(?:with_|set_|With|Set)(\w+)")
 _CONSTRUCTORS = ("new", "try_new", "__init__")
 #: A call of the project's own is read by its parameters' names if this many are a set's.
 _FIELDS_OF_A_CONSTRUCTOR = 3
+_MOST_ADDED_VALUES = 20_000
 
 
 class Program:
@@ -49,6 +50,8 @@ class Program:
         self.imports = tfhe_rs.Imports(self.outline)
         self._known: dict[object, tuple[Any, frozenset[str]]] = {}
         self._assumed: set[str] = set()
+        #: By identity, which holding the value keeps its own.
+        self._sizes: dict[int, tuple[int, object]] = {}
 
     def assuming(self, find: Callable[[], Any]) -> tuple[Any, frozenset[str]]:
         """A value, and what was assumed on the way to it."""
@@ -65,6 +68,8 @@ class Program:
                 circular = Unknown(f"cannot evaluate {key.name}, which needs itself", line)
                 self._known[key] = circular, frozenset()
             self._known[key] = self.assuming(find)
+            if self._size(self._known[key][0]) > _MOST_ADDED_VALUES + 4 * len(self.outline.words):
+                raise SourceError(1, "its values are nested in one another too many times")
         value, assumed = self._known[key]
         self._assumed |= assumed
         return value
@@ -151,7 +156,7 @@ class Program:
         libraries = {
             Language.RUST: tfhe_rs.call,
             Language.PYTHON: estimator.call,
-            Language.C: other_libraries.call,
+            Language.C: tfhe_rs.call if name in tfhe_rs.C_API else other_libraries.call,
         }
         with suppress(LookupError):
             return libraries[self.language](path, arguments)
@@ -198,6 +203,15 @@ class Program:
             raise LookupError("^, which is an exclusive or in this language")
         return arithmetic.operate("**", base, exponent, self.language)
 
+    def _size(self, value: Any) -> int:
+        """How many values it spreads into. A few lines can double that over and over."""
+        if not isinstance(value, dict | list):
+            return 1
+        if id(value) not in self._sizes:
+            members = value.values() if isinstance(value, dict) else value
+            self._sizes[id(value)] = 1 + sum(map(self._size, members)), value
+        return self._sizes[id(value)][0]
+
     def _neighbour(self, name: str) -> "Program | None":
         other = self._neighbours(name) if self._neighbours else None
         return None if other is self else other
@@ -230,6 +244,8 @@ class Program:
                 value = self._changed(binding, value)
         except (ArithmeticError, LookupError, TypeError, ValueError):
             return unknown
+        if isinstance(value, Struct) and not (value.name or value.shipped):
+            value.name, value.place = binding.name, f"{self.path}, line {line}"
         return value
 
     def _changed(self, binding: Binding, value: Any) -> Any:

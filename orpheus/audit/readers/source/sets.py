@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 from orpheus.audit.readers import openfhe
@@ -20,7 +22,7 @@ from orpheus.audit.readers.source.other_keys import other_keys
 from orpheus.audit.readers.source.outline import Binding
 from orpheus.audit.readers.source.program import Program
 from orpheus.audit.readers.source.structs import BASE, Struct
-from orpheus.audit.readers.source.tfhe_rs import SET_TYPE
+from orpheus.audit.readers.source.tfhe_rs import ENABLED, SET_TYPE
 from orpheus.audit.readers.source.variables import groups_of
 from orpheus.audit.readers.tfhe_struct import read_part
 from orpheus.audit.readers.trees import read_node
@@ -85,6 +87,14 @@ class _Search:
             b.start: b for b in outline.bindings if b.target.is_plain and not b.target.names[1:]
         }
         superseded, skipped = self._superseded(), 0
+        # A definition's head looks like a call.
+        heads = {
+            at
+            for scope in outline.scopes
+            if scope.kind == "function"
+            for at in range(scope.head, scope.start)
+            if outline.words[at] == scope.name
+        }
         for position, token in enumerate(outline.tokens):
             if binding := starts.get(position):
                 # Taken in the file's order, no value has to go back far for the names it uses.
@@ -98,7 +108,7 @@ class _Search:
             is_start = token.kind == "word" or (
                 token.text in OPENERS and before in (*OPENERS, *",:;")
             )
-            is_free = position >= skipped and position not in self._read
+            is_free = position >= skipped and position not in self._read and position not in heads
             if is_start and is_free and before not in (".", "::", "..", "->", "**"):
                 self._visit_expression(position)
 
@@ -108,7 +118,7 @@ class _Search:
             earlier
             for scope in self._outline.scopes
             for values in scope.names.values()
-            for earlier, later in zip(values, values[1:], strict=False)
+            for earlier, later in pairwise(values)
             if later.target.path and later.scope is earlier.scope
         }
 
@@ -132,15 +142,15 @@ class _Search:
         outline = self._outline
         parser = Parser(self._program, position, len(outline.words))
         value, assumed = self._program.assuming(parser.postfix)
-        if parser.peek() in ("=", "=>", ":", ":=") or not isinstance(
-            value := parser.receiver or value, Struct | list
-        ):
+        # The arguments of a method that is not known may be keys of their own.
+        value, end = parser.receiver or (value, parser.position)
+        if parser.peek() in ("=", "=>", ":", ":=") or not isinstance(value, Struct | list):
             return
         function = outline.scope_at[position].function
         name = getattr(value, "shipped", "") or (function.name if function else "")
         if isinstance(found := outline.find(outline.words[position], position), Binding):
             name = found.name
-        self._visit(value, _Mention(name, position, position, parser.position, assumed), [])
+        self._visit(value, _Mention(name, position, position, end, assumed), [])
 
     def _visit(self, value: Any, mention: _Mention, outer: Pairs) -> None:
         if not isinstance(value, Struct | list):
@@ -148,7 +158,7 @@ class _Search:
         if id(value) in self._seen:
             if record := self._seen[id(value)][1]:
                 record.remarks += self._remarks(range(mention.head, mention.end))
-                self._read.update(range(mention.start, mention.end))
+                self._take(mention.start, mention.end, mention.head)
             return
         self._seen[id(value)] = value, None
         if isinstance(value, list):
@@ -167,13 +177,15 @@ class _Search:
             outer = [*outer, *((k, v) for k, v in beside if _bears(k, v))]
             for label, item in inner.items():
                 self._visit(item, self._inner(mention, label, item), outer)
+            self._read.add(mention.start)
         elif self._is_whole(value):
             self._add(value, mention, outer)
         elif self._is_partial(value):
             self._waiting.append((value, mention, outer))
 
     def _inner(self, mention: _Mention, label: str, item: Any) -> _Mention:
-        name = getattr(item, "shipped", "") or f"{mention.name} {label}".strip()
+        own = item.shipped or item.name if isinstance(item, Struct) else ""
+        name = own or f"{mention.name} {label}".strip()
         start, end = mention.start, mention.start
         if isinstance(item, Struct) and item.origin and item.origin[0] is self._outline:
             _, start, end = item.origin
@@ -196,7 +208,10 @@ class _Search:
         return bool(self._program.remembered(("holds sets", id(value)), lambda: (find(), value))[0])
 
     def _is_key(self, struct: Struct) -> bool:
-        return struct.kind == INSTANCE or is_a_key(field for field, _ in self._fields(struct))
+        fields = [field for field, _ in self._fields(struct)]
+        # A fraction of q needs no modulus, but only the type tells that `alpha` is one.
+        is_on_torus = "lwe" in struct.kind.lower() and "any_sigma_fraction" in fields
+        return struct.kind == INSTANCE or is_a_key([*fields, *["q"] * is_on_torus])
 
     def _is_whole(self, struct: Struct) -> bool:
         if struct.shipped or SET_TYPE.fullmatch(struct.kind):
@@ -227,6 +242,8 @@ class _Search:
     def _add(self, struct: Struct, mention: _Mention, outer: Pairs) -> None:
         line = self._outline.tokens[mention.start].line
         place, name = f"{self._program.path}, line {line}", shown(mention.name or f"line {line}")
+        if struct.place and struct.origin and struct.origin[0] is not self._outline:
+            place, name = struct.place, shown(struct.name)
         if isinstance(base := struct.get(BASE), Unknown) and not self._is_key(struct):
             self._leave(base, mention, struct.kind)
             return
@@ -278,6 +295,11 @@ class _Search:
             place = f"{self._program.path}, line {self._outline.tokens[position].line}"
             self._found.own.append(openfhe.named_set(name, place, self._program.hints, method))
             self._read.add(position)
+        for at, word in enumerate(self._outline.words):
+            if constant := ENABLED.get(word):
+                find = partial(self._program.shipped, constant, at)
+                value, assumed = self._program.assuming(find)
+                self._visit(value, _Mention(constant, at, at, at + 1, assumed), [])
 
     def _read_levels(self) -> None:
         for name, scopes, fields in tfhepp.sets_of(self._program):

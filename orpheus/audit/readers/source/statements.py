@@ -50,7 +50,7 @@ def target_of(head: list[str], language: Language) -> Target | None:
 
 
 def _declarator(head: list[str]) -> Target | None:
-    head = head[1:] if head[0] == "else" else head
+    head = head[1:] if head[:1] == ["else"] else head
     if head and _is_name(head[0]) and (path := _path(head[1:])):
         return Target((head[0],), path)
     if head[:1] and head[0] in CONTROL:

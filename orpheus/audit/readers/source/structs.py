@@ -19,6 +19,8 @@ class Struct(dict[str, Any]):
         self.origin: tuple[object, int, int] | None = None
         #: The name that tfhe-rs ships it under.
         self.shipped = ""
+        #: The first name that it is given, and where.
+        self.name, self.place = "", ""
 
     def changed(self, path: Sequence[str], value: Any) -> "Struct":
         """A copy with one field set. A method may spell the field in its own case."""

@@ -17,7 +17,7 @@ SET_TYPE = re.compile(
     r"|NoiseSquashing(?:Classic|MultiBit|))Parameters"
 )
 _WRAPPER = re.compile(
-    r"(?:Lwe|Glwe)Dimension|PolynomialSize|Decomposition(?:BaseLog|LevelCount)|Some|Ok"
+    r"(?:Lwe|Glwe)Dimension|(?:Polynomial|Glwe)Size|Decomposition(?:BaseLog|LevelCount)|Some|Ok"
     r"|(?:Message|Carry)Modulus|LweBskGroupingFactor|LweCiphertextCount|RSigmaFactor|MaxNoiseLevel"
     r"|NoiseEstimationMeasureBound|DriftTechniqueNoiseReduction|CiphertextModulusLog|DedicatedOprf"
     r"|Standard|PBS|MultiBitPBS|KeySwitch32|Classic|MultiBit|PBSOnly|WopbsOnly"
@@ -27,6 +27,8 @@ VARIANTS = frozenset(
     ZkNotSupported SameAsCompute DerivedCompactPublicKeyWithoutKeySwitch
     LegacyDedicatedCompactPublicKeyWithKeySwitch""".split()  # noqa: SIM905
 )
+#: The constructors that its C API has too.
+C_API = ("new_gaussian_from_std_dev", "new_t_uniform")
 _SHAPE = "lwe_dimension glwe_dimension polynomial_size"
 _GADGETS = "pbs_base_log pbs_level ks_base_log ks_level"
 # `StandardDev` and `DynamicDistribution` carry their own unit, so one name serves both.
@@ -58,6 +60,12 @@ _DEFAULTS = {
     "ConfigBuilder::default_with_big_encryption": "PARAM_MESSAGE_2_CARRY_2_KS_PBS",
     "ConfigBuilder::default_with_small_encryption": "PARAM_MESSAGE_2_CARRY_2_PBS_KS",
     "gen_keys": "DEFAULT_PARAMETERS",
+}
+#: The same for the methods of a configuration before tfhe-rs 0.5.
+ENABLED = {
+    "enable_default_integers": "PARAM_MESSAGE_2_CARRY_2_KS_PBS",
+    "enable_default_integers_small": "PARAM_MESSAGE_2_CARRY_2_PBS_KS",
+    "enable_default_bool": "DEFAULT_PARAMETERS",
 }
 _CRATE = re.compile(r"tfhe(?:_?v?\d\w*)?")
 _LONGEST_CHAIN = 200
@@ -93,8 +101,8 @@ def call(path: list[str], given: Arguments) -> Any:
             return TorusSigma(sigma)
         case _, "Variance" | "from_variance", [int() | float() as variance]:
             return _OfVariance(math.sqrt(variance))
-        case _, "LogStandardDev" | "from_log_standard_dev", [int() | float() as log2]:
-            return TorusSigma(math.exp2(log2))
+        case _, "LogStandardDev" | "from_log_standard_dev", [int() | float() as log2_sigma]:
+            return TorusSigma(math.exp2(log2_sigma))
         case _, "new_gaussian_from_std_dev" | "new_gaussian", [float(sigma)]:
             return {"Gaussian": {"std": sigma, "mean": 0}}
         case "Gaussian", "from_dispersion_parameter" | "from_standard_dev", [float(sigma), 0]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from orpheus.audit.readers.fields import count_core, field_of, is_a_key, is_telling, words_of
+from orpheus.audit.readers.source.estimator import INSTANCE
 from orpheus.audit.readers.source.outline import Binding, Scope
 from orpheus.audit.readers.source.program import Program
 from orpheus.audit.readers.source.structs import Struct
@@ -97,7 +98,8 @@ def _variables(program: Program, binding: Binding) -> tuple[str, list[Variable]]
         return "", []
     value = program.value_of(binding)
     is_struct = isinstance(value, Struct)
-    if isinstance(value, Scope | list) or (binding.operator == "return" and not is_struct):
+    is_its_own = isinstance(value, Scope | list) or (is_struct and value.kind == INSTANCE)
+    if is_its_own or (binding.operator == "return" and not is_struct):
         return "", []
     best: tuple[int, str, list[Variable]] = 0, "", []
     # A struct's fields may need some words of its name, as `KSK_PARAMS_128.log_base` does.
