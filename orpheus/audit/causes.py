@@ -91,7 +91,7 @@ def missed_loose_claims(stated: StatedSet, assessment: Assessment) -> Iterator[U
 def unjudged_keys(stated: StatedSet, assessment: Assessment) -> Iterator[Unjudged]:
     """Those whose upper bound leaves the claim open."""
     for key in assessment.keys:
-        if isinstance(key.security, Ceiling) and key.security.bits >= _claimed_bits(stated):
+        if isinstance(key.security, Ceiling) and key.security.bits >= claimed_bits(stated):
             reason = f"{stated.place}: key `{key.name}` gets no level, as {key.security.reason}"
             label = stated.secret_label if key.distribution != BINARY else None
             yield Unjudged(label or stated.name, reason, (stated.name,))
@@ -100,7 +100,7 @@ def unjudged_keys(stated: StatedSet, assessment: Assessment) -> Iterator[Unjudge
 def close_calls(stated: StatedSet, assessment: Assessment) -> Iterator[str]:
     """One sentence for each key that is too close to its claim for the table to decide."""
     for key in assessment.keys:
-        distance, noise = key.security.bits - _claimed_bits(stated), key.noise
+        distance, noise = key.security.bits - claimed_bits(stated), key.noise
         if (
             abs(distance) < _TABLE_ERROR_BITS
             and key.security.attack == "lattice"
@@ -128,13 +128,13 @@ def _missed_under_the_worst_plan(stated: StatedSet, claim: float) -> Iterator[st
                 )
 
 
-def _claimed_bits(stated: StatedSet) -> float:
+def claimed_bits(stated: StatedSet) -> float:
     claim = stated.claimed_security
     return DEFAULT_BITS if claim is None or claim == "tfhe-rs" else claim
 
 
 def _weakness(key: KeyAssessment, stated: StatedSet) -> Iterator[str]:
-    claim, bits, noise = stated.claimed_security, _claimed_bits(stated), key.noise
+    claim, bits, noise = stated.claimed_security, claimed_bits(stated), key.noise
     level = SecurityLevel.parse(DEFAULT_BITS, noise.name)
     if key.security.bits < bits:
         if key.is_ceiling:

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from orpheus.assessment import Assessment
+from orpheus.audit.attacks import cheapest_attack
+from orpheus.audit.causes import claimed_bits
 from orpheus.audit.mend import command_of
 from orpheus.audit.stated import StatedSet, Unjudged, lifting
 from orpheus.errors import InputError
@@ -37,9 +39,22 @@ class SetAudit:
         """Whether all of it was judged, and nothing fails."""
         return not (self.causes or self.unjudged)
 
+    @property
+    def cheapest_attack(self) -> str | None:
+        """On its weakest key, if that key's level is known or refutes the claim."""
+        weakest = min(self.assessment.keys, key=lambda key: key.security.bits, default=None)
+        return None if weakest is None or self.is_security_open else cheapest_attack(weakest)
+
+    @property
+    def is_security_open(self) -> bool:
+        """Whether some key has only an upper bound, and no key refutes the claim."""
+        bits = self.assessment.most_security_bits or 0
+        return self.assessment.has_ceilings and bits >= claimed_bits(self.stated)
+
     def to_json(self) -> dict[str, Any]:
         stated, parameters = self.stated, self.stated.parameters
         optional = {
+            "cheapest_attack": self.cheapest_attack,
             "predicted_ms": self.predicted_ms and round(self.predicted_ms, 4),
             "measured": self.measured and self.measured.to_json(),
             "mend": self.mend and {**self.mend.to_json(), "command": command_of(self.mend)},

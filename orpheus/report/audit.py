@@ -40,6 +40,8 @@ def claim_rows(result: SetAudit) -> list[tuple[str, str, str]]:
     elif stated.no_formula and (stated.claimed_log2_perr is not None or result.unjudged):
         rows.append(("failure", "not judged", _power(stated.claimed_log2_perr)))
     rows = [(name, found, f"claimed: {claim}") for name, found, claim in rows]
+    if attack := result.cheapest_attack:
+        rows.append(("cheapest attack", attack, ""))
     if result.predicted_ms is not None:
         rows.append(("predicted time", duration(result.predicted_ms), ""))
     return rows
@@ -129,14 +131,9 @@ def _list(title: str, lines: list[str]) -> list[RenderableType]:
 
 def _security(result: SetAudit) -> str:
     """An upper bound is only worth giving if it refutes the claim."""
-    bits, claim = result.assessment.most_security_bits or 0, result.stated.claimed_security
-    if not result.assessment.has_ceilings:
-        return _bits(bits)
-    return (
-        f"at most {_bits(bits)}"
-        if isinstance(claim, int | float) and bits < claim
-        else "not judged"
-    )
+    if result.is_security_open:
+        return "not judged"
+    return "at most " * result.assessment.has_ceilings + _bits(result.assessment.most_security_bits)
 
 
 def _bits(level: float | str | None) -> str:

@@ -74,6 +74,15 @@ def test_a_set_with_no_failure_formula_still_gets_its_security(orpheus, changes)
     assert orpheus("audit", saved(n=700, **changes)).status == 1
 
 
+def test_a_prime_modulus_is_not_taken_for_tfhe_rss(orpheus):
+    native, prime = audit(saved()), audit(saved(q=2**64 - 59))
+    assert prime.sets[0].stated.parameters.pattern.name == "cggi"
+    assert prime.log2_perr == pytest.approx(native.log2_perr, abs=0.5)
+    small = audit(saved(q_ks=12289 * 2**10, q=2**50 - 27))
+    assert small.sets[0].assessment.keys[1].noise.log2_q == pytest.approx(23.585, abs=0.001)
+    assert small.log2_perr > native.log2_perr
+
+
 @given(
     st.integers(256, 4000),
     st.floats(2, 40),
@@ -93,6 +102,7 @@ def test_openfhes_sets_by_name_as_a_context_and_in_source(orpheus):
     named = orpheus("audit", "STD128", "--format", "json").json
     assert (named["pattern"], named["claims"]["security"]) == ("ginx", 128)
     assert 120 < named["security_bits"] < 132 and named["log2_perr"] < -40
+    assert named["cheapest_attack"] == "dual_hybrid"
     Path("context.json").write_text(json.dumps(shipped_sets()["STD128"].context.to_file()))
     Path("src").mkdir()
     Path("src/main.cpp").write_text("int main() { cc.GenerateBinFHEContext(lbcrypto::STD128); }")

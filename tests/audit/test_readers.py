@@ -154,7 +154,7 @@ def test_a_misspelt_name_is_listed(read):
         ({"n": "754.5"}, "n = 754.5 must be a whole number"),
         ({"n": "#DIV/0!"}, "line 2: n = #DIV/0!"),
         ({"N": "1000"}, "N = 1000 must be a power of two"),
-        ({"q": str(2**64 - 59)}, "must be a power of two"),
+        ({"q": "64"}, "If it is a logarithm, name it log2_q"),
         ({"q": "2^128"}, "q = 2^128 is not modelled"),
         ({"pbs_base_log": None, "B_PBS": "23"}, "name it pbs_base_log"),
         ({"B_KS": "2^3"}, "contradicts"),

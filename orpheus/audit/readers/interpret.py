@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import cast
 
 from orpheus.audit.readers import values
 from orpheus.audit.readers.claims import with_claims
@@ -56,13 +57,15 @@ def _refuse_the_unmodelled(record: Record, hints: Hints) -> None:
 
 
 def _parameter_set(record: Record, pattern: str, hints: Hints) -> ParameterSet:
-    log2_q = values.exponent(record, "q", "log2_q", 8, 128)
+    (log2_q, is_power), (ks_log2_q, is_ks_power) = (_log2_modulus(record, x) for x in ("q", "ks_q"))
     if log2_q is None:
         log2_q = 32 if pattern == "gate" else 64
         record.assumptions.append(f"q = 2^{log2_q}, as no modulus is given")
     if log2_q > 64:
         raise record.refusal(f"q = 2^{log2_q} is not modelled: the formulas go up to 2^64")
-    ks_log2_q = values.exponent(record, "ks_q", "log2_ks_q", 8, log2_q) or log2_q
+    ks_log2_q = ks_log2_q or log2_q
+    if ks_log2_q > log2_q:
+        raise record.refusal("an LWE key with a larger modulus than the GLWE key's is not modelled")
     noise = {
         "ks": read_noise(record, "lwe", ks_log2_q, hints.sigma),
         "pbs": read_noise(record, "glwe", log2_q, hints.sigma),
@@ -90,7 +93,7 @@ def _parameter_set(record: Record, pattern: str, hints: Hints) -> ParameterSet:
     # tfhe-rs has binary secrets on a word of 32 or 64 bits, and KS32 for the big key alone.
     is_ks32 = log2_q == 64 and ks_log2_q <= 32 and arguments["key_order"] == "big"
     has_its_moduli = log2_q in ((32,) if pattern == "gate" else (32, 64))
-    has_its_moduli &= ks_log2_q == log2_q or is_ks32
+    has_its_moduli &= is_power and is_ks_power and (ks_log2_q == log2_q or is_ks32)
     if not has_its_moduli or (rows, digits, *secrets) != ("scaled", "rounded", BINARY, BINARY):
         if (switch, grouping) != ("standard", 1):
             raise record.refusal(
@@ -114,6 +117,15 @@ def _parameter_set(record: Record, pattern: str, hints: Hints) -> ParameterSet:
         return ParameterSet(bundled_pattern(pattern), arguments, shape, noise)
     except InputError as error:
         raise record.refusal(str(error)) from error
+
+
+def _log2_modulus(record: Record, field: str) -> tuple[int | None, bool]:
+    """Also whether it is a power of two, which the logarithm of 2^64 − 59 does not tell."""
+    try:
+        return values.exponent(record, field, f"log2_{field}", 8, 128), True
+    except InputError:
+        # The general pattern takes any real number for it.
+        return cast(int, values.log2_modulus(record, field)), False
 
 
 def _ask_for_missing(record: Record, needs_p: bool) -> None:

@@ -11,6 +11,7 @@ from markupsafe import Markup
 
 from orpheus.assessment import KeyAssessment
 from orpheus.audit import Audit
+from orpheus.audit.attacks import cheapest_attack
 from orpheus.generation import Generation
 from orpheus.libraries import load_library
 from orpheus.parameters import TUniform
@@ -64,6 +65,7 @@ def write_report(
         command=command,
         formula_of=formula_of,
         estimator_line=estimator_line,
+        cheapest_attack=cheapest_attack,
         megabytes=megabytes,
     )
     write_whole(Path(path), page)

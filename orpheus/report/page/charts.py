@@ -3,6 +3,7 @@
 import base64
 import io
 
+from orpheus.assessment import KeyAssessment
 from orpheus.report.page.subjects import Subject
 from orpheus.report.plots.canvas import BLUE, GREY, RED, ImageFormat, drawing
 from orpheus.report.text import inert
@@ -17,9 +18,10 @@ def chart(subject: Subject) -> str:
     height, image = 1.2 + 0.28 * max(len(keys), len(probes)), io.BytesIO()
     with drawing(image, ImageFormat.svg, 9, height) as figure:
         left, right = figure.subplots(1, 2)
-        bits = [key.security.bits for key in keys]
+        drawn = [_bar(key, subject.bits) for key in keys]
+        bits, labels = [length for length, _ in drawn], [label for _, label in drawn]
         colours = [BLUE if level >= subject.bits else RED for level in bits]
-        left.bar_label(left.barh(range(len(keys)), bits, color=colours), fmt="%.1f", padding=3)
+        left.bar_label(left.barh(range(len(keys)), bits, color=colours), labels, padding=3)
         left.axvline(subject.bits, color=GREY, linestyle="--")
         left.set_yticks(range(len(keys)), [inert(key.name)[:40] for key in keys])
         left.set_xlabel(f"Bits of security; the line is at {subject.bits:g}")
@@ -32,3 +34,11 @@ def chart(subject: Subject) -> str:
             axes.invert_yaxis()
             axes.margins(x=0.25)
     return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
+
+
+def _bar(key: KeyAssessment, claim: float) -> tuple[float, str]:
+    """An upper bound above the claim shows nothing, so it gets no bar."""
+    bits = key.security.bits
+    if key.is_ceiling and bits >= claim:
+        return 0, "not judged"
+    return bits, "≤ " * key.is_ceiling + f"{bits:.1f}"
