@@ -374,3 +374,10 @@ def test_two_estimator_instances_stay_two(audited):
     result = audited("keys.py", line.format("lwe_key", 630) + line.format("glwe_key", 1024))
     held = {each.stated.name: each.holds for each in result.sets}
     assert held == {"lwe_key": False, "glwe_key": True}
+
+
+def test_lone_keys_in_a_struct_take_its_claim_and_not_its_gadget(audited):
+    text = """const ALL: Levels = Levels { security_bits: 110, gsw: Gsw { bgbit: 6, l: 3 },
+        first: TlweParams { n: 630, alpha: 3.05e-5 }, second: TlweParams { n: 500, alpha: 3.05e-5 },
+    };"""
+    assert [bool(each.causes) for each in audited("levels.rs", text).sets] == [False, True]

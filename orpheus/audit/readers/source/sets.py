@@ -181,7 +181,9 @@ class _Search:
         elif self._is_whole(value):
             self._add(value, mention, outer)
         elif self._is_partial(value):
-            self._waiting.append((value, mention, outer))
+            # A lone key takes the claims and the modulus around it, and no other key's shape.
+            shared = [pair for pair in outer if not count_core([field_of(pair[0])])]
+            self._waiting.append((value, mention, shared if self._is_key(value) else outer))
 
     def _inner(self, mention: _Mention, label: str, item: Any) -> _Mention:
         own = item.shipped or item.name if isinstance(item, Struct) else ""
