@@ -6,7 +6,7 @@ NATIVE_SOURCES := Cargo.toml Cargo.lock $(shell find aes native probes -name '*.
 # Tests build with cargo too; one interpreter for both keeps the binding from being rebuilt.
 export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
 
-.PHONY: run test test-long lint install wheel-check install-check
+.PHONY: run test test-long lint openfhe install wheel-check install-check
 
 ## Calibrate this machine as `local`, train its model, and emit retested sets into run/.
 run: install
@@ -32,6 +32,14 @@ lint: .venv/dev
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 
 install: .venv/installed
+
+## OpenFHE, for the library `openfhe`. Its wheel needs Python 3.10, so it gets its own environment.
+PYTHON_3_10 ?= PYENV_VERSION=3.10 python3.10
+openfhe: .venv/openfhe/installed
+.venv/openfhe/installed: | .venv/installed
+	$(PYTHON_3_10) -m venv .venv/openfhe
+	.venv/openfhe/bin/python -m pip install --quiet openfhe==1.6.1.0.22.4
+	touch $@
 
 .venv/dev: EXTRAS := [dev]
 .venv/installed .venv/dev: pyproject.toml $(NATIVE_SOURCES)

@@ -1,9 +1,10 @@
 """The security table and emitted sets against the live estimator.
 
 Needs ORPHEUS_ESTIMATOR and SageMath. Answers are kept in datasets/security/, so a second run
-takes seconds. Exits with 1 if the table overstates by half a bit or an emitted key falls short.
+takes seconds. Exits with 1 if a table overstates a level or an emitted key falls short.
 """
 
+import math
 import sys
 from pathlib import Path
 
@@ -11,12 +12,14 @@ import numpy as np
 
 from orpheus.assessment import instance_of
 from orpheus.generation import parameter_generation
+from orpheus.parameters import TERNARY, SecretDistribution
 from orpheus.security import LweInstance, security_table
-from orpheus.security.estimator import ALL_ATTACKS, MAIN_ATTACKS, Estimator
+from orpheus.security.estimator import ALL_ATTACKS, MAIN_ATTACKS, Estimator, run_attack
 from orpheus.security.grid import rough_dimension
-from orpheus.security.judge import with_exact_noise
+from orpheus.security.judge import lattice_security, with_exact_noise
 from orpheus.security.other_attacks import bkw_bits
-from orpheus.security.survey import survey
+from orpheus.security.survey import attack_costs, survey
+from orpheus.storage.rows import read_rows
 
 FOLDER = Path(__file__).parent.parent / "datasets" / "security"
 #: (pattern, P, PERR, level, noise)
@@ -71,6 +74,51 @@ def check_table(estimator: Estimator) -> bool:
     return max(errors) <= 0.5
 
 
+def other_secrets_instances() -> list[LweInstance]:
+    """Every second one has σ = 3.19 and a small modulus, as in OpenFHE."""
+    random = np.random.default_rng(1)
+    secrets = ["ternary"] * 12 + ["gaussian:3.19"] * 8 + ["gaussian:1.5", "gaussian:6"] * 2
+    instances = []
+    for place, secret in enumerate(map(SecretDistribution.parse, secrets)):
+        log2_sigma = round(math.log2(3.19) if place % 2 else random.uniform(3, 20), 3)
+        gap = random.uniform(10, 30 if place % 2 else 42)
+        n = rough_dimension(random.uniform(85, 260 if place % 2 else 190), gap, secret)
+        instances.append(LweInstance(n, log2_sigma, round(log2_sigma + gap, 1), None, secret))
+    return instances
+
+
+def check_other_secrets(estimator: Estimator) -> bool:
+    path, errors = FOLDER / "held_out_other_secrets.csv", []
+    for each in survey(other_secrets_instances(), path, estimator):
+        errors.append(with_exact_noise(each.instance).bits - each.bits)
+        print(f"{each.instance}: {each.bits:.2f} bits by {each.attack}, ours {errors[-1]:+.2f}")
+    print(f"ours minus the estimator: {min(errors):+.2f} to {max(errors):+.2f} bit")
+    return max(map(abs, errors)) <= 1
+
+
+def check_ternary_attacks(estimator: Estimator) -> bool:
+    """The primal hybrids gain most on a short secret of few values: these are OpenFHE's shapes."""
+    shapes = [(554, 3.19, 15), (580, 2.0, 14.5), (820, 3.19, 15), (1024, 3.19, 27)]
+    instances = [LweInstance(n, round(math.log2(s), 3), q, None, TERNARY) for n, s, q in shapes]
+    path, errors = FOLDER / "all_attacks_ternary.csv", []
+    for each in survey(instances, path, estimator, attacks=ALL_ATTACKS, time_limit_s=3600):
+        errors.append(lattice_security(each.instance).bits - each.bits)
+        print(f"{each.instance}: {each.bits:.2f} bits by {each.attack}, ours {errors[-1]:+.2f}")
+    return max(map(abs, errors)) <= 0.5
+
+
+def check_same(estimator: Estimator) -> bool:
+    """`held_out.csv` is from the estimator as it is. Our worker gives it π and e as numbers."""
+    recorded = attack_costs(read_rows(FOLDER / "held_out.csv", 1), estimator.commit)
+    changes = [
+        abs((run_attack(estimator, instance, "dual_hybrid", 600).bits or 0) - costs["dual_hybrid"])
+        for instance, costs in recorded.items()
+    ]
+    print(f"dual_hybrid changes by {max(changes):.3f} bit at most, on {len(changes)} instances")
+    # The file holds three decimals.
+    return max(changes) <= 0.001
+
+
 def check_all_attacks(estimator: Estimator) -> bool:
     instances = [LweInstance(rough_dimension(bits, gap), q - gap, q) for gap, bits, q in SPREAD]
     errors = []
@@ -89,9 +137,18 @@ def check_bkw(estimator: Estimator) -> bool:
         for bits in (80, 128, 192, 256)
         for log2_sigma in (2, 4, 6, 8, 11)
     ]
+    others = [
+        LweInstance(rough_dimension(bits, gap, secret), log2_sigma, gap + log2_sigma, None, secret)
+        for secret in map(SecretDistribution.parse, ("ternary", "gaussian:3.19"))
+        for gap in (6, 8, 11, 13.5)
+        for bits in (112, 256)
+        for log2_sigma in (2, 4, 7)
+    ]
     found = survey(instances, FOLDER / "bkw.csv", estimator, attacks=["bkw"])
+    found += survey(others, FOLDER / "bkw_other_secrets.csv", estimator, attacks=["bkw"])
     spare = [
-        each.bits - float(bkw_bits(each.instance.n, each.instance.noise_gap)) for each in found
+        each.bits - float(bkw_bits(each.instance.n, each.instance.noise_gap, each.instance.secret))
+        for each in found
     ]
     print(f"the estimator's BKW is {min(spare):.1f} bits or more over our floor, of {len(spare)}")
     return min(spare) >= 0
@@ -120,7 +177,10 @@ def check_emitted(estimator: Estimator) -> bool:
 if __name__ == "__main__":
     checks = {
         "table": check_table,
+        "other-secrets": check_other_secrets,
         "bkw": check_bkw,
+        "same": check_same,
+        "ternary-attacks": check_ternary_attacks,
         "attacks": check_all_attacks,
         "emitted": check_emitted,
     }

@@ -26,9 +26,10 @@ ADDED, CARRIED = "operators/test_added_noise.py", "operators/test_carried_noise.
 RING, TREE = "operators/test_circuit_bootstrapping.py", "operators/test_tree_operators.py"
 PLANS, SHIPPED = "operators/test_fft_plans.py", "formulas/test_shipped_sets.py"
 DENSE, SIDE = "operators/test_dense_packing.py", "operators/test_side_keys.py"
+GINX, OTHERS = "operators/test_ginx.py", "operators/test_other_libraries_steps.py"
 THREE = ("key_noise", "rounding", "fft")
 #: They are mutated through each of their subclasses.
-BASES = {"Rotation", "PackedTables"}
+BASES = {"Rotation", "PackedTables", "OpenFheStep"}
 
 
 @dataclass(frozen=True)
@@ -151,6 +152,16 @@ def targets():
     yield gain("CmuxLookup", "carried", RING, "first_cmux", **FIRST)
     yield gain("CmuxLookup", "carried", *leading("trace.rounding"), **LATER)
     yield gain("CmuxLookup", "carried", *leading("rotation.rounding"), **drawn_from("rotation"))
+
+    yield from added("OtherRotation", THREE[:2], OTHERS, "another_secret and {}-ternary-ternary")
+    yield from added("OtherRotation", ["truncation"], OTHERS, "truncated_digits")
+    yield from added("OtherRotation", ["fft", "fft_allowance"], OTHERS, "loop_that_tfhe_rs_runs")
+    yield from added("TableKeyswitch", THREE[:2], OTHERS, "picks_rows and {}-binary")
+    both = [*THREE[:2], "fine_key_noise", "fine_rounding"]
+    yield from added("GinxRotation", both, GINX, "blind_rotation-{}")
+    yield from added("GinxKeyswitch", ["key_noise"], GINX, "keyswitch-key_noise")
+    yield from added("Rescaling", ["rounding"], GINX, "modulus_switch-rounding")
+    yield Target("Rescaling", "key_spread", "rounding", (GINX, "heavier_secret"))
 
 
 TARGETS = list(targets())

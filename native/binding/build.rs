@@ -6,16 +6,20 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 const WORKSPACE: &str = "../..";
-const SHIPPED: [&str; 11] = [
+const SHIPPED: [&str; 15] = [
     "patterns",
     "programs",
     "models/aes",
     "models/stream",
+    "models/security",
     "models/security.json",
+    "models/openfhe/reference",
     "models/orpheus/reference",
     "models/tfhe-rs/reference",
     "models/tfhe-rs/zen5",
+    "datasets/openfhe/reference",
     "datasets/orpheus/reference",
+    "datasets/security",
     "datasets/tfhe-rs/reference",
     "datasets/tfhe-rs/zen5",
 ];

@@ -4,11 +4,15 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
 
+import numpy as np
+
 from orpheus.circuit.graph import Graph
 from orpheus.circuit.names import register
 from orpheus.parameters import BINARY, Gadget, Key, Number, Range, Secret, SecretDistribution
+from orpheus.parameters.keys import FixedNoiseKey
 
 DeclaredKey = TypeVar("DeclaredKey", bound=Key)
+DeclaredFixedNoiseKey = TypeVar("DeclaredFixedNoiseKey", bound=FixedNoiseKey)
 #: The variance of a key, from its name, its secret's dimension and log2 of its modulus. A secret
 #: that is not uniform binary adds its distribution, so a function of three serves binary patterns.
 KeyVariance = Callable[..., Number]
@@ -94,12 +98,32 @@ class Circuit(Graph):
         return Gadget(2.0**base_log, level)
 
     def key(
-        self, kind: type[DeclaredKey], name: str, target: Secret, log2_q: int = 64, **fields: Any
+        self, kind: type[DeclaredKey], name: str, target: Secret, log2_q: float = 64, **fields: Any
     ) -> DeclaredKey:
         """A key encrypted under `target`. Security decides its noise."""
+        variance = self._variance(name, target, log2_q)
+        return self._declared(kind(name, target, log2_q, variance, **fields))
+
+    def fixed_noise_key(
+        self,
+        kind: type[DeclaredFixedNoiseKey],
+        name: str,
+        target: Secret,
+        sigma: float,
+        most_log2_q: Number,
+        **fields: Any,
+    ) -> DeclaredFixedNoiseKey:
+        """A key with this absolute σ. Security decides its modulus, up to 2^`most_log2_q`."""
+        secure = self._variance(name, target, kind.CURVE_LOG2_Q)
+        variance = np.maximum(secure, sigma**2 * 4.0**-most_log2_q)
+        log2_q = np.log2(sigma) - np.log2(variance) / 2
+        return self._declared(kind(name, target, log2_q, variance, sigma, **fields))
+
+    def _variance(self, name: str, target: Secret, log2_q: float) -> Number:
         other = () if target.distribution == BINARY else (target.distribution,)
-        variance = self._key_variance(name, target.dimension, log2_q, *other)
-        key = kind(name, target, log2_q, variance, **fields)
+        return self._key_variance(name, target.dimension, log2_q, *other)
+
+    def _declared(self, key: DeclaredKey) -> DeclaredKey:
         declared: Key = key
-        register(self.keys, name, declared, "key")
+        register(self.keys, key.name, declared, "key")
         return key

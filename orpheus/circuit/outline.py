@@ -22,7 +22,7 @@ _MODULI = (16, *range(2, 258))
 class KeyOutline:
     name: str
     secret: str
-    log2_q: int
+    log2_q: float
 
 
 @dataclass(frozen=True)

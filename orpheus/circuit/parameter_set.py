@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from orpheus.circuit.declaration import Circuit
 from orpheus.circuit.pattern import Argument, Pattern
 from orpheus.errors import InputError
-from orpheus.parameters import Distribution, Number
+from orpheus.parameters import Distribution
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,12 @@ class ParameterSet:
             if name in self.values:
                 allowed.check(name, self.values[name])
         circuit = self.pattern.trace(arguments, self.values, self._variance)
+        for name, key in circuit.keys.items():
+            if abs(key.log2_q - self.noise[name].log2_q) > 1e-9:
+                raise InputError(
+                    f"key `{name}` lives modulo 2^{key.log2_q:g}, but its noise is given out of "
+                    f"2^{self.noise[name].log2_q:g}"
+                )
         left_out = circuit.implied - self.values.keys()
         names = [name for name in (*circuit.ranges, *circuit.choices) if name not in left_out]
         for name in names:
@@ -44,14 +50,9 @@ class ParameterSet:
         object.__setattr__(self, "values", values)
         object.__setattr__(self, "circuit", circuit)
 
-    def _variance(self, key: str, dimension: Number, log2_q: int, *secret: object) -> float:
+    def _variance(self, key: str, *_: object) -> float:
         if key not in self.noise:
             raise InputError(f"pattern {self.pattern.name} needs the noise of key `{key}`")
-        if self.noise[key].log2_q != log2_q:
-            raise InputError(
-                f"key `{key}` lives modulo 2^{log2_q:g}, but its noise is given out of "
-                f"2^{self.noise[key].log2_q}"
-            )
         return self.noise[key].variance
 
     def on(self, library: str) -> "ParameterSet":

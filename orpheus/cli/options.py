@@ -13,7 +13,7 @@ from orpheus.search import Space
 LibraryArgument = Annotated[
     str,
     typer.Argument(
-        metavar="LIBRARY", help="tfhe-rs, orpheus (our kernel), or the path of a program."
+        metavar="LIBRARY", help="tfhe-rs, orpheus (our kernel), openfhe, or a program's path."
     ),
 ]
 MachineArgument = Annotated[

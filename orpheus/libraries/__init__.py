@@ -17,6 +17,7 @@ from orpheus.libraries.interface import (
     limits_of,
     version_of,
 )
+from orpheus.operators.ginx import OPENFHE, OpenFheStep
 from orpheus.storage.places import folder_name
 
 __all__ = [
@@ -37,11 +38,13 @@ OWN_LIBRARIES = (BUILT_IN, KERNEL)
 
 def made_for(parameters: ParameterSet) -> str:
     """Which of the built-in libraries a set is traced for."""
+    if any(isinstance(node.operator, OpenFheStep) for node in parameters.circuit.nodes.values()):
+        return OPENFHE
     return KERNEL if parameters.pattern.on_kernel else BUILT_IN
 
 
 def load_library(library: str | Library, pattern: Pattern | None = None) -> Library:
-    """`tfhe-rs`, `orpheus`, the path of an outside program, or the name that one is filed under.
+    """`tfhe-rs`, `orpheus`, `openfhe`, an outside program's path, or the name it is filed under.
 
     A name runs the pattern's own program if it has one. It is enough for training and searching.
     """
@@ -55,6 +58,10 @@ def load_library(library: str | Library, pattern: Pattern | None = None) -> Libr
         from orpheus.libraries.kernel import Kernel
 
         return Kernel()
+    if library == OPENFHE and not _has_own_openfhe(pattern):
+        from orpheus.libraries.openfhe import OpenFhe
+
+        return OpenFhe.running(pattern)
     from orpheus.libraries.outside import OutsideProgram
 
     if os.sep in library:
@@ -74,6 +81,14 @@ def load_library(library: str | Library, pattern: Pattern | None = None) -> Libr
     if own is not None:
         raise InputError(f"the pattern's program {own} does not exist: build it first")
     raise InputError(
-        f"unknown library {library!r}: use {BUILT_IN}, {KERNEL}, "
+        f"unknown library {library!r}: use {BUILT_IN}, {KERNEL}, {OPENFHE}, "
         f"or a program's path, such as ./{library}"
     )
+
+
+def _has_own_openfhe(pattern: Pattern | None) -> bool:
+    """Whether the name means a user's own program, which has other patterns than `ginx`."""
+    if pattern is not None and (pattern.program or pattern.name == "ginx"):
+        return pattern.program is not None
+    filed = (path for kind in ("datasets", "models") for path in Path(kind, OPENFHE).glob("*/*"))
+    return any(not path.name.startswith("ginx.") for path in filed)

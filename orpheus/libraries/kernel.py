@@ -13,7 +13,9 @@ class Kernel(TfheRs):
 
     name = KERNEL
     version = f"kernel.{_native.KERNEL_REVISION}"
-    limits = TfheRs.limits.model_copy(update={"lacks": ("multi_bit_rotation",)})
+    limits = TfheRs.limits.model_copy(
+        update={"lacks": (*TfheRs.limits.lacks, "multi_bit_rotation")}
+    )
 
     def version_for(self, circuits: Iterable[Circuit]) -> str:
         return self.version

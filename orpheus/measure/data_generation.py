@@ -21,6 +21,7 @@ from orpheus.libraries import (
     version_of,
 )
 from orpheus.libraries.interface import limits_path
+from orpheus.libraries.openfhe import OpenFhe
 from orpheus.machines.fingerprint import Fingerprint
 from orpheus.machines.fleet import open_fleet
 from orpheus.measure.dataset import (
@@ -87,9 +88,8 @@ def data_generation(
     limits, version = limits_of(runner), version_of(runner, declared, bound)
     sampler = Sampler(declared, bound, replace(space or Space(), limits=limits), seed=modulus)
     folder_name("machine", machine)
-    if runner.name not in OWN_LIBRARIES and (
-        limits != Limits() or limits_path(runner.name).is_file()
-    ):
+    is_built_in = runner.name in OWN_LIBRARIES or isinstance(runner, OpenFhe)
+    if not is_built_in and (limits != Limits() or limits_path(runner.name).is_file()):
         limits.write(limits_path(runner.name))
     with ExitStack() as stack:
         fleet = stack.enter_context(open_fleet(scheduler))

@@ -10,7 +10,7 @@ from orpheus.errors import InputError
 from orpheus.libraries import Library, Measurement
 from orpheus.machines.fingerprint import Fingerprint
 from orpheus.parameters import Gaussian
-from orpheus.parameters.quantities import log2_sigma_of
+from orpheus.parameters.quantities import log2_sigma_of, plainly
 from orpheus.storage.places import folder_name
 from orpheus.storage.rows import Row, read_rows, row_refusal
 
@@ -117,7 +117,7 @@ def _sample(row: Row, pattern: Pattern) -> Sample:
     # Columns that a user added for their own analysis are not parameters.
     own = {n: v for n, v in values.items() if n in outline.ranges or n in outline.choices}
     noise = {
-        key: Gaussian(_number(cell), int(_number(row[f"key_log2_q.{key}"])))
+        key: Gaussian(_number(cell), plainly(_number(row[f"key_log2_q.{key}"])))
         for key, cell in _section(row, "key_log2_sigma").items()
     }
     measurement = Measurement(
@@ -161,7 +161,7 @@ def _value(cell: str) -> int | float | str:
         number = _number(cell)
     except ValueError:
         return cell
-    return int(number) if number.is_integer() else number
+    return plainly(number)
 
 
 def _short(number: float) -> float:

@@ -66,7 +66,7 @@ class BootstrapKey(Key):
         # An error in a GLWE's coefficients reaches the phase through the body and the secret.
         phase_gain, grid = 1 + self.target.squared_norm, 4.0**-self.log2_q / 12
         # A classic step rounds the accumulator only where the secret bit is 1.
-        active = self.source.distribution.mean_square if self.grouping == 1 else 1.0
+        active = self.source.squared_norm / self.source.dimension if self.grouping == 1 else 1.0
         step = Terms(
             key_noise=self.ggsws_a_step * digits * self.gadget.digit_variance * self.variance,
             rounding=phase_gain * (active * self.gadget.rounding_variance(self.log2_q) + grid),

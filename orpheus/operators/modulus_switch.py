@@ -34,8 +34,8 @@ class ModulusSwitch(Operator):
         # switch's published form leaves it out.
         secret = self.secret.distribution
         # A group's sum is rounded once, unless all of its bits are zero.
-        a_group = secret.mean_square if g == 1 else 1 - 2.0**-g
-        mask = n * secret.variance if self.kind == "centered" else n / g * a_group
+        standard = self.secret.squared_norm if g == 1 else n / g * (1 - 2.0**-g)
+        mask = n * secret.variance if self.kind == "centered" else standard
         body = 0.0 if self.kind == "centered" else 1.0
         return Terms(rounding=(mask + body) * one_rounding)
 

@@ -10,25 +10,30 @@ from orpheus.circuit.loader import bundled_pattern, bundled_patterns
 from orpheus.circuit.pattern import KERNEL, Argument
 from orpheus.errors import InputError
 from orpheus.parameters import Distribution, Gaussian, TUniform
+from orpheus.parameters.quantities import plainly
 from orpheus.parameters.targets import Per
 from orpheus.storage.documents import Document, Record
 
 
 def _whole(value: object) -> object:
     """Some tools write every number with a decimal point."""
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+    return plainly(value) if isinstance(value, float) else value
+
+
+#: Whole for a power of two.
+Log2Modulus = Annotated[int | float, Field(ge=1, le=128), BeforeValidator(_whole)]
 
 
 class GaussianRecord(Record):
     distribution: Literal["gaussian"] = "gaussian"
     log2_sigma: float
-    log2_q: int = Field(ge=1, le=128)
+    log2_q: Log2Modulus
 
 
 class TUniformRecord(Record):
     distribution: Literal["tuniform"] = "tuniform"
     bound_log2: int
-    log2_q: int = Field(ge=1, le=128)
+    log2_q: Log2Modulus
 
 
 class Targets(Record):

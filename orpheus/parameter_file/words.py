@@ -6,6 +6,7 @@ from orpheus.circuit import ParameterSet, Pattern
 from orpheus.circuit.pattern import Argument
 from orpheus.errors import InputError
 from orpheus.parameters import Distribution, Gaussian, TUniform
+from orpheus.parameters.quantities import plainly
 
 
 def to_words(parameters: ParameterSet) -> dict[str, str]:
@@ -39,7 +40,7 @@ def from_words(
 
 def _noise(words: Mapping[str, str], key: str) -> Distribution:
     try:
-        log2_q = int(words[f"key_log2_q.{key}"])
+        log2_q = plainly(float(words[f"key_log2_q.{key}"]))
         if bound := words.get(f"key_bound_log2.{key}"):
             return TUniform(int(bound), log2_q)
         return Gaussian(float(words[f"key_log2_sigma.{key}"]), log2_q)

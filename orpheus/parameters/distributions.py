@@ -20,11 +20,11 @@ class Gaussian:
 
     name: ClassVar[str] = "gaussian"
     log2_sigma: float
-    log2_q: int = 64
+    log2_q: float = 64
 
     def __post_init__(self) -> None:
         if not -64 < self.log2_sigma < self.log2_q:
-            raise InputError(f"σ = 2^{self.log2_sigma:g} does not fit q = 2^{self.log2_q}")
+            raise InputError(f"σ = 2^{self.log2_sigma:g} does not fit q = 2^{self.log2_q:g}")
 
     @property
     def variance(self) -> float:
@@ -36,7 +36,7 @@ class Gaussian:
         return self.name, math.sqrt(self.variance)
 
     def __str__(self) -> str:
-        return f"Gaussian, σ = 2^{self.log2_sigma:.2f} of q = 2^{self.log2_q}"
+        return f"Gaussian, σ = 2^{self.log2_sigma:.2f} of q = 2^{self.log2_q:g}"
 
 
 @dataclass(frozen=True)
@@ -45,11 +45,11 @@ class TUniform:
 
     name: ClassVar[str] = "tuniform"
     bound_log2: int
-    log2_q: int = 64
+    log2_q: float = 64
 
     def __post_init__(self) -> None:
         if not 0 <= self.bound_log2 <= self.log2_q - 2:
-            raise InputError(f"TUniform({self.bound_log2}) does not fit q = 2^{self.log2_q}")
+            raise InputError(f"TUniform({self.bound_log2}) does not fit q = 2^{self.log2_q:g}")
 
     @property
     def variance(self) -> float:
@@ -64,11 +64,12 @@ class TUniform:
         return self.name, self.bound_log2
 
     def __str__(self) -> str:
-        return f"TUniform({self.bound_log2}), σ = 2^{self.log2_sigma:.2f} of q = 2^{self.log2_q}"
+        return f"TUniform({self.bound_log2}), σ = 2^{self.log2_sigma:.2f} of q = 2^{self.log2_q:g}"
 
 
 Distribution: TypeAlias = Gaussian | TUniform
 
 
-def tuniform_variance(bound_log2: Number, log2_q: int) -> Number:
-    return (2.0 ** (2 * bound_log2 + 1) + 1) / (6 * 4.0**log2_q)
+def tuniform_variance(bound_log2: Number, log2_q: float) -> Number:
+    variance: Number = (2.0 ** (2 * bound_log2 + 1) + 1) / (6 * 4.0**log2_q)
+    return variance

@@ -1,12 +1,15 @@
 """Secrets own dimensions; keys own a modulus, a noise level and usually a gadget."""
 
+import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from orpheus.parameters.quantities import Number
+from orpheus.errors import InputError
+from orpheus.parameters.distributions import Distribution, Gaussian
+from orpheus.parameters.quantities import Number, plainly
 from orpheus.parameters.secret_distributions import BINARY, SecretDistribution
 
 
@@ -57,9 +60,10 @@ class Gadget(NamedTuple):
         """A bound: the real decomposer gives 0.68, 0.88 and 0.97 of it in bases 2, 4 and 8."""
         return (self.base**2 + 2) / 12
 
-    def rounding_variance(self, log2_q: int = 64) -> Number:
+    def rounding_variance(self, log2_q: float = 64) -> Number:
         """What the digits leave out of one uniform element modulo q."""
-        return np.maximum(self.base ** (-2.0 * self.level) - 4.0**-log2_q, 0) / 12
+        left_out: Number = self.base ** (-2.0 * self.level) - 4.0**-log2_q
+        return np.maximum(left_out, 0) / 12
 
     @property
     def integers(self) -> tuple[int, int]:
@@ -73,10 +77,41 @@ class Key:
 
     name: str
     target: Secret
-    log2_q: int
+    log2_q: float
     variance: Number
 
     @property
     def size_bytes(self) -> Number:
         """What the server holds in memory."""
         return 0
+
+    @property
+    def curve_log2_q(self) -> float:
+        """The modulus at which a level of security is asked for this key's noise."""
+        return self.log2_q
+
+    def noise_from(self, least: Distribution) -> Distribution:
+        """Its own noise, given the least that is secure at `curve_log2_q`."""
+        return least
+
+
+@dataclass(frozen=True, eq=False)
+class FixedNoiseKey(Key):
+    """A key whose absolute σ is given, as in OpenFHE, so that security bounds its modulus."""
+
+    #: Only q/σ counts. At this modulus no floor on σ and no flaw of a sampler interferes.
+    CURVE_LOG2_Q: ClassVar[int] = 50
+    sigma: float
+
+    @property
+    def curve_log2_q(self) -> float:
+        return self.CURVE_LOG2_Q
+
+    def noise_from(self, least: Distribution) -> Distribution:
+        if not isinstance(least, Gaussian):
+            raise InputError(f"key `{self.name}` has Gaussian noise, not {least.name}")
+        most = min(round(2**self.log2_q), math.floor(self.sigma / math.sqrt(least.variance)))
+        return Gaussian(math.log2(self.sigma), plainly(math.log2(self.modulus_up_to(most))))
+
+    def modulus_up_to(self, most: int) -> int:
+        return most

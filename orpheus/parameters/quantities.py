@@ -33,6 +33,11 @@ def log2_sigma_of(variance: float) -> float:
     return 64 + math.log2(variance) / 2
 
 
+def plainly(number: float) -> float:
+    """A whole number as an int, so that it is written without a point."""
+    return int(number) if float(number).is_integer() else number
+
+
 def to_words(torus: Number) -> Words:
     """Fractions of the torus as words, exact to 2^-53."""
     return np.round(np.mod(torus, 1.0) * 2.0**53).astype(np.uint64) << np.uint64(11)

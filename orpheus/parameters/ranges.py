@@ -18,9 +18,13 @@ class Range:
     usual: tuple[int, int] | None = None
     #: How far a user may widen the range. Not at all if not given.
     limits: tuple[int, int] | None = None
+    #: If given, a search tries only these, though a set may have any value.
+    tried: Sequence[int] = ()
 
     @property
     def values(self) -> Sequence[int]:
+        if tried := [value for value in self.tried if self.low <= value <= self.high]:
+            return tried
         if self.powers_of_two:
             return [1 << i for i in range(self.high.bit_length()) if 1 << i >= self.low]
         return range(-(-self.low // self.step) * self.step, self.high + 1, self.step)

@@ -130,7 +130,7 @@ class BlockBinary(SecretDistribution):
 
     @cached_property
     def variance_of_square(self) -> float:
-        return (self.length + 1) ** -2.0
+        return 1 / (self.length + 1) ** 2
 
     def draw(self, dimension: int, random: np.random.Generator) -> NDArray[np.int64]:
         ones = random.integers(self.length + 1, size=(-(-dimension // self.length), 1))

@@ -191,7 +191,7 @@ class Search:
 def _refuse_a_small_modulus(layout: Layout) -> None:
     """Left to the walk, such a variant could be dropped in silence, or blamed on its ranges."""
     for key in layout.variant.outline.keys.values():
-        if key.log2_q < SMALLEST_LOG2_Q:
+        if key.curve_log2_q < SMALLEST_LOG2_Q:
             broken = layout.broken_requirement()
             raise InputError(
                 f"the modulus 2^{key.log2_q} of key `{key.name}` is too small: "

@@ -1,5 +1,7 @@
 """Probes' noise budgets, each found once: variants and boxes ask for the same few."""
 
+from copy import copy
+
 import numpy as np
 
 from orpheus.circuit import Probe
@@ -21,7 +23,13 @@ class Budgets:
         known = self._known.setdefault(kind, {})
         cases = list(zip(*(array.ravel().tolist() for array in arrays), strict=True)) or [()]
         shape = arrays[0].shape if arrays else ()
-        if not known.keys() >= set(cases):
-            budgets = np.broadcast_to(problem.variance_budget(probe), shape)
-            known.update(zip(cases, budgets.ravel().tolist(), strict=True))
+        if new := [case for case in dict.fromkeys(cases) if case not in known]:
+            columns = iter(np.transpose(new))
+            *fields, count, spread = (
+                next(columns) if isinstance(each, np.ndarray) else each for each in inputs
+            )
+            margin = copy(probe.margin)
+            vars(margin).update(zip(list(vars(margin)), fields, strict=True))
+            budgets = np.broadcast_to(problem.budget_at(margin, count, spread), len(new))
+            known.update(zip(new, budgets.tolist(), strict=True))
         return np.reshape([known[case] for case in cases], shape)

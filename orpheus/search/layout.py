@@ -115,7 +115,7 @@ class Layout:
             values.update(zip(gadget_variables(gadget), pair, strict=True))
         return {**values, **self.variant.choices}
 
-    def trace(self, values: dict[str, Reals], variance: Any = lambda *_: 2.0**-60) -> Circuit:
+    def trace(self, values: dict[str, Reals], variance: Any = lambda *_: 2.0**-128) -> Circuit:
         return self.pattern.trace(self.arguments, {**values, **self.variant.choices}, variance)
 
     def _cost_terms(self, circuit: Circuit) -> list[Number]:

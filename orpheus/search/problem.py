@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from orpheus.circuit import Limits, ParameterSet, Pattern, Probe
+from orpheus.circuit import Limits, Margin, ParameterSet, Pattern, Probe
 from orpheus.circuit.bounds import log2_perr_of
 from orpheus.circuit.pattern import Argument
 from orpheus.cost import Pricing
@@ -52,15 +52,18 @@ class Problem:
     most_key_bytes: float = math.inf
 
     def secure_variance(
-        self, key: str, dimension: Number, log2_q: int, secret: SecretDistribution = BINARY
+        self, key: str, dimension: Number, log2_q: float, secret: SecretDistribution = BINARY
     ) -> Number:
         return self.security.under(secret).variance(dimension, log2_q)
 
     def variance_budget(self, probe: Probe) -> Number:
         """The most variance that a critical probe could have if every other were silent."""
         assert probe.margin is not None
-        passes = np.log2(probe.count) if self.per == "block" else 0.0
-        return probe.margin.budget(self.log2_perr - passes, probe.wire.noise.key_spread)
+        return self.budget_at(probe.margin, probe.count, probe.wire.noise.key_spread)
+
+    def budget_at(self, margin: Margin, count: Number, key_spread: Number) -> Number:
+        passes = np.log2(count) if self.per == "block" else 0.0
+        return margin.budget(self.log2_perr - passes, key_spread)
 
     def parameter_set(self, values: Mapping[str, int | str]) -> ParameterSet:
         return secure_set(self.pattern, self.arguments, values, self.security)

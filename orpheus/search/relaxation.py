@@ -99,7 +99,7 @@ class Relaxation:
         return _native.cheapest_choices_in_grid(sizes, terms, table, grid.cells, count)
 
     def _least_variance(
-        self, key: str, dimension: Number, log2_q: int, secret: SecretDistribution = BINARY
+        self, key: str, dimension: Number, log2_q: float, secret: SecretDistribution = BINARY
     ) -> Number:
         levels = self.problem.security, *self.other_levels
         return reduce(

@@ -90,6 +90,16 @@ def _shorten_hilbert_series() -> None:
     algebra.gb_cost = shortened
 
 
+def _evaluate_constants() -> None:
+    """`dual_hybrid` spends nine tenths of its time on symbolic π and e, and then rounds them.
+
+    With the two as numbers its costs are the same: `security_check.py same` compares them.
+    """
+    dual: Any = sys.modules.get("estimator.lwe_dual")
+    for name in {"pi", "e"} & set(dir(dual)):
+        setattr(dual, name, importlib.import_module("sage.all").RR(getattr(dual, name)))
+
+
 def main(checkout: str) -> None:
     # Sage and the estimator print; answers keep the real standard output to themselves.
     answers = os.fdopen(os.dup(1), "w", buffering=1)
@@ -101,6 +111,7 @@ def main(checkout: str) -> None:
         print(json.dumps({"error": f"{type(error).__name__}: {error}"}), file=answers)
         return
     _shorten_hilbert_series()
+    _evaluate_constants()
     print(json.dumps({"ready": True}), file=answers)
     for line in sys.stdin:
         answer: dict[str, float | str]

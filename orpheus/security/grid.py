@@ -1,6 +1,7 @@
 """Which instances the security tables are built from."""
 
 import math
+from collections.abc import Sequence
 
 from orpheus.parameters import BINARY, TERNARY, SecretDistribution
 from orpheus.parameters.secret_distributions import GaussianSecret
@@ -16,8 +17,11 @@ WIDE_NOISE_GAPS, WIDE_LEVELS = (99, 126.5), (46, 62, 80, 112, 128, 148)
 #: A Gaussian secret of another σ is read between these.
 GAUSSIAN_SECRETS = tuple(GaussianSecret.of(sigma) for sigma in (1.0, 3.19, 12.0))
 TABULATED_SECRETS = (BINARY, TERNARY, *GAUSSIAN_SECRETS)
-#: The other secrets' grid. On the binary points, it stays within half a bit of the full one.
-FEWER_NOISE_GAPS, FEWER_LEVELS = (6, 8, 11, 14, 20, 31, 42, 62.5), (46, 80, 112, 148, 196, 235, 300)
+#: The other secrets' grids. On the binary points, the fewer stay within half a bit of the full one.
+FEWER_NOISE_GAPS = (6, 8, 11, 14, 20, 31, 42, 62.5)
+FEWER_LEVELS = (46, 80, 112, 148, 196, 235, 300)
+#: Near 128 bits, the cheapest attack on a ternary secret changes, which bends its rows.
+TERNARY_NOISE_GAPS, TERNARY_LEVELS = (*FEWER_NOISE_GAPS, 12.5, 17, 25), (*FEWER_LEVELS, 128)
 
 
 def rough_dimension(bits: float, noise_gap: float, secret: SecretDistribution = BINARY) -> int:
@@ -28,11 +32,12 @@ def rough_dimension(bits: float, noise_gap: float, secret: SecretDistribution = 
 
 def table_instances(secret: SecretDistribution = BINARY) -> list[LweInstance]:
     """Each row's instances, from broken to well above 256 bits."""
-    parts = [(64.0, NOISE_GAPS, LEVELS), (128.0, WIDE_NOISE_GAPS, WIDE_LEVELS)]
+    parts: list[tuple[float, Sequence[float], Sequence[float]]] = {
+        BINARY: [(64.0, NOISE_GAPS, LEVELS), (128.0, WIDE_NOISE_GAPS, WIDE_LEVELS)],
+        TERNARY: [(64.0, sorted(TERNARY_NOISE_GAPS), sorted(TERNARY_LEVELS))],
+    }.get(secret, [(64.0, FEWER_NOISE_GAPS, FEWER_LEVELS)])
     instances = []
-    for log2_q, gaps, levels in (
-        parts if secret == BINARY else [(64.0, FEWER_NOISE_GAPS, FEWER_LEVELS)]
-    ):
+    for log2_q, gaps, levels in parts:
         for gap in gaps:
             dimensions = [rough_dimension(bits, gap, secret) for bits in levels]
             if dimensions[0] > SMALLEST_DIMENSION:

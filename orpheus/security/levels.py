@@ -74,7 +74,7 @@ class SecurityLevel:
         """This level, for the keys under such a secret."""
         return self if secret == self.secret else _under(self, secret)
 
-    def variance(self, dimension: Number, log2_q: int, degree: Number = 1) -> Number:
+    def variance(self, dimension: Number, log2_q: float, degree: Number = 1) -> Number:
         """Never rises with the dimension. It is 1, a useless key, where no noise is safe.
 
         A ring's `degree` decides only whether some noise is safe, never how much it takes.
@@ -86,11 +86,11 @@ class SecurityLevel:
             variance = 4.0 ** (exponent - log2_q)
         return np.where(exponent <= log2_q - 3, variance, 1.0)
 
-    def noise(self, dimension: int, log2_q: int, degree: int = 1) -> Distribution:
+    def noise(self, dimension: int, log2_q: float, degree: int = 1) -> Distribution:
         """The distribution whose variance `variance` gives."""
         exponent = float(self._exponent(dimension, log2_q, degree))
         if exponent > log2_q - 3:
-            raise InputError(f"no noise gives {self} at n = {dimension}, q = 2^{log2_q}")
+            raise InputError(f"no noise gives {self} at n = {dimension}, q = 2^{log2_q:g}")
         if self.distribution == "tuniform":
             return TUniform(int(exponent), log2_q)
         return Gaussian(exponent, log2_q)
@@ -99,14 +99,14 @@ class SecurityLevel:
         """The least noise that gives this key the level."""
         secret = key.target
         rule = self.under(secret.distribution)
-        return rule.noise(int(secret.dimension), key.log2_q, int(secret.degree))
+        return key.noise_from(rule.noise(int(secret.dimension), key.curve_log2_q, int(secret.degree)))
 
     def protects(self, key: Key) -> bool | NDArray[np.bool_]:
         """Whether some noise gives this key the level."""
         rule = self.under(key.target.distribution)
-        return rule.variance(key.target.dimension, key.log2_q, key.target.degree) < 1
+        return rule.variance(key.target.dimension, key.curve_log2_q, key.target.degree) < 1
 
-    def affine_curve(self, log2_q: int = 64) -> tuple[float, float, int, int]:
+    def affine_curve(self, log2_q: float = 64) -> tuple[float, float, int, int]:
         """(a, b, first n, last n): log2 σ = b + a·n has the level between them, and past them.
 
         Below the first n, the line's noise may be too large for tfhe-rs's sampler, or for BKW.
@@ -126,7 +126,7 @@ class SecurityLevel:
         return security_table(self.secret).level_curve(self._aim)
 
     @cached_property
-    def _first_dimensions(self) -> dict[int, list[float]]:
+    def _first_dimensions(self) -> dict[float, list[float]]:
         """By log2 q, the least dimension that is safe with its noise: plain, and in any ring."""
         return {}
 
@@ -134,7 +134,9 @@ class SecurityLevel:
     def _aim(self) -> float:
         return TFHE_RS_BITS if self.bits == "tfhe-rs" else self.bits + MARGIN_BITS
 
-    def _first_safe(self, dimensions: Reals, log2_sigmas: Reals, log2_q: int, degree: int) -> float:
+    def _first_safe(
+        self, dimensions: Reals, log2_sigmas: Reals, log2_q: float, degree: int
+    ) -> float:
         """Shorter secrets need so much noise that BKW or the sampler's low bits break them."""
         gaps = log2_q - log2_sigmas
         bkw = bkw_bits(dimensions, np.maximum(gaps, 4), self.secret)
@@ -146,7 +148,7 @@ class SecurityLevel:
             is_weak[wide] |= bits < self._aim
         return float(np.max(dimensions[is_weak] + 1, initial=dimensions[0]))
 
-    def _exponent(self, dimension: Number, log2_q: int, degree: Number) -> Reals:
+    def _exponent(self, dimension: Number, log2_q: float, degree: Number) -> Reals:
         """`_least_exponent`, or infinity where the dimension is too small to be safe with it."""
         if log2_q not in self._first_dimensions:
             log2_sigmas = self._least_exponent(_DIMENSIONS, log2_q)
@@ -159,11 +161,11 @@ class SecurityLevel:
         is_short = np.less(dimension, np.where(np.greater(degree, 1), in_ring, plain))
         return np.where(is_short, np.inf, self._least_exponent(dimension, log2_q))
 
-    def _least_exponent(self, dimension: Number, log2_q: int) -> Reals:
+    def _least_exponent(self, dimension: Number, log2_q: float) -> Reals:
         """log2 σ to three decimals, or `bound_log2`; rounded up either way."""
         if log2_q < SMALLEST_LOG2_Q:
             raise InputError(
-                f"a key modulo 2^{log2_q} cannot be judged, as the security table starts at "
+                f"a key modulo 2^{log2_q:g} cannot be judged, as the security table starts at "
                 f"q = 2^{SMALLEST_LOG2_Q}: ask for a modulus of {SMALLEST_LOG2_Q} bits or more"
             )
         if self.bits != "tfhe-rs":
@@ -180,7 +182,7 @@ class SecurityLevel:
             return np.asarray(np.maximum(np.ceil(bound), self._least_bound(log2_q)))
         return np.asarray(np.maximum(np.ceil(log2_sigma * 1000) / 1000, LEAST_LOG2_SIGMA))
 
-    def _least_bound(self, log2_q: int) -> int:
+    def _least_bound(self, log2_q: float) -> int:
         """The narrowest TUniform that Arora-GB leaves at the level, where the curve reaches it."""
         if self.bits == "tfhe-rs":
             return LEAST_BOUND_LOG2

@@ -15,9 +15,13 @@ def bkw_bits(n: Number, noise_gap: Number, secret: SecretDistribution = BINARY) 
 
     Its cost falls with q, and switching to a smaller q adds next to no noise, so every instance is
     as weak as at its best q. The floor is fitted under the estimator's answers in
-    `datasets/security/bkw.csv`, with two bits to spare for the moduli between them.
+    `datasets/security/bkw*.csv`, with two bits to spare for the moduli between them.
     """
-    bits: Number = 17 + n / (1.55 + 0.92 * np.log2(noise_gap))
+    # A wider secret costs more. It counts up to σ = 2, since noise that narrow may stand in for it.
+    gain = np.interp(math.log2(secret.variance / BINARY.variance) / 2, (0, 0.7, 2), (0, 0.65, 1.25))
+    # Their fit starts at q/σ = 2^6, and more noise than that never helps an attacker.
+    gap = np.maximum(noise_gap, 6) if gain else noise_gap
+    bits: Number = 17 + n / (1.55 + 0.92 * np.log2(gap) - gain)
     return bits
 
 

@@ -26,6 +26,8 @@ from orpheus.storage.places import readable
 
 TABLE_PATH = ("models", "security.json")
 SMALLEST_LOG2_Q, LARGEST_LOG2_Q, SMALLEST_LOG2_SIGMA = 16, 128, 1.5
+#: OpenFHE's keys go lower, so the other secrets' tables are checked down to here.
+_OTHERS_SMALLEST_LOG2_Q, _OTHERS_SMALLEST_LOG2_SIGMA = 12, 1.0
 #: Higher up, another attack takes over in the noisiest rows and bends them down. One hull across
 #: that bend would cost the levels in common use over a bit.
 _CONVEX_UP_TO_BITS = 205
@@ -112,17 +114,20 @@ class SecurityTable(Document):
         return needed, np.array([row.noise_gap for row in rows])
 
     def _check_covers(self, instance: LweInstance) -> None:
+        least_log2_q, least_log2_sigma = SMALLEST_LOG2_Q, SMALLEST_LOG2_SIGMA
+        if instance.secret != BINARY:
+            least_log2_q, least_log2_sigma = _OTHERS_SMALLEST_LOG2_Q, _OTHERS_SMALLEST_LOG2_SIGMA
         if not SMALLEST_DIMENSION <= instance.n <= LARGEST_DIMENSION:
             covers = f"n from {SMALLEST_DIMENSION} to {LARGEST_DIMENSION}"
-        elif not SMALLEST_LOG2_Q <= instance.log2_q <= LARGEST_LOG2_Q:
-            covers = f"q from 2^{SMALLEST_LOG2_Q} to 2^{LARGEST_LOG2_Q}"
+        elif not least_log2_q <= instance.log2_q <= LARGEST_LOG2_Q:
+            covers = f"q from 2^{least_log2_q} to 2^{LARGEST_LOG2_Q}"
         elif instance.log2_sigma < -2:
             raise InputError(
                 f"{instance} is outside the security table: σ is absolute, so for σ/q = "
                 f"2^{instance.log2_sigma:g} give {instance.log2_sigma + instance.log2_q:g}"
             )
-        elif instance.log2_sigma < SMALLEST_LOG2_SIGMA:
-            covers = f"an absolute σ of 2^{SMALLEST_LOG2_SIGMA} or more"
+        elif instance.log2_sigma < least_log2_sigma:
+            covers = f"an absolute σ of 2^{least_log2_sigma} or more"
         elif instance.noise_gap > self.rows[-1].noise_gap:
             covers = f"q/σ up to 2^{self.rows[-1].noise_gap}"
         else:

@@ -16,6 +16,7 @@ from orpheus.operators import BootstrapKey
 from orpheus.parameters import TERNARY, Gaussian, SecretDistribution
 from orpheus.search.problem import secure_set
 from orpheus.security import SecurityLevel
+from orpheus.security.instance import NotJudged
 
 LIGHT = SecretDistribution("light", (0, 0, 0, 1))
 
@@ -71,9 +72,9 @@ def test_the_steps_of_circuit_bootstrapping(monkeypatch, distribution, node, cha
 
 def test_no_level_is_claimed_for_another_secret(monkeypatch):
     with_secrets(monkeypatch, "lwe_secret", LIGHT)
-    with pytest.raises(InputError, match="uniform binary secrets only"):
+    with pytest.raises(NotJudged, match="light secret is not judged"):
         assess(cjp_set())
-    with pytest.raises(InputError, match="uniform binary secrets only"):
+    with pytest.raises(NotJudged, match="light secret is not judged"):
         secure_set(load_pattern("linear"), {"p": 8}, {"n": 600}, SecurityLevel())
 
 

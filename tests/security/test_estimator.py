@@ -143,3 +143,6 @@ def test_the_real_estimator(orpheus):
     assert found["estimator_bits"] == pytest.approx(129.06, abs=0.5)
     found = orpheus("security", 4096, "--tuniform", 0, "--exact", "--format", "json").json
     assert (found["attack"], round(found["estimator_bits"], 1)) == ("arora-gb", 66.8)
+    sparse = ["security", 512, "--log2-sigma", 1.67, "--log2-q", 20, "--exact", "--format", "json"]
+    found, dense = (orpheus(*sparse, "--secret", each).json for each in ("sparse:32", "ternary"))
+    assert "hybrid" in found["attack"] and found["security_bits"] < dense["security_bits"] - 5

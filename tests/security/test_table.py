@@ -4,15 +4,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from recorded_points import recorded
 from toy_sets import DATA
 
 from orpheus.errors import InputError
 from orpheus.security import LweInstance, SecurityLevel, security_table
 from orpheus.security.estimator import MAIN_ATTACKS
-from orpheus.security.survey import attack_costs, cheapest
 from orpheus.security.table import SecurityTable
-from orpheus.storage.places import bundled
-from orpheus.storage.rows import read_rows
 
 POINTS = list(csv.DictReader((DATA / "estimator_points.csv").read_text().splitlines()))
 dimensions = st.integers(256, 6000) | st.integers(256, 65536)
@@ -20,11 +18,6 @@ dimensions = st.integers(256, 6000) | st.integers(256, 65536)
 
 def bits(n, log2_sigma, log2_q=64):
     return security_table().security(LweInstance(n, log2_sigma, log2_q)).bits
-
-
-def recorded(name):
-    costs = attack_costs(read_rows(bundled("datasets", "security", name), 1), "27a581b")
-    return [cheapest(instance, each) for instance, each in costs.items()]
 
 
 @pytest.mark.parametrize("row", POINTS, ids=lambda row: f"{row['n']}-{row['log2_sigma']}")

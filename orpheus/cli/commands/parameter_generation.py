@@ -10,6 +10,7 @@ from orpheus.cli import options, output, reporting
 from orpheus.cli.options import Noise, Switch
 from orpheus.errors import NegativeAnswer
 from orpheus.generation import Generation, parameter_generation
+from orpheus.libraries.openfhe.context import Context, check_pattern
 from orpheus.parameters import parse_perr
 from orpheus.report.tables import generation_report, retest_verdict
 from orpheus.storage.files import refuse_to_replace_a_key, write_whole
@@ -20,6 +21,7 @@ class Format(StrEnum):
     json = "json"
     rust = "rust"
     tfhe_json = "tfhe-json"
+    openfhe = "openfhe"
 
 
 class Goal(StrEnum):
@@ -67,7 +69,7 @@ def command(
     output_format: Annotated[Format, typer.Option("--format")] = Format.table,
     output_file: Annotated[
         Path | None,
-        typer.Option("--output", help="Also save it: as JSON, unless --format asks for tfhe-rs's."),
+        typer.Option("--output", help="Also save it: as JSON, unless --format asks for another."),
     ] = None,
     choices: options.ChoicesOption = None,
     report: reporting.ReportOption = None,
@@ -95,6 +97,8 @@ def command(
 
         declared = load_pattern(pattern)
         check_exportable(declared.name, declared.bind({**given, "p": p}))
+    if output_format == Format.openfhe:
+        check_pattern(load_pattern(pattern))
     generation = parameter_generation(
         library,
         machine,
@@ -129,6 +133,7 @@ def command(
 
         for warning in export_warnings(generation.parameters):
             output.warn(warning)
+    if output_format not in (Format.table, Format.json):
         # Standard output holds the code alone.
         output.show(*retest_verdict(generation), aside=True)
     failures = generation.retest.contradictions if generation.retest else []
@@ -150,6 +155,8 @@ def command(
 def _as_file(generation: Generation, output_format: Format) -> str:
     if output_format in (Format.table, Format.json):
         return json.dumps(generation.to_json(), indent=2, allow_nan=False) + "\n"
+    if output_format == Format.openfhe:
+        return json.dumps(Context.of(generation.parameters).to_file(), indent=2) + "\n"
     from orpheus.libraries.tfhe_formats import to_rust, to_tfhe_json
 
     export = to_rust if output_format == Format.rust else to_tfhe_json

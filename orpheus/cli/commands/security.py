@@ -83,9 +83,8 @@ def command(
 
 def _from_table(instance: LweInstance) -> tuple[Security, dict[str, object]]:
     found = lattice_security(instance)
-    table = security_table(
-        GAUSSIAN_SECRETS[0] if instance.secret.kind == "gaussian" else instance.secret
-    )
+    is_gaussian = instance.secret.kind == "gaussian"
+    table = security_table(GAUSSIAN_SECRETS[0] if is_gaussian else instance.secret)
     origin = {"estimator_commit": table.estimator_commit, "cost_model": table.cost_model}
     return found, {**origin}
 

@@ -74,7 +74,7 @@ def tfhe_struct(parameters: ParameterSet) -> tuple[str, dict[str, Any]]:
         # Rounded toward failure, so that the label never promises more than the set gives.
         "log2_p_fail": math.ceil(log2_perr_of(parameters.circuit, "bootstrap") * 1000) / 1000,
     }
-    modulus = {"ciphertext_modulus": _modulus(parameters.noise["pbs"].log2_q, 64)}
+    modulus = {"ciphertext_modulus": _modulus(int(parameters.noise["pbs"].log2_q), 64)}
     if values["grouping"] > 1:
         grouping = {"grouping_factor": values["grouping"], "deterministic_execution": False}
         return "MultiBitPBSParameters", fields | modulus | key_choice | grouping
@@ -85,7 +85,7 @@ def tfhe_struct(parameters: ParameterSet) -> tuple[str, dict[str, Any]]:
         )
     }
     if values["keyswitch_bits"] == 32:
-        fields["post_keyswitch_ciphertext_modulus"] = _modulus(parameters.noise["ks"].log2_q, 32)
+        fields["post_keyswitch_ciphertext_modulus"] = _modulus(int(parameters.noise["ks"].log2_q), 32)
         return "KeySwitch32PBSParameters", fields | modulus | switch
     return "ClassicPBSParameters", fields | modulus | key_choice | switch
 

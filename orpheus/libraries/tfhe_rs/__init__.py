@@ -17,7 +17,10 @@ class TfheRs:
     name = "tfhe-rs"
     version = _native.TFHE_VERSION
     limits = Limits(
-        log2_moduli=tuple(range(8, 65)), samplers=("gaussian", "tuniform"), secrets=("binary",)
+        lacks=("openfhe_gate", "other_rotation", "table_keyswitch"),
+        log2_moduli=tuple(range(8, 65)),
+        samplers=("gaussian", "tuniform"),
+        secrets=("binary",),
     )
 
     def version_for(self, circuits: Iterable[Circuit]) -> str:
