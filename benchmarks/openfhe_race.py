@@ -1,6 +1,6 @@
 """Races sets from ORPHEUS against OpenFHE's own, on real gates and one thread.
 
-    python benchmarks/openfhe_race.py [MACHINE]
+    python benchmarks/openfhe_race.py [MACHINE [SET ...]]
 
 Each of ours has at least the shipped set's security and at most its failure probability, both as
 ORPHEUS judges them. The sets take turns, a gate at a time, under fresh keys in each round.
@@ -17,7 +17,7 @@ from orpheus.libraries.openfhe.shipped import shipped_sets
 from orpheus.security.levels import MARGIN_BITS
 
 ROUNDS, GATES = 3, 150
-SIGMAS = 3.19, 2.3
+SIGMAS = 3.19, 2.0
 
 
 def equal_to(shipped: ParameterSet, machine: str, sigma: float) -> ParameterSet:
@@ -59,5 +59,5 @@ def race(name: str, machine: str) -> None:
 if __name__ == "__main__":
     print("| Set | n | Steps × base | Bits | Failure | ms a gate | Times as fast |")
     print("|---|---|---|---|---|---|---|")
-    for each in ("STD128", "LPF_STD128"):
+    for each in sys.argv[2:] or ["STD128"]:
         race(each, sys.argv[1] if sys.argv[1:] else "reference")

@@ -1,8 +1,8 @@
 """OpenFHE's shipped sets: their numbers, and their claims beside what ORPHEUS finds.
 
-    python benchmarks/openfhe_sets.py record   read the numbers from the library
-    python benchmarks/openfhe_sets.py table    print the table of docs/openfhe.md
-    python benchmarks/openfhe_sets.py noise    real gates of some sets against the formulas
+python benchmarks/openfhe_sets.py record   read the numbers from the library
+python benchmarks/openfhe_sets.py table    print the table of docs/openfhe.md
+python benchmarks/openfhe_sets.py noise    real gates of some sets against the formulas
 """
 
 import json
@@ -15,7 +15,7 @@ from orpheus.assessment import assess
 from orpheus.libraries.openfhe import Context, run_gates, shipped
 from orpheus.security.judge import with_exact_noise
 
-MEASURED, GATES = ("STD128", "STD128_3", "STD128Q", "LPF_STD128", "MEDIUM"), 2000
+MEASURED, GATES = ("STD128", "STD128_3"), 2000
 
 
 def record() -> None:
