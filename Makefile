@@ -10,9 +10,13 @@ export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
 
 ## Calibrate this machine as `local`, train its model, and emit retested sets into run/.
 run: install
+	@echo "Step 1 of 4: measuring this machine. Keep it otherwise idle."
 	$(ORPHEUS) data_generation --max_n_sets 63 tfhe-rs local cjp 16
+	@echo "Step 2 of 4: training its cost model."
 	$(ORPHEUS) training_cost_model tfhe-rs local cjp
+	@echo "Step 3 of 4: searching and retesting a set for 2^-40."
 	$(ORPHEUS) parameter_generation --retest tfhe-rs local cjp 2^-40 16 --message-modulus 4 --output run/cjp-40.json
+	@echo "Step 4 of 4: the same for 2^-128."
 	$(ORPHEUS) parameter_generation --retest tfhe-rs local cjp 2^-128 16 --message-modulus 4 --output run/cjp-128.json
 
 test: .venv/dev
@@ -43,12 +47,12 @@ openfhe: .venv/openfhe/installed
 
 .venv/dev: EXTRAS := [dev]
 .venv/installed .venv/dev: pyproject.toml $(NATIVE_SOURCES)
+	@echo "Installing into .venv. The first build compiles tfhe-rs: 10 to 15 minutes on two cores."
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	@echo "Building the binding. The first time, tfhe-rs takes several minutes to compile."
-	$(BIN)/python -m pip install --quiet --editable '.$(EXTRAS)'
+	$(BIN)/python -m pip install --verbose --editable '.$(EXTRAS)'
 	touch .venv/installed $@
 
-## Install a wheel outside the checkout, and run the main job and the AES engine from it.
+## Install a wheel outside the checkout, and follow the README with it.
 wheel-check: .venv/dev
 	rm -rf dist
 	$(BIN)/maturin build --quiet --release --locked --interpreter $(PYO3_PYTHON) --out dist

@@ -1,4 +1,4 @@
-"""The errors that a user can cause. Each message names the cause and the mend."""
+"""The errors that a user can cause. Each message names the cause and the remedy."""
 
 
 class OrpheusError(Exception):

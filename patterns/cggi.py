@@ -38,7 +38,7 @@ def cggi(
     """
     lwe_log2_q = log2_q if lwe_log2_q is None else lwe_log2_q
     if not (8 <= log2_q <= 64 and 8 <= lwe_log2_q <= 64):
-        raise InputError("log2_q and lwe_log2_q go from 8 to 64")
+        raise InputError("log2_q and lwe_log2_q must be from 8 to 64")
     c.choice("modulus_switch", ("standard",))
     short = c.lwe_secret("lwe", distribution=SecretDistribution.parse(lwe_secret))
     long = c.ring_secret("glwe", distribution=SecretDistribution.parse(glwe_secret))

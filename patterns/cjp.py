@@ -38,7 +38,7 @@ def cjp(
     ks32_log2_q: the modulus after a 32-bit keyswitch, if it is reduced.
     """
     if not (1 <= threads <= 4096 and 8 <= ks32_log2_q <= 32):
-        raise InputError("threads goes from 1 to 4096, and ks32_log2_q from 8 to 32")
+        raise InputError("threads must be from 1 to 4096, and ks32_log2_q from 8 to 32")
     grouping = c.choice("grouping", (1, 2, 3, 4) if threads > 1 else (1,))
     # tfhe-rs has KS32 only for the classic rotation and the big key.
     has_ks32 = (grouping, key_order, log2_q) == (1, "big", 64)

@@ -37,7 +37,7 @@ def ginx(
     if p not in (2, 4, 6, 8):
         raise InputError(f"a gate works on bits: P is 2, or 6 or 8 for 3 or 4 inputs, not {p}")
     if not 2 <= sigma <= 64:
-        raise InputError(f"sigma goes from 2 to 64, not {sigma:g}")
+        raise InputError(f"sigma must be from 2 to 64, not {sigma:g}")
     inputs = max(p // 2, 2)
     steps = c.integer("coarse_steps", COARSE_STEPS), c.integer("fine_steps", FINE_STEPS)
     short = c.secrets["lwe"] = Secret("lwe", sum(steps), distribution=TERNARY)

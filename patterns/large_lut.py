@@ -18,6 +18,6 @@ def large_lut(c: Circuit, p: int, terms: int = 61) -> None:
     if p == 2 or any(p % divisor == 0 for divisor in range(2, math.isqrt(p) + 1)):
         raise InputError(f"large_lut works in a prime field: P must be an odd prime, not {p}")
     if not 1 <= terms <= 2**20:
-        raise InputError(f"terms goes from 1 to 2^20, not {terms}")
+        raise InputError(f"terms must be from 1 to 2^20, not {terms}")
     # The weights come from solving a linear system, so each is taken at its largest, (p − 1)/2.
     load_pattern("cjp").declare(c, p, (p - 1) / 2 * math.sqrt(terms))

@@ -1,4 +1,4 @@
-"""Installs ORPHEUS into a new environment, and follows the manual there, in an empty folder.
+"""Installs ORPHEUS into a new environment, and follows the README there, in an empty folder.
 
 python tests/check_install.py WHEEL | SDIST | git+file://CHECKOUT
 """
@@ -12,14 +12,15 @@ import tempfile
 import venv
 from pathlib import Path
 
-from manual import ROOT, blocks, run_shell
+from manual import ROOT, follow
 
 TOP_LEVEL = """
 from importlib.metadata import files
 print(*sorted({file.parts[0] for file in files("orpheus-fhe")}))
 """
-#: The README's main job on fewer sets, and a real AES block on the quickest shipped set.
+#: The README without its `make`, on fewer sets, and with the quickest shipped AES set.
 QUICKER = {
+    r"(?m)^make .*": "",
     r"data_generation .*": r"\g<0> --max_n_sets 8 --range N=1024:4096 --range k=1",
     r"--retest .*": r"\g<0> --runners-up 0 --n_tests 32 --seed 1",
     r"--parameters \S+": "--parameters aes-cbs-40",
@@ -49,15 +50,21 @@ def check(source, folder):
     assert list(package.parent.glob("orpheus_fhe-*.dist-info/licenses/LICENSE"))
     assert output("orpheus", "--version").startswith("orpheus ")
 
-    shutil.copytree(ROOT / "examples/programs", work / "examples/programs")
-    examples = [block for block in blocks(ROOT / "README.md", "sh") if block.startswith("orpheus")]
-    for block in (*examples, blocks(ROOT / "docs/aes.md", "sh")[0]):
-        run_shell(block, work, QUICKER, environment)
-    emitted = json.loads((work / "set.json").read_text())
-    assert (emitted["machine"], emitted["measured"]["passed"]) == ("my-server", True)
+    printed = follow(ROOT / "README.md", work, QUICKER, environment)
+    assert "its claims hold" in printed and "0xc1" in printed, printed
+    emitted = json.loads(output("orpheus", "audit", "parameters.rs", "--format=json"))
     assert emitted["log2_perr"] <= -128 <= 128 <= emitted["security_bits"]
-    assert output("orpheus", "audit", "kreyvium-128")
-    assert output("orpheus", "program", "compile", "trivium", "--arg=warm_up=80", "--output=t.json")
+    # Each of these needs a part of what is bundled.
+    shutil.copy(ROOT / "examples/programs/compare.v", work)
+    for line in (
+        "audit kreyvium-128",
+        "audit STD128Q --ignore quantum",
+        "audit PARAM_MESSAGE_2_CARRY_2_KS_PBS --tfhe-version 0.10",
+        "parameter_generation openfhe reference ginx 2^-40 2 --runners-up 0",
+        "program compile trivium --arg=warm_up=80 --output=t.json",
+        "program compile compare.v --output=compare.json",
+    ):
+        assert output("orpheus", *line.split())
     assert (work / "data").read_text() == "Hello, Eurydice."
 
 
@@ -65,4 +72,4 @@ if __name__ == "__main__":
     (given,) = sys.argv[1:]
     with tempfile.TemporaryDirectory() as name:
         check(given if "://" in given else Path(given).resolve(), Path(name).resolve())
-    print(f"{given} installs, and runs the main job and the AES engine")
+    print(f"{given} installs, and the README's four paths work")

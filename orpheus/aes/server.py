@@ -18,7 +18,7 @@ MOST_THREADS = 1024
 def thread_count(threads: int | None) -> int:
     """As the engine takes it: 0 for all cores."""
     if threads is not None and not 1 <= threads <= MOST_THREADS:
-        raise InputError(f"threads goes from 1 to {MOST_THREADS}, not {threads}")
+        raise InputError(f"threads must be from 1 to {MOST_THREADS}, not {threads}")
     return threads or 0
 
 

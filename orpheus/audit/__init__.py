@@ -182,8 +182,8 @@ def _judged(stated: StatedSet, model: CostModel, doubts: list[str]) -> SetAudit:
         strict = claimed_failure(stated, _failures(stated.parameters, plain=False)) or 0.0
         if strict > failure + _NOTABLE_BITS:
             notes.append(
-                f"it fails at 2^{strict:.1f} once the table's whole coefficients, the switch's "
-                "offset, a heavy key and the FFT's worst plan are counted; claims leave those out"
+                f"it fails at 2^{strict:.1f} by the strict formula, which also counts the "
+                "table's edges and an unlucky key; claims leave those out"
             )
     if failure is not None and stated.is_order_assumed:
         notes += _other_order(stated, failure)

@@ -54,7 +54,9 @@ def command_of(mend: Generation) -> str:
     ]
     for name, value in arguments.items():
         # The norm is always stated, as its default depends on the message modulus.
-        if name == "norm" or value != problem.pattern.parameters[name].default:
+        if value is not None and (
+            name == "norm" or value != problem.pattern.parameters[name].default
+        ):
             is_option = name in ("norm", "message_modulus", "threads")
             flag = f"--{name.replace('_', '-')} " if is_option else f"--arg {name}="
             words.append(flag + shlex.quote(str(value).removesuffix(".0")))

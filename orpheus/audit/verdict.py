@@ -108,7 +108,7 @@ class Audit:
             raise InputError(
                 "not everything was judged, so the claims may not hold:\n  "
                 + "\n  ".join(lines)
-                + f"\nIf you vouch for it, add {lifting(*shown)}"
+                + f"\nIf you have checked that yourself, add {lifting(*shown)}"
             )
 
     @property

@@ -90,7 +90,7 @@ def _outline(
     circuit = declared.outline(bound, choices)
     for name in sorted(choices.keys() - circuit.choices.keys()):
         raise InputError(
-            f"`{name}` is none of this variant's choices: {', '.join(circuit.choices)}"
+            f"`{name}` is not a choice here. The choices are: {', '.join(circuit.choices)}"
         )
     return Outline(
         declared.name,

@@ -79,7 +79,14 @@ def _top(
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """Secure, correct and fast TFHE parameters, checked on real ciphertexts."""
+    """Secure, correct and fast TFHE parameters, checked on real ciphertexts.
+
+    \b
+    To check your parameters:        orpheus audit --help
+    To get faster ones for tfhe-rs:  orpheus parameter_generation --help
+    To run a function encrypted:     orpheus program --help
+    To transcipher a file:           orpheus aes --help
+    """
 
 
 def _spelled(words: list[str]) -> list[str]:

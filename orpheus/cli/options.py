@@ -13,35 +13,68 @@ from orpheus.search import Space
 LibraryArgument = Annotated[
     str,
     typer.Argument(
-        metavar="LIBRARY", help="tfhe-rs, orpheus (our kernel), openfhe, or a program's path."
+        metavar="LIBRARY",
+        help="What runs the bootstraps: tfhe-rs, orpheus (our kernel), openfhe, or the path of "
+        "an outside program.",
     ),
 ]
 MachineArgument = Annotated[
-    str, typer.Argument(metavar="MACHINE", help="Your name for a machine; `reference` is bundled.")
+    str,
+    typer.Argument(
+        metavar="MACHINE", help="The name that you give a machine. `reference` is already measured."
+    ),
 ]
 PatternArgument = Annotated[
-    str, typer.Argument(metavar="PATTERN", help="A bundled pattern such as cjp, or a .py file.")
+    str,
+    typer.Argument(
+        metavar="PATTERN",
+        help="The steps to choose parameters for: cjp for tfhe-rs's shortint, another name from "
+        "`orpheus patterns`, or a .py file.",
+    ),
 ]
-MODULUS_HELP = "The plaintext modulus, not a bit count. Even means a padding bit, odd means none."
+MODULUS_HELP = (
+    "The plaintext modulus, such as 16 for four bits. An even one gets a padding bit, and an odd "
+    "one needs none."
+)
+NORM_HELP = "The largest 2-norm of the weights in a sum between two bootstraps."
 PerrArgument = Annotated[
-    str, typer.Argument(metavar="PERR", help="Failure probability: 2^-40, -40, 40 or 9.1e-13.")
+    str,
+    typer.Argument(
+        metavar="PERR", help="The failure probability to meet: 2^-40, -40, 40 or 9.1e-13."
+    ),
 ]
-SecurityOption = Annotated[str, typer.Option(metavar="BITS|tfhe-rs", help="80 to 256.")]
+SecurityOption = Annotated[
+    str,
+    typer.Option(
+        metavar="BITS|tfhe-rs",
+        help="The security level: 80 to 256 bits, or tfhe-rs for that library's own curve.",
+    ),
+]
 RangesOption = Annotated[
     list[str] | None,
-    typer.Option("--range", metavar="NAME=LO:HI", help="Narrow or widen a variable. Repeatable."),
+    typer.Option(
+        "--range",
+        metavar="NAME=LO:HI",
+        help="Search a variable only between these values. Repeatable.",
+    ),
 ]
 ChoicesOption = Annotated[
     list[str] | None,
-    typer.Option("--choice", metavar="NAME=OPTION", help="Settle a searched choice. Repeatable."),
+    typer.Option(
+        "--choice",
+        metavar="NAME=OPTION",
+        help="Fix a choice, such as the modulus switch, instead of searching it. Repeatable.",
+    ),
 ]
 ArgumentsOption = Annotated[
     list[str] | None,
-    typer.Option("--arg", metavar="NAME=VALUE", help="An argument of the pattern. Repeatable."),
+    typer.Option("--arg", metavar="NAME=VALUE", help="Set an argument of the pattern. Repeatable."),
 ]
 ThreadsOption = Annotated[
     int | None,
-    typer.Option(help="Cores offered to one bootstrap. Above 1, multi-bit sets are included."),
+    typer.Option(
+        help="The cores that one bootstrap may use. Above 1, multi-bit sets are included."
+    ),
 ]
 SchedulerOption = Annotated[
     str | None,
@@ -62,6 +95,20 @@ class Noise(StrEnum):
 class Per(StrEnum):
     bootstrap = "bootstrap"
     block = "block"
+
+
+NoiseOption = Annotated[
+    Noise | None, typer.Option(help="The distribution of the keys' noise. [default: gaussian]")
+]
+NormOption = Annotated[float | None, typer.Option(help=f"{NORM_HELP} [default: 1]")]
+MessageModulusOption = Annotated[
+    int | None,
+    typer.Option(help="Split P into shortint's message and carry, and take shortint's norm."),
+]
+PerOption = Annotated[
+    Per,
+    typer.Option(help="Whether the failure target is for each bootstrap, or for one whole run."),
+]
 
 
 def modulus(word: str) -> int:

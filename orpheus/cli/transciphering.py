@@ -22,9 +22,10 @@ ClientKey = Annotated[Path, typer.Option(help="The client's secret key file.")]
 ServerKey = Annotated[Path, typer.Option(help="The evaluation keys, which hold no secret.")]
 EncryptedKey = Annotated[Path, typer.Option(help="The output of encrypt-key.")]
 Output = Annotated[Path, typer.Option(help="The file to write.")]
-Threads = Annotated[int | None, typer.Option(help="All cores if not given.")]
+Threads = Annotated[int | None, typer.Option(help="The threads to run on. [default: all cores]")]
 Compress = Annotated[
-    bool, typer.Option("--compress", help="Write a small file for the client, fit only to decrypt.")
+    bool,
+    typer.Option("--compress", help="Write a small file for the client. It can only be decrypted."),
 ]
 Replace = Annotated[bool, typer.Option("--replace", help="Overwrite existing keys.")]
 Ciphertexts = Annotated[Path, typer.Argument(help="A file of TFHE ciphertexts.")]

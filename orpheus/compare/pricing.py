@@ -208,7 +208,7 @@ def compare(
             errors[method.name] = error
     if not rows:
         name, first = next(iter(errors.items()))
-        raise type(first)(f"no method can be priced. For {name}: {first}")
+        raise type(first)(f"no method has a predicted time. For {name}: {first}")
     warnings = _warnings(rows)
     if run:
         rows = _measured(rows, announce)

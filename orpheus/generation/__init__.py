@@ -52,7 +52,7 @@ def parameter_generation(
     Raises NegativeAnswer, naming the limiting term and the nearest target, if there is none.
     """
     if not 0 <= runners_up <= MOST_RUNNERS_UP:
-        raise InputError(f"the number of runners-up goes from 0 to {MOST_RUNNERS_UP}")
+        raise InputError(f"the number of runners-up must be from 0 to {MOST_RUNNERS_UP}")
     if max_key_mb is not None and not max_key_mb > 0:
         raise InputError(f"the cap on key size must be a positive number of MB, not {max_key_mb}")
     check_per(per)

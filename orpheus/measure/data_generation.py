@@ -79,7 +79,7 @@ def data_generation(
     wanted = DEFAULT_SETS if max_n_sets is None else max_n_sets
     if not (1 <= wanted <= MOST_SETS and 1 <= n_tests <= MOST_RUNS):
         raise InputError(
-            f"max_n_sets goes from 1 to {MOST_SETS}, and n_tests from 1 to {MOST_RUNS}"
+            f"max_n_sets must be from 1 to {MOST_SETS}, and n_tests from 1 to {MOST_RUNS}"
         )
     declared = load_pattern(pattern)
     runner = load_library(library, declared)

@@ -14,5 +14,7 @@ def race(
     """Each set's time in ms. They take turns, so drift slows all of them alike."""
     runner = load_library(library)
     if not isinstance(runner, Racing):
-        raise InputError(f"library {runner.name} has no `race`")
+        raise InputError(
+            f"library {runner.name} cannot time sets side by side: it has no `race` method"
+        )
     return runner.race(sets, goal)

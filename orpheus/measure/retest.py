@@ -88,7 +88,7 @@ def retest(
     `scheduler` the runs are shared among the machines of kind `prefer`, or of the commonest kind.
     """
     if n_tests is not None and not 1 <= n_tests <= MOST_RUNS:
-        raise InputError(f"n_tests goes from 1 to {MOST_RUNS:,}, not {n_tests}")
+        raise InputError(f"n_tests must be from 1 to {MOST_RUNS:,}, not {n_tests}")
     check_per(per)
     runner = load_library(library, parameters.pattern)
     parameters = parameters.on(runner.name)

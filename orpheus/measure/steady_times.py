@@ -91,7 +91,9 @@ def _timed(sample: Sample, goal: Goal, drift: float) -> Timed | None:
     circuit, measured = sample.parameters.circuit, sample.measurement
     node_ms = measured.node_ms if goal == "latency" else measured.busy_node_ms
     if not any(work_items(circuit)):
-        raise InputError(f"pattern {sample.parameters.pattern.name} declares no work to price")
+        raise InputError(
+            f"pattern {sample.parameters.pattern.name} declares no work, so no time can be fitted"
+        )
     if not node_ms.keys() >= circuit.nodes.keys():
         if goal != "latency":
             return None

@@ -69,7 +69,7 @@ class Compute:
         if p.bit_count() != 1:
             raise InputError(f"a block's P is a power of two, such as 16, not {p}")
         if not (1 <= threads <= 4096 and 8 <= ks32_log2_q <= 32):
-            raise InputError("threads goes from 1 to 4096, and ks32_log2_q from 8 to 32")
+            raise InputError("threads must be from 1 to 4096, and ks32_log2_q from 8 to 32")
         grouping = c.choice("grouping", (1, 2, 3, 4) if threads > 1 else (1,))
         bits = c.choice("keyswitch_bits", (32, 64) if grouping == 1 else (64,))
         short = c.lwe_secret("lwe", values=replace(DIMENSIONS, step=grouping))
@@ -159,7 +159,7 @@ class Compute:
         rotation_input(switched, self.pbs, self.block, probe)
 
     def _casting_key(self, name: str, source: Secret, like: Key) -> CastingKey:
-        most_bits = like.log2_q if like.log2_q not in (32, 64) else like.log2_q - 1
+        most_bits = int(like.log2_q if like.log2_q not in (32, 64) else like.log2_q - 1)
         base_logs = replace(BASE_LOGS, high=32) if like is self.pbs else BASE_LOGS
         gadget = self.c.gadget(name, base_logs, LEVELS, most_bits)
         fields = {"source": source, "gadget": gadget, "on_kernel": self.c.on_kernel}

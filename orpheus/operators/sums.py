@@ -101,5 +101,7 @@ def lift(x: Wire, *, name: str = "lift") -> Wire:
     """A wire under a `subring_secret`, reordered to be under that secret's parent."""
     secret = x.form.secret
     if secret.parent is None:
-        raise InputError(f"`lift` takes a wire under a subring secret, and `{secret.name}` is none")
+        raise InputError(
+            f"`lift` takes a wire under a subring secret, and `{secret.name}` is not one"
+        )
     return x.circuit.apply(Lift(secret, secret.parent), x, name=name)[0]

@@ -46,7 +46,7 @@ class SecretDistribution:
             if kind == "sparse" and 1 <= int(figure) <= MOST_WEIGHT:
                 return SparseTernary.of(int(figure))
         raise InputError(
-            f"{text!r} is no kind of secret. Give binary, ternary, gaussian:S (a σ from "
+            f"{text!r} is not a kind of secret. Give binary, ternary, gaussian:S (a σ from "
             f"{NARROWEST_SIGMA} to 2^64, such as 3.19), block:L (at most one 1 in each L bits, up "
             f"to {LONGEST_BLOCK}) or sparse:H (ternary with H values that are not zero)"
         )

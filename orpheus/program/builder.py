@@ -79,7 +79,7 @@ class Builder:
         """A byte string from its bits, in the order of `bytes`."""
         array = np.asarray(bits, dtype=object)
         if array.size % 8:
-            raise InputError(f"output `{name}` has {array.size} bits, which are no whole bytes")
+            raise InputError(f"output `{name}` has {array.size} bits, which is not a multiple of 8")
         self._output(name, "bytes", array.reshape(-1, 8))
 
     def build(self) -> Program:
@@ -145,7 +145,9 @@ def program(declare: Callable[..., None] | None = None, *, methods: Sequence[str
 def _port(name: str, form: _Form, shape: Shape, transciphered: bool = False) -> Port:
     sizes = tuple(map(whole, np.atleast_1d(np.asarray(shape, dtype=object))))
     if not isinstance(name, str) or not name or "=" in name or name != name.strip():
-        raise InputError(f"{name!r} is no name for --input NAME=VALUE: take one without `=`")
+        raise InputError(
+            f"{name!r} cannot be used in --input NAME=VALUE: choose a name without `=`"
+        )
     least = 0 if form == "bytes" else 1
     if min(sizes, default=1) < least or np.prod(sizes, dtype=object) > MOST_NODES:
         raise InputError(

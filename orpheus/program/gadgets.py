@@ -85,7 +85,7 @@ def find_gadgets(
     undecided = []
     for modulus in moduli:
         if not 2 <= modulus <= LARGEST_MODULUS:
-            raise InputError(f"a modulus goes from 2 to {LARGEST_MODULUS}, not {modulus}")
+            raise InputError(f"a modulus must be from 2 to {LARGEST_MODULUS}, not {modulus}")
         if modulus % 2 in found and found[modulus % 2].modulus < modulus:
             continue
         has_ended, weights = _native.gadget_weights(values, modulus, _STEPS)

@@ -48,7 +48,7 @@ def load_program(
     if path.suffix.lower() not in _FORMATS:
         names = "".join(f", {name}" for name in bundled_programs())
         raise InputError(
-            f"{source} is no program: give a file in .py, {', '.join(_FORMATS)}{names}"
+            f"{source} is not a program: give a file in .py, {', '.join(_FORMATS)}{names}"
         )
     return _netlist_file(path, arguments)
 

@@ -84,8 +84,8 @@ class Port(Record):
         found = _INTEGER.fullmatch(text.strip())
         if not found:
             raise InputError(
-                f"input `{self.name}`: {text!r:.40} is no integer. Write it in decimal or as 0x…, "
-                "with commas between the values of an array"
+                f"input `{self.name}`: {text!r:.40} is not an integer. Write it in decimal or as "
+                "0x…, with commas between the values of an array"
             )
         return (-1 if found[1] == "-" else 1) * (int(found[2], 16) if found[2] else int(found[3]))
 

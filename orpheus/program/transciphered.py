@@ -19,7 +19,7 @@ class AesOutput:
     @classmethod
     def of(cls, parameters: ParameterFile) -> Self:
         if parameters.pattern not in ANY_CIPHER.patterns:
-            raise InputError(f"{parameters.pattern!r} is no pattern of the AES engine")
+            raise InputError(f"{parameters.pattern!r} is not a pattern of the AES engine")
         engine = parameters.parameter_set()
         secret = engine.circuit.probes["decryption"].wire.form.secret
         return cls(parameters, int(secret.dimension), output_log2_sigma(engine))

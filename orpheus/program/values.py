@@ -89,7 +89,7 @@ class Value:
         if not isinstance(other, Value):
             return Value(self.graph, {}, whole(other))
         if other.graph is not self.graph:
-            raise InputError("these values are of two programs: use one Builder")
+            raise InputError("these values belong to two programs: use one Builder")
         return other
 
     def node(self, name: str | None = None) -> int:
@@ -230,7 +230,9 @@ class Value:
         )
 
     def __index__(self) -> int:
-        raise InputError("an encrypted value is no Python index or number: use table(entries, x)")
+        raise InputError(
+            "an encrypted value cannot be a Python index or number: use table(entries, x)"
+        )
 
     def __repr__(self) -> str:
         return f"<Value from {self.low} to {self.high}>"
@@ -293,7 +295,9 @@ def whole(number: object) -> int:
         return int(number)
     if isinstance(number, float | np.floating) and number.is_integer():
         return int(number)
-    raise InputError(f"a program computes on integers, and {number!r:.40} is none: round it first")
+    raise InputError(
+        f"a program computes on integers, and {number!r:.40} is not one: round it first"
+    )
 
 
 def place() -> str:

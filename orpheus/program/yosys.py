@@ -57,7 +57,7 @@ class _Cell(NamedTuple):
 
 def read_with_yosys(content: bytes, kind: str, path: Path, top: str | None) -> Netlist:
     if find_spec("pyosys") is None:
-        raise InputError("reading it takes Yosys: install ORPHEUS with its `netlists` extra")
+        raise InputError("reading it needs Yosys: install ORPHEUS with its `netlists` extra")
     if kind == "aiger":
         _refuse_a_short_aiger(content)
     with tempfile.TemporaryDirectory() as name:
@@ -97,7 +97,7 @@ def _refuse_its_faults(log: str, status: int) -> None:
         found = re.search(r"^(?:design:(\d+): |.*?)ERROR: (.*)", log, re.MULTILINE)
         line = f"line {found[1]}: " if found and found[1] else ""
         raise InputError(
-            f"{line}{found[2]:.400}" if found else "Yosys cannot read it: is it whole?"
+            f"{line}{found[2]:.400}" if found else "Yosys cannot read it: check that it is complete"
         )
 
 

@@ -32,10 +32,13 @@ def rough_dimension(bits: float, noise_gap: float, secret: SecretDistribution = 
 
 def table_instances(secret: SecretDistribution = BINARY) -> list[LweInstance]:
     """Each row's instances, from broken to well above 256 bits."""
-    parts: list[tuple[float, Sequence[float], Sequence[float]]] = {
-        BINARY: [(64.0, NOISE_GAPS, LEVELS), (128.0, WIDE_NOISE_GAPS, WIDE_LEVELS)],
-        TERNARY: [(64.0, sorted(TERNARY_NOISE_GAPS), sorted(TERNARY_LEVELS))],
-    }.get(secret, [(64.0, FEWER_NOISE_GAPS, FEWER_LEVELS)])
+    parts: list[tuple[float, Sequence[float], Sequence[float]]]
+    if secret == BINARY:
+        parts = [(64.0, NOISE_GAPS, LEVELS), (128.0, WIDE_NOISE_GAPS, WIDE_LEVELS)]
+    elif secret == TERNARY:
+        parts = [(64.0, sorted(TERNARY_NOISE_GAPS), sorted(TERNARY_LEVELS))]
+    else:
+        parts = [(64.0, FEWER_NOISE_GAPS, FEWER_LEVELS)]
     instances = []
     for log2_q, gaps, levels in parts:
         for gap in gaps:

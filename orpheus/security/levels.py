@@ -99,7 +99,9 @@ class SecurityLevel:
         """The least noise that gives this key the level."""
         secret = key.target
         rule = self.under(secret.distribution)
-        return key.noise_from(rule.noise(int(secret.dimension), key.curve_log2_q, int(secret.degree)))
+        return key.noise_from(
+            rule.noise(int(secret.dimension), key.curve_log2_q, int(secret.degree))
+        )
 
     def protects(self, key: Key) -> bool | NDArray[np.bool_]:
         """Whether some noise gives this key the level."""

@@ -76,7 +76,7 @@ class RowLog:
             os.truncate(self.path, size)
             raise InputError(
                 f"cannot write {self.path}: {error.strerror}. The finished rows are whole: "
-                "mend that and run the same command again"
+                "fix that and run the same command again"
             ) from error
 
 
@@ -137,7 +137,7 @@ def _parse(path: Path, text: str, version: int) -> list[Row]:
             if number == lines[-1][0] and not text.endswith("\n") and not row.get("version"):
                 break
             raise InputError(
-                f"{path}, line {number}: the row does not match the header; mend or delete it"
+                f"{path}, line {number}: the row does not match the header; correct or delete it"
             )
         check_version(row["version"], version, f"{path}, line {number}")
         rows.append(row | {"version": str(version)})

@@ -131,9 +131,9 @@ def test_the_key_is_searched_for_the_engines_own_noise_and_target(changed, new_p
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (("conversion-key", "client.key"), "client.key: this is no tfhe::ClientKey"),
+        (("conversion-key", "client.key"), "client.key: this is not a tfhe::ClientKey"),
         (("conversion-key", SAMPLES.parent / "multi-bit-tfhe.key"), "a multi-bit key cannot"),
-        (("conversion-key", "cut.key"), "cut.key: this is no tfhe::ClientKey, or a damaged one"),
+        (("conversion-key", "cut.key"), "cut.key: this is not a tfhe::ClientKey, or it is damaged"),
         (("conversion-key", "tfhe.key", "--output", "tfhe.key"), "needed as an input"),
         (("conversion-key", "tfhe.key", "--perr", "often"), "often"),
         (("tfhe-key",), "tfhe.key exists"),

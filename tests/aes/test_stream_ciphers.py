@@ -95,7 +95,7 @@ def test_a_file_is_transciphered(commands, cipher, data):
     [
         ("transistor", TRANSCIPHER.replace("$IV", "00"), "made for another IV"),
         ("transistor", "encrypt-key my.key --output new", "add --iv"),
-        ("transistor", TRANSCIPHER.replace("sealed", "data"), "no whole Transistor ciphertext"),
+        ("transistor", TRANSCIPHER.replace("sealed", "data"), "not a whole Transistor ciphertext"),
         (
             "transistor",
             "encrypt sealed --undo --cipher transistor --key my.key --iv 01 --output new",

@@ -1,6 +1,7 @@
 """Keys whose level the tables do not give, other secrets, and sets with no failure formula."""
 
 import json
+import shlex
 from pathlib import Path
 
 import pytest
@@ -121,3 +122,9 @@ def test_openfhes_other_methods_get_their_security_alone(audited):
     both = "cc.GenerateBinFHEContext(TOY)\ncc.GenerateBinFHEContext(STD128, True, 12)"
     result = audited("gates.py", both)
     assert (bool(result.sets[0].causes), result.left[0].name) == (True, "GenerateBinFHEContext")
+
+
+def test_the_command_of_an_offered_openfhe_set_finds_that_set(orpheus):
+    offered = orpheus("audit", "STD128", "--format", "json").json["mend"]
+    again = orpheus(*shlex.split(offered["command"])[1:], "--runners-up=0", "--format=json").json
+    assert again["values"] == offered["values"]

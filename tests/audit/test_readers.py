@@ -264,7 +264,7 @@ def test_tfhe_json_bare_or_in_its_enums(read):
     (named,) = read_sets("param_message_2_carry_2_ks_pbs", Hints())
     for tree in (struct, {"Standard": {"PBS": struct}}, [struct]):
         assert read(json.dumps(tree))[0].parameters == named.parameters
-    with pytest.raises(InputError, match="compression_parameters is no struct"):
+    with pytest.raises(InputError, match="compression_parameters is not a struct"):
         read(json.dumps({"compute_parameters": struct, "compression_parameters": {"br_level": 1}}))
     with pytest.raises(InputError, match="gives ks_level twice"):
         read(json.dumps(struct).replace("{", '{"ks_level": 9,', 1))

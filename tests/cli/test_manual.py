@@ -1,137 +1,231 @@
-"""The manual's examples: every command is parsed, and the pages are followed on small sizes."""
+"""Every page of the manual is followed from top to bottom, on small sizes."""
 
 import os
 import pkgutil
 import re
 import shlex
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 import traces
-from manual import ROOT, blocks, run_shell
-from orpheus.parameter_words import to_words
+import typer
+from distributed import LocalCluster
+from executables import rust_program
+from manual import PAGES, ROOT, all_blocks, blocks, follow, run_shell
+from openfhe_rig import needs_openfhe
 from toy_sets import cjp_set
 
-from orpheus.cli import commands
+from orpheus import cli, operators
+from orpheus.circuit import Operator
+from orpheus.libraries.openfhe.process import interpreter
+from orpheus.parameter_file.words import to_words
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-SELF_CONTAINED = re.compile(
-    r"parameter_generation tfhe-rs reference (cjp|gate|linear) |security |audit \w+$|patterns$"
-)
-
-
-EXAMPLES = sorted(
-    {
-        shlex.join(shlex.split(re.split(r" [|>] ", line)[0], comments=True)[1:]).replace("'", "")
-        for page in PAGES
-        for block in blocks(page, "sh", "")
-        for line in block.replace("\\\n", " ").splitlines()
-        if line.startswith("orpheus ")
-    }
-)
+COMMANDS = [each.name for each in pkgutil.iter_modules(cli.commands.__path__)]
 
 
-@pytest.mark.parametrize("example", EXAMPLES)
-def test_commands(orpheus, example):
-    words = example.split()
-    if SELF_CONTAINED.match(example) and not {"--retest", "--exact"} & set(words):
-        run = orpheus(*words)
-        assert run.out
-    else:
-        # Every option is looked up before the help is shown.
-        run = orpheus(*words[: words.index("--") if "--" in words else None], "--help")
-    assert run.status == 0, run.err
+def recipe(found):
+    """What `make` would run, once ORPHEUS is installed."""
+    command = ["make", "-s", "-n", "-o", "install", "-o", ".venv/dev", found[1]]
+    lines = subprocess.check_output(command, cwd=ROOT, text=True).replace(".venv/bin/", "")
+    # `make test` is what runs this file.
+    return lines if found[1] == "run" else ""
 
 
-UNCHECKED = f"--parameters {ROOT}/tests/aes/samples/tiny-insecure{{}}.json --unchecked"
-#: What makes an example take seconds. tests/check_install.py runs a retest and full-size keys.
+TINY_KREYVIUM = ROOT / "tests/aes/samples/tiny-insecure-kreyvium.json"
+#: What makes an example take seconds. tests/check_install.py runs the README with its retest.
 SMALLER = {
-    r"data_generation tfhe-rs .*": r"\g<0> --max_n_sets 5 --n_tests 1 --range N=1024 --range k=2",
-    r"--retest (tfhe-rs)": r"\1",
+    r"(?m)^make (run|test) ?.*": recipe,
+    r"cargo run --release --(?:example|bin) (\w+)(?: --)?": lambda found: rust_program(found[1]),
+    r"failure_probability$": r"\g<0> 32",
+    r"(data_generation) --max_n_sets \d+": r"\1",
+    r"data_generation tfhe-rs \S+ cjp .*": r"\g<0> --max_n_sets 8 --range N=1024:4096 --range k=1",
+    r"data_generation .* one_lookup.py .*": r"\g<0> --max_n_sets 5 --range N=1024 --range k=2",
+    r"data_generation \./tally .*": r"\g<0> --max_n_sets 8",
+    r"data_generation openfhe .*": r"\g<0> --max_n_sets 6 --n_tests 1 --range N=1024",
+    r'"cjp", 16, scheduler': '"cjp", 16, max_n_sets=1, scheduler',
+    r"--retest (tfhe-rs|openfhe)": r"\1",
+    r"--format openfhe": r"\g<0> --max-key-mb 300",
+    r"python gate.py": lambda _: f"{interpreter()} gate.py",
     r"--measure": "",
     r"reference (hippogryph|tree_lut) .*": r"\g<0> --range N=2048 --range k=1 --runners-up 0",
     r"reference hippogryph .*": r"\g<0> --choice keyswitch=lwe",
     r"reference (circuit_bootstrap|aes_cbs) .*": r"\g<0> --range N=512 --range k=4",
     r"reference (circuit_bootstrap|aes_cbs) ": r"\g<0>--choice keyswitch=lwe --runners-up 0 ",
     r"reference chain .*": r"\g<0> --range N_2=512 --range k_2=4",
-    r"records.py --arg count=8": "records.py --arg count=1 --method gadgets",
-    r"--parameters (hippogryph|aes-cbs)-128(?!\norpheus program)": UNCHECKED.format(""),
-    r"aes tfhe-key ": r"\g<0>--replace ",
     r"--run --plot": "--method transistor --run --plot",
     r"compile simon128": r"\g<0> --arg rounds=1 --security 80",
-    r"--parameters kreyvium-128": UNCHECKED.format("-kreyvium"),
+    r"--parameters kreyvium-128": f"--parameters {TINY_KREYVIUM} --unchecked",
+    r"rounds=15": "rounds=1",
 }
-#: Pages that are followed in one folder, and a file that they leave there.
-WALKS = {
-    ("aes", "conversion"): "data.uint8",
-    ("auditing",): None,
-    ("circuit-bootstrapping",): "server.key",
-    ("configuration",): "keys.rs",
-    ("reports",): "sets.pdf",
-    ("ciphers",): "simon.json",
-    ("stream-ciphers",): "back",
-    ("comparison",): "methods.png",
-    ("programs",): "query.tfhe",
-    ("writing-a-pattern",): "models/tfhe-rs/my-machine/one_lookup.json",
+#: These pages go on in the folder of docs/aes.md.
+AFTER_AES = ["conversion", "programs"]
+MARKS = {
+    "openfhe": needs_openfhe,
+    "estimator": pytest.mark.skipif(
+        "ORPHEUS_ESTIMATOR" not in os.environ, reason="needs a checkout of the lattice-estimator"
+    ),
 }
+#: What the pages take their reader to have: files of their own, and parts of a clone.
 USERS_FILES = {
-    "one_lookup.py": "examples/one_lookup.py",
     "my_constant.rs": "examples/drop_in/src/parameters.rs",
-    "examples/programs/compare.v": "examples/programs/compare.v",
-    "examples/programs/records.py": "examples/programs/records.py",
+    "my_project/src/parameters.rs": "examples/drop_in/src/parameters.rs",
     "table.csv": "tests/audit/samples/holds.csv",
-    "tfhe.key": "tests/aes/samples/version-1/tfhe.key",
+    **{name: name for name in ("examples/published_sets.csv", "probes/include/orpheus_probe.hpp")},
+    **{f"examples/cpp_library/tally.{s}": f"examples/cpp_library/tally.{s}" for s in ("cpp", "py")},
+    # With the estimator's answers at hand, a table is rebuilt at once.
+    **{
+        f"datasets/security/{n}": f"datasets/security/{n}"
+        for n in ("points.csv", "points-ternary.csv")
+    },
 }
+#: One worker in the reader's own process takes the place of Slurm's jobs.
+ON_LOOPBACK = {
+    "n_workers": 1,
+    "processes": False,
+    "host": "tcp://127.0.0.1",
+    "dashboard_address": None,
+}
+NO_SLURM = f"""
+from distributed import LocalCluster
+
+class SLURMCluster(LocalCluster):
+    def __init__(self, cores, processes, memory, job_extra_directives):
+        super().__init__(protocol="tcp://", **{ON_LOOPBACK})
+
+    def scale(self, n=None, jobs=None):
+        return super().scale(n or 1)
+
+    def wait_for_workers(self, n_workers):
+        return super().wait_for_workers(1)
+"""
+ENVIRONMENT = {**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+BY_NAME = {page.stem: page for page in PAGES}
+ON_THEIR_OWN = [
+    pytest.param(name, marks=MARKS.get(name, ()))
+    for name, page in BY_NAME.items()
+    if blocks(page, "sh", "python") and name not in ("aes", "clusters", *AFTER_AES)
+]
 
 
 @pytest.fixture
-def users_folder(tmp_path, monkeypatch):
+def users_folder(tmp_path):
     for name, source in USERS_FILES.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(ROOT / source, tmp_path / name)
     notes = [traces.record(4, traces.named(k) + v.encode()) for k, v in to_words(cjp_set()).items()]
     traces.write(tmp_path / "run.trace", *notes, traces.noisy("sum", [0.001, -0.002, 0.003]))
-    monkeypatch.chdir(tmp_path)
     return tmp_path
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("pages", WALKS, ids="+".join)
-def test_a_page_from_top_to_bottom(users_folder, pages):
-    command = f'orpheus() {{ "{sys.executable}" "{ROOT}/app.py" "$@"; }}\n'
-    for page in pages:
-        for block in blocks(ROOT / f"docs/{page}.md", "sh"):
-            run_shell(command + block, users_folder, SMALLER, os.environ)
-    assert WALKS[pages] is None or Path(WALKS[pages]).stat().st_size
-    if "aes" in pages:
-        assert Path("data").read_text() == "Hello, Eurydice."
+@pytest.mark.parametrize("name", ON_THEIR_OWN)
+def test_a_page_from_top_to_bottom(users_folder, name):
+    output = follow(BY_NAME[name], users_folder, SMALLER, ENVIRONMENT)
+    if name == "tutorial":
+        # It quotes lines that no machine changes.
+        for line in "".join(blocks(BY_NAME[name], "text")).splitlines():
+            assert line in output
 
 
-def test_an_unknown_option_would_be_noticed(orpheus):
+@pytest.mark.long
+def test_transciphering_and_the_pages_that_go_on_from_it(users_folder):
+    output = [follow(BY_NAME[n], users_folder, SMALLER, ENVIRONMENT) for n in ("aes", *AFTER_AES)]
+    assert (users_folder / "data").read_text() == "Hello, Eurydice."
+    # "He", "ll", "o,", " E", "ur", "yd", "ic", "e.": only the first has the region "e", 101.
+    assert re.search(r"matches\W+0x0*1\b", output[-1])
+
+
+@pytest.mark.long
+def test_the_page_on_clusters(users_folder):
+    (users_folder / "dask_jobqueue.py").write_text(NO_SLURM)
+    with LocalCluster(protocol="tcp://", **ON_LOOPBACK) as cluster:
+        edits = SMALLER | {"tcp://127.0.0.1:8786": cluster.scheduler_address}
+        follow(BY_NAME["clusters"], users_folder, edits, ENVIRONMENT)
+    assert (users_folder / "datasets/tfhe-rs/fleet/cjp.csv").stat().st_size
+
+
+@pytest.mark.parametrize(
+    "block", ["false", "true  # exits with 1", "sh -c 'exit 2'  # exits with 1\ntrue"]
+)
+def test_a_wrong_exit_status_would_be_noticed(tmp_path, block):
+    run_shell("false  # exits with 1\ntrue", tmp_path, {}, ENVIRONMENT)
+    with pytest.raises(AssertionError):
+        run_shell(block, tmp_path, {}, ENVIRONMENT)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_no_command_hides_in_a_block_that_is_not_run(page):
+    for language, text in all_blocks(page):
+        assert language == "sh" or not re.search(r"^(\$ |orpheus |make |cargo )", text, re.M)
+
+
+def test_each_command_takes_the_options_that_the_manual_gives_it(orpheus):
+    """Before SMALLER changes them. Every option is looked up before the help is shown."""
     assert orpheus("security", "--colour", "--help").status == 2
-
-
-@pytest.mark.parametrize("page", ["python-api", "auditing", "probing", "programs"])
-def test_python(users_folder, capsys, page):
-    for code in blocks(ROOT / f"docs/{page}.md", "python"):
-        exec(code, {})
-        assert capsys.readouterr().out
+    text = "\n".join(page.read_text() for page in PAGES).replace("\\\n", " ")
+    for line in set(re.findall(r"^orpheus (.*)", text, re.MULTILINE)):
+        words = shlex.split(re.split(r" [|>] | -- ", line)[0], comments=True)
+        assert orpheus(*words, "--help").status == 0, line
 
 
 def test_the_calls_that_the_api_page_names_exist():
-    for name in re.findall(r"`(orpheus(?:\.\w+)+)", (ROOT / "docs/python-api.md").read_text()):
+    for name in re.findall(r"`(orpheus(?:\.\w+)+)", BY_NAME["python-api"].read_text()):
         assert pkgutil.resolve_name(name)
+
+
+def test_the_noise_page_has_every_operator():
+    modules = [
+        f"{operators.__name__}.{each.name}" for each in pkgutil.iter_modules(operators.__path__)
+    ]
+    found = {
+        x
+        for name in modules
+        for x in vars(pkgutil.resolve_name(name)).values()
+        if isinstance(x, type)
+    }
+    names = {x.__name__ for x in found if issubclass(x, Operator)}
+    bases = {"Operator", "Rotation", "PackedTables", "OpenFheStep"}
+    assert len(names) > 25
+    assert names - bases <= set(re.findall(r"^\| `(\w+)`", BY_NAME["noise"].read_text(), re.M))
+
+
+def test_the_patterns_page_has_every_pattern():
+    for path in ROOT.glob("patterns/*.py"):
+        assert f"`{path.stem}`" in BY_NAME["patterns"].read_text()
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", each.lower()).replace(" ", "-") for each in headings}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links(page):
-    for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text()):
-        assert (page.parent / target).exists(), target
+    text = page.read_text()
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / path if path else page
+        assert target.exists() and (not anchor or anchor in anchors(target)), (path, anchor)
+    for script in re.findall(r"benchmarks/\w+\.py", text):
+        assert (ROOT / script).is_file()
+    assert page.name == "README.md" or f"(docs/{page.name})" in PAGES[0].read_text()
 
 
-@pytest.mark.parametrize("name", [each.name for each in pkgutil.iter_modules(commands.__path__)])
+@pytest.mark.parametrize("name", COMMANDS)
 def test_each_help_has_an_example(orpheus, name):
     example = orpheus(name, "--help").out.partition("Example")[2]
     assert f"orpheus {name}" in " ".join(example.split())
+
+
+def test_each_option_says_what_it_is():
+    commands, silent = [typer.main.get_command(cli._application(COMMANDS))], []
+    for command in commands:
+        commands += getattr(command, "commands", {}).values()
+        silent += [
+            (command.name, each.name)
+            for each in command.params
+            if "." not in (each.help or "").partition("[default")[0]
+        ]
+    assert len(commands) > 40 and not silent

@@ -88,7 +88,7 @@ def test_a_converted_block_is_as_clean_as_the_default_keys_own_bootstrap():
         (("gadget", "2^-40", 16), "must be odd"),
         (("large_lut", "2^-40", 9), "odd prime"),
         (("large_lut", "2^-40", 2), "odd prime"),
-        (("large_lut", "2^-40", 17, "--arg", "terms=0"), "terms goes from 1"),
+        (("large_lut", "2^-40", 17, "--arg", "terms=0"), "terms must be from 1"),
         (("transistor", "2^-40", 16), "P = 17"),
         (("to_uint8", "2^-40", 64, "--message-modulus", 8), "message modulus 2 or 4"),
         (("to_uint8", "2^-40", 16, "--arg", "out_degree=1000"), "a power of two"),

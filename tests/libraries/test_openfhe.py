@@ -95,7 +95,7 @@ def test_a_transforms_prime_has_its_root(most, degree):
         ("tfhe-rs reference ginx 2^-40 2", "lacks openfhe_gate"),
         ("openfhe reference ginx 2^-40 16", "a gate works on bits"),
         ("openfhe reference ginx 2^-40 2 --noise tuniform", "no tuniform noise"),
-        ("openfhe reference ginx 2^-40 2 --arg sigma=1", "sigma goes from 2"),
+        ("openfhe reference ginx 2^-40 2 --arg sigma=1", "sigma must be from 2"),
     ],
 )
 def test_what_it_cannot_do_is_refused(orpheus, words, cause):

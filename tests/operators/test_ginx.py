@@ -82,7 +82,10 @@ def test_the_margin_is_what_the_narrowest_window_leaves(inputs, gates):
     context = toy_context(n=16, N=256)
     q, bodies = context.q, list(range(context.q))
     found = ask(
-        "windows", tree=context.to_file(), inputs=inputs, bodies=dict.fromkeys(gates.split(), bodies)
+        "windows",
+        tree=context.to_file(),
+        inputs=inputs,
+        bodies=dict.fromkeys(gates.split(), bodies),
     )
     room = []
     for gate, answers in found.items():

@@ -177,7 +177,7 @@ def test_a_mistake_is_refused_at_its_line(tmp_path, line, cause):
     ("values", "cause"),
     [
         ({"x": 16}, "from 0 to 15, not 16"),
-        ({"x": "1e3"}, "is no integer"),
+        ({"x": "1e3"}, "is not an integer"),
         ({"word": 256}, "has 8 bits"),
         ({"word": -1}, "has 8 bits"),
         ({"data": "abc"}, "give 4 hex digits"),

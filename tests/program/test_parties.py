@@ -119,7 +119,7 @@ def test_runs_spread_over_a_cluster(here, dask):  # noqa: F811
         ("compile add.v --output add.v", "needed as an input"),
         ("compile add.v --output new --arg width=3", "no argument `width`"),
         ("compile add.v --output new --machine nowhere", "data_generation orpheus nowhere"),
-        ("compile inputs --output new", "is no program"),
+        ("compile inputs --output new", "is not a program"),
         ("encrypt add.json --input a=1 --output new", "add --input b=VALUE"),
         ("encrypt add.json --input a=16 --input b=1 --output new", "has 4 bits"),
         ("evaluate add.json inputs --output program-server.key", "holds a server key"),

@@ -123,7 +123,7 @@ pub fn digits(piece: &[u8]) -> Result<Vec<i64>> {
     let (count, base) = (2 * (piece.len() as u32 - 1), P as u128);
     if count == 0 || number >= base.pow(count) {
         return Err(Error::Stream(
-            "this is no whole Transistor ciphertext: make it with `orpheus stream encrypt`",
+            "this is not a whole Transistor ciphertext: make it with `orpheus stream encrypt`",
         ));
     }
     Ok(Vec::from_iter(

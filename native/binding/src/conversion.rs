@@ -39,7 +39,7 @@ impl TfheClientKey {
         })?;
         let key = read_client_key(&bytes).ok_or_else(|| {
             AesError::new_err(
-                "this is no tfhe::ClientKey, or a damaged one: save it with \
+                "this is not a tfhe::ClientKey, or it is damaged: save it with \
                  tfhe::safe_serialization::safe_serialize",
             )
         })?;

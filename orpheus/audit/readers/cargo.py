@@ -71,7 +71,7 @@ class Crates:
                 except ValueError as error:
                     del self._read[path]
                     raise InputError(
-                        f"{path} is not valid TOML ({error}): mend it, or give --tfhe-version"
+                        f"{path} is not valid TOML ({error}): correct it, or give --tfhe-version"
                     ) from error
         return self._read[path]
 

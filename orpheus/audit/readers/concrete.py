@@ -73,7 +73,7 @@ def read_keyset(place: str, node: Mapping[str, Any]) -> Findings:
     try:
         return _keyset(place, node)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{place}: a key of Concrete's is not whole: {error!r:.80}") from error
+        raise InputError(f"{place}: one of Concrete's keys is incomplete: {error!r:.80}") from error
 
 
 def _keyset(place: str, node: Mapping[str, Any]) -> Findings:

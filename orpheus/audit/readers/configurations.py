@@ -141,7 +141,7 @@ def _compute_for(given: StatedSet | None, part: Part, hints: Hints, is_due: bool
         return given
     reason = (
         f"{part.place}: the failure probability of {part.name} is not judged, as its compute set "
-        "is no shortint set under the big key that the audit models"
+        "is not a shortint set under the big key that the audit models"
     )
     stand_in = _shipped(_DEFAULTS["compute"], Hints())
     return replace(stand_in, claimed_log2_perr=None, unjudged=(Unjudged(part.name, reason),))

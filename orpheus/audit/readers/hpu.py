@@ -19,7 +19,9 @@ def is_configuration(node: Mapping[str, object]) -> bool:
 def read_configuration(place: str, name: str, node: Mapping[str, Any]) -> Record:
     others = {key: value for key, value in node.items() if key not in {"pbs_params", *_HARDWARE}}
     if "width" not in node["ks_params"]:
-        raise Record(place, name).refusal("give [ks_params] its width, the LWE key's log2 q")
+        raise Record(place, name).refusal(
+            "[ks_params] needs a `width`, which is log2 of the LWE key's modulus"
+        )
     # `opportunistic` only says when a batch of bootstraps starts.
     pairs = flattened(
         node["pbs_params"] | others | {"opportunistic": None},

@@ -83,10 +83,12 @@ class Part:
         for unknown in unknowns_in(fields):
             raise InputError(f"{place}: a part of {name} is not known, as {unknown}")
         if found is None or kind not in (None, found):
-            raise InputError(f"{place}: {name} is no struct that the audit knows: paste it whole")
+            raise InputError(
+                f"{place}: {name} is not a struct that the audit knows: paste its full definition"
+            )
         needed, optional = (set(names.split()) for names in _FIELDS[found])
         for field in sorted(needed - fields.keys()):
-            raise InputError(f"{place}: {name} lacks {field}: paste it whole")
+            raise InputError(f"{place}: {name} lacks {field}: paste its full definition")
         for field in sorted(fields.keys() - needed - optional):
             raise InputError(f"{place}: the field {field!r:.60} of {name} is not modelled")
         return cls(found, name, place, fields)
@@ -106,7 +108,9 @@ class Part:
     def integer(self, field: str, most: int = 1 << 17) -> int:
         value = self.fields.get(field, 1)
         if isinstance(value, bool) or not isinstance(value, int) or not 1 <= value <= most:
-            raise self.refusal(f"{field} is a whole number from 1 to {most}, not {value!r:.40}")
+            raise self.refusal(
+                f"{field} must be a whole number from 1 to {most}, not {value!r:.40}"
+            )
         return value
 
     def noise(self, field: str, log2_q: int = 64) -> Distribution:
@@ -119,7 +123,9 @@ class Part:
                 0 < std < 1 and not rest.get("mean")
             ):
                 return Gaussian(math.log2(std) + log2_q, log2_q)
-        raise self.refusal(f"{field} is a centered Gaussian or TUniform, under a native modulus")
+        raise self.refusal(
+            f"{field} must be a centered Gaussian or TUniform, under a native modulus"
+        )
 
     def refusal(self, message: str) -> InputError:
         return InputError(f"{self.place}: in {self.name}, {message}")

@@ -111,7 +111,7 @@ def _settle_message(record: Record, hints: Hints) -> None:
                 "p" if size[1] else "log2_p", Cell(cell.label, size[1] or size[2])
             )
         elif hints.p is None:
-            record.unmodelled.append((cell, f"{cell} is no encoding that is known: give --p"))
+            record.unmodelled.append((cell, f"{cell} is not a known encoding: give --p"))
     library = library_of(record)
     if library and library.has_gates and hints.p is None and not record.gives(*_ENCODINGS):
         record.cells["p"] = Cell("a gate's p", 2)

@@ -47,7 +47,7 @@ def read_part(found: Findings, place: str, name: str, struct: object) -> Record 
         return None
     compute = unwrapped(part.fields["compute_parameters"])
     if not isinstance(compute, dict):
-        raise part.refusal("compute_parameters is no parameter set")
+        raise part.refusal("compute_parameters is not a parameter set")
     found.records.append(record := read_tfhe_struct(place, name, compute))
     return record
 

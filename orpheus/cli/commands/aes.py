@@ -43,7 +43,7 @@ command = typer.Typer(
 
     \b
     Example:
-      orpheus aes keygen --parameters hippogryph-128
+      orpheus aes keygen --parameters aes-cbs-128
       orpheus aes encrypt-key aes.key --output aes.key.tfhe
       orpheus aes transcipher data.aes --encrypted-key aes.key.tfhe --iv $IV --output data.tfhe
       orpheus aes decrypt data.tfhe --output data
@@ -83,7 +83,7 @@ def keygen(
 ) -> None:
     """Client: make a secret key, and the key to send to the server.
 
-    Example: orpheus aes keygen --parameters hippogryph-128
+    Example: orpheus aes keygen --parameters aes-cbs-128
     """
     warn_if_unchecked(unchecked)
     client = aes.Client.generate(
@@ -101,7 +101,10 @@ def encrypt_key(
     output: Output,
     client_key: ClientKey = CLIENT_KEY,
     expansion: Annotated[
-        Expansion, typer.Option(help="Who expands the round keys; the server does it encrypted.")
+        Expansion,
+        typer.Option(
+            help="Who expands the round keys: the client in the clear, or the server under TFHE."
+        ),
     ] = Expansion.client,
     format: FormatOption = Format.table,
 ) -> None:
@@ -154,7 +157,7 @@ def transcipher(
 
 @command.command()
 def encrypt(
-    plaintext: Annotated[Path, typer.Argument(help="Any file.")],
+    plaintext: Annotated[Path, typer.Argument(help="The file to encrypt.")],
     output: Output,
     client_key: ClientKey = CLIENT_KEY,
     format: FormatOption = Format.table,
@@ -234,13 +237,19 @@ def conversion_key(
     output: Output = CONVERSION_KEY,
     client_key: ClientKey = CLIENT_KEY,
     perr: Annotated[
-        str | None, typer.Option(help="Failure probability a bit. [default: the engine's]")
+        str | None,
+        typer.Option(help="The failure probability of each bit. [default: the engine's]"),
     ] = None,
     security: Annotated[
         str | None,
-        typer.Option(metavar="BITS|tfhe-rs", help="[default: tfhe-rs, or the engine's if higher]"),
+        typer.Option(
+            metavar="BITS|tfhe-rs",
+            help="The security level. [default: tfhe-rs, or the engine's if higher]",
+        ),
     ] = None,
-    machine: Annotated[str, typer.Option(help="The server's cost model.")] = "reference",
+    machine: Annotated[
+        str, typer.Option(help="The machine that will run the conversion.")
+    ] = "reference",
     format: FormatOption = Format.table,
     unchecked: Annotated[
         bool, typer.Option("--unchecked", help="Take a tfhe-rs key of under 80 bits.")
@@ -313,16 +322,17 @@ def decrypt_uint8(
 def bench(
     parameters: Parameters,
     mode: Annotated[
-        Mode, typer.Option(help="AES on an encrypted block, or transciphering.")
+        Mode,
+        typer.Option(help="Time AES on an encrypted block, or transciphering in counter mode."),
     ] = Mode.block,
-    threads: int = 1,
-    blocks: int = 1,
+    threads: Annotated[int, typer.Option(help="The threads to run on.")] = 1,
+    blocks: Annotated[int, typer.Option(help="How many AES blocks to time.")] = 1,
     unchecked: Unchecked = False,
     format: FormatOption = Format.table,
 ) -> None:
     """Time whole blocks under new keys, beside tfhe-rs's stock bootstrap.
 
-    Example: orpheus aes bench --parameters hippogryph-128
+    Example: orpheus aes bench --parameters aes-cbs-128
     """
     warn_if_unchecked(unchecked)
     with progress("S-boxes") as advance:

@@ -22,9 +22,7 @@ def command(
         ),
     ],
     p: Annotated[int | None, typer.Option("--p", help=options.MODULUS_HELP)] = None,
-    norm: Annotated[
-        float | None, typer.Option(help="2-norm of the weights between bootstraps.")
-    ] = None,
+    norm: Annotated[float | None, typer.Option(help=options.NORM_HELP)] = None,
     perr: Annotated[
         str | None, typer.Option(help="The failure claim to check: 2^-40, -40, 40 or 9.1e-13.")
     ] = None,
@@ -35,10 +33,11 @@ def command(
         ),
     ] = None,
     sigma: Annotated[
-        SigmaUnit | None, typer.Option(help="The unit of a σ whose name gives none.")
+        SigmaUnit | None, typer.Option(help="How to read a σ whose name does not give its unit.")
     ] = None,
     modulus_switch: Annotated[
-        options.Switch | None, typer.Option(help="[default: the file's, or standard]")
+        options.Switch | None,
+        typer.Option(help="The kind of modulus switch. [default: the file's, or standard]"),
     ] = None,
     pattern: Annotated[
         Path | None, typer.Option(help="The .py file of your own pattern, for its parameter file.")
@@ -47,15 +46,19 @@ def command(
         bool, typer.Option("--measure", help="Also run each set on real ciphertexts.")
     ] = False,
     n_tests: Annotated[
-        int | None, typer.Option("--n_tests", help="Whole runs in a measurement.")
+        int | None,
+        typer.Option("--n_tests", help="How many times --measure runs the whole pattern."),
     ] = None,
-    seed: Annotated[int | None, typer.Option(min=0, help="Repeat a measurement's keys.")] = None,
-    machine: Annotated[str, typer.Option(help="Whose times to predict.")] = "reference",
+    seed: Annotated[
+        int | None, typer.Option(min=0, help="Seed the keys of --measure, to repeat it.")
+    ] = None,
+    machine: Annotated[str, typer.Option(help="The machine to predict times for.")] = "reference",
     output_format: output.FormatOption = output.Format.table,
     ignore: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="NAME", help="Vouch for a field, key or set that is not judged. Repeatable."
+            metavar="NAME",
+            help="Accept a field, key or set that the audit could not judge. Repeatable.",
         ),
     ] = None,
     report: reporting.ReportOption = None,
@@ -77,7 +80,7 @@ def command(
 ) -> None:
     """Say how secure a set is, how often it fails and why, and whether its claims hold.
 
-    The exit status is 0 only if all that bears on security or failure was judged.
+    The exit status is 0 if the claims hold, 1 if one fails, and 2 if something could not be judged.
 
     Example: orpheus audit PARAM_MESSAGE_2_CARRY_2_KS_PBS
     """

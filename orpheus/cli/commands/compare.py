@@ -19,7 +19,7 @@ def command(
     machine: options.MachineArgument = "reference",
     perr: options.PerrArgument = "2^-128",
     per: Annotated[
-        options.Per, typer.Option(help="What PERR bounds; a block is 128 bits.")
+        options.Per, typer.Option(help="Whether PERR is for each bootstrap, or for all 128 bits.")
     ] = options.Per.bootstrap,
     security: options.SecurityOption = "128",
     methods: Annotated[
@@ -32,7 +32,7 @@ def command(
     plot: Annotated[Path | None, typer.Option(help="Also draw it, as .png, .svg or .pdf.")] = None,
     format: output.FormatOption = output.Format.table,
 ) -> None:
-    """Price each way to transcipher 128 bits, with its own best parameters.
+    """Compare the ways to transcipher 128 bits, each with its own best parameters.
 
     Example: orpheus compare tfhe-rs reference 2^-128 --plot methods.png
     """

@@ -29,26 +29,42 @@ def command(
     library: options.LibraryArgument,
     machine: options.MachineArgument,
     perr: options.PerrArgument,
-    message_modulus: Annotated[int, typer.Option(metavar="2|4", help="Of a block.")] = 4,
+    message_modulus: Annotated[
+        int, typer.Option(metavar="2|4", help="The message modulus of a shortint block.")
+    ] = 4,
     public_key: Annotated[
         bool, typer.Option("--public-key", help="Add a compact public key and its casting key.")
     ] = False,
     compression: Annotated[
         bool, typer.Option("--compression", help="Add the keys for compressed lists.")
     ] = False,
-    cast_to: Annotated[Key, typer.Option(help="The key that casting leads to.")] = Key.small,
+    cast_to: Annotated[
+        Key, typer.Option(help="The compute key that public-key ciphertexts are cast to.")
+    ] = Key.small,
     security: options.SecurityOption = "128",
-    noise: Annotated[options.Noise | None, typer.Option(help="[default: gaussian]")] = None,
+    noise: options.NoiseOption = None,
     bootstraps: Annotated[
-        int, typer.Option(help="How many a block takes between casting and compression.")
+        int,
+        typer.Option(
+            help="The bootstraps that a shortint block takes between casting and compression."
+        ),
     ] = 8,
-    max_key_mb: Annotated[float | None, typer.Option(help="Cap on the server key.")] = None,
+    max_key_mb: Annotated[
+        float | None, typer.Option(help="The most memory that the server key may take.")
+    ] = None,
     ranges: options.RangesOption = None,
     choices: options.ChoicesOption = None,
-    retest: Annotated[bool, typer.Option("--retest", help="Check it on ciphertexts.")] = False,
-    output_format: Annotated[Format, typer.Option("--format")] = Format.table,
+    retest: Annotated[
+        bool, typer.Option("--retest", help="Check the configuration on real ciphertexts.")
+    ] = False,
+    output_format: Annotated[
+        Format, typer.Option("--format", help="A table for people, JSON, or Rust for tfhe-rs.")
+    ] = Format.table,
     output_file: Annotated[
-        Path | None, typer.Option("--output", help="Also save it: as JSON, or with --format rust.")
+        Path | None,
+        typer.Option(
+            "--output", help="Also save the configuration: as JSON, or as Rust with --format rust."
+        ),
     ] = None,
     report: reporting.ReportOption = None,
 ) -> None:

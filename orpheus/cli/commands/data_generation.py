@@ -13,9 +13,14 @@ def command(
     modulus: Annotated[int, typer.Argument(metavar="MODULUS", help=options.MODULUS_HELP)],
     max_n_sets: Annotated[
         int | None,
-        typer.Option("--max_n_sets", help="Sets to have measured. [default: 180, or 5 minutes]"),
+        typer.Option(
+            "--max_n_sets",
+            help="How many sets the dataset should hold. [default: 180, or what fits in 5 minutes]",
+        ),
     ] = None,
-    n_tests: Annotated[int, typer.Option("--n_tests", help="Runs of each set.")] = DEFAULT_RUNS,
+    n_tests: Annotated[
+        int, typer.Option("--n_tests", help="How many times to run each set.")
+    ] = DEFAULT_RUNS,
     threads: options.ThreadsOption = None,
     ranges: options.RangesOption = None,
     arguments: options.ArgumentsOption = None,
@@ -23,7 +28,7 @@ def command(
     output_format: output.FormatOption = output.Format.table,
     choices: options.ChoicesOption = None,
 ) -> None:
-    """Time and probe a spread of sets on this machine.
+    """Measure the time and the noise of many sets on this machine, for its cost model.
 
     Keep the machine otherwise idle. An interrupted run resumes where it stopped.
 

@@ -17,7 +17,9 @@ def command(
     ] = None,
     machines: Annotated[
         list[str] | None,
-        typer.Option("--machine", help="Whose times to predict. Repeatable. [default: reference]"),
+        typer.Option(
+            "--machine", help="A machine to predict times for. Repeatable. [default: reference]"
+        ),
     ] = None,
     pattern: Annotated[Path | None, typer.Option(help="The .py file of your own pattern.")] = None,
     format: output.FormatOption = output.Format.table,

@@ -13,7 +13,8 @@ def command(
     function: Annotated[
         str,
         typer.Argument(
-            help="An expression with &, |, ^ and ~, or a truth table, first input fastest."
+            help="An expression with &, |, ^ and ~, or a truth table in which the first input "
+            "changes fastest."
         ),
     ],
     most: Annotated[

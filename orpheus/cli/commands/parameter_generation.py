@@ -7,7 +7,7 @@ import typer
 
 from orpheus.circuit import load_pattern
 from orpheus.cli import options, output, reporting
-from orpheus.cli.options import Noise, Switch
+from orpheus.cli.options import Switch
 from orpheus.errors import NegativeAnswer
 from orpheus.generation import Generation, parameter_generation
 from orpheus.libraries.openfhe.context import Context, check_pattern
@@ -39,37 +39,55 @@ def command(
         int, typer.Argument(metavar="P", parser=options.modulus, help=options.MODULUS_HELP)
     ],
     retest: Annotated[
-        bool, typer.Option("--retest", help="Race the best sets, and check one on ciphertexts.")
+        bool,
+        typer.Option(
+            "--retest", help="Time the best sets here, and check the fastest on real ciphertexts."
+        ),
     ] = False,
     n_tests: Annotated[
-        int | None, typer.Option("--n_tests", help="Whole runs in the retest.")
+        int | None,
+        typer.Option("--n_tests", help="How many times the retest runs the whole pattern."),
     ] = None,
-    seed: Annotated[int | None, typer.Option(min=0, help="Repeat a retest's keys.")] = None,
+    seed: Annotated[
+        int | None, typer.Option(min=0, help="Seed the retest's keys, to repeat it.")
+    ] = None,
     scheduler: options.SchedulerOption = None,
-    norm: Annotated[
-        float | None, typer.Option(help="2-norm of the weights between bootstraps. [default: 1]")
-    ] = None,
-    message_modulus: Annotated[
-        int | None, typer.Option(help="Split P into shortint's message and carry; sets the norm.")
-    ] = None,
+    norm: options.NormOption = None,
+    message_modulus: options.MessageModulusOption = None,
     security: options.SecurityOption = "128",
-    modulus_switch: Annotated[Switch | None, typer.Option(help="[default: searched]")] = None,
-    keyswitch_bits: Annotated[
-        int | None, typer.Option(metavar="64|32", help="[default: searched]")
+    modulus_switch: Annotated[
+        Switch | None, typer.Option(help="The kind of modulus switch. [default: the faster]")
     ] = None,
-    noise: Annotated[Noise | None, typer.Option(help="[default: gaussian]")] = None,
+    keyswitch_bits: Annotated[
+        int | None,
+        typer.Option(
+            metavar="64|32", help="The width of the keyswitch's words. [default: the faster]"
+        ),
+    ] = None,
+    noise: options.NoiseOption = None,
     threads: options.ThreadsOption = None,
     ranges: options.RangesOption = None,
     arguments: options.ArgumentsOption = None,
-    per: Annotated[options.Per, typer.Option(help="What PERR bounds.")] = options.Per.bootstrap,
-    goal: Annotated[Goal, typer.Option(help="One run alone, or all cores busy.")] = Goal.latency,
-    max_key_mb: Annotated[float | None, typer.Option(help="Cap on the keys' size.")] = None,
+    per: options.PerOption = options.Per.bootstrap,
+    goal: Annotated[
+        Goal, typer.Option(help="Minimise the time of one run alone, or with every core busy.")
+    ] = Goal.latency,
+    max_key_mb: Annotated[
+        float | None, typer.Option(help="The most memory that the server's keys may take.")
+    ] = None,
     runners_up: Annotated[int, typer.Option(help="How many other sets to list.")] = 4,
-    front: Annotated[bool, typer.Option("--front", help="List time against key size.")] = False,
-    output_format: Annotated[Format, typer.Option("--format")] = Format.table,
+    front: Annotated[
+        bool, typer.Option("--front", help="Also list the fastest set for each smaller key size.")
+    ] = False,
+    output_format: Annotated[
+        Format,
+        typer.Option("--format", help="A table for people, JSON, or a set that a library loads."),
+    ] = Format.table,
     output_file: Annotated[
         Path | None,
-        typer.Option("--output", help="Also save it: as JSON, unless --format asks for another."),
+        typer.Option(
+            "--output", help="Also save the set: as JSON, unless --format asks for another form."
+        ),
     ] = None,
     choices: options.ChoicesOption = None,
     report: reporting.ReportOption = None,

@@ -8,9 +8,12 @@ from orpheus.report.plots import models
 
 command = typer.Typer(
     no_args_is_help=True,
-    help="Draw cost models, security and prices, as PNG or SVG.\n\nExample: orpheus plot security",
+    help="Draw a cost model's errors, security curves, or time against failure probability."
+    "\n\nExample: orpheus plot security",
 )
-OutputOption = Annotated[Path, typer.Option("--output", help="The image: a .png or .svg file.")]
+OutputOption = Annotated[
+    Path, typer.Option("--output", help="The image to write: a .png, .svg or .pdf file.")
+]
 
 
 @command.command()
@@ -47,7 +50,9 @@ def learning(
 def security(
     levels: Annotated[
         list[str] | None,
-        typer.Option("--security", metavar="BITS|tfhe-rs", help="A curve to draw. Repeatable."),
+        typer.Option(
+            "--security", metavar="BITS|tfhe-rs", help="A security level to draw. Repeatable."
+        ),
     ] = None,
     log2_q: Annotated[int, typer.Option(help="log2 of the modulus.")] = 64,
     image: OutputOption = Path("security.png"),
@@ -65,14 +70,14 @@ def perr(
     library: options.LibraryArgument,
     machine: options.MachineArgument,
     pattern: options.PatternArgument,
-    moduli: Annotated[list[int], typer.Argument(metavar="P...", help="One curve for each.")],
-    norm: Annotated[float | None, typer.Option(help="2-norm of the weights.")] = None,
+    moduli: Annotated[
+        list[int], typer.Argument(metavar="P...", help="The plaintext moduli. Each gets a curve.")
+    ],
+    norm: Annotated[float | None, typer.Option(help=options.NORM_HELP)] = None,
     security: options.SecurityOption = "128",
     ranges: options.RangesOption = None,
     arguments: options.ArgumentsOption = None,
-    per: Annotated[
-        options.Per, typer.Option(help="What the target bounds.")
-    ] = options.Per.bootstrap,
+    per: options.PerOption = options.Per.bootstrap,
     image: OutputOption = Path("perr.png"),
     output_format: output.FormatOption = output.Format.table,
 ) -> None:

@@ -10,7 +10,7 @@ from orpheus import program as programs
 from orpheus.aes.files import check_apart, check_output
 from orpheus.aes.levels import KeyLevels
 from orpheus.cli import reporting
-from orpheus.cli.options import Per, SchedulerOption, SecurityOption, named_values
+from orpheus.cli.options import Per, PerOption, SchedulerOption, SecurityOption, named_values
 from orpheus.cli.output import Format, FormatOption, line, progress, show, show_json, warn
 from orpheus.errors import InputError, NegativeAnswer
 from orpheus.program import METHODS, Client, Compiled, Server
@@ -34,13 +34,13 @@ File = Annotated[Path, typer.Argument(metavar="FILE", help="A file from `program
 Output = Annotated[Path, typer.Option(help="The file to write.")]
 ClientKey = Annotated[Path, typer.Option(help="The client's secret key file.")]
 ServerKey = Annotated[Path, typer.Option(help="The evaluation keys, which hold no secret.")]
-Threads = Annotated[int | None, typer.Option(help="All cores if not given.")]
+Threads = Annotated[int | None, typer.Option(help="The threads to run on. [default: all cores]")]
 Inputs = Annotated[
     list[str] | None,
     typer.Option(
         "--input",
         metavar="NAME=VALUE",
-        help="Decimal or 0x…, with commas for an array; bytes in hexadecimal. Repeatable.",
+        help="An input: decimal or 0x…, with commas in an array. Bytes are in hex. Repeatable.",
     ),
 ]
 
@@ -55,10 +55,12 @@ def compile_(
         ),
     ],
     output: Output,
-    library: Annotated[str, typer.Option(help="Whose cost model prices it.")] = "orpheus",
+    library: Annotated[
+        str, typer.Option(help="The library whose cost model predicts its time.")
+    ] = "orpheus",
     machine: Annotated[str, typer.Option(help="The machine that will run it.")] = "reference",
     perr: Annotated[str, typer.Option(help="The failure probability to meet.")] = "2^-128",
-    per: Annotated[Per, typer.Option(help="`block` is one whole run.")] = Per.bootstrap,
+    per: PerOption = Per.bootstrap,
     security: SecurityOption = "128",
     threads: Annotated[int, typer.Option(help="The cores that one run will have.")] = 1,
     arg: Annotated[
@@ -70,7 +72,9 @@ def compile_(
     ] = None,
     method: Annotated[
         list[str] | None,
-        typer.Option(metavar="|".join(METHODS), help="Try only this method. Repeatable."),
+        typer.Option(
+            metavar="|".join(METHODS), help="Map the program by this method only. Repeatable."
+        ),
     ] = None,
     aes_parameters: Annotated[
         str,
@@ -117,7 +121,9 @@ def compile_(
     for warning in result.warnings:
         warn(warning)
     if has_failed:
-        raise NegativeAnswer(f"the real noise is above the declared, so {output} was not written")
+        raise NegativeAnswer(
+            f"the measured noise is above what the formulas predict, so {output} was not written"
+        )
 
 
 @command.command()

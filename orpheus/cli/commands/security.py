@@ -23,9 +23,11 @@ EstimatorOption = Annotated[
     typer.Option(help="Your checkout of the lattice-estimator. [default: $ORPHEUS_ESTIMATOR]"),
 ]
 AllAttacksOption = Annotated[
-    bool, typer.Option("--all-attacks", help="All eight attacks rather than those that can win.")
+    bool, typer.Option("--all-attacks", help="Run all eight attacks, not only those that can win.")
 ]
-TimeLimitOption = Annotated[float, typer.Option(min=0.001, max=1e6, help="Seconds for an attack.")]
+TimeLimitOption = Annotated[
+    float, typer.Option(min=0.001, max=1e6, help="The seconds that one attack may take.")
+]
 
 
 def command(
@@ -38,19 +40,27 @@ def command(
         float, typer.Option(min=2, max=2048, help="log2 of the modulus, whole or not.")
     ] = 64,
     curve: Annotated[
-        str | None, typer.Option(metavar="BITS", help="Print the affine curve of a level instead.")
+        str | None,
+        typer.Option(
+            metavar="BITS", help="Print the least secure noise for this level, as a line in n."
+        ),
     ] = None,
-    exact: Annotated[bool, typer.Option("--exact", help="Ask the live estimator.")] = False,
+    exact: Annotated[
+        bool, typer.Option("--exact", help="Ask the lattice-estimator itself, not the table.")
+    ] = False,
     estimator: EstimatorOption = None,
     all_attacks: AllAttacksOption = False,
     time_limit: TimeLimitOption = DEFAULT_TIME_LIMIT_S,
     output_format: output.FormatOption = output.Format.table,
     ring_degree: Annotated[
-        int, typer.Option(min=1, max=2**20, help="A GLWE key's N. It counts for σ over 2^50.")
+        int,
+        typer.Option(min=1, max=2**20, help="A GLWE key's N. It matters only when σ is over 2^50."),
     ] = 1,
     secret: Annotated[
         str,
-        typer.Option(metavar="KIND", help="binary, ternary, gaussian:SIGMA, sparse:H or block:L."),
+        typer.Option(
+            metavar="KIND", help="The secret: binary, ternary, gaussian:SIGMA, sparse:H or block:L."
+        ),
     ] = "binary",
 ) -> None:
     """Say how many bits of security one LWE key has.

@@ -14,13 +14,15 @@ from orpheus.security.table import table_path
 
 def command(
     estimator: EstimatorOption = None,
-    jobs: Annotated[int, typer.Option(min=1, max=1024, help="Sage processes.")] = 1,
+    jobs: Annotated[
+        int, typer.Option(min=1, max=1024, help="How many Sage processes to run at once.")
+    ] = 1,
     scheduler: options.SchedulerOption = None,
     all_attacks: AllAttacksOption = False,
     time_limit: TimeLimitOption = DEFAULT_TIME_LIMIT_S,
     output_format: output.FormatOption = output.Format.table,
     secret: Annotated[
-        str, typer.Option(help=f"One of {', '.join(map(str, TABULATED_SECRETS))}.")
+        str, typer.Option(help=f"The secret: one of {', '.join(map(str, TABULATED_SECRETS))}.")
     ] = "binary",
 ) -> None:
     """Build a security table with the lattice-estimator.

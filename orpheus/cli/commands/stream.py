@@ -50,7 +50,9 @@ class Cipher(StrEnum):
 
 
 _KEY = "A file with the cipher's key: 16 bytes, raw or in hexadecimal."
-Iv = Annotated[str, typer.Option(help="32 hexadecimal digits; Transistor also takes fewer.")]
+Iv = Annotated[
+    str, typer.Option(help="The IV, as 32 hexadecimal digits. Transistor also takes fewer.")
+]
 
 
 @command.command()
@@ -102,12 +104,14 @@ def encrypt_key(
 
 @command.command()
 def encrypt(
-    file: Annotated[Path, typer.Argument(help="Any file.")],
-    cipher: Annotated[Cipher, typer.Option()],
+    file: Annotated[Path, typer.Argument(help="The file to encrypt.")],
+    cipher: Annotated[Cipher, typer.Option(help="The stream cipher.")],
     key: Annotated[Path, typer.Option(help=_KEY)],
     iv: Iv,
     output: Output,
-    undo: Annotated[bool, typer.Option("--undo", help="Decrypt such a file instead.")] = False,
+    undo: Annotated[
+        bool, typer.Option("--undo", help="Decrypt a file that this command encrypted.")
+    ] = False,
     format: FormatOption = Format.table,
 ) -> None:
     """Client: encrypt a file with the cipher, in the clear. Never use an IV twice under one key.

@@ -23,18 +23,26 @@ def command(
     library: options.LibraryArgument,
     machine: options.MachineArgument,
     pattern: options.PatternArgument,
-    perr: Annotated[str, typer.Option(metavar="A,B", help="Failure targets: 2^-40,2^-128.")],
-    p: Annotated[str, typer.Option("--p", metavar="A,B", help="Plaintext moduli.")],
-    security: Annotated[str, typer.Option(metavar="A,B", help="Levels, or tfhe-rs.")] = "128",
-    norm: Annotated[float | None, typer.Option(help="[default: 1]")] = None,
-    message_modulus: Annotated[int | None, typer.Option(help="Sets each P's norm.")] = None,
-    noise: Annotated[options.Noise | None, typer.Option(help="[default: gaussian]")] = None,
-    per: Annotated[options.Per, typer.Option(help="What a target bounds.")] = options.Per.bootstrap,
+    perr: Annotated[
+        str, typer.Option(metavar="A,B", help="The failure targets, such as 2^-40,2^-128.")
+    ],
+    p: Annotated[
+        str, typer.Option("--p", metavar="A,B", help="The plaintext moduli, such as 4,16.")
+    ],
+    security: Annotated[
+        str, typer.Option(metavar="A,B", help="The security levels, in bits or as tfhe-rs.")
+    ] = "128",
+    norm: options.NormOption = None,
+    message_modulus: options.MessageModulusOption = None,
+    noise: options.NoiseOption = None,
+    per: options.PerOption = options.Per.bootstrap,
     arguments: options.ArgumentsOption = None,
     ranges: options.RangesOption = None,
     choices: options.ChoicesOption = None,
-    format: Format = Format.markdown,
-    plot: Annotated[Path | None, typer.Option(help="Also draw it: .pdf, .svg or .png.")] = None,
+    format: Annotated[Format, typer.Option(help="The form of the table.")] = Format.markdown,
+    plot: Annotated[
+        Path | None, typer.Option(help="Also draw the table, as .pdf, .svg or .png.")
+    ] = None,
 ) -> None:
     """Make a table of the fastest sets over failure targets, moduli and levels.
 
@@ -66,6 +74,6 @@ def command(
         writers = {Format.markdown: to_markdown, Format.latex: to_latex, Format.csv: to_csv}
         print(writers[format](result), end="")
     if not any(cell.generation for cell in result.cells):
-        raise NegativeAnswer("no cell has a set")
+        raise NegativeAnswer("no set meets any of the targets: the table says why")
     if plot is not None:
         plot_sweep(result, plot)

@@ -85,7 +85,9 @@ class Context(BaseModel, frozen=True):
         if self.method != "GINX":
             raise InputError(f"there is no noise formula for OpenFHE's {self.method} method")
         if len(set(self.sigmas)) > 1 or self.secret != TERNARY or len(self.bases) > 2:
-            raise InputError("`ginx` has ternary secrets, one σ for all keys, and two gadget bases")
+            raise InputError(
+                "the formulas cover ternary secrets, one σ for all keys, and up to two gadget bases"
+            )
         if sum(self.bases.values()) != self.n or any(b < 2 or b & (b - 1) for b in self.bases):
             raise InputError("the gadget bases must be powers of two, one for each of n steps")
         bits, fine = self.Q.bit_length(), min(self.bases)
@@ -163,7 +165,9 @@ class Context(BaseModel, frozen=True):
             first = error.errors()[0]
             raise InputError(f"the context's {first['loc'][0]}: {first['msg']}") from error
         except (KeyError, TypeError) as error:
-            raise InputError(f"it is no context of OpenFHE 1.6: {error} is amiss") from error
+            raise InputError(
+                f"it is not a context of OpenFHE 1.6: {error} is missing or malformed"
+            ) from error
 
 
 def _digits(modulus: int, base: int) -> int:

@@ -40,7 +40,7 @@ def _with_the_right_version(python: str) -> str:
     try:
         found = _run(python, "version", {})
     except MeasurementError as error:
-        raise InputError(f"{error}. To mend that, {_REMEDY}") from error
+        raise InputError(f"{error}. To fix that, {_REMEDY}") from error
     if not f"{found}.".startswith(f"{VERSION}."):
         raise InputError(f"{python} has OpenFHE {found}, and ORPHEUS knows {VERSION}: {_REMEDY}")
     return python

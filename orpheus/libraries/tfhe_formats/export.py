@@ -85,7 +85,9 @@ def tfhe_struct(parameters: ParameterSet) -> tuple[str, dict[str, Any]]:
         )
     }
     if values["keyswitch_bits"] == 32:
-        fields["post_keyswitch_ciphertext_modulus"] = _modulus(int(parameters.noise["ks"].log2_q), 32)
+        fields["post_keyswitch_ciphertext_modulus"] = _modulus(
+            int(parameters.noise["ks"].log2_q), 32
+        )
         return "KeySwitch32PBSParameters", fields | modulus | switch
     return "ClassicPBSParameters", fields | modulus | key_choice | switch
 

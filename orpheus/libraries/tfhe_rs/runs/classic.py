@@ -74,14 +74,16 @@ def rotate(key: BootstrapKey, bench: Bench, inputs: Batch, accumulators: Words) 
 def _keyswitch_key(key: KeyswitchKey, bench: Bench) -> _native.KeyswitchKey:
     dimensions = int(key.source.dimension), int(key.target.dimension)
     recipe = bench.recipe(key, key.source)
-    return _native.KeyswitchKey(dimensions, key.gadget.integers, key.log2_q, recipe, key.on_kernel)
+    return _native.KeyswitchKey(
+        dimensions, key.gadget.integers, int(key.log2_q), recipe, key.on_kernel
+    )
 
 
 def _bootstrap_key(key: BootstrapKey, bench: Bench) -> _native.BootstrapKey:
     shape = int(key.source.dimension), int(key.target.rank), int(key.target.degree)
     recipe = bench.recipe(key, key.source)
     return _native.BootstrapKey(
-        shape, key.gadget.integers, key.log2_q, key.grouping, recipe, key.on_kernel
+        shape, key.gadget.integers, int(key.log2_q), key.grouping, recipe, key.on_kernel
     )
 
 
