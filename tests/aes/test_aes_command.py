@@ -96,10 +96,10 @@ def test_bench_reports_both_times(aes, tiny):
     assert (result["mode"], result["threads"], result["blocks"]) == ("ctr", 1, 2)
 
 
-def test_a_file_too_weak_to_audit_is_refused(orpheus, tiny):
+def test_a_toy_set_is_refused(orpheus, tiny):
     run = orpheus("aes", "keygen", "--parameters", tiny)
-    assert (run.status, names()) == (2, [])
-    assert "cannot be audited" in run.err
+    assert (run.status, names()) == (1, [])
+    assert "fails the audit" in run.err
     assert "--unchecked" in run.err
 
 

@@ -141,7 +141,7 @@ def test_the_key_is_searched_for_the_engines_own_noise_and_target(changed, new_p
         (("tfhe-key", "--output", "new", "--server-key", "tfhe.key", "--replace"), "holds a"),
         (("tfhe-key", "--output", "new", "--server-key", "./new"), "different paths"),
         (("decrypt-uint8", "cut.key", "--output", "tfhe.key"), "needed as an input"),
-        (("decrypt-uint8", "cut.key", "--output", "o", "--tfhe-key", "client.key"), "no tfhe::"),
+        (("decrypt-uint8", "cut.key", "--output", "o", "--tfhe-key", "client.key"), "not a tfhe::"),
         (("convert", "cut.tfhe", "--output", "out"), "cut.tfhe: this TFHE ciphertext file is cut"),
         (("convert", "conversion.key", "--output", "out"), "this is the conversion key, where"),
         (("convert", "data.tfhe", "--output", "client.key"), "holds a client's secrets"),

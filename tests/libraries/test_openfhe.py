@@ -65,7 +65,7 @@ def test_ciphertexts_count_when_they_are_weaker_than_the_switching_key():
         ('"n": 554', '"n": -1', "the context's n"),
         ('"sigmaKS": 3.19', '"sigmaKS": 0', "the context's sigmas"),
         ("baseGMap", "other", "before OpenFHE 1.6"),
-        ("lweparams", "other", "no context of OpenFHE"),
+        ("lweparams", "other", "not a context of OpenFHE"),
     ],
 )
 def test_a_damaged_context_is_refused(old, new, cause):
@@ -142,7 +142,7 @@ def test_the_three_commands(orpheus):
     assert run.status == 0, run.err
     file = json.loads(Path("set.json").read_text())
     assert file["library"] == "openfhe" and file["security_bits"] >= 128
-    assert file["retest"]["decryptions"] >= 200 and file["retest"]["wrong_decryptions"] == 0
+    assert file["measured"]["decryptions"] >= 200 and file["measured"]["wrong_decryptions"] == 0
     tree = Context.of(read_parameters("set.json")).to_file()
     (gates,) = ask("gates", circuits=[(tree, 2)], count=20, seed=0, turn=1)
     assert gates["wrong"] == 0

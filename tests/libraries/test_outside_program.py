@@ -119,7 +119,8 @@ def test_training_and_searching_need_no_program(orpheus):
     ("library", "complaint"),
     [
         ("./missing", "build it first"),
-        ("openfhe", "such as ./openfhe"),
+        ("seal", "such as ./seal"),
+        ("openfhe", "runs the pattern ginx"),
         ("./good", "cannot start"),
         ("./silent", "printed nothing"),
         ("./tfhe_rs", "rename it"),

@@ -91,7 +91,7 @@ def test_a_retest(dask):
 
 def test_the_security_table(dask, fake, orpheus, tmp_path, monkeypatch):  # noqa: F811
     two_rows = [each for each in table_instances() if each.noise_gap in (17, 20)]
-    monkeypatch.setattr(live, "table_instances", lambda: two_rows)
+    monkeypatch.setattr(live, "table_instances", lambda secret: two_rows)
     assert orpheus("security_table", "--scheduler", dask[0]).status == 0
     points = pd.read_csv("datasets/security/points.csv")
     assert len(points) == 4 * len(two_rows)
