@@ -32,8 +32,17 @@ class Sampler:
         self.security = SecurityLevel(distribution="gaussian" if has_gaussian else "tuniform")
 
     def sample(self, index: int) -> ParameterSet:
+        first = self._in_turn(self.variants, index, 0)
+        # Ranges may leave one variant without a secure set. Another then takes its turn.
+        for variant in sorted(self.variants, key=lambda each: each is not first):
+            if (found := self._sample_of(variant, index)) is not None:
+                return found
+        raise InputError(
+            f"no secure set in these ranges suits pattern {self.pattern.name}: widen them"
+        )
+
+    def _sample_of(self, variant: Variant, index: int) -> ParameterSet | None:
         random = np.random.default_rng([self.seed, index])
-        variant = self._in_turn(self.variants, index, 0)
         options: dict[tuple[str, ...], Sequence[tuple[int, ...]]] = {
             gadget_variables(name): variant.gadget_options(name, usual=True)
             or variant.gadget_options(name)
@@ -62,7 +71,7 @@ class Sampler:
                 if (fewer := self._flaws(variant, changed)) < flaws:
                     values, flaws = changed, fewer
         if flaws[0]:
-            raise InputError(f"no secure set in these ranges suits pattern {self.pattern.name}")
+            return None
         return secure_set(
             self.pattern, self.arguments, {**values, **variant.choices}, self.security
         )

@@ -159,3 +159,10 @@ def test_the_engine_computes_aes_on_the_instructions_that_are_named(name, status
     )
     assert run.returncode == status
     assert ("checked against AES" in run.stdout) if status == 0 else ("ORPHEUS_INSTR" in run.stderr)
+
+
+def test_a_set_for_the_kernel_is_exported_and_holds_on_tfhe_rs(orpheus):
+    request = ["orpheus", "reference", "cjp", "2^-128", 16, "--message-modulus=4"]
+    assert orpheus("parameter_generation", *request, "--format=rust", "--output=set.rs").status == 0
+    judged = orpheus("audit", "set.rs", "--format=json")
+    assert judged.status == 0 and judged.json["log2_perr"] <= -128

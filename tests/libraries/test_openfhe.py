@@ -9,13 +9,16 @@ from hypothesis import strategies as st
 from openfhe_rig import needs_openfhe, toy_context
 
 from orpheus.assessment import assess
+from orpheus.circuit import load_pattern
 from orpheus.errors import InputError
 from orpheus.libraries import load_library, made_for
 from orpheus.libraries.openfhe import Context, OpenFhe, shipped
 from orpheus.libraries.openfhe.process import PYTHON_VARIABLE, ask
 from orpheus.measure.retest import retest
+from orpheus.measure.sampling import Sampler
 from orpheus.parameter_file import read_parameters
 from orpheus.parameters.primes import is_prime, least_root, transform_prime
+from orpheus.search import Space
 
 SETS = shipped.shipped_sets()
 FOR_GINX = [name for name, each in SETS.items() if each.context.method == "GINX"]
@@ -146,3 +149,10 @@ def test_the_three_commands(orpheus):
     tree = Context.of(read_parameters("set.json")).to_file()
     (gates,) = ask("gates", circuits=[(tree, 2)], count=20, seed=0, turn=1)
     assert gates["wrong"] == 0
+
+
+def test_calibration_skips_a_word_size_that_the_ranges_make_insecure():
+    ginx = load_pattern("ginx")
+    sampler = Sampler(ginx, ginx.bind({"p": 2}), Space({"N": (1024, 1024)}), 0)
+    assert len(sampler.variants) == 2
+    assert {sampler.sample(index).values["word_bits"] for index in range(2)} == {32}

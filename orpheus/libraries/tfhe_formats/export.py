@@ -48,10 +48,12 @@ def tfhe_struct(parameters: ParameterSet) -> tuple[str, dict[str, Any]]:
     """The struct's name, and its fields in serde's shape and in the order of their declaration."""
     name = parameters.pattern.name
     check_exportable(name, parameters.arguments)
-    if parameters.pattern is not bundled_pattern(name):
+    if parameters.pattern.declare is not bundled_pattern(name).declare:
         raise InputError(
             f"tfhe-rs runs the bundled pattern {name}, not a file's: use --format json"
         )
+    # A set that was searched for the kernel is labelled with what it does on tfhe-rs.
+    parameters = parameters.on("tfhe-rs")
     values: Mapping[str, Any] = parameters.values
     arguments: Mapping[str, Any] = parameters.arguments
     fields = {
