@@ -39,8 +39,9 @@ def check(source, folder):
         command = [programs / program, *words]
         return subprocess.check_output(command, cwd=work, env=environment, text=True)
 
-    wanted = f"orpheus-fhe[netlists] @ {source if '://' in str(source) else source.as_uri()}"
-    output("pip", "install", "--quiet", "--disable-pip-version-check", "--no-compile", wanted)
+    # An older pip takes no extra beside a git+file URL, so that is asked for afterwards.
+    for wanted in (source, "orpheus-fhe[netlists]"):
+        output("pip", "install", "--quiet", "--disable-pip-version-check", "--no-compile", wanted)
     # `..` leads to the command itself, in `bin`.
     top = {name for name in output("python", "-c", TOP_LEVEL).split() if ".dist-info" not in name}
     assert top == {"..", "orpheus"}, top

@@ -47,7 +47,7 @@ SMALLER = {
     r"data_generation openfhe .*": r"\g<0> --max_n_sets 6 --n_tests 1 --range N=1024",
     r'"cjp", 16, scheduler': '"cjp", 16, max_n_sets=1, scheduler',
     r"--retest (tfhe-rs|openfhe)": r"\1",
-    r"--format openfhe": r"\g<0> --max-key-mb 300",
+    r"--format openfhe": r"\g<0> --max-key-mb 400",
     r"python gate.py": lambda _: f"{interpreter()} gate.py",
     r"--measure": "",
     r"reference (hippogryph|tree_lut) .*": r"\g<0> --range N=2048 --range k=1 --runners-up 0",
