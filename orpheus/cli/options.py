@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -76,6 +77,10 @@ ThreadsOption = Annotated[
         help="The cores that one bootstrap may use. Above 1, multi-bit sets are included."
     ),
 ]
+Output = Annotated[Path, typer.Option(help="The file to write.")]
+ClientKey = Annotated[Path, typer.Option(help="The client's secret key file.")]
+ServerKey = Annotated[Path, typer.Option(help="The evaluation keys, which hold no secret.")]
+Threads = Annotated[int | None, typer.Option(help="The threads to run on. [default: all cores]")]
 SchedulerOption = Annotated[
     str | None,
     typer.Option(metavar="ADDRESS", help="Run on the workers of a Dask scheduler that you trust."),

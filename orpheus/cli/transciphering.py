@@ -18,11 +18,7 @@ Unchecked = Annotated[
         help="Take a file that fails the audit, has under 80 bits, or is for another pattern.",
     ),
 ]
-ClientKey = Annotated[Path, typer.Option(help="The client's secret key file.")]
-ServerKey = Annotated[Path, typer.Option(help="The evaluation keys, which hold no secret.")]
 EncryptedKey = Annotated[Path, typer.Option(help="The output of encrypt-key.")]
-Output = Annotated[Path, typer.Option(help="The file to write.")]
-Threads = Annotated[int | None, typer.Option(help="The threads to run on. [default: all cores]")]
 Compress = Annotated[
     bool,
     typer.Option("--compress", help="Write a small file for the client. It can only be decrypted."),

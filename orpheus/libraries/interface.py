@@ -131,6 +131,17 @@ class Racing(Protocol):
         ...
 
 
+def raced_ms(rounds: Sequence[Sequence[float]]) -> list[float]:
+    """Each set's time from a race's rounds, with the drift between rounds taken out.
+
+    >>> raced_ms([[1, 3], [1, 3], [2, 6]])
+    [1.0, 3.0]
+    """
+    times = np.array(rounds)
+    pace = times.mean(axis=1, keepdims=True)
+    return [float(ms) for ms in np.median(times / pace, axis=0) * np.quantile(pace, 0.25)]
+
+
 def limits_of(library: Library) -> Limits:
     """A library declares what it cannot do as its `limits`. Without them it can do anything."""
     return getattr(library, "limits", Limits())

@@ -13,18 +13,15 @@ from orpheus.aes.levels import KeyLevels
 from orpheus.aes.openssl import iv_bytes
 from orpheus.aes.parameters import engine_file
 from orpheus.ciphers.rijndael import ROUNDS_BY_KEY
+from orpheus.cli.options import ClientKey, Output, ServerKey, Threads
 from orpheus.cli.output import Format, FormatOption, progress, show, show_json, warn
 from orpheus.cli.transciphering import (
     CLIENT_KEY,
     SERVER_KEY,
     Ciphertexts,
-    ClientKey,
     Compress,
     EncryptedKey,
-    Output,
     Replace,
-    ServerKey,
-    Threads,
     Unchecked,
     described,
     report,

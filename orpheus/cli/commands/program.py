@@ -10,7 +10,17 @@ from orpheus import program as programs
 from orpheus.aes.files import check_apart, check_output
 from orpheus.aes.levels import KeyLevels
 from orpheus.cli import reporting
-from orpheus.cli.options import Per, PerOption, SchedulerOption, SecurityOption, named_values
+from orpheus.cli.options import (
+    ClientKey,
+    Output,
+    Per,
+    PerOption,
+    SchedulerOption,
+    SecurityOption,
+    ServerKey,
+    Threads,
+    named_values,
+)
 from orpheus.cli.output import Format, FormatOption, line, progress, show, show_json, warn
 from orpheus.errors import InputError, NegativeAnswer
 from orpheus.program import METHODS, Client, Compiled, Server
@@ -31,10 +41,6 @@ command = typer.Typer(
 
 CLIENT_KEY, SERVER_KEY = Path("program-client.key"), Path("program-server.key")
 File = Annotated[Path, typer.Argument(metavar="FILE", help="A file from `program compile`.")]
-Output = Annotated[Path, typer.Option(help="The file to write.")]
-ClientKey = Annotated[Path, typer.Option(help="The client's secret key file.")]
-ServerKey = Annotated[Path, typer.Option(help="The evaluation keys, which hold no secret.")]
-Threads = Annotated[int | None, typer.Option(help="The threads to run on. [default: all cores]")]
 Inputs = Annotated[
     list[str] | None,
     typer.Option(

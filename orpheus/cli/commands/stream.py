@@ -8,18 +8,15 @@ import typer
 
 from orpheus import stream
 from orpheus.aes.files import check_output
+from orpheus.cli.options import ClientKey, Output, ServerKey, Threads
 from orpheus.cli.output import Format, FormatOption, progress
 from orpheus.cli.transciphering import (
     CLIENT_KEY,
     SERVER_KEY,
     Ciphertexts,
-    ClientKey,
     Compress,
     EncryptedKey,
-    Output,
     Replace,
-    ServerKey,
-    Threads,
     Unchecked,
     report,
     report_bytes,

@@ -9,7 +9,7 @@ import numpy as np
 from orpheus.circuit import Limits, ParameterSet, Pattern
 from orpheus.cost.model import Goal
 from orpheus.errors import InputError
-from orpheus.libraries.interface import Evidence, Measurement, NoiseEstimate, RetestPlan
+from orpheus.libraries.interface import Evidence, Measurement, NoiseEstimate, RetestPlan, raced_ms
 from orpheus.libraries.openfhe.context import Context, check_pattern
 from orpheus.libraries.openfhe.process import VERSION, ask, interpreter
 from orpheus.operators.ginx import OPENFHE
@@ -85,9 +85,7 @@ class OpenFhe:
     def race(self, sets: Sequence[ParameterSet], goal: Goal) -> list[float]:
         if goal != "latency":
             raise InputError("OpenFHE's gates are timed one at a time, on one thread")
-        times = np.array([each.ms for each in run_gates(sets, RACED_GATES)])
-        pace = times.mean(axis=0)
-        return [float(ms) for ms in np.median(times / pace, axis=1) * np.quantile(pace, 0.25)]
+        return raced_ms(list(zip(*(each.ms for each in run_gates(sets, RACED_GATES)), strict=True)))
 
     def plan_retest(self, parameters: ParameterSet, runs: int | None) -> RetestPlan:
         interpreter()

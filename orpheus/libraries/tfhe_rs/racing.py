@@ -6,6 +6,7 @@ import numpy as np
 
 from orpheus.circuit import ParameterSet
 from orpheus.cost.model import Goal
+from orpheus.libraries.interface import raced_ms
 from orpheus.libraries.tfhe_rs.timing import Stopwatch
 
 _HEATS, _ROUNDS_A_HEAT = 5, 4
@@ -21,9 +22,7 @@ def race(sets: Sequence[ParameterSet], goal: Goal = "latency") -> list[float]:
         for _ in range(_ROUNDS_A_HEAT):
             rounds.append([_lap(stopwatches[index], goal) for index in range(len(sets))])
         del stopwatches
-    times = np.array(rounds)
-    pace = times.mean(axis=1, keepdims=True)
-    return [float(ms) for ms in np.median(times / pace, axis=0) * np.quantile(pace, 0.25)]
+    return raced_ms(rounds)
 
 
 def _lap(stopwatch: Stopwatch, goal: Goal) -> float:
