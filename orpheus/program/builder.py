@@ -44,16 +44,19 @@ class Builder:
     def bit(self, name: str, shape: Shape = ()) -> Any:
         return self.integer(name, 0, 1, shape)
 
-    def bits(self, name: str, width: int) -> Any:
-        """An unsigned integer of any width, as the array of its bits, lowest first."""
-        return self._input(_port(name, "bits", width))
+    def bits(self, name: str, width: int, *, signed: bool = False) -> Any:
+        """An integer of any width, as the array of its bits, lowest first.
+
+        A `signed` one is in two's complement.
+        """
+        return self._input(_port(name, "bits", width, signed=signed))
 
     def bytes(self, name: str, count: int, *, transciphered: bool = False) -> Any:
         """A byte string, as `count` rows of 8 bits, lowest first.
 
         A `transciphered` one comes from a `transcipher` command, and not from the client.
         """
-        return self._input(_port(name, "bytes", (count, 8), transciphered))
+        return self._input(_port(name, "bytes", (count, 8), transciphered=transciphered))
 
     def by_client(self, value: Any) -> Any:
         """The same value or array, worked out by the client in the clear and sent encrypted."""
@@ -71,9 +74,9 @@ class Builder:
         """A value, or an array of them."""
         self._output(name, "integers", value)
 
-    def output_bits(self, name: str, bits: Any) -> None:
+    def output_bits(self, name: str, bits: Any, *, signed: bool = False) -> None:
         """An integer of any width from its bits, lowest first."""
-        self._output(name, "bits", np.atleast_1d(np.asarray(bits, dtype=object)))
+        self._output(name, "bits", np.atleast_1d(np.asarray(bits, dtype=object)), signed)
 
     def output_bytes(self, name: str, bits: Any) -> None:
         """A byte string from its bits, in the order of `bytes`."""
@@ -99,9 +102,9 @@ class Builder:
             self._transciphered += [node] * port.transciphered
         return values[()]
 
-    def _output(self, name: str, form: _Form, value: Any) -> None:
+    def _output(self, name: str, form: _Form, value: Any, signed: bool = False) -> None:
         array, zero = np.asarray(value, dtype=object), Value(self._graph, {})
-        port = _port(name, form, array.shape)
+        port = _port(name, form, array.shape, signed=signed)
         values = [zero.like(each) for each in array.flat]
         values = values if form == "integers" else [each.within(0, 1) for each in values]
         _declare(self._outputs, port)
@@ -142,7 +145,7 @@ def program(declare: Callable[..., None] | None = None, *, methods: Sequence[str
     return declaration(declare) if declare else declaration
 
 
-def _port(name: str, form: _Form, shape: Shape, transciphered: bool = False) -> Port:
+def _port(name: str, form: _Form, shape: Shape, **flags: bool) -> Port:
     sizes = tuple(map(whole, np.atleast_1d(np.asarray(shape, dtype=object))))
     if not isinstance(name, str) or not name or "=" in name or name != name.strip():
         raise InputError(
@@ -153,7 +156,7 @@ def _port(name: str, form: _Form, shape: Shape, transciphered: bool = False) -> 
         raise InputError(
             f"`{name}` has the shape {sizes}: give it {least} to {MOST_NODES:,} elements"
         )
-    return Port(name=name, form=form, shape=sizes, transciphered=transciphered)
+    return Port(name=name, form=form, shape=sizes, **flags)
 
 
 def _declare(ports: dict[str, Port], port: Port) -> None:

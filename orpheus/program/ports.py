@@ -27,6 +27,8 @@ class Port(Record):
     shape: tuple[Annotated[int, Field(ge=0)], ...] = Field(max_length=32)
     #: Whether it comes from the AES engine's output, and not from the client.
     transciphered: bool = False
+    #: Whether "bits" are a two's complement.
+    signed: bool = False
 
     @model_validator(mode="after")
     def _has_its_bits(self) -> "Port":
@@ -34,6 +36,8 @@ class Port(Record):
             self.form == "bytes" and self.shape[1:] != (8,)
         ):
             raise ValueError("lacks the axis of its bits")
+        if self.signed and self.form != "bits":
+            raise ValueError("is signed, which only an integer in bits can be")
         if self.form != "bytes" and not self.size:
             raise ValueError("is empty, which only a byte string can be")
         return self
@@ -54,15 +58,19 @@ class Port(Record):
         numbers *= count // len(numbers)
         if self.form == "integers":
             return numbers
-        if any(not 0 <= number < 1 << width for number in numbers):
-            raise InputError(f"input `{self.name}` has {width} bits: give 0 to 2^{width} − 1")
-        return [int(bit) for number in numbers for bit in f"{number:0{width}b}"[::-1]]
+        top = width - self.signed
+        if any(not -self.signed << top <= number < 1 << top for number in numbers):
+            low, kind = (f"−2^{top}", "signed bits") if self.signed else (0, "bits")
+            raise InputError(f"input `{self.name}` has {width} {kind}: give {low} to 2^{top} − 1")
+        words = (f"{number % (1 << width):0{width}b}" for number in numbers)
+        return [int(bit) for word in words for bit in word[::-1]]
 
     def value(self, elements: Sequence[int]) -> Any:
         """An integer, nested lists of them, or bytes."""
         array = np.array(elements, dtype=object).reshape(self.shape)
         if self.form != "integers":
             weights = np.array([1 << place for place in range(self.shape[-1])], dtype=object)
+            weights[-1] *= -1 if self.signed else 1
             array = np.asarray(array @ weights, dtype=object)
         return bytes(array.tolist()) if self.form == "bytes" else array.tolist()
 
