@@ -3,7 +3,8 @@
     python benchmarks/openfhe_race.py [MACHINE [SET ...]]
 
 Each of ours has at least the shipped set's security and at most its failure probability, both as
-ORPHEUS judges them. The sets take turns, a gate at a time, under fresh keys in each round.
+ORPHEUS judges them, and for independent inputs as OpenFHE's claims are. The sets take turns, a gate
+at a time, under fresh keys in each round.
 """
 
 import statistics
@@ -14,7 +15,7 @@ from orpheus.circuit import ParameterSet
 from orpheus.generation import parameter_generation
 from orpheus.libraries.openfhe import Context, run_gates
 from orpheus.libraries.openfhe.shipped import shipped_sets
-from orpheus.security.levels import MARGIN_BITS
+from orpheus.security import SecurityLevel
 
 ROUNDS, GATES = 3, 150
 SIGMAS = 3.19, 2.0
@@ -22,13 +23,11 @@ SIGMAS = 3.19, 2.0
 
 def equal_to(shipped: ParameterSet, machine: str, sigma: float) -> ParameterSet:
     theirs = assess(shipped)
-    assert theirs.security_bits is not None and theirs.log2_perr is not None
-    # A search adds its margin to the level that it is asked for. The shipped set has none.
-    level = theirs.security_bits - MARGIN_BITS + 0.01
+    assert theirs.security_bits and theirs.ring_security_bits and theirs.log2_perr
     return parameter_generation(
         *("openfhe", machine, "ginx", theirs.log2_perr, 2),
-        security=level,
-        arguments={"sigma": sigma},
+        security=SecurityLevel.matching(theirs.security_bits, theirs.ring_security_bits),
+        arguments={"sigma": sigma, "norm": shipped.arguments["norm"]},
         hints=False,
     ).parameters
 

@@ -36,6 +36,13 @@ class Assessment:
         return None if self.has_ceilings else self.most_security_bits
 
     @property
+    def ring_security_bits(self) -> float | None:
+        """The same, with the attacks on the ring keys. It is what a search holds to its level."""
+        if self.security_bits is None:
+            return None
+        return min((key.ring_security or key.security).bits for key in self.keys)
+
+    @property
     def most_security_bits(self) -> float | None:
         return min((key.security.bits for key in self.keys), default=None)
 
@@ -73,6 +80,7 @@ class Assessment:
                     "log2_sigma": key.noise.log2_sigma,
                     "log2_q": key.noise.log2_q,
                     "security_bits": None if key.is_ceiling else key.security.bits,
+                    "ring_security_bits": key.ring_security and key.ring_security.bits,
                     "is_lower_bound": key.security.is_lower_bound,
                     **({"security_bits_at_most": key.security.bits} if key.is_ceiling else {}),
                     "attack": key.security.attack,

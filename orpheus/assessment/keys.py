@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 
 from orpheus.errors import InputError
 from orpheus.parameters import BINARY, Distribution, Key, SecretDistribution
-from orpheus.security import LweInstance, Security, security_of
+from orpheus.security import LweInstance, Security
 from orpheus.security.ceiling import Ceiling, ceiling_of
 from orpheus.security.grid import LARGEST_DIMENSION
-from orpheus.security.judge import with_exact_noise
+from orpheus.security.judge import as_sampled, lattice_security, with_exact_noise
+from orpheus.security.ring import in_ring
 
 
 @dataclass(frozen=True)
@@ -15,12 +16,15 @@ class KeyAssessment:
     name: str
     secret: str
     dimension: int
-    #: Above 1 the secret is used in a ring, and is estimated as plain LWE all the same.
+    #: Above 1 the secret is used in a ring.
     degree: int
     noise: Distribution
+    #: With a ring secret taken for plain LWE, as the estimator and others' claims take it.
     security: Security
     size_bytes: int
     distribution: SecretDistribution = BINARY
+    #: With the attacks on the ring too. None for plain LWE, and for a key that is not judged.
+    ring_security: Security | None = None
 
     @property
     def is_ceiling(self) -> bool:
@@ -40,12 +44,22 @@ def assess_key(
     # A longer secret is no weaker than its first bits.
     covered = replace(instance, n=min(instance.n, LARGEST_DIMENSION))
     degree, size = int(secret.degree), int(key.size_bytes)
+    kind, ring = secret.distribution, None
+
+    def with_other_attacks(lattice: Security) -> Security:
+        exact = with_exact_noise(covered, lattice)
+        return exact if exact_noise else as_sampled(exact, covered, degree)
+
     try:
-        security = with_exact_noise(covered) if exact_noise else security_of(covered, degree)
+        lattice = lattice_security(covered)
     except InputError as error:
         if not ceilings:
             raise
-        security = ceiling_of(instance, str(error))
+        security: Security = ceiling_of(instance, str(error))
+    else:
+        security = with_other_attacks(lattice)
+        if secret.ring_degree > 1:
+            ring = with_other_attacks(in_ring(lattice, kind))
     return KeyAssessment(
-        key.name, secret.name, instance.n, degree, noise, security, size, secret.distribution
+        key.name, secret.name, instance.n, degree, noise, security, size, kind, ring
     )

@@ -13,9 +13,9 @@ from orpheus.parameters.keys import FixedNoiseKey
 
 DeclaredKey = TypeVar("DeclaredKey", bound=Key)
 DeclaredFixedNoiseKey = TypeVar("DeclaredFixedNoiseKey", bound=FixedNoiseKey)
-#: The variance of a key, from its name, its secret's dimension and log2 of its modulus. A secret
-#: that is not uniform binary adds its distribution, so a function of three serves binary patterns.
-KeyVariance = Callable[..., Number]
+#: The variance of a key, from its name, its secret's dimension, log2 of its modulus, and its
+#: secret's distribution and ring degree.
+KeyVariance = Callable[[str, Number, float, SecretDistribution, Number], Number]
 
 LARGEST_DIMENSION = 65536
 DIMENSIONS = Range(256, 4096, usual=(450, 1250), limits=(256, LARGEST_DIMENSION))
@@ -120,8 +120,9 @@ class Circuit(Graph):
         return self._declared(kind(name, target, log2_q, variance, sigma, **fields))
 
     def _variance(self, name: str, target: Secret, log2_q: float) -> Number:
-        other = () if target.distribution == BINARY else (target.distribution,)
-        return self._key_variance(name, target.dimension, log2_q, *other)
+        return self._key_variance(
+            name, target.dimension, log2_q, target.distribution, target.ring_degree
+        )
 
     def _declared(self, key: DeclaredKey) -> DeclaredKey:
         declared: Key = key

@@ -37,7 +37,7 @@ def parameter_generation(
     p: int,
     *,
     arguments: Mapping[str, Argument] | None = None,
-    security: str | float = 128,
+    security: str | float | SecurityLevel = 128,
     noise: str | None = None,
     space: Space | None = None,
     per: Per = "bootstrap",
@@ -60,7 +60,9 @@ def parameter_generation(
     runner = load_library(library, declared)
     declared = declared.on(runner.name)
     log2_perr, bound = parse_perr(perr), declared.bind({**(arguments or {}), "p": p})
-    level = SecurityLevel.parse(security, noise)
+    level = (
+        security if isinstance(security, SecurityLevel) else SecurityLevel.parse(security, noise)
+    )
     threads = f" --threads {bound['threads']}" if bound.get("threads", 1) != 1 else ""
     commands = calibration_commands(library, machine, pattern, f"{p}{threads}")
     model = load_cost_model(runner.name, machine, declared.name, commands)

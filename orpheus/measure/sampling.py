@@ -9,7 +9,6 @@ import numpy as np
 from orpheus.circuit import ParameterSet, Pattern
 from orpheus.circuit.pattern import Argument
 from orpheus.errors import InputError
-from orpheus.parameters import BINARY
 from orpheus.search.problem import Space, secure_set
 from orpheus.search.space import Variant, gadget_variables, variants
 from orpheus.security import SecurityLevel
@@ -81,8 +80,8 @@ class Sampler:
         circuit = self.pattern.trace(
             self.arguments,
             {**values, **variant.choices},
-            lambda key, dimension, log2_q, secret=BINARY: self.security.under(secret).variance(
-                dimension, log2_q
+            lambda key, dimension, log2_q, secret, degree: self.security.under(secret).variance(
+                dimension, log2_q, degree
             ),
         )
         musts = [

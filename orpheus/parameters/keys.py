@@ -35,6 +35,13 @@ class Secret:
     def rank(self) -> Number:
         return self.dimension / self.degree
 
+    @property
+    def ring_degree(self) -> Number:
+        """Its largest ring's. A plain view of a ring secret is attacked through that ring."""
+        if self.parent is None:
+            return self.degree
+        return np.maximum(self.degree, self.parent.ring_degree)
+
     def parent_positions(self) -> NDArray[np.intp]:
         """Where each bit sits in the parent: polynomial j takes every r-th coefficient from j."""
         assert self.parent is not None

@@ -8,7 +8,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from orpheus.assessment import Assessment
+from orpheus.assessment import Assessment, KeyAssessment
 from orpheus.circuit import ParameterSet
 
 if TYPE_CHECKING:
@@ -47,6 +47,12 @@ def values_section(parameters: ParameterSet) -> list[RenderableType]:
     return section("Parameters", [row for row in rows if row[1]])
 
 
+def key_level(key: KeyAssessment) -> str:
+    if key.ring_security is None:
+        return str(key.security)
+    return f"{key.security}, {key.ring_security.bits:.1f} in its ring"
+
+
 def keys_section(assessment: Assessment) -> list[RenderableType]:
     return section(
         "Keys",
@@ -57,7 +63,7 @@ def keys_section(assessment: Assessment) -> list[RenderableType]:
                 if key.degree > 1
                 else f"LWE {key.dimension}",
                 key.noise,
-                key.security,
+                key_level(key),
                 megabytes(key.size_bytes),
             )
             for key in assessment.keys
@@ -121,7 +127,7 @@ def generation_report(generation: "Generation") -> list[RenderableType]:
             failure += f", 2^{assessment.log2_perr_block:.1f} per block"
         summary.append(("failure", failure))
     if assessment.security_bits is not None:
-        summary.append(("security", f"{assessment.security_bits:.1f} bits"))
+        summary.append(("security", f"{assessment.ring_security_bits:.1f} bits"))
         summary.append(("key size", megabytes(generation.parameters.key_bytes)))
     parts = [
         *section(

@@ -52,9 +52,14 @@ class Problem:
     most_key_bytes: float = math.inf
 
     def secure_variance(
-        self, key: str, dimension: Number, log2_q: float, secret: SecretDistribution = BINARY
+        self,
+        key: str,
+        dimension: Number,
+        log2_q: float,
+        secret: SecretDistribution = BINARY,
+        degree: Number = 1,
     ) -> Number:
-        return self.security.under(secret).variance(dimension, log2_q)
+        return self.security.under(secret).variance(dimension, log2_q, degree)
 
     def variance_budget(self, probe: Probe) -> Number:
         """The most variance that a critical probe could have if every other were silent."""

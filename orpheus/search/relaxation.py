@@ -19,7 +19,7 @@ import numpy as np
 from orpheus import _native
 from orpheus.circuit import Circuit
 from orpheus.cost.model import work_items
-from orpheus.parameters import BINARY, Number, SecretDistribution, Work
+from orpheus.parameters import Number, SecretDistribution, Work
 from orpheus.parameters.quantities import Reals
 from orpheus.search.boxes import Box, Grid
 from orpheus.search.budgets import Budgets
@@ -99,11 +99,11 @@ class Relaxation:
         return _native.cheapest_choices_in_grid(sizes, terms, table, grid.cells, count)
 
     def _least_variance(
-        self, key: str, dimension: Number, log2_q: float, secret: SecretDistribution = BINARY
+        self, key: str, dimension: Number, log2_q: float, secret: SecretDistribution, degree: Number
     ) -> Number:
         levels = self.problem.security, *self.other_levels
         return reduce(
-            np.minimum, (each.under(secret).variance(dimension, log2_q) for each in levels)
+            np.minimum, (each.under(secret).variance(dimension, log2_q, degree) for each in levels)
         )
 
     def _corners(self, grid: Grid) -> dict[str, Reals]:

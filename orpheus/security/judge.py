@@ -8,13 +8,23 @@ from orpheus.parameters import Number
 from orpheus.security.grid import GAUSSIAN_SECRETS
 from orpheus.security.instance import LweInstance, NotJudged
 from orpheus.security.other_attacks import BKW_BELOW_GAP, arora_gb_bits, bkw_bits
+from orpheus.security.ring import in_ring
 from orpheus.security.sampler import MOST_LOG2_SIGMA, bias_bits, parity_attack_bits
 from orpheus.security.table import Security, security_table
 
 
 def security_of(instance: LweInstance, degree: int = 1) -> Security:
-    """The level of a key that tfhe-rs makes. `degree` is its ring's, or 1 for plain LWE."""
+    """The level of a key that tfhe-rs makes. `degree` is its ring's, or 1 for plain LWE.
+
+    The lattice attacks are the estimator's, which takes a ring secret for a plain one.
+    """
     return as_sampled(with_exact_noise(instance), instance, degree)
+
+
+def ring_security_of(instance: LweInstance, degree: int) -> Security:
+    """The same for a key under a ring secret, with the attacks on the ring."""
+    lattice = in_ring(lattice_security(instance), instance.secret)
+    return as_sampled(with_exact_noise(instance, lattice), instance, degree)
 
 
 def lattice_security(instance: LweInstance) -> Security:

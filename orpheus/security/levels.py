@@ -23,6 +23,7 @@ from orpheus.parameters.quantities import Reals
 from orpheus.security.grid import GAUSSIAN_SECRETS, SMALLEST_DIMENSION, TABULATED_SECRETS
 from orpheus.security.instance import NotJudged
 from orpheus.security.other_attacks import BKW_BELOW_GAP, arora_gb_bits, bkw_bits
+from orpheus.security.ring import RING_LOSS_BITS
 from orpheus.security.sampler import ANY_RING, parity_attack_bits
 from orpheus.security.table import SMALLEST_LOG2_Q, security_table
 
@@ -49,6 +50,8 @@ class SecurityLevel:
     distribution: Literal["gaussian", "tuniform"] = "gaussian"
     #: The secret that `variance` and `noise` are for. See `under`.
     secret: SecretDistribution = BINARY
+    #: What a key under a ring secret gets beyond `bits`. tfhe-rs's curve is the same for both.
+    ring_margin: float = RING_LOSS_BITS
 
     @classmethod
     def parse(cls, level: str | float, distribution: str | None = None) -> "SecurityLevel":
@@ -70,6 +73,19 @@ class SecurityLevel:
             )
         return cls(int(bits) if bits.is_integer() else bits, kind)
 
+    @classmethod
+    def matching(
+        cls, bits: float, ring_bits: float, distribution: str | None = None
+    ) -> "SecurityLevel":
+        """For a set that is no weaker than a given one, and no stronger than it has to be.
+
+        `bits` and `ring_bits` are that set's levels without and with the attacks on rings.
+        """
+        # The given set has no margin, so ours needs none. Tables round down to a hundredth.
+        level = bits - MARGIN_BITS + 0.01
+        ring_margin = min(max(ring_bits + RING_LOSS_BITS - bits, 0), RING_LOSS_BITS)
+        return replace(cls.parse(DEFAULT_BITS, distribution), bits=level, ring_margin=ring_margin)
+
     def under(self, secret: SecretDistribution) -> "SecurityLevel":
         """This level, for the keys under such a secret."""
         return self if secret == self.secret else _under(self, secret)
@@ -77,7 +93,7 @@ class SecurityLevel:
     def variance(self, dimension: Number, log2_q: float, degree: Number = 1) -> Number:
         """Never rises with the dimension. It is 1, a useless key, where no noise is safe.
 
-        A ring's `degree` decides only whether some noise is safe, never how much it takes.
+        `degree` is that of the secret's ring, or 1 for plain LWE.
         """
         exponent = self._exponent(dimension, log2_q, degree)
         if self.distribution == "tuniform":
@@ -100,20 +116,21 @@ class SecurityLevel:
         secret = key.target
         rule = self.under(secret.distribution)
         return key.noise_from(
-            rule.noise(int(secret.dimension), key.curve_log2_q, int(secret.degree))
+            rule.noise(int(secret.dimension), key.curve_log2_q, int(secret.ring_degree))
         )
 
     def protects(self, key: Key) -> bool | NDArray[np.bool_]:
         """Whether some noise gives this key the level."""
-        rule = self.under(key.target.distribution)
-        return rule.variance(key.target.dimension, key.curve_log2_q, key.target.degree) < 1
+        secret = key.target
+        rule = self.under(secret.distribution)
+        return rule.variance(secret.dimension, key.curve_log2_q, secret.ring_degree) < 1
 
-    def affine_curve(self, log2_q: float = 64) -> tuple[float, float, int, int]:
+    def affine_curve(self, log2_q: float = 64, degree: int = 1) -> tuple[float, float, int, int]:
         """(a, b, first n, last n): log2 σ = b + a·n has the level between them, and past them.
 
         Below the first n, the line's noise may be too large for tfhe-rs's sampler, or for BKW.
         """
-        gaussian = replace(self, distribution="gaussian")
+        gaussian = replace(self._in_ring if degree > 1 else self, distribution="gaussian")
         exponents = gaussian._least_exponent(_DIMENSIONS, log2_q)
         sloped = (exponents > LEAST_LOG2_SIGMA) & (exponents <= log2_q - 8)
         dimensions, exponents = _DIMENSIONS[sloped], exponents[sloped]
@@ -128,8 +145,15 @@ class SecurityLevel:
         return security_table(self.secret).level_curve(self._aim)
 
     @cached_property
-    def _first_dimensions(self) -> dict[float, list[float]]:
-        """By log2 q, the least dimension that is safe with its noise: plain, and in any ring."""
+    def _in_ring(self) -> "SecurityLevel":
+        """The level that a key under a ring secret must have as plain LWE."""
+        if self.bits == "tfhe-rs":
+            return self
+        return replace(self, bits=self.bits + self.ring_margin, ring_margin=0)
+
+    @cached_property
+    def _first_dimensions(self) -> dict[tuple[float, int], float]:
+        """By log2 q and ring degree, the least dimension that is safe with its noise."""
         return {}
 
     @property
@@ -151,16 +175,23 @@ class SecurityLevel:
         return float(np.max(dimensions[is_weak] + 1, initial=dimensions[0]))
 
     def _exponent(self, dimension: Number, log2_q: float, degree: Number) -> Reals:
+        is_ring = np.greater(degree, 1)
+        if not is_ring.any():
+            return self._safe_exponent(dimension, log2_q, 1)
+        in_ring = self._in_ring._safe_exponent(dimension, log2_q, ANY_RING)
+        if is_ring.all():
+            return in_ring
+        return np.where(is_ring, in_ring, self._safe_exponent(dimension, log2_q, 1))
+
+    def _safe_exponent(self, dimension: Number, log2_q: float, degree: int) -> Reals:
         """`_least_exponent`, or infinity where the dimension is too small to be safe with it."""
-        if log2_q not in self._first_dimensions:
+        if (log2_q, degree) not in self._first_dimensions:
             log2_sigmas = self._least_exponent(_DIMENSIONS, log2_q)
             if self.distribution == "tuniform":
                 log2_sigmas = log2_sigmas - _TUNIFORM_BOUND_OVER_SIGMA
-            self._first_dimensions[log2_q] = [
-                self._first_safe(_DIMENSIONS, log2_sigmas, log2_q, each) for each in (1, ANY_RING)
-            ]
-        plain, in_ring = self._first_dimensions[log2_q]
-        is_short = np.less(dimension, np.where(np.greater(degree, 1), in_ring, plain))
+            first = self._first_safe(_DIMENSIONS, log2_sigmas, log2_q, degree)
+            self._first_dimensions[log2_q, degree] = first
+        is_short = np.less(dimension, self._first_dimensions[log2_q, degree])
         return np.where(is_short, np.inf, self._least_exponent(dimension, log2_q))
 
     def _least_exponent(self, dimension: Number, log2_q: float) -> Reals:

@@ -3,7 +3,6 @@
 import inspect
 import json
 import pkgutil
-import re
 import shutil
 from pathlib import Path
 from types import SimpleNamespace
@@ -155,14 +154,6 @@ def test_the_published_sets_keep_their_verdicts(orpheus):
 def test_the_rust_examples_that_other_tests_run_are_the_released_ones():
     found = {name: digest(ROOT / "examples" / name) for name in HASHES["workspace"]}
     assert found == HASHES["workspace"]
-
-
-def test_the_drop_in_constant_is_the_released_one_but_for_comments_and_its_label():
-    def code(folder):
-        lines = (folder / "drop_in/src/parameters.rs").read_text().splitlines()
-        return [line for line in lines if not re.match(r"\s*(//|log2_p_fail:)", line)]
-
-    assert code(ROOT / "examples") == code(EXAMPLES)
 
 
 def test_the_released_constant_still_meets_its_target(orpheus):

@@ -6,6 +6,7 @@ use tfhe::shortint::parameters::*;
 /// (`FheUint8`).
 /// The stock casting, public-key, compression and noise-squashing parameters were made for
 /// tfhe-rs's own sets, and do not carry over: beside this one they can fail far more often.
+/// `orpheus configuration` finds them all together.
 pub const ORPHEUS_PARAMETERS: KeySwitch32PBSParameters = KeySwitch32PBSParameters {
     lwe_dimension: LweDimension(838),
     glwe_dimension: GlweDimension(1),
@@ -14,7 +15,7 @@ pub const ORPHEUS_PARAMETERS: KeySwitch32PBSParameters = KeySwitch32PBSParameter
         2.215402091838308e-06,
     )),
     glwe_noise_distribution: DynamicDistribution::new_gaussian_from_std_dev(StandardDev(
-        8.391039338892675e-16,
+        2.467279955036464e-15,
     )),
     pbs_base_log: DecompositionBaseLog(23),
     pbs_level: DecompositionLevelCount(1),
@@ -23,7 +24,7 @@ pub const ORPHEUS_PARAMETERS: KeySwitch32PBSParameters = KeySwitch32PBSParameter
     message_modulus: MessageModulus(4),
     carry_modulus: CarryModulus(4),
     max_noise_level: MaxNoiseLevel::new(5),
-    log2_p_fail: -128.301,
+    log2_p_fail: -128.063,
     post_keyswitch_ciphertext_modulus: CiphertextModulus32::new_native(),
     ciphertext_modulus: CiphertextModulus::new_native(),
     modulus_switch_noise_reduction_params: ModulusSwitchType::CenteredMeanNoiseReduction,

@@ -16,8 +16,11 @@ from orpheus.security.estimator import (
 )
 from orpheus.security.grid import GAUSSIAN_SECRETS
 from orpheus.security.judge import as_sampled, lattice_security, parity_weakness, with_exact_noise
+from orpheus.security.ring import RING_LOSS_BITS, in_ring, ring_loss_bits
 from orpheus.security.sampler import MOST_LOG2_SIGMA, seed_warnings
 
+#: A dimension that this divides is most likely a ring's.
+_USUAL_RING = 256
 EstimatorOption = Annotated[
     Path | None,
     typer.Option(help="Your checkout of the lattice-estimator. [default: $ORPHEUS_ESTIMATOR]"),
@@ -54,7 +57,9 @@ def command(
     output_format: output.FormatOption = output.Format.table,
     ring_degree: Annotated[
         int,
-        typer.Option(min=1, max=2**20, help="A GLWE key's N. It matters only when σ is over 2^50."),
+        typer.Option(
+            min=1, max=2**20, help="A GLWE key's N. Above 1, attacks on the ring count too."
+        ),
     ] = 1,
     secret: Annotated[
         str,
@@ -71,7 +76,7 @@ def command(
     if curve is not None:
         if (n, log2_sigma, tuniform, exact) != (None, None, None, False):
             raise InputError("--curve describes a level, not an instance: give it alone")
-        text, result = _curve(SecurityLevel.parse(curve).under(kind), log2_q)
+        text, result = _curve(SecurityLevel.parse(curve).under(kind), log2_q, ring_degree)
     elif n is None or (log2_sigma is None) == (tuniform is None):
         raise InputError("give N with either --log2-sigma or --tuniform, or give --curve BITS")
     else:
@@ -117,12 +122,21 @@ def _exact(
 def _instance(
     instance: LweInstance, degree: int, lattice: Security, origin: dict[str, object], exact: bool
 ) -> tuple[str, dict[str, object]]:
-    real = as_sampled(with_exact_noise(instance, lattice), instance, degree)
+    own = in_ring(lattice, instance.secret) if degree > 1 else lattice
+    real = as_sampled(with_exact_noise(instance, own), instance, degree)
+    loss = ring_loss_bits(instance.secret) if degree > 1 else 0
     text = f"{lattice.bits:.2f} bits by {lattice.attack}" if exact else str(lattice)
     text += f" (lattice-estimator {origin['estimator_commit']}, {origin['cost_model']})"
-    if real.bits < lattice.bits - 0.01:
+    if real.bits < own.bits - 0.01:
         how = {"parity": "as tfhe-rs samples it", "bkw": "by BKW at its best modulus"}
         text = f"{real} {how.get(real.attack, f'by {real.attack}')}. Without that: {text}"
+    elif loss:
+        text = (
+            f"{real} as a ring key, since attacks on the ring take up to {loss} bits. "
+            f"As plain LWE: {text}"
+        )
+    elif instance.n % _USUAL_RING == 0:
+        text += f"\nIf it is a GLWE key, it has {RING_LOSS_BITS} bits less: add --ring-degree N."
     warnings = [parity_weakness(instance.log2_sigma)] if real.attack == "parity" else []
     for warning in warnings:
         output.warn(warning)
@@ -132,16 +146,23 @@ def _instance(
         "is_lower_bound": real.is_lower_bound,
         "attack": real.attack,
         "estimator_bits": lattice.bits,
+        "ring_degree": degree,
+        "ring_loss_bits": loss,
         "warnings": warnings,
         **origin,
     }
 
 
-def _curve(level: SecurityLevel, log2_q: float) -> tuple[str, dict[str, object]]:
-    slope, intercept, first, last = level.affine_curve(log2_q)
+def _curve(level: SecurityLevel, log2_q: float, degree: int) -> tuple[str, dict[str, object]]:
+    slope, intercept, first, last = level.affine_curve(log2_q, degree)
     text = (
         f"{level} at q = 2^{log2_q:g}: log2 σ = max(2, {intercept} − {-slope}·n), for n ≥ {first}"
     )
+    margin = 0 if level.bits == "tfhe-rs" else level.ring_margin
+    if margin and degree > 1:
+        text += f"\nThis is for a ring key: it has {margin:g} bits more, for attacks on the ring."
+    elif margin:
+        text += "\nThis is for a plain LWE key. For a GLWE key, add --ring-degree N."
     most = round(intercept + slope * first, 3)
     if log2_q > MOST_LOG2_SIGMA + 4:
         text += (
@@ -157,5 +178,7 @@ def _curve(level: SecurityLevel, log2_q: float) -> tuple[str, dict[str, object]]
         "first_n": first,
         "last_sloped_n": last,
         "most_log2_sigma": most,
+        "ring_degree": degree,
+        "ring_loss_bits": margin if degree > 1 else 0,
         "warnings": warnings,
     }

@@ -18,7 +18,7 @@ from orpheus.parameters import TUniform
 from orpheus.report.page.charts import chart
 from orpheus.report.page.formulas import formula_of
 from orpheus.report.page.subjects import Dossier, of_audit, of_compilation, of_generation
-from orpheus.report.tables import megabytes
+from orpheus.report.tables import key_level, megabytes
 from orpheus.report.text import inert
 from orpheus.security import security_table
 from orpheus.storage.files import write_whole
@@ -66,6 +66,7 @@ def write_report(
         formula_of=formula_of,
         estimator_line=estimator_line,
         cheapest_attack=cheapest_attack,
+        key_level=key_level,
         megabytes=megabytes,
     )
     write_whole(Path(path), page)

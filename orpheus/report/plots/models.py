@@ -117,7 +117,8 @@ def plot_security(
         for label, curve in curves.items():
             axes.plot(dimensions, curve, "--" if "tfhe-rs" in label else "-", label=label)
         axes.set(
-            title=f"The least noise that is secure: binary secret, q = 2^{log2_q}", ylim=(0, log2_q)
+            title=f"The least noise that is secure: plain binary secret, q = 2^{log2_q}",
+            ylim=(0, log2_q),
         )
         axes.set(xlabel="dimension n, or k·N", ylabel="log2 σ, absolute", xlim=(0, dimensions[-1]))
         axes.legend(title="secure above the curve")
