@@ -1,7 +1,7 @@
 """Nodes, wires and probes, and what an operator must say about itself."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, TypeVar
@@ -13,6 +13,7 @@ from orpheus.circuit.failure import Margin
 from orpheus.circuit.form import Form
 from orpheus.circuit.names import register
 from orpheus.circuit.noise import Draw, Noise, Source
+from orpheus.circuit.plaintexts import AnyOf, Plaintexts
 from orpheus.errors import InputError
 from orpheus.parameters import BINARY, Number, Terms, Words, Work
 
@@ -27,6 +28,10 @@ class Operator:
 
     #: The names of the added terms that the coefficients of one output share.
     correlated_terms: ClassVar[tuple[str, ...]] = ()
+    #: Whether its output has the message of its input, where that was.
+    keeps_messages: ClassVar[bool] = False
+    #: Whether its output is a sum of multiples of its inputs.
+    is_linear: ClassVar[bool] = False
 
     def outputs(self, *inputs: Form) -> Sequence[Form]:
         """The form of each output. Raises InputError if the inputs do not suit."""
@@ -64,6 +69,18 @@ class Operator:
         """The subroutines that one execution runs."""
         return []
 
+    def clear_run(self, *inputs: Plaintexts) -> Sequence[Plaintexts | AnyOf]:
+        """Each output's plaintexts in a run without noise; nothing if they are unknown.
+
+        Raises InputError if the step cannot work on these inputs. An operator that has only a
+        `run` of its own is asked through that.
+        """
+        return inputs[:1] if self.keeps_messages else []
+
+    def message_weights(self) -> Sequence[int]:
+        """What else than 1 the step may multiply its messages by, as the pattern does not say."""
+        return ()
+
     def run(self, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
         """Execute on real ciphertexts, timing the library's part with `bench.clock()`.
 
@@ -98,6 +115,16 @@ class Wire:
             return self.node.output_noise()[self.index]
         # The loop's previous turn is another execution of the same nodes.
         return self.circuit.loop_end(self).noise.copy("previous turn")
+
+
+def require_lwe(step: str, *wires: Wire) -> None:
+    for wire in wires:
+        if not wire.form.is_lwe:
+            maker = f"`{wire.node.name}`" if wire.node else "the loop"
+            raise InputError(
+                f"`{step}` takes LWE ciphertexts, but {maker} gives a whole table or a selector: "
+                "read it first, with `accumulator_rotation` or `cmux_lookup`"
+            )
 
 
 @dataclass(eq=False)
@@ -142,6 +169,8 @@ class Probe:
     count: Number = 1
     #: A ceiling on the variance, for a wire that leaves the pattern.
     most_variance: float | None = None
+    #: Raises InputError for plaintexts that are not where the margin takes them to be.
+    read: Callable[[Words], object] | None = None
 
 
 class Graph:
@@ -191,6 +220,11 @@ class Graph:
             raise InputError(f"{name} must be {allowed} here, not {value!r}")
         return value
 
+    @property
+    def chosen(self) -> dict[str, Any]:
+        """The option that each choice has here."""
+        return {name: self._values.get(name, own[0]) for name, own in self.choices.items()}
+
     def require(self, condition: Any, statement: str) -> None:
         """Rule out the values for which `condition` is false."""
         self.requirements[statement] = self.requirements.get(statement, True) & condition
@@ -213,10 +247,12 @@ class Graph:
         margin: Margin | None = None,
         *,
         most_log2_sigma: float | None = None,
+        read: Callable[[Words], object] | None = None,
     ) -> Wire:
         """Read the noise on `wire`, against a margin or a ceiling on σ out of q = 2^64."""
         ceiling = None if most_log2_sigma is None else 4.0 ** (most_log2_sigma - 64)
-        register(self.probes, name, Probe(name, wire, margin, self._repeat, ceiling), "probe")
+        probe = Probe(name, wire, margin, self._repeat, ceiling, read)
+        register(self.probes, name, probe, "probe")
         return wire
 
     @contextmanager
@@ -235,6 +271,11 @@ class Graph:
     def close(self, start: Wire, end: Wire) -> None:
         if start not in self.loops or start.form.secret is not end.form.secret:
             raise InputError("`close` takes a wire from `loop`, then one under the same secret")
+        if start.form.switch not in (None, end.form.switch) or start.form.is_lwe != end.form.is_lwe:
+            raise InputError(
+                "the loop starts with one kind of ciphertext and is closed with another: end it "
+                "with the steps that lead back to its start's form"
+            )
         self._loop_ends[start] = end
 
     def loop_end(self, start: Wire) -> Wire:

@@ -56,7 +56,7 @@ def blaming_function(function: Callable[..., Any]) -> contextlib.AbstractContext
     """The same for a function that a pattern hands over, to be called long after it is traced."""
     code = getattr(function, "__code__", None)
     if code is None:
-        return contextlib.nullcontext()
+        return blaming(Path(getattr(function, "__name__", "the function")))
     return blaming(Path(code.co_filename), code.co_firstlineno)
 
 

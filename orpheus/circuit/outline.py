@@ -92,6 +92,7 @@ def _outline(
         raise InputError(
             f"`{name}` is not a choice here. The choices are: {', '.join(circuit.choices)}"
         )
+    declared.check(bound, circuit)
     return Outline(
         declared.name,
         declared.description,

@@ -13,7 +13,8 @@ from orpheus.parameters import Distribution
 class ParameterSet:
     """A value for each of the pattern's variables, and a noise for each of its keys.
 
-    Making one checks that a library could run it. It says nothing on security or correctness.
+    Making one checks that a library could run it, and that it is right without noise. It says
+    nothing on security or on the failure probability.
     """
 
     pattern: Pattern
@@ -24,7 +25,9 @@ class ParameterSet:
 
     def __post_init__(self) -> None:
         arguments = self.pattern.bind(self.arguments)
-        for name, allowed in self.pattern.outline(arguments, self.values).ranges.items():
+        outline = self.pattern.outline(arguments, self.values)
+        self.pattern.check(arguments, outline)
+        for name, allowed in outline.ranges.items():
             if name in self.values:
                 allowed.check(name, self.values[name])
         circuit = self.pattern.trace(arguments, self.values, self._variance)

@@ -2,13 +2,14 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias, get_type_hints
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
+from orpheus.circuit.clear_run import run_in_the_clear
 from orpheus.circuit.conventions import settled
 from orpheus.circuit.declaration import Circuit, KeyVariance
 from orpheus.errors import InputError
@@ -28,6 +29,8 @@ class Pattern:
     program: Path | None = None
     #: Whether its keyswitches and rotations are the kernel's, with the kernel's noise and work.
     on_kernel: bool = False
+    #: The arguments and choices that have passed `check`.
+    _checked: set[str] = field(default_factory=set, init=False, repr=False, compare=False)
 
     def on(self, library: str) -> "Pattern":
         """As the library of this name runs it."""
@@ -66,6 +69,17 @@ class Pattern:
             if name is None:
                 return circuit
             choices[name] = values[name]
+
+    def check(self, arguments: Mapping[str, Argument], outline: Circuit) -> None:
+        """Run an outline of this pattern without noise, and refuse it if it cannot work."""
+        variant = repr((arguments, outline.chosen))
+        if variant in self._checked:
+            return
+        try:
+            run_in_the_clear(outline)
+        except InputError as error:
+            raise InputError(f"pattern {self.name} fails even without noise: {error}") from error
+        self._checked.add(variant)
 
 
 def pattern(declare: Callable[..., None]) -> Pattern:

@@ -80,7 +80,7 @@ def parameter_generation(
     found = list(islice(search.sets(), 1 + runners_up))
     if not found:
         raise NegativeAnswer(explain_infeasible(problem) + (alternatives(problem) if hints else ""))
-    _refuse_an_unchecked_gadget(found[0], problem.space)
+    _refuse_unbounded_noise(found[0], problem.space)
     warnings = seed_warnings(level.bits) if runner.name in OWN_LIBRARIES else []
     if search.unpriced:
         left_out = "; ".join(search.left_out)
@@ -99,13 +99,10 @@ def parameter_generation(
     return Generation(chosen, problem, model, runner, goal, others, smaller, advice, warnings)
 
 
-def _refuse_an_unchecked_gadget(parameters: ParameterSet, space: Space) -> None:
-    """A gadget that no bound depends on is searched down to one that keeps no precision."""
+def _refuse_unbounded_noise(parameters: ParameterSet, space: Space) -> None:
+    """The search would let such noise grow freely. A gadget that the user gives is their choice."""
     circuit = parameters.circuit
-    unbounded = unbounded_nodes(circuit)
-    keys = {node: getattr(node.operator, "key", None) for node in circuit.nodes.values()}
-    for node, warning in zip(unbounded, unbounded_warnings(circuit), strict=True):
-        name = getattr(keys[node], "name", None)
-        is_checked = any(key is keys[node] for other, key in keys.items() if other not in unbounded)
-        if name in circuit.gadgets and not is_checked and f"{name}_base_log" not in space.ranges:
+    for node, warning in zip(unbounded_nodes(circuit), unbounded_warnings(circuit), strict=True):
+        name = getattr(getattr(node.operator, "key", None), "name", None)
+        if f"{name}_base_log" not in space.ranges:
             raise InputError(f"pattern {parameters.pattern.name}: {warning}")

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import ClassVar
 
 import numpy as np
 
 from orpheus.circuit import Batch, Bench, Form, Noise, Wire
+from orpheus.circuit.plaintexts import AnyOf, Plaintexts
 from orpheus.errors import InputError
 from orpheus.operators import glwe
 from orpheus.operators.blind_rotation import BootstrapKey, Rotation, rotation_input
@@ -18,6 +20,7 @@ from orpheus.parameters import Secret, Words
 class TableForm(Form):
     """A GLWE ciphertext with one entry in the window of each message of `index`."""
 
+    is_lwe: ClassVar[bool] = False
     index: Encoding = field(kw_only=True)
     #: The modulus switch that the windows' edges are rounded for.
     edges: str = field(kw_only=True)
@@ -43,6 +46,13 @@ class AccumulatorRotation(Rotation):
     def noise(self, added: Noise, *inputs: Wire) -> Sequence[Noise]:
         # The selector's noise is spent, but the chosen entry keeps its own.
         return [added + inputs[1].noise]
+
+    def clear_run(self, *inputs: Plaintexts) -> Sequence[Plaintexts | AnyOf]:
+        selector, entries = inputs
+        messages = None if selector is None else self.index.index(selector)
+        if messages is None or entries is None:
+            return []
+        return [entries[np.arange(len(entries)), messages]]
 
     def noiseless_inputs(self, bench: Bench, count: int, *inputs: Form) -> Sequence[Batch]:
         zeros, target = np.zeros((count, self.index.p), np.uint64), self.key.target

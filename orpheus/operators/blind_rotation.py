@@ -8,6 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from orpheus.circuit import Batch, Bench, Circuit, Form, Noise, Operator, Wire
+from orpheus.circuit.plaintexts import AnyOf, Plaintexts
 from orpheus.errors import InputError
 from orpheus.operators.glwe import noiseless_glwes
 from orpheus.operators.kernel_rotation import MOST_TOGETHER, KernelRotation, kernel_gadget
@@ -179,6 +180,13 @@ class BlindRotation(Rotation):
     table: Table
     switch: str | None
 
+    def clear_run(self, *inputs: Plaintexts) -> Sequence[Plaintexts | AnyOf]:
+        self.table.check()
+        if not inputs or inputs[0] is None:
+            return [AnyOf(self.table.look_up(self.table.source.plaintexts))]
+        self.table.source.index(inputs[0])
+        return [self.table.look_up(inputs[0])]
+
 
 def bootstrap_key(
     c: Circuit,
@@ -224,7 +232,7 @@ def rotation_input(x: Wire, key: BootstrapKey, encoding: Encoding, probe: str) -
         )
     degree = key.target.degree
     x.circuit.require(2.0**x.form.log2_q == 2 * degree, f"the switch is to `{key.name}`'s 2N")
-    x.circuit.probe(probe, x, encoding.rotation_margin(degree, x.form.switch))
+    x.circuit.probe(probe, x, encoding.rotation_margin(degree, x.form.switch), read=encoding.index)
 
 
 def blind_rotation(

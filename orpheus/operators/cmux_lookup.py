@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from orpheus.circuit import Batch, Bench, Form, Noise, Operator, Wire
+from orpheus.circuit.plaintexts import AnyOf, Plaintexts
 from orpheus.errors import InputError
 from orpheus.operators.glwe import noiseless_glwes
 from orpheus.operators.ring_product import Product, expect_stage
 from orpheus.operators.scheme_switch import GgswNoise, ggsw_plaintexts
+from orpheus.operators.tables import Encoding
 from orpheus.parameters import Gadget, Number, Secret, Terms, Work
 
 MOST_BITS, MOST_OUTPUTS = 16, 64
@@ -65,6 +67,9 @@ class CmuxLookup(Operator):
             Work("selector_fft", self.bits * product.words * np.log2(degree)),
             Work("table_entry", self.tables * np.maximum(2**self.bits, degree)),
         ]
+
+    def clear_run(self, *inputs: Plaintexts) -> Sequence[Plaintexts | AnyOf]:
+        return [AnyOf(Encoding(2**self.value_bits, padding=False).plaintexts)]
 
     def noiseless_inputs(self, bench: Bench, count: int, *inputs: Form) -> Sequence[Batch]:
         bench.batch_size = count

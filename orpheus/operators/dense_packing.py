@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from orpheus.circuit import Operator, Wire
+from orpheus.circuit.graph import require_lwe
 from orpheus.errors import InputError
 from orpheus.operators.modulus_switch import ModulusSwitch
 from orpheus.operators.trace import AutomorphismKeys
@@ -16,6 +18,7 @@ from orpheus.parameters import Terms, Work
 class DensePacking(Operator):
     """One ciphertext's part in packing a full GLWE (Chen, Dai, Kim and Song, ePrint 2020/015)."""
 
+    keeps_messages: ClassVar[bool] = True
     key: AutomorphismKeys
 
     def added_noise(self) -> Terms:
@@ -40,6 +43,7 @@ def dense_packing(x: Wire, key: AutomorphismKeys, *, name: str = "packing") -> W
     """`x` as one coefficient of a GLWE whose others hold more ciphertexts like it."""
     if x.form.secret is not key.target or np.any(x.form.log2_q != 64):
         raise InputError(f"`dense_packing` takes a wire under `{key.target.name}`, modulo 2^64")
+    require_lwe(name, x)
     return x.circuit.apply(DensePacking(key), x, name=name)[0]
 
 
@@ -47,5 +51,6 @@ def rounding(x: Wire, log2_modulus: int, *, name: str = "rounding") -> Wire:
     """Each word of `x` rounded to the modulus: the standard switch, with no rotation after it."""
     if not 2 <= log2_modulus <= 31:
         raise InputError(f"log2 of a modulus to round to is from 2 to 31, not {log2_modulus}")
+    require_lwe(name, x)
     switch = ModulusSwitch(x.form.secret, 2 ** (log2_modulus - 1), "standard")
     return x.circuit.apply(switch, x, name=name)[0]

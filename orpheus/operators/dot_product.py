@@ -3,8 +3,10 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 from orpheus.circuit import Noise, Operator, Wire
+from orpheus.circuit.graph import require_lwe
 from orpheus.errors import InputError
 from orpheus.parameters import Secret, Work
 
@@ -13,6 +15,7 @@ LARGEST_NORM = 2.0**31
 
 @dataclass(frozen=True)
 class DotProduct(Operator):
+    keeps_messages: ClassVar[bool] = True
     secret: Secret
     norm: float
 
@@ -24,6 +27,11 @@ class DotProduct(Operator):
             weights.append(math.isqrt(left))
             left -= weights[-1] ** 2
         return weights
+
+    def message_weights(self) -> Sequence[int]:
+        """A program keeps its sums among its messages, but may scale them to a coarser encoding."""
+        usual = (*range(2, 32), *(1 << bits for bits in range(5, 32)))
+        return [weight for weight in usual if weight <= self.norm + 1e-9]
 
     def noise(self, added: Noise, *inputs: Wire) -> Sequence[Noise]:
         return [inputs[0].noise * self.norm]
@@ -37,4 +45,5 @@ def dot_product(x: Wire, norm: float, *, name: str = "dot_product") -> Wire:
     """Combine independent ciphertexts that are each as noisy as `x`."""
     if not 1 <= norm <= LARGEST_NORM:
         raise InputError(f"the norm is the 2-norm of integer weights, from 1 to 2^31, not {norm:g}")
+    require_lwe(name, x)
     return x.circuit.apply(DotProduct(x.form.secret, norm), x, name=name)[0]

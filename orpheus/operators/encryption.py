@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from orpheus.circuit import Circuit, Form, Margin, Operator, Wire
+from orpheus.circuit.graph import require_lwe
+from orpheus.circuit.plaintexts import AnyOf, Plaintexts
 from orpheus.operators.tables import Encoding
 from orpheus.parameters import Key, Secret, Terms, Work
 
@@ -19,6 +21,9 @@ class Encryption(Operator):
     def added_noise(self) -> Terms:
         return {"fresh": self.key.variance}
 
+    def clear_run(self, *inputs: Plaintexts) -> Sequence[Plaintexts | AnyOf]:
+        return [AnyOf(self.encoding.plaintexts)]
+
     def work(self) -> Sequence[Work]:
         return [Work("encryption_call", 1), Work("encryption", self.key.target.dimension)]
 
@@ -30,4 +35,5 @@ def encryption(c: Circuit, secret: Secret, encoding: Encoding, *, name: str = "f
 
 def decryption(x: Wire, encoding: Encoding, *, probe: str = "decryption") -> None:
     """A critical probe where the client rounds to the nearest message."""
-    x.circuit.probe(probe, x, Margin(1 / (2 * encoding.period)))
+    require_lwe(probe, x)
+    x.circuit.probe(probe, x, Margin(1 / (2 * encoding.period)), read=encoding.decrypt)

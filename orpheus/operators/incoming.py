@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from orpheus.circuit import Circuit, Form, Operator, Wire
+from orpheus.circuit.plaintexts import AnyOf, Plaintexts
 from orpheus.errors import InputError
 from orpheus.operators.tables import Encoding
 from orpheus.parameters import Secret, Terms
@@ -17,6 +18,9 @@ class Incoming(Operator):
 
     def outputs(self, *inputs: Form) -> Sequence[Form]:
         return [Form(self.secret)]
+
+    def clear_run(self, *inputs: Plaintexts) -> Sequence[Plaintexts | AnyOf]:
+        return [AnyOf(self.encoding.plaintexts)]
 
     def added_noise(self) -> Terms:
         return {"bound": 4.0 ** (self.log2_sigma - 64)}

@@ -3,10 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
 from orpheus.circuit import Batch, Bench, Circuit, Form, Operator, Wire
+from orpheus.circuit.graph import require_lwe
 from orpheus.errors import InputError
 from orpheus.parameters import Gadget, Key, Number, Range, Secret, Terms, Work
 
@@ -41,6 +43,7 @@ class KeyswitchKey(Key):
 
 @dataclass(frozen=True)
 class Keyswitch(Operator):
+    keeps_messages: ClassVar[bool] = True
     key: KeyswitchKey
 
     def outputs(self, *inputs: Form) -> Sequence[Form]:
@@ -123,4 +126,5 @@ def keyswitch(x: Wire, key: KeyswitchKey, *, name: str = "keyswitch") -> Wire:
             f"key `{key.name}` switches from `{key.source.name}`, but the wire is under "
             f"`{x.form.secret.name}`"
         )
+    require_lwe(name, x)
     return x.circuit.apply(Keyswitch(key), x, name=name)[0]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from orpheus.circuit import Circuit, Operator, Wire
+from orpheus.circuit.graph import require_lwe
 from orpheus.errors import InputError
 from orpheus.operators.keyswitch import BASE_LOGS, LEVELS, Keyswitch, KeyswitchKey
 from orpheus.parameters import Number, Secret, Terms, Work
@@ -49,5 +50,6 @@ def list_packing(x: Wire, key: ListPackingKey, count: Number, *, name: str = "pa
     """`x` as one of the `count` ciphertexts in a GLWE."""
     if x.form.secret is not key.source:
         raise InputError(f"key `{key.name}` packs wires under `{key.source.name}`")
+    require_lwe(name, x)
     x.circuit.require(count <= key.target.degree, "a GLWE holds at most N ciphertexts")
     return x.circuit.apply(ListPacking(key, count), x, name=name)[0]

@@ -8,6 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from orpheus.circuit import Batch, Bench, Circuit, Form, Margin, Noise, Operator, Wire
+from orpheus.circuit.plaintexts import AnyOf, Plaintexts
 from orpheus.errors import InputError
 from orpheus.operators.blind_rotation import require_bits
 from orpheus.operators.modulus_switch import ModulusSwitch
@@ -18,6 +19,7 @@ from orpheus.operators.ring_product import (
     require_ring,
     ring_gadget,
 )
+from orpheus.operators.tables import Encoding
 from orpheus.parameters import Gadget, Number, Range, Secret, Terms, Words, Work
 
 BASE_LOGS = Range(4, 28, usual=(10, 24))
@@ -59,6 +61,11 @@ class ManyTableRotation(Operator):
         size = self.key.size_bytes
         read = Work("ring_key_read", size / 8 / self.together, size)
         return [*self.key.product.work(self.key.matrices), read]
+
+    def clear_run(self, *inputs: Plaintexts) -> Sequence[Plaintexts | AnyOf]:
+        if inputs and inputs[0] is not None:
+            Encoding(2, padding=False).index(inputs[0])
+        return inputs[:1]
 
     def noiseless_inputs(self, bench: Bench, count: int, *inputs: Form) -> Sequence[Batch]:
         bits = bench.random.integers(2, size=count, dtype=np.uint64) << np.uint64(63)

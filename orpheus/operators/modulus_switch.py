@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from orpheus.circuit import Form, Operator, Wire
+from orpheus.circuit.graph import require_lwe
 from orpheus.errors import InputError
 from orpheus.operators.blind_rotation import BootstrapKey
 from orpheus.parameters import Number, Secret, Terms, Work
@@ -15,6 +17,7 @@ SWITCHES = ("centered", "standard")
 
 @dataclass(frozen=True)
 class ModulusSwitch(Operator):
+    keeps_messages: ClassVar[bool] = True
     secret: Secret
     degree: Number
     kind: str
@@ -68,5 +71,6 @@ def modulus_switch(
     if kind not in kinds:
         raise InputError(f"the modulus switch must be {' or '.join(kinds)} here, not {kind!r}")
     x.circuit.require(2 * key.target.degree < 2.0**x.form.log2_q, "2N is below the modulus")
+    require_lwe(name, x)
     operator = ModulusSwitch(x.form.secret, key.target.degree, kind, key.grouping)
     return x.circuit.apply(operator, x, name=name)[0]

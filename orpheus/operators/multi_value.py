@@ -9,10 +9,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import compress, pairwise
+from typing import ClassVar
 
 import numpy as np
 
 from orpheus.circuit import Batch, Bench, Form, Noise, Operator, Wire
+from orpheus.circuit.plaintexts import AnyOf, Plaintexts
 from orpheus.errors import InputError
 from orpheus.operators.accumulator_rotation import enter_once
 from orpheus.operators.blind_rotation import BootstrapKey, Rotation
@@ -28,6 +30,7 @@ Rows = tuple[tuple[int, ...], ...]
 class ConstantRotation(Rotation):
     """Its output is a whole GLWE. `expected` stays the input's plaintext, for the extraction."""
 
+    keeps_messages: ClassVar[bool] = True
     target: Encoding
 
 
@@ -67,6 +70,12 @@ class Extraction(Operator):
     def work(self) -> Sequence[Work]:
         samples = self.source.p * self.secret.dimension
         return [Work("multi_value_sum", (len(self.tables) + 1) * samples)]
+
+    def clear_run(self, *inputs: Plaintexts) -> Sequence[Plaintexts | AnyOf]:
+        if inputs[0] is None:
+            return []
+        tables = np.array([table + (0,) * (self.source.p - len(table)) for table in self.tables])
+        return list(self.target.encode(tables[:, self.source.index(inputs[0])]))
 
     def noiseless_inputs(self, bench: Bench, count: int, *inputs: Form) -> Sequence[Batch]:
         half_steps = np.full(

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 from orpheus.circuit import Circuit, Wire
 from orpheus.errors import InputError
@@ -58,7 +59,7 @@ class OtherBootstrapKey(BootstrapKey):
 
 @dataclass(frozen=True)
 class OtherRotation(Rotation):
-    pass
+    keeps_messages: ClassVar[bool] = True
 
 
 def other_bootstrap_key(

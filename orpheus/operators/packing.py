@@ -8,6 +8,8 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from orpheus.circuit import Batch, Bench, Circuit, Form, Noise, Operator, Wire
+from orpheus.circuit.graph import require_lwe
+from orpheus.circuit.plaintexts import AnyOf, Plaintexts
 from orpheus.errors import InputError
 from orpheus.operators.accumulator_rotation import TableForm
 from orpheus.operators.modulus_switch import SWITCHES
@@ -61,6 +63,14 @@ class PackedTables(Operator, Generic[Packer]):
         # The data decide which entry is read.
         noisiest = Noise.worst((wire.noise for wire in dict.fromkeys(inputs)), "entry")
         return [(noisiest + added).copy(table) for table in range(self.tables)]
+
+    def clear_run(self, *inputs: Plaintexts) -> Sequence[Plaintexts | AnyOf]:
+        """A table's plaintexts have a second axis, for its entries."""
+        known = [each for each in inputs if each is not None]
+        if not inputs or len(known) < len(inputs):
+            return []
+        entries = np.reshape(known, (self.tables, self.entries, -1)).transpose(0, 2, 1)
+        return list(np.pad(entries, ((0, 0), (0, 0), (0, self.index.p - self.entries))))
 
     def noiseless_inputs(self, bench: Bench, count: int, *inputs: Form) -> Sequence[Batch]:
         return super().noiseless_inputs(bench, count, *[Form(self.key.source)] * len(inputs))
@@ -141,6 +151,7 @@ def apply_packing(
         raise InputError("packing needs an odd p or a padding bit, and a kind of modulus switch")
     if any(wire.form.secret is not key.source for wire in wires):
         raise InputError(f"key `{key.name}` packs wires under `{key.source.name}` only")
+    require_lwe(name, *wires)
     circuit = wires[0].circuit
     circuit.require(key.target.degree >= 2 * index.p, "a window has two coefficients or more")
     operator = kind(key, index, switch, len(tables), len(tables[0]))

@@ -29,6 +29,7 @@ class RingKeyswitchKey(RingKey):
 
 @dataclass(frozen=True)
 class RingKeyswitch(Operator):
+    keeps_messages: ClassVar[bool] = True
     key: RingKeyswitchKey
 
     def outputs(self, *inputs: Form) -> Sequence[Form]:

@@ -103,6 +103,7 @@ class RingKey(Key):
 class RingForm(Form):
     """A bit on its way to a GGSW of this gadget. The wire's noise is its coefficients' mean."""
 
+    is_lwe: ClassVar[bool] = False
     stage: str
     gadget: Gadget
 

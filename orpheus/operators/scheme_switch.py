@@ -41,6 +41,7 @@ class GgswNoise(Noise):
 
 @dataclass(frozen=True)
 class SchemeSwitch(Operator):
+    keeps_messages: ClassVar[bool] = True
     key: SchemeSwitchKey
     selector: Gadget
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 from orpheus.circuit import Form, Operator, Wire
 from orpheus.operators.keyswitch import KeyswitchKey
@@ -17,6 +18,7 @@ class TableKeyswitchKey(KeyswitchKey):
 
 @dataclass(frozen=True)
 class TableKeyswitch(Operator):
+    keeps_messages: ClassVar[bool] = True
     key: TableKeyswitchKey
 
     def outputs(self, *inputs: Form) -> Sequence[Form]:

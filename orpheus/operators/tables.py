@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from fractions import Fraction
 from itertools import pairwise
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from orpheus.circuit import Margin
 from orpheus.circuit.mistakes import blaming_function
+from orpheus.circuit.plaintexts import MAX_CASES, Misplaced
 from orpheus.errors import InputError
 from orpheus.parameters import Number, Words
 from orpheus.parameters.quantities import to_torus, to_words
@@ -41,13 +43,42 @@ class Encoding:
     @property
     def plaintexts(self) -> Words:
         """Every message, or an even spread of them past 4096."""
-        return self.encode(np.linspace(0, self.p - 1, min(self.p, 4096)).round().astype(np.int64))
+        return self.encode(_evenly(self.p, 4096))
 
     def encode(self, messages: Messages) -> Words:
         return to_words(messages % self.p / self.period)
 
     def decode(self, phases: Words) -> Messages:
         return np.round(to_torus(phases) * self.period).astype(np.int64) % self.period
+
+    def decrypt(self, phases: Words) -> Messages:
+        """`decode`, for phases without noise. Refuses one that lies between two messages."""
+        steps = to_torus(phases) * self.period
+        # Plaintexts are exact to 2^-53, and sums lose a few bits more.
+        is_between = np.abs(steps - np.round(steps)) > max(2.0**-20, self.period * 2.0**-44)
+        if is_between.any():
+            raise Misplaced(
+                f"reads {self} at multiples of 1/{self.period} of the torus",
+                f"gives {_fraction(phases[is_between][0])}, between two of them",
+                "Write and read the messages in one encoding, or add the missing constant in the "
+                "function of the table that writes them",
+            )
+        return self.decode(phases)
+
+    def index(self, phases: Words) -> Messages:
+        """The same for a rotation, which also needs the padding bit clear."""
+        messages = self.decrypt(phases)
+        if (is_over := messages >= self.p).any():
+            raise Misplaced(
+                f"reads {self}, from 0 to {self.p - 1}",
+                f"gives {messages[is_over].max()}, which sets the padding bit",
+                "A rotation would negate its result: take an encoding with room for every value, "
+                "or keep the values smaller",
+            )
+        return messages
+
+    def __str__(self) -> str:
+        return f"Encoding({self.p}{', padding=False' * self.is_negacyclic})"
 
     def rotation_margin(self, degree: Number, switch: str | None) -> Margin:
         """The margin of a table of `degree` coefficients after this modulus switch."""
@@ -72,6 +103,12 @@ class Table:
     def look_up(self, plaintexts: Words) -> Words:
         return self._outputs(self.source.decode(plaintexts))
 
+    def check(self) -> None:
+        """Refuse a function that fails on some message, or that no rotation computes."""
+        self._outputs(_evenly(self.source.p, 2 * MAX_CASES))
+        if self.source.is_negacyclic:
+            self._centre()
+
     def accumulator(self, degree: int, switch: str | None) -> tuple[Words, Words]:
         """The polynomial to rotate, and the constant to add to the result."""
         p, windows = self.source.p, self.source.windows
@@ -92,12 +129,28 @@ class Table:
         return self.target.encode(values.astype(np.int64))
 
     def _centre(self) -> Words:
-        half = np.arange(self.source.windows)
-        low, high = (self._outputs(m) for m in (half, half + len(half)))
-        sums = low + high
-        if np.abs(to_torus(sums - sums[0])).max() > 2.0**-50:
-            raise InputError("without a padding bit, f(m) + f(m + p/2) must be the same for all m")
+        half = self.source.windows
+        messages = _evenly(half, MAX_CASES)
+        sums = self._outputs(messages) + self._outputs(messages + half)
+        differs = np.abs(to_torus(sums - sums[0])) > 2.0**-50
+        if differs.any():
+            m = messages[differs][0]
+            raise InputError(
+                "no rotation computes its table. Without a padding bit, f(m) + f(m + p/2) must be "
+                f"the same for all m, but f(0) + f({half}) is {_fraction(sums[0])} of the torus "
+                f"and f({m}) + f({m + half}) is {_fraction(sums[differs][0])}. Give the source a "
+                "padding bit or an odd p, or make the function negacyclic"
+            )
         return sums[:1] >> np.uint64(1)
+
+
+def _evenly(p: int, count: int) -> Messages:
+    """The messages modulo p, or `count` of them."""
+    return np.linspace(0, p - 1, min(p, count)).round().astype(np.int64)
+
+
+def _fraction(phase: np.uint64) -> Fraction:
+    return Fraction(int(phase), 2**64).limit_denominator(2**24)
 
 
 def _contents(runs: Messages, p: int, windows: int) -> tuple[Messages, NDArray[np.bool_]]:

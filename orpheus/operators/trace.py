@@ -52,6 +52,7 @@ class AutomorphismKeys(RingKey):
 
 @dataclass(frozen=True)
 class Trace(Operator):
+    keeps_messages: ClassVar[bool] = True
     key: AutomorphismKeys
     selector: Gadget
 

@@ -82,6 +82,8 @@ def variants(
     usable = [variant for variant in found if not _why_empty(variant)]
     if not usable:
         raise InputError(f"{_why_empty(found[0])}: widen the range")
+    for variant in usable:
+        pattern.check(arguments, variant.outline)
     return usable
 
 

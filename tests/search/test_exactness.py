@@ -15,6 +15,7 @@ from orpheus.cost import OperationCount, load_cost_model
 from orpheus.cost.model import total_ms, work_items
 from orpheus.operators import (
     Encoding,
+    Table,
     blind_rotation,
     bootstrap_key,
     dot_product,
@@ -121,12 +122,13 @@ def two_bootstraps(c, p):
     """Two short secrets and four keys; each keyswitch shares a probe with the other rotation."""
     long = c.ring_secret("glwe", ranks=Range(1, 1), degrees=Range(2048, 2048))
     x = start = c.loop(Form(long), Encoding(2).plaintexts)
-    for name, modulus, count, dimensions in (("a", 2, 8, (540, 720)), ("b", p, 3, (690, 900))):
+    there, back = Table(Encoding(2), Encoding(p)), Table(Encoding(p), Encoding(2))
+    for name, table, count, dimensions in (("a", there, 8, (540, 720)), ("b", back, 3, (690, 900))):
         short = c.lwe_secret(name, f"n_{name}", values=Range(*dimensions, step=6))
         pbs = bootstrap_key(c, f"pbs_{name}", short, long)
         with c.repeat(count):
             x = keyswitch(dot_product(x, 12), keyswitch_key(c, f"ks_{name}", long, short))
-            x = blind_rotation(modulus_switch(x, pbs, "centered"), pbs, Encoding(modulus))
+            x = blind_rotation(modulus_switch(x, pbs, "centered"), pbs, table)
     c.close(start, x)
 
 

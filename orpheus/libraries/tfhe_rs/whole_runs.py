@@ -2,17 +2,18 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from orpheus import _native
 from orpheus.circuit import Batch, Bench, Circuit, ParameterSet, Probe, Wire
+from orpheus.circuit.clear_run import run_in_the_clear
 from orpheus.libraries.interface import NoiseEstimate, RetestPlan
 from orpheus.libraries.tfhe_rs import stages
 from orpheus.libraries.tfhe_rs.stand_ins import StandIn, footprint, word_operations
-from orpheus.parameters.quantities import Reals
+from orpheus.parameters.quantities import Reals, Words
 
 KEYS = 4
 #: Without a number of runs, as many are made as fit in this many word operations.
@@ -30,13 +31,23 @@ class WholeRuns:
     noise: dict[str, NoiseEstimate]
 
 
-def execute(circuit: Circuit, bench: Bench, starts: dict[Wire, Batch]) -> dict[Wire, Batch]:
-    """One turn: every wire's batch. `bench.seconds` grows by each node's time × its repeats."""
+def execute(
+    circuit: Circuit,
+    bench: Bench,
+    starts: dict[Wire, Batch],
+    weights: Mapping[str, int] | None = None,
+) -> dict[Wire, Batch]:
+    """One turn: every wire's batch. `bench.seconds` grows by each node's time × its repeats.
+
+    `weights` are those of `run_in_the_clear`.
+    """
     batches = dict(starts)
     for node in circuit.nodes.values():
         before = bench.seconds
         outputs = node.operator.run(bench, *(batches[wire] for wire in node.inputs))
         bench.seconds = before + (bench.seconds - before) * float(node.repeat)
+        if weights and node.name in weights:
+            outputs = [_moved(b, b.expected * np.uint64(weights[node.name])) for b in outputs]
         batches.update(zip(node.outputs, outputs, strict=True))
     return batches
 
@@ -113,18 +124,23 @@ def _turns(circuit: Circuit, bench: Bench, size: int) -> Iterator[dict[Wire, Bat
         wire: bench.noiseless(wire.form, np.resize(p, size)) for wire, p in circuit.loops.items()
     }
     critical = [probe for probe in circuit.probes.values() if probe.margin is not None]
+    weights = run_in_the_clear(circuit)
     while True:
         for wire, plaintexts in circuit.loops.items():
-            # Adding a clear constant gives each ciphertext a new message and keeps its noise.
-            rows, messages = starts[wire].ciphertexts.copy(), bench.random.choice(plaintexts, size)
-            rows[:, -1] += messages - starts[wire].expected
-            starts[wire] = Batch(wire.form.secret, rows, messages)
-        batches = execute(circuit, bench, starts)
+            starts[wire] = _moved(starts[wire], bench.random.choice(plaintexts, size))
+        batches = execute(circuit, bench, starts, weights)
         yield batches
         starts = {wire: batches[circuit.loop_end(wire)] for wire in circuit.loops}
         if any(_failures(probe, bench.errors(batches[probe.wire])) for probe in critical):
             narrowest = min(float(probe.margin.width) for probe in critical if probe.margin)
             starts = {wire: _mended(bench, wire, end, narrowest) for wire, end in starts.items()}
+
+
+def _moved(batch: Batch, plaintexts: Words) -> Batch:
+    """Adding a clear constant gives each ciphertext a new message and keeps its noise."""
+    rows = batch.ciphertexts.copy()
+    rows[:, -1] += plaintexts - batch.expected
+    return Batch(batch.secret, rows, plaintexts)
 
 
 def _in_running_order(circuit: Circuit) -> list[tuple[str, Probe]]:
