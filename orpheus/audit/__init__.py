@@ -12,15 +12,17 @@ from orpheus.audit.causes import (
     close_calls,
     missed_claims,
     missed_loose_claims,
+    ring_losses,
     unjudged_keys,
 )
 from orpheus.audit.mend import fastest_mend
+from orpheus.audit.questions import questions, same_verdict
 from orpheus.audit.readers import Hints, read_file
 from orpheus.audit.readers.hints import KeyOrder
 from orpheus.audit.readers.noise import SigmaUnit
 from orpheus.audit.readers.record import Findings
 from orpheus.audit.readers.tfhe_release import asked_release
-from orpheus.audit.stated import StatedSet, Unjudged
+from orpheus.audit.stated import DEFAULT_LOG2_PERR, StatedSet, Unjudged
 from orpheus.audit.verdict import Audit, SetAudit
 from orpheus.circuit import ParameterSet, Pattern
 from orpheus.circuit.bounds import unbounded_nodes, unbounded_warnings
@@ -31,7 +33,7 @@ from orpheus.parameters import parse_perr
 from orpheus.progress import Progress
 from orpheus.security import SecurityLevel
 from orpheus.security.levels import DEFAULT_BITS, Level
-from orpheus.security.sampler import seed_warnings
+from orpheus.security.sampler import SEED_BITS, seed_warnings
 
 __all__ = ["Audit", "SetAudit", "Unjudged", "audit"]
 
@@ -39,6 +41,8 @@ __all__ = ["Audit", "SetAudit", "Unjudged", "audit"]
 MOST_MENDS = 12
 #: The stricter failure formula is mentioned once it differs from the plain one by this much.
 _NOTABLE_BITS = 0.5
+#: A claim this far over the seeds' length is a margin for better attacks. A higher one is a level.
+_MAX_MARGIN_BITS = 16
 _NO_LIBRARY = "no library here runs this kind of set"
 
 
@@ -63,15 +67,18 @@ def audit(
     key_order: str | None = None,
     tfhe_version: str | None = None,
     exclude: Sequence[str] = (),
+    log2_q: int | None = None,
 ) -> Audit:
     """Judge every set in a file or a source tree, or a library's set by name, against its claims.
 
     `p`, `norm`, `modulus_switch`, `key_order` ("big" or "small") and the claims `perr` and
-    `security` replace the file's. `sigma` ("absolute", "fraction" or "log2") is the unit of a σ
-    whose name gives none. `tfhe_version` is the release whose constants are named. `exclude` are
-    patterns for a tree's files that are not read. `pattern` declares a pattern that does not ship
-    with ORPHEUS. A missed claim is not an error: see `Audit.holds`. Nor does it hold if something
-    was not judged, unless `ignore` names that.
+    `security` replace the file's. `log2_q` serves the sets that give no modulus.
+    `sigma` ("absolute", "fraction" or "log2") is the unit of a σ whose name gives none.
+    `tfhe_version` is the release whose constants are named. `exclude` are patterns for a tree's
+    files that are not read. `pattern` declares a pattern that does not ship with ORPHEUS.
+
+    A missed claim is not an error: see `Audit.holds`. Nor does it hold if its verdict depends on a
+    missing field, or if something was not judged and `ignore` does not name it.
     """
     if key_order not in (None, *KeyOrder):
         raise InputError(f"key_order is {', '.join(KeyOrder)} or None, not {key_order!r}")
@@ -80,10 +87,12 @@ def audit(
         raise InputError(f"sigma is {', '.join(SigmaUnit)} or None, not {sigma!r}")
     if norm is not None and not 1 <= norm <= 2**32:
         raise InputError(f"the norm must be from 1 to 2^32, not {norm:g}")
+    if log2_q is not None and not 8 <= log2_q <= 128:
+        raise InputError(f"log2 q must be from 8 to 128, not {log2_q}")
     vouched, excluded = ((x,) if isinstance(x, str) else tuple(x) for x in (ignore, exclude))
     unit = SigmaUnit(sigma) if sigma else None
     hints = Hints(
-        p, norm, unit, modulus_switch, pattern, vouched, key_order, tfhe_version, excluded
+        p, norm, unit, modulus_switch, pattern, vouched, key_order, tfhe_version, excluded, log2_q
     )
     stated, left = read_file(source, hints)
     kinds = {_kind(each) for each in stated}
@@ -95,6 +104,8 @@ def audit(
             sets.append(_judged(_with_claims(each, *claims), *priced[_kind(each)]))
     if not sets:
         raise InputError(left[-1].reason)
+    if perr is not None and not any(x.unjudged or x.assessment.critical_probes for x in sets):
+        left.append(Unjudged("perr", f"{source} has no step that can fail: leave out --perr"))
     if measure:
         sets = _measured(sets, n_tests, seed, announce, progress)
     failing = [
@@ -108,7 +119,8 @@ def audit(
 
 
 def _vouched_for(whole: Audit, hints: Hints) -> Audit:
-    ignored = [each for each in whole.unjudged if hints.ignores(each.name, *each.aliases)]
+    vouchable = (each for each in whole.unjudged if not each.is_question)
+    ignored = [each for each in vouchable if hints.ignores(each.name, *each.aliases)]
     lifted = set(ignored)
 
     def kept(items: list[Unjudged]) -> list[Unjudged]:
@@ -139,8 +151,18 @@ def _with_claims(stated: StatedSet, log2_perr: float | None, security: Level | N
         raise InputError(f"{stated.place}: a security claim is a number of bits, not {claim:g}")
     if stated.claimed_log2_perr is not None and stated.claimed_log2_perr >= 0:
         raise InputError(f"{stated.place}: log2 of a failure probability must be negative")
+    if stated.claimed_log2_perr is None and _can_fail(stated):
+        assumptions.append(f"the failure claim is 2^{DEFAULT_LOG2_PERR}, as none is given")
+        stated = replace(stated, claimed_log2_perr=DEFAULT_LOG2_PERR, is_claim_assumed=True)
     assumptions += seed_warnings(claim)
+    if stated.is_tfhe_struct and claim != "tfhe-rs" and claim > SEED_BITS + _MAX_MARGIN_BITS:
+        beyond = Unjudged("seeds", f"{stated.place}: {seed_warnings(claim)[0]}")
+        stated = replace(stated, unjudged=(*stated.unjudged, beyond))
     return replace(stated, claimed_security=claim, assumptions=tuple(assumptions))
+
+
+def _can_fail(stated: StatedSet) -> bool:
+    return any(probe.margin is not None for probe in stated.parameters.circuit.probes.values())
 
 
 def _kind(stated: StatedSet) -> tuple[str, str]:
@@ -161,23 +183,21 @@ def _cost_model(library: str, pattern: str, machine: str) -> tuple[CostModel, li
 
 def _judged(stated: StatedSet, model: CostModel, doubts: list[str]) -> SetAudit:
     try:
-        assessment = assess(
-            stated.parameters, plain=stated.plain, ceilings=True, exact_noise=stated.exact_noise
-        )
+        assessment = assess(stated.parameters, plain=stated.plain, ceilings=True)
+        asked = list(questions(stated))
     except InputError as error:
         raise InputError(f"{stated.place}: {error}") from error
     circuit = stated.parameters.circuit
     unbounded = zip(unbounded_nodes(circuit), unbounded_warnings(circuit), strict=True)
     unjudged = [
+        *asked,
         *stated.unjudged,
         *unjudged_keys(stated, assessment),
         *missed_loose_claims(stated, assessment),
     ]
     unjudged += [Unjudged(node.name, f"{stated.place}: {why}") for node, why in unbounded]
-    notes = [*stated.notes, *close_calls(stated, assessment)]
+    notes = [*stated.notes, *close_calls(stated, assessment), *ring_losses(stated, assessment)]
     failure = claimed_failure(stated, assessment)
-    if failure is not None and stated.claimed_log2_perr is None:
-        notes.append("no failure probability is claimed, so none is checked: give one with --perr")
     if failure is not None and stated.plain:
         strict = claimed_failure(stated, _failures(stated.parameters, plain=False)) or 0.0
         if strict > failure + _NOTABLE_BITS:
@@ -185,34 +205,22 @@ def _judged(stated: StatedSet, model: CostModel, doubts: list[str]) -> SetAudit:
                 f"it fails at 2^{strict:.1f} by the strict formula, which also counts the "
                 "table's edges and an unlucky key; claims leave those out"
             )
-    if failure is not None and stated.is_order_assumed:
-        notes += _other_order(stated, failure)
+    if not asked:
+        stated = replace(stated, assumptions=(*stated.assumptions, *same_verdict(stated)))
     predicted_ms = None
     # A model that never timed one of this set's steps has no time to give; the verdict needs none.
     with suppress(InputError):
         if stated.has_library:
             predicted_ms = model.predicted_ms(stated.parameters)
             notes += [*doubts, *model.caveats(stated.parameters)]
-    causes = list(missed_claims(stated, assessment))
+    # A claim that another reading meets is not missed: the missing field is asked for.
+    causes = [] if asked else list(missed_claims(stated, assessment))
     return SetAudit(stated, assessment, causes, notes, predicted_ms, unjudged=unjudged)
 
 
 def _failures(parameters: ParameterSet, plain: bool) -> Assessment:
     probes = parameters.circuit.probes.values()
     return Assessment([], [assess_probe(probe, plain=plain) for probe in probes])
-
-
-def _other_order(stated: StatedSet, failure: float) -> list[str]:
-    """What the set would do in the order that the file did not rule out, if that is worse."""
-    with suppress(InputError):
-        arguments = {**stated.parameters.arguments, "key_order": "small"}
-        other = _failures(replace(stated.parameters, arguments=arguments), stated.plain).log2_perr
-        if other is not None and other > failure + _NOTABLE_BITS:
-            return [
-                f"no key order is given. If the keyswitch comes last, it fails at 2^{other:.1f}: "
-                "say which with --key-order big or small"
-            ]
-    return []
 
 
 def _measured(

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain, islice
 
-from orpheus.assessment import Assessment, KeyAssessment, ProbeAssessment, failure_at
+from orpheus.assessment import Assessment, KeyAssessment, ProbeAssessment, assess_probe, failure_at
 from orpheus.audit.readers.remarks import COMMENTS
 from orpheus.audit.stated import StatedSet, Unjudged
 from orpheus.circuit import Margin, Probe
 from orpheus.errors import InputError
+from orpheus.libraries.openfhe.context import PATTERN as OPENFHE_PATTERN
 from orpheus.parameters import BINARY, TUniform
 from orpheus.security import SecurityLevel
 from orpheus.security.ceiling import Ceiling
@@ -20,6 +22,9 @@ LABEL_ROUNDING = 0.05
 #: Published formulas are for the FFT's usual plan. The worst plan may take this share of the
 #: exponent, and a note then says so: it takes up to 1.3 % from tfhe-rs's own sets.
 PLAN_ROUNDING = 0.02
+#: Published formulas also leave out a table's edges and an unlucky key. Those may take this share,
+#: as they take up to 12 % from tfhe-rs's own sets.
+STRICT_ROUNDING = 1 / 8
 
 #: The security table can be this far from the estimator that it was built with.
 _TABLE_ERROR_BITS = 0.5
@@ -43,6 +48,7 @@ _ADVICE = {
 _OVERWHELMING = {
     "linear algebra": "it has next to no noise, so linear algebra gives its secret",
     "search": "its secret is short enough to be guessed",
+    "meet-in-the-middle": "there are so few secrets of its kind that each half can be guessed",
     "lattice": "a lattice attack breaks even a key that is no easier",
 }
 
@@ -54,7 +60,8 @@ def claimed_failure(stated: StatedSet, assessment: Assessment) -> float | None:
 
 def missed_claims(stated: StatedSet, assessment: Assessment) -> Iterator[str]:
     """One sentence for each key and probe at fault."""
-    for key in assessment.keys:
+    yield from stated.faults
+    for key in sorted(assessment.keys, key=lambda key: key.security.bits):
         yield from _weakness(key, stated)
 
     probes = stated.parameters.circuit.probes
@@ -62,7 +69,8 @@ def missed_claims(stated: StatedSet, assessment: Assessment) -> Iterator[str]:
     if claim is not None and failure is not None and failure > claim + LABEL_ROUNDING:
         yield from _failing_paths(stated, assessment, claim, failure)
     elif claim is not None and stated.plain:
-        yield from _missed_under_the_worst_plan(stated, claim)
+        beyond = _missed_under_the_worst_plan(stated, claim), _missed_strictly(stated, claim)
+        yield from islice(chain(*beyond), 1)
     for probe in assessment.probes:
         ceiling = probes[probe.name].most_variance
         if ceiling is not None and probe.variance > ceiling:
@@ -117,6 +125,17 @@ def close_calls(stated: StatedSet, assessment: Assessment) -> Iterator[str]:
             )
 
 
+def ring_losses(stated: StatedSet, assessment: Assessment) -> Iterator[str]:
+    """One sentence for each key that meets its claim as plain LWE alone."""
+    for key in assessment.keys:
+        ring = key.ring_security
+        if ring and ring.bits < claimed_bits(stated) <= key.security.bits:
+            yield (
+                f"key `{key.name}` has about {ring.bits:.1f} bits once attacks on its ring are "
+                "counted. Claims are for the lattice-estimator, which has none of those"
+            )
+
+
 def _missed_under_the_worst_plan(stated: StatedSet, claim: float) -> Iterator[str]:
     for probe in stated.parameters.circuit.probes.values():
         if probe.margin is not None:
@@ -126,6 +145,18 @@ def _missed_under_the_worst_plan(stated: StatedSet, claim: float) -> Iterator[st
                     f"it fails at 2^{failure:.2f}, not 2^{claim:g}, in a process that picks the "
                     f"FFT's least accurate plan: {_ADVICE['blind_rotation.fft']}"
                 )
+
+
+def _missed_strictly(stated: StatedSet, claim: float) -> Iterator[str]:
+    """OpenFHE's sets are left out: their strict formula is for one key in a million."""
+    probes = stated.parameters.circuit.probes.values()
+    for probe in probes if stated.parameters.pattern.name != OPENFHE_PATTERN else ():
+        failure = assess_probe(probe).log2_perr
+        if failure is not None and failure > claim * (1 - STRICT_ROUNDING):
+            yield (
+                f"it fails at 2^{failure:.2f}, not 2^{claim:g}, once the table's edges and an "
+                f"unlucky key are counted: {_ADVICE['modulus_switch.rounding']}"
+            )
 
 
 def claimed_bits(stated: StatedSet) -> float:

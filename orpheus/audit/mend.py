@@ -23,7 +23,7 @@ def fastest_mend(
 ) -> Generation:
     """The same pattern, arguments and kind of noise; everything else is searched."""
     parameters, log2_perr = stated.parameters, stated.claimed_log2_perr
-    if log2_perr is None:
+    if log2_perr is None or stated.is_claim_assumed:
         own = math.floor(claimed_failure(stated, assessment) or _LOOSEST)
         log2_perr = min(max(own, _TIGHTEST), _LOOSEST)
     security = stated.claimed_security or DEFAULT_BITS

@@ -1,6 +1,7 @@
 """A parameter set as somebody states it."""
 
 import shlex
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,6 +10,8 @@ from orpheus.parameters.targets import Per
 
 #: The pattern of a set that is only its keys, and that of a bootstrap which is not tfhe-rs's.
 KEYS_ALONE, OTHER_LIBRARIES = "keys", "cggi"
+#: What a set is held to if it claims no failure probability.
+DEFAULT_LOG2_PERR = -32
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,8 @@ class Unjudged:
     reason: str
     #: Other words that `--ignore` takes for it.
     aliases: tuple[str, ...] = ()
+    #: Whether it asks for a missing field. Only the answer lifts that, and `--ignore` does not.
+    is_question: bool = False
 
     def to_json(self) -> dict[str, str]:
         return {"name": self.name, "reason": self.reason}
@@ -38,6 +43,24 @@ class LooseClaim:
     place: str
     log2_perr: float | None = None
     security: float | None = None
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A field that a file leaves out, and that has more than one plausible value."""
+
+    field: str
+    meaning: str
+    remedy: str
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The set that a file means if its gaps are filled in one way."""
+
+    #: Each gap's value, as the option that gives it.
+    choices: Mapping[Gap, str]
+    parameters: ParameterSet
 
 
 @dataclass(frozen=True)
@@ -65,10 +88,14 @@ class StatedSet:
     no_formula: str | None = None
     #: What `--ignore` takes for a key whose security is not judged, if not the set's name.
     secret_label: str | None = None
-    #: Whether the file leaves open which key its ciphertexts rest under.
-    is_order_assumed: bool = False
-    #: Whether its noise is free of a floating-point sampler's bias, as an instance on paper is.
-    exact_noise: bool = False
+    #: Every plausible reading of a file with gaps. The first is `parameters`.
+    readings: tuple[Reading, ...] = ()
+    #: Why it cannot serve the program around it, whatever its own claims.
+    faults: tuple[str, ...] = ()
+    #: Whether it is written as one of tfhe-rs's structs, so that tfhe-rs makes its keys.
+    is_tfhe_struct: bool = False
+    #: Whether `claimed_log2_perr` is `DEFAULT_LOG2_PERR` for want of a claim.
+    is_claim_assumed: bool = False
 
     @property
     def has_library(self) -> bool:

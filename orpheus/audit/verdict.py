@@ -105,10 +105,12 @@ class Audit:
         if names := list(reversed(first)):
             shown, more = names[:_MOST_NAMED], len(names) - _MOST_NAMED
             lines = [first[name].reason for name in shown] + [f"and {more} more"] * (more > 0)
+            vouchable = [name for name in shown if not first[name].is_question]
             raise InputError(
                 "not everything was judged, so the claims may not hold:\n  "
                 + "\n  ".join(lines)
-                + f"\nIf you have checked that yourself, add {lifting(*shown)}"
+                + f"\nIf you have checked that yourself, add {lifting(*vouchable)}"
+                * bool(vouchable)
             )
 
     @property

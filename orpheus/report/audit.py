@@ -35,7 +35,7 @@ def claim_rows(result: SetAudit) -> list[tuple[str, str, str]]:
     if assessment.keys:
         rows.append(("security", _security(result), _bits(stated.claimed_security)))
     if (failure := claimed_failure(stated, assessment)) is not None:
-        claim = _power(stated.claimed_log2_perr)
+        claim = _failure_claim(result)
         rows.append(("failure", f"2^{failure:.2f} per {stated.per}", claim))
     elif stated.no_formula and (stated.claimed_log2_perr is not None or result.unjudged):
         rows.append(("failure", "not judged", _power(stated.claimed_log2_perr)))
@@ -48,13 +48,12 @@ def claim_rows(result: SetAudit) -> list[tuple[str, str, str]]:
 
 
 def verdict_of(result: SetAudit, is_partial: bool) -> str:
-    failure = claimed_failure(result.stated, result.assessment)
     if result.causes:
         return "its claims DO NOT HOLD"
+    if any(each.is_question for each in result.unjudged):
+        return "the verdict DEPENDS ON A MISSING FIELD"
     if result.unjudged or is_partial:
         return "nothing judged fails, but NOT EVERYTHING IS JUDGED"
-    if failure is not None and result.stated.claimed_log2_perr is None:
-        return f"its claims hold, but its failure probability, 2^{failure:.1f}, is NOT CHECKED"
     return "its claims hold"
 
 
@@ -107,7 +106,7 @@ def _summary(audit: Audit) -> list[RenderableType]:
                 _security(each),
                 _bits(stated.claimed_security),
                 _power(claimed_failure(stated, each.assessment)),
-                _power(stated.claimed_log2_perr),
+                _failure_claim(each),
                 _held(each),
             ]
         )
@@ -117,6 +116,11 @@ def _summary(audit: Audit) -> list[RenderableType]:
     held = sum(each.holds for each in audit.sets)
     beside = ", and MORE IS NOT JUDGED" if audit.left else ""
     return section(f"The claims of {held} of {len(audit.sets)} sets hold{beside}", rows)
+
+
+def _failure_claim(result: SetAudit) -> str:
+    claim = _power(result.stated.claimed_log2_perr)
+    return f"none, so held to {claim}" if result.stated.is_claim_assumed else claim
 
 
 def _held(result: SetAudit) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from orpheus.errors import InputError
 from orpheus.parameters import SecretDistribution
+from orpheus.parameters.secret_distributions import BlockBinary, SparseTernary
 from orpheus.security.grid import LARGEST_DIMENSION, SMALLEST_DIMENSION
 from orpheus.security.instance import LweInstance
 from orpheus.security.judge import lattice_security
@@ -27,20 +28,52 @@ class Ceiling(Security):
 
 
 def ceiling_of(instance: LweInstance, reason: str) -> Ceiling:
-    """The least of three attacks that are sure to work.
+    """The least of four attacks that are sure to work.
 
     >>> print(ceiling_of(LweInstance(800, -30), "no noise"))
     ≤ 0.0 bits
     """
     costs = {"linear algebra": _error_free_bits(instance)}
     if instance.secret.values:
-        costs["search"] = instance.n * math.log2(len(set(instance.secret.values)))
+        costs["search"] = _log2_secrets(instance.secret, instance.n)
+        costs["meet-in-the-middle"] = _meeting_bits(instance)
     with suppress(InputError):
         harder = lattice_security(_nearest_harder(instance))
         if not harder.is_lower_bound and instance.n <= LARGEST_DIMENSION:
             costs["lattice"] = harder.bits
     attack = min(costs, key=costs.__getitem__)
     return Ceiling(round(costs[attack], 2), attack=attack, reason=reason)
+
+
+def _log2_secrets(secret: SecretDistribution, n: int) -> float:
+    """How many there are. A sparse one is counted with its signs, which bounds a binary one too.
+
+    >>> round(_log2_secrets(SecretDistribution.parse("sparse:12"), 860) - 12)
+    88
+    """
+    if isinstance(secret, SparseTernary):
+        return math.log2(math.comb(n, secret.weight)) + secret.weight
+    if isinstance(secret, BlockBinary):
+        return math.ceil(n / secret.length) * math.log2(secret.length + 1)
+    return n * math.log2(len(set(secret.values)))
+
+
+def _meeting_bits(instance: LweInstance) -> float:
+    """Odlyzko's attack: list A·s₁ and b − A·s₂ for the halves of s, and match their top bits.
+
+    A sparse secret is shuffled until its weight splits evenly, which multiplies the cost of the
+    longer list by the ratio of all secrets to the pairs that are listed.
+    """
+    secret, half = instance.secret, math.ceil(instance.n / 2)
+    if isinstance(secret, SparseTernary):
+        longer = _log2_secrets(SparseTernary.of(math.ceil(secret.weight / 2)), half)
+        shorter = _log2_secrets(SparseTernary.of(secret.weight // 2), instance.n - half)
+        bits = _log2_secrets(secret, instance.n) - shorter
+    else:
+        bits = longer = _log2_secrets(secret, half)
+    # One sample is matched for each bit of the list. Its error flips its top bit with this chance.
+    flip = min(2 * math.sqrt(2 / math.pi) * 2.0**-instance.noise_gap, 0.5)
+    return bits - longer * math.log2(1 - flip) + math.log2(max(longer, 1))
 
 
 def _error_free_bits(instance: LweInstance) -> float:

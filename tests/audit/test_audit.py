@@ -64,7 +64,7 @@ def test_boolean_sets_in_both_key_orders(name, log2_perr):
     assert Margin(1 / 16).plain_log2_perr(probe.variance) == pytest.approx(log2_perr, abs=0.05)
     assert probe.margin == 1 / 8
     assert result.holds
-    assert "no failure probability is claimed" in result.notes[0]
+    assert (result.stated.claimed_log2_perr, result.stated.is_claim_assumed) == (-32, True)
 
 
 def test_the_drift_technique_is_refused_by_name(orpheus):
@@ -75,7 +75,7 @@ def test_the_drift_technique_is_refused_by_name(orpheus):
 
 
 def test_a_table_names_each_cause_and_its_mend_can_be_reproduced(orpheus):
-    weak, sound = orpheus("audit", SAMPLES / "paper.csv", "--format", "json").json["sets"]
+    weak, sound = orpheus("audit", SAMPLES / "paper.csv", "--norm=1", "--format=json").json["sets"]
     assert (weak["holds"], sound["holds"], "mend" in sound) == (False, True, False)
     assert "key `pbs`" in weak["causes"][0]
     assert "N is too small for this p" in weak["causes"][-1]
@@ -99,7 +99,8 @@ def test_the_report_for_people(orpheus):
         "the security claim is 128 bits",
     ):
         assert words in run.out
-    assert "The claims of 1 of 2 sets hold" in orpheus("audit", SAMPLES / "paper.csv").out
+    table = orpheus("audit", SAMPLES / "paper.csv", "--norm", 1)
+    assert "The claims of 1 of 2 sets hold" in table.out
 
 
 def test_a_failure_claim_holds_within_a_twentieth_of_a_bit():
@@ -118,7 +119,8 @@ def test_a_key_within_the_tables_error_of_its_claim_is_pointed_out():
 
 
 def test_options_replace_the_file(orpheus):
-    assert orpheus("audit", SAMPLES / "short.toml", "--perr", "-60", "--security", 120).status == 0
+    lower = "--perr", "-60", "--security", 120, "--norm", 1
+    assert orpheus("audit", SAMPLES / "short.toml", *lower).status == 0
     assert orpheus("audit", DEFAULT, "--security", 140).status == 1
     assert orpheus("audit", DEFAULT, "--norm", 20).status == 1
     halved = orpheus("audit", DEFAULT, "--p", 8, "--format", "json").json
@@ -207,7 +209,31 @@ def test_a_shipped_aes_set_is_audited_by_name(orpheus):
     assert orpheus("audit", "aes-cbs-40", "--format", "json").json["pattern"] == "aes_cbs"
 
 
-def test_the_headline_says_when_failure_is_not_checked(orpheus):
-    headline = orpheus("audit", SAMPLES / "holds.csv", "--p", 64).out.splitlines()[0]
-    assert "its claims hold, but its failure probability, 2^-" in headline
-    assert "NOT CHECKED" not in orpheus("audit", DEFAULT).out
+def test_a_set_with_no_claim_is_held_to_the_default(orpheus):
+    sound, wide = (orpheus("audit", SAMPLES / "holds.csv", "--p", p, "--norm", 1) for p in (16, 64))
+    assert (sound.status, wide.status) == (0, 1)
+    for run in (sound, wide):
+        assert "claimed: none, so held to 2^-32" in run.out
+        assert "the security claim is 128 bits" in run.out
+    assert "held to" not in orpheus("audit", DEFAULT).out
+
+
+def test_a_claim_is_missed_where_the_tables_edges_take_much_of_it():
+    odd = {"n": 500, "k": 1, "N": 2048, "lwe_std": 1e-8, "glwe_std": 3e-15, "p": 31, "norm": 1}
+    path = saved(odd | {"pbs_base_log": 22, "pbs_level": 1, "ks_base_log": 3, "ks_level": 6})
+    tight, loose = (audit(path, perr=perr, mend=False) for perr in (-40, -36))
+    assert tight.log2_perr < -40
+    assert ["fails at 2^-33.1" in x.sets[0].causes[-1] for x in (tight, loose)] == [True, False]
+
+
+def test_a_level_beyond_tfhe_rss_seeds_is_not_confirmed():
+    longer = shipped_set(DEFAULT) | {"lwe_dimension": 1400, "glwe_dimension": 2, "log2_p_fail": -40}
+    result = audit(saved(longer), security=192)
+    assert (result.security_bits > 192, [x.name for x in result.unjudged]) == (True, ["seeds"])
+    assert audit(saved(longer), security=132).holds
+
+
+def test_a_ring_key_that_meets_its_claim_as_plain_lwe_alone_is_pointed_out():
+    (close,), (far,) = (audit(DEFAULT, security=bits).sets for bits in (134, 128))
+    assert close.holds
+    assert [any("on its ring" in note for note in x.notes) for x in (close, far)] == [True, False]

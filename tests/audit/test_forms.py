@@ -125,7 +125,7 @@ FORMS = {
 @pytest.mark.parametrize("is_from_windows", [False, True])
 def test_every_form_gives_one_answer(audited, name, is_from_windows):
     text = "\ufeff" + FORMS[name].replace("\n", "\r\n") if is_from_windows else FORMS[name]
-    result = audited(name, text)
+    result = audited(name, text, key_order="big")
     assert (len(result.sets), result.unjudged, result.holds) == (1, [], True)
     assert result.security_bits == pytest.approx(132.2, abs=0.1)
     assert result.log2_perr == pytest.approx(-66.8, abs=0.05)
@@ -301,7 +301,7 @@ GOOD = {FIELDS!r}
 BAD = dict(GOOD, n=int(os.system("touch ran")))
 WEAK = {{**GOOD, "n": 600}}
 """
-    result = audited("sets.py", text)
+    result = audited("sets.py", text, key_order="big")
     assert [(each.stated.name, each.holds) for each in result.sets] == [
         ("GOOD", True),
         ("WEAK", False),
@@ -334,11 +334,11 @@ def test_a_key_behind_a_good_set_never_passes_unseen(audited, body):
     assert not audited("main.rs", text).holds
 
 
-def test_the_key_order_is_read_or_pointed_out(audited):
+def test_the_key_order_is_read_or_asked_for(audited):
     claim = TOML + 'perr = "2^-60"\n'
     (plain,) = audited("set.toml", claim).sets
-    assert plain.holds
-    assert any("2^-12.0: say which with --key-order" in note for note in plain.notes)
+    assert (plain.holds, plain.causes) == (False, [])
+    assert "2^-12.0): give --key-order" in plain.unjudged[0].reason
     for last in (
         audited("set.toml", claim, key_order="small"),
         audited("set.toml", "# The keyswitch comes last.\n" + claim),

@@ -18,6 +18,7 @@ from orpheus.security.judge import with_exact_noise
 FIELDS = {
     **{"n": 841, "k": 1, "N": 2048, "sigma_lwe": 3.15e-6, "sigma_glwe": 2.845e-15, "p": 16},
     **{"norm": 5, "pbs_base_log": 22, "pbs_level": 1, "ks_base_log": 3, "ks_level": 5},
+    "key_order": "big",
 }
 
 
@@ -121,7 +122,7 @@ def test_openfhes_other_methods_get_their_security_alone(audited):
     assert "quantum" in [each.name for each in audit("STD128Q", mend=False).unjudged]
     both = "cc.GenerateBinFHEContext(TOY)\ncc.GenerateBinFHEContext(STD128, True, 12)"
     result = audited("gates.py", both)
-    assert (bool(result.sets[0].causes), result.left[0].name) == (True, "GenerateBinFHEContext")
+    assert [each.assessment.keys[1].dimension for each in result.sets] == [64, 1305]
 
 
 def test_the_command_of_an_offered_openfhe_set_finds_that_set(orpheus):

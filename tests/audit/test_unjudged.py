@@ -14,8 +14,9 @@ DEFAULT = "PARAM_MESSAGE_2_CARRY_2_KS_PBS"
 FIELDS = {
     **{"n": 841, "k": 1, "N": 2048, "lwe_std": 3.15e-6, "glwe_std": 2.845e-15, "p": 16, "norm": 5},
     **{"pbs_base_log": 22, "pbs_level": 1, "ks_base_log": 3, "ks_level": 5},
+    "key_order": "big",
 }
-TOML = "".join(f"{name} = {value}\n" for name, value in FIELDS.items())
+TOML = "".join(f"{name} = {json.dumps(value)}\n" for name, value in FIELDS.items())
 HEADER, ROW = ",".join(FIELDS), ",".join(map(str, FIELDS.values()))
 STRUCT = json.dumps(shipped_set(DEFAULT))
 RUST = """const GOOD: ClassicPBSParameters = ClassicPBSParameters {
@@ -107,7 +108,10 @@ def test_a_partial_audit_does_not_hold(orpheus):
     [
         ("toml", "# p-fail = 2^-80\n" + TOML),
         ("toml", TOML + 'notes = "140-bit security"'),
-        ("toml", TOML + 'perr = -60\nbootstrap_order = "OrderBlindRotateKeySwitch"'),
+        (
+            "toml",
+            TOML.replace('key_order = "big"', 'bootstrap_order = "OrderBlindRotateKeySwitch"'),
+        ),
         ("csv", f"A set with 140 bits of security\n{HEADER}\n{ROW}"),
         ("json", f'{{"set": {STRUCT}, "security": 192}}'),
         ("rs", "/* security = 140 bits */\n" + RUST),

@@ -65,7 +65,9 @@ def test_both_formats_are_one_set_that_is_right_on_every_message(sets, program, 
     text = to_tfhe_json(sets[name])
     assert _native.check_every_message(text) == all_right
     compiled, *tally = json.loads(subprocess.check_output([program, name]))
-    assert compiled == json.loads(text)
+    # A gate's struct has no field for the claim that its JSON carries.
+    label = {"log2_p_fail": json.loads(text)["log2_p_fail"]} if pattern == "gate" else {}
+    assert compiled | label == json.loads(text)
     assert tuple(tally) == all_right
 
 
@@ -80,6 +82,7 @@ def test_an_export_passes_its_own_audit(sets, tmp_path, name, export):
     (tmp_path / "set").write_text(export(sets[name]))
     (result,) = audit(tmp_path / "set").sets
     assert result.holds
+    assert result.stated.claimed_log2_perr <= -40
     assert result.stated.parameters.values == sets[name].values
     for key, noise in result.stated.parameters.noise.items():
         assert noise.log2_sigma == pytest.approx(sets[name].noise[key].log2_sigma, abs=1e-9)

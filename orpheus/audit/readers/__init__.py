@@ -2,25 +2,33 @@
 
 forms, directory        which reader a file goes to, and which files of a tree are read
 source, trees, tables   the readers, which find records: one set's labels and values
+any_language            the reader for what has none of its own
+mentions                numbers of a set that no reader took
+surroundings            what the rest of a file or a project says of its sets
 fields, values, noise   what a label and a value mean
 interpret, keys_alone   from a record to a whole set, or to its keys
+gaps                    the other sets that a record with missing fields may mean
 """
 
 import difflib
 import re
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 
+from orpheus.audit.integers import with_integers
 from orpheus.audit.readers import openfhe
 from orpheus.audit.readers.configurations import configurations
 from orpheus.audit.readers.directory import files_in
-from orpheus.audit.readers.forms import SIGNS_OF_A_SET, findings_in
+from orpheus.audit.readers.forms import SIGNS_OF_A_SET, findings_in, may_hold_a_set
+from orpheus.audit.readers.gaps import with_readings
 from orpheus.audit.readers.hints import Hints
-from orpheus.audit.readers.keys_alone import as_far_as_possible
 from orpheus.audit.readers.record import Findings
-from orpheus.audit.readers.remarks import strictest, with_remarks
+from orpheus.audit.readers.remarks import COMMENTS, strictest, with_remarks
 from orpheus.audit.readers.settling import take_order_from_text
 from orpheus.audit.readers.source import Project
+from orpheus.audit.readers.source.other_keys import LOADED
+from orpheus.audit.readers.surroundings import Surroundings, take_modulus
 from orpheus.audit.readers.tfhe_release import asked_release
 from orpheus.audit.readers.trees import read_node
 from orpheus.audit.stated import StatedSet, Unjudged
@@ -39,6 +47,14 @@ MOST_SETS = 5000
 _MOST_SEARCHED = 64 * MIB
 
 Found = tuple[list[StatedSet], list[Unjudged]]
+
+
+@dataclass
+class _Tree:
+    """What a source tree's other files bring to one file."""
+
+    surroundings: Surroundings = field(default_factory=Surroundings)
+    computes: list[StatedSet] = field(default_factory=list)
 
 
 def read_sets(source: str | Path, hints: Hints) -> list[StatedSet]:
@@ -66,15 +82,17 @@ def read_file(source: str | Path, hints: Hints) -> Found:
     elif is_folder:
         sets, left = _of_a_tree(path, hints)
     else:
-        found = findings_in(read_text(path, LARGEST_FILE), path, hints)
+        text = read_text(path, LARGEST_FILE)
+        found, around = findings_in(text, path, hints), Surroundings.of(text, path)
         _refuse_too_many(len(found), path)
-        sets, left = _interpreted(found, hints)
+        sets, left = _interpreted(found, hints, around)
+        sets = with_integers(sets, around.apis)
     if not sets:
         raise InputError(
             left[0].reason
             if left
             else f"{path} holds no parameter set that ORPHEUS can find. It reads its own parameter "
-            "files, source code, and TOML, JSON or tables with names such as "
+            "files, source code, and TOML, JSON, YAML or tables with names such as "
             "n, k, N, sigma_lwe, sigma_glwe, pbs_base_log, pbs_level, ks_base_log, ks_level, p"
         )
     return sets, left
@@ -85,7 +103,10 @@ def _refuse_too_many(count: int, path: Path) -> None:
         raise InputError(f"{path} holds {count} sets: audit at most {MOST_SETS} at a time")
 
 
-def _interpreted(found: Findings, hints: Hints) -> Found:
+def _interpreted(
+    found: Findings, hints: Hints, own: Surroundings | None = None, project: _Tree | None = None
+) -> Found:
+    own, project = own or Surroundings(), project or _Tree()
     take_order_from_text(found)
     if len(found) == len(found.records) == 1:
         # Whatever the file says, it says of this set.
@@ -94,10 +115,15 @@ def _interpreted(found: Findings, hints: Hints) -> Found:
     shared, sets = strictest([remark.claim() for remark in found.remarks]), []
     for record in found.records:
         with found.reading(record.name):
-            sets.append(with_remarks(as_far_as_possible(record, hints), record.remarks, shared))
-    if any(not each.secret_label for each in sets):
-        found.left += filter(None, (remark.other_secret() for remark in found.remarks))
-    others = [*configurations(found, sets, hints), *found.own]
+            take_modulus(record, own, project.surroundings, hints)
+            sets.append(with_remarks(with_readings(record, hints), record.remarks, shared))
+    for each in sets:
+        # tfhe-rs's structs have binary secrets, whatever else the code is about.
+        said = [] if each.is_tfhe_struct else [*own.secrets, *project.surroundings.secrets]
+        doubts = filter(None, (remark.other_secret(each) for remark in [*found.remarks, *said]))
+        if not any(item.name == COMMENTS for item in each.unjudged):
+            found.left += [doubt for doubt in islice(doubts, 1) if doubt not in found.left]
+    others = [*configurations(found, sets or project.computes, hints), *found.own]
     return [*sets, *(with_remarks(each, [], shared) for each in others)], found.left
 
 
@@ -126,21 +152,37 @@ def _linked_names() -> list[str]:
 
 def _of_a_tree(root: Path, hints: Hints) -> Found:
     """A file that cannot be read is left under its path, and the others are still judged."""
-    texts, whole = dict[Path, str](), Findings()
+    texts, whole, tree = dict[Path, str](), Findings(), _Tree()
     for path in files_in(root, hints.exclude):
         with whole.reading(path.relative_to(root).as_posix()):
             texts[path] = _text_if_telling(path)
     project = Project({path: text for path, text in texts.items() if path.suffix == ".rs"}, hints)
-    sets: dict[object, StatedSet] = {}
+    around = {path: Surroundings.of(text, path) for path, text in texts.items()}
+    findings = dict[Path, Findings]()
     for path, text in texts.items():
-        if SIGNS_OF_A_SET.search(text):
+        tree.surroundings.add(around[path])
+        if may_hold_a_set(text, path):
             with whole.reading(path.relative_to(root).as_posix()):
-                own, left = _interpreted(findings_in(text, path, hints, project), hints)
-                whole.left += left
-                for each in own:
-                    sets.setdefault(_identity(each), each)
-            _refuse_too_many(len(sets), root)
-    return list(sets.values()), list(dict.fromkeys(whole.left))
+                findings[path] = findings_in(text, path, hints, project)
+            _refuse_too_many(len(findings.get(path, ())), root)
+    sets: dict[object, StatedSet] = {}
+    has_data = False
+    # Side keys in a file of their own come last, to be judged beside the project's compute sets.
+    for path in sorted(findings, key=lambda path: _has_only_side_keys(findings[path])):
+        with whole.reading(path.relative_to(root).as_posix()):
+            own, left = _interpreted(findings[path], hints, around[path], tree)
+            whole.left += left
+            for each in (each for each in own if sets.setdefault(_identity(each), each) is each):
+                tree.computes += [each] * (each.parameters.pattern.name == "cjp")
+            has_data |= bool(own) and path.suffix not in (".rs", ".md", ".tex")
+        _refuse_too_many(len(sets), root)
+    # The sets that a program loads are taken to be those of the project's other files.
+    left = [each for each in dict.fromkeys(whole.left) if not (has_data and each.name == LOADED)]
+    return with_integers(list(sets.values()), tree.surroundings.apis), left
+
+
+def _has_only_side_keys(found: Findings) -> bool:
+    return bool(found.parts) and not found.records
 
 
 def _text_if_telling(path: Path) -> str:
@@ -149,8 +191,12 @@ def _text_if_telling(path: Path) -> str:
         return read_text(path, LARGEST_FILE)
     except InputError:
         with naming("read", path), path.open("rb") as file:
-            if SIGNS_OF_A_SET.search(file.read(_MOST_SEARCHED).decode("latin-1")):
-                raise
+            head = file.read(LARGEST_FILE)
+            # A program, a key or an image.
+            if b"\0" not in head:
+                text = (head + file.read(_MOST_SEARCHED)).decode("latin-1")
+                if SIGNS_OF_A_SET.search(text) and may_hold_a_set(text, path):
+                    raise
         return ""
 
 
@@ -169,4 +215,5 @@ def _identity(stated: StatedSet) -> object:
         claims,
         loose,
         left,
+        repr([each.choices for each in stated.readings]),
     )

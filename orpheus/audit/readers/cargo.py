@@ -24,6 +24,9 @@ class Crates:
                 own = self._dependencies(path, lock)
                 is_stock = all(str(each.get("source")).startswith("registry") for each in found)
                 witness = str(lock) if is_stock else f"{lock}, whose copy may have been changed,"
+                if any(str(each.get("source")).startswith("git") for each in found):
+                    # A fork keeps the version's number, whatever it does to the constants.
+                    return ["from git"], str(lock)
                 return [each for each in versions if f"tfhe {each}" in own] or versions, witness
         return None
 

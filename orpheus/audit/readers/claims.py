@@ -26,6 +26,7 @@ def with_claims(record: Record, parameters: ParameterSet) -> StatedSet:
         assumptions=tuple(dict.fromkeys(record.assumptions)),
         unjudged=(*record.unjudged, *(unread(record.place, cell) for cell in record.unread)),
         secret_label=shown(secret.label) if secret and secret.label != "type" else None,
+        is_tfhe_struct=record.is_tfhe_struct,
     )
 
 

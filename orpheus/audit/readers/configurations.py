@@ -7,7 +7,7 @@ from itertools import product
 
 from orpheus.audit.readers.hints import Hints
 from orpheus.audit.readers.interpret import interpret
-from orpheus.audit.readers.parts import Part
+from orpheus.audit.readers.parts import Part, unwrapped
 from orpheus.audit.readers.record import Findings
 from orpheus.audit.readers.squashing import squashing_set
 from orpheus.audit.readers.tfhe_struct import read_tfhe_struct
@@ -130,11 +130,17 @@ def _compute_for(given: StatedSet | None, part: Part, hints: Hints, is_due: bool
     if given is None and not is_due:
         try:
             given = _shipped(name if shipped_set(name) else _DEFAULTS["compute"], hints)
+            if not any(dict(part.fields) == unwrapped(x) for x in shipped_parts().values()):
+                reason = (
+                    f"{part.place}: the failure probability of {part.name} depends on its compute "
+                    "set, which is not given: put that set in this file, or audit the folder"
+                )
+                given = replace(given, unjudged=(Unjudged(part.name, reason),))
         except InputError:
             given = None
     elif given is not None:
         # What the file says of the compute set is reported there.
-        given = replace(given, assumptions=(), unjudged=(), loose_claims=())
+        given = replace(given, assumptions=(), unjudged=(), loose_claims=(), readings=())
     arguments = given.parameters.arguments if given else {}
     is_suited = (arguments.get("key_order"), arguments.get("log2_q")) == ("big", 64)
     if given and is_suited and arguments.get("message_modulus"):

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 
-_LONGEST_NAME = 100
+_LONGEST_NAME, _LONGEST_AFFIX = 100, 4
 _OTHER_SECRETS = re.compile(r"(?:uniform|sparse|block)?ternary|sparse(?:binary)?|blockbinary")
 _GREEK = {"σ": "sigma", "λ": "lambda", "ν": "nu", "ε": "epsilon", "β": "beta", "α": "alpha"}
 _GREEK |= {"μ": "mu", "δ": "delta", "χ": "chi"}
@@ -34,11 +34,16 @@ _GADGETS = {
     "pbs": "pbs|br|bs|bsk|bk|bootstrap|bootstrapping|blindrotation|blindrotate",
     "ks": "ks|ksk|iks|keyswitch|keyswitching",
 }
-_SECRET = "secret|secretkey|key|keydist|secretdist|keydistribution|secretdistribution|keytype"
+_SECRET = (
+    "secret|secretkey|key|keydist|secretdist|keydistribution|secretdistribution|keytype|keykind"
+    "|secrettype|secretkind"
+)
+_KEY = "secret|secretkey|key|sk"
+_WEIGHT = "hammingweight|hamming|sparsity|sparseweight|nonzeros|nonzero|nnz"
 #: Words that programs put around a name, and that do not change it.
 _FILLERS = frozenset(
     """param params parameter parameters def default tfhe fhe decomp decomposition decomposer gadget
-    count num encryption scheme get for rng normal""".split()  # noqa: SIM905
+    count num encryption scheme get for rng normal value of number""".split()  # noqa: SIM905
 )
 _FAILURE = (
     "perr|perror|pfail|pfailure|failure|failureprobability|errorprobability|failurerate|epsilon"
@@ -50,12 +55,18 @@ _SECURITY = "security|securitybits|securitylevel|lambda|bitsofsecurity|seclevel"
 _NAMES: dict[str, list[str]] = {
     "name": ["name|set|id|label|parameterset|setname|params"],
     "library": ["library|lib"],
-    "n": ["n|dimension|dim lwe|short|small|tlwe", "smalllwedimension|smalllwedim|latticeparam"],
+    "n": [
+        "n|dimension|dim lwe|short|small|tlwe",
+        "smalllwedimension|smalllwedim|latticeparam|lwekeydimension|lwekeylength",
+    ],
     "k": ["k|rank|masksize|tlwemasksize", "k|dimension|dim|rank glwe", f"k|rank {_RING}"],
     "glwe_size": ["glwesize"],
+    # A size that may count the body or not, and a dimension that may be k, N or k·N.
+    "glwe_shape": ["glweshapesize"],
+    "rlwe_dimension": ["rlwe|trlwe dimension|dim"],
     "N": [
         "|glwe|rlwe|tlwe polynomial|poly|ring|polynomialmodulus size|degree|rank",
-        "ringdimension|ringdim|degree|bign",
+        "ringdimension|ringdim|degree|bign|polynomiallength|polylength|polylen",
         f"n|degree {_RING}",
     ],
     "log2_N": [f"|glwe {_LOG} n|polynomialsize|polysize|polydegree|polyrank", "|glwe nbit"],
@@ -63,7 +74,7 @@ _NAMES: dict[str, list[str]] = {
     "log2_q": [
         f"{_LOG} q|modulus|ciphertextmodulus",
         "torusbits|qbits|ciphertextwidth|integerprecision|ciphertextmodulusbits",
-        "moduluspowerof2exponent",
+        "moduluspowerof2exponent|toruswidth|torusbitwidth|torusprecision|modulusbits|wordbits",
     ],
     "ks_q": ["q|modulus|mod ks|lwe|keyswitch", "postkeyswitchciphertextmodulus"],
     "log2_ks_q": [f"{_LOG} q|modulus ks|lwe|keyswitch", "keyswitchbits|ksbits"],
@@ -84,7 +95,7 @@ _NAMES: dict[str, list[str]] = {
     "security": [_SECURITY, f"claimed|target {_SECURITY}"],
     "noise_kind": ["noise|distribution|noisedistribution|noisetype|noisekind|errordistribution"],
     "sigma_unit": ["sigma|noise|std unit"],
-    "secret": ["secret|secretkey|xs|chis", "secret|key|secretkey distribution|dist|type"],
+    "secret": ["secret|secretkey|xs|chis", "secret|key|secretkey distribution|dist|type|kind"],
     "lwe_secret": [f"lwe|short|tlwe {_SECRET}"],
     "glwe_secret": [f"{_RING}|long {_SECRET}"],
     "modulus_switch": [
@@ -99,7 +110,9 @@ _NAMES: dict[str, list[str]] = {
     "pattern": ["pattern|atomicpattern|scheme|construction"],
     # One letter whose meaning depends on its neighbours.
     "t": ["t"],
-    "sparse": ["hammingweight|hw|h|sparsity|secretweight"],
+    "sparse": [f"|{_KEY} {_WEIGHT}", f"{_KEY} weight|ones", "hw|h"],
+    "lwe_sparse": [f"lwe|short|small|tlwe |{_KEY} {_WEIGHT}|weight|ones|hw|h"],
+    "glwe_sparse": [f"{_RING}|long|big |{_KEY} {_WEIGHT}|weight|ones|hw|h"],
     "block": ["blocksize|blocklength|lweblocksize"],
     "least_digit": ["keyvaluemin"],
     "greatest_digit": ["keyvaluemax"],
@@ -148,6 +161,7 @@ _NAMES["ks_base_log"].append("basebit")
 NOISE_FORMS = ("sigma", "sigma_log2", "sigma_absolute", "sigma_fraction", "variance", "bound_log2")
 GADGET_QUANTITIES = frozenset({"pbs_base", "pbs_level", "ks_base", "ks_level"})
 _CORE = GADGET_QUANTITIES | {"n", "k", "N", "lwe_sigma", "glwe_sigma", "any_sigma"}
+_CORE |= {"rlwe_dimension", "glwe_shape"}
 
 # A name that is no field is harmless only if it says that it is about speed, size or provenance.
 _HARMLESS = re.compile(
@@ -156,11 +170,21 @@ _HARMLESS = re.compile(
     r"|references?|ref|url|doi|link|paper|citation|origin|authors?|owner|date|year|created|updated"
     r"|version|format|machine|cpu|hardware|backend|threads|cores|index|row|deterministic|measured"
     r"|estimator|estimated|kind|tag|schema|complexity|generated|generator|commit"
+    r"|tools?|toolchain|software|program|project|application|app|exporter|exported|by|producer"
+    r"|license|contact|email|host|hostname|timestamp|revision|uuid|tags|environment|status|seed"
 )
 _TELLING = re.compile(
     r"secret|noise|sigma|std|variance|distribution|dist|order|switch|modulus|dimension|norm"
     r"|stdev|stddev|alpha|basebit|bgbit|dim|degree|rank|unfolding|addends|parties|party"
     r"|weight|level|base|bound|claim(?:ed)?|target|security|fail(?:ure)?|p?err(?:or)?"
+    r"|hamming|sparse|sparsity|density|ones|non|nonzeros?|zeros|nnz|torus|t?g?r?lwe|sk|probability|bias"
+)
+#: Words in an unknown field's text that may speak of the scheme, beside the telling ones.
+_OF_THE_SCHEME = re.compile(
+    r"keys?|secrets|binary|ternary|gauss\w*|uniform|binomial|zero|big|small|short|long|first|last"
+    r"|ks|pbs|bootstrap\w*|keyswitch\w*|rotat\w*|padd\w*|carry|bits?|multi\w*|group\w*|block"
+    r"|ntru|ntt|fft|float|u?int|u|f|ckks|bgv|bfv|fhew|ap|lmkcdey|wop\w*|drift|cent[er]+d|public"
+    r"|compress\w*|mode|method|variant|algorithm|sampler|encoding|insecure|toy|weak|reuse\w*|shared"
 )
 
 
@@ -250,6 +274,19 @@ def is_harmless(label: str) -> bool:
     return any(map(_HARMLESS.fullmatch, words)) and not is_telling(label)
 
 
+def is_about_something_else(label: str, text: str) -> bool:
+    """Whether a field of an unknown name holds words, none of which a scheme is described with.
+
+    >>> is_about_something_else("team", "payments"), is_about_something_else("flow", "PBS first")
+    (True, False)
+    """
+    words = [*_plain_words(label), *re.findall(r"[^\W\d_]+", " ".join(words_of(text)).lower())]
+    is_text = len(text) <= _LONGEST_NAME and re.match(r"[^\W\d]", text) is not None
+    is_switch = squeezed(text) in ("true", "false", "yes", "no", "on", "off", "none")
+    is_technical = any(_TELLING.fullmatch(x) or _OF_THE_SCHEME.fullmatch(x) for x in words)
+    return is_text and not (is_switch or is_technical)
+
+
 def is_telling(label: str) -> bool:
     """Whether a name that is no field speaks of what a field would."""
     return any(map(_TELLING.fullmatch, _plain_words(label)))
@@ -262,6 +299,15 @@ def words_of(label: str) -> list[str]:
     """
     parted = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z\d])(?=[A-Z][a-z])", " ", label[:_LONGEST_NAME])
     return re.findall(r"[^\W_]+", parted)
+
+
+def stems_of(name: str) -> Iterator[tuple[str, str]]:
+    """The name whole, and then without more and more of its first or last words, which it gives."""
+    yield "", name
+    words = words_of(name)
+    for count in range(1, min(len(words), _LONGEST_AFFIX + 1)):
+        yield "_".join(words[:count]).upper(), "_".join(words[count:])
+        yield "_".join(words[-count:]).upper(), "_".join(words[:-count])
 
 
 def _plain_words(label: str) -> list[str]:

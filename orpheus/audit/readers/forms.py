@@ -5,14 +5,24 @@ import tomllib
 from pathlib import Path
 
 from orpheus.audit.readers import concrete, openfhe
+from orpheus.audit.readers.any_language import read_any_language
+from orpheus.audit.readers.comments import is_a_language, without_comments
+from orpheus.audit.readers.data_files import ini_tree, notebook_code, xml_tree, yaml_tree
 from orpheus.audit.readers.documents import Block, blocks_of
-from orpheus.audit.readers.fields import count_core, field_of, is_a_key
+from orpheus.audit.readers.fields import count_core, field_of, is_a_key, quantity_of
 from orpheus.audit.readers.hints import Hints
+from orpheus.audit.readers.mentions import gives_numbers, numbers_in, passed_over
+from orpheus.audit.readers.numbers import readings
 from orpheus.audit.readers.own_file import is_own_file, read_own_file
 from orpheus.audit.readers.record import FIELDS_OF_A_SET, Findings
 from orpheus.audit.readers.remarks import Remark
-from orpheus.audit.readers.settling import take_from_text, values_in
-from orpheus.audit.readers.source import BY_SUFFIX, Language, Project, language_of, read_source
+from orpheus.audit.readers.settling import (
+    take_from_text,
+    take_order_from_shortint,
+    take_order_from_text,
+    values_in,
+)
+from orpheus.audit.readers.source import BY_SUFFIX, Project, language_of, read_source
 from orpheus.audit.readers.tables import read_table
 from orpheus.audit.readers.trees import read_tree
 from orpheus.errors import InputError
@@ -26,33 +36,79 @@ _JSON_EXTRAS = re.compile(
     r'("(?:[^"\\\n]|\\.)*+"?)|((?://|#).*|/\*(?s:.*?)(?:\*/|\Z))|,(?=\s*+[]}])'
 )
 _ASSIGNMENT = re.compile(r"""^[ \t]*["']?([\w.-]+)["']?[ \t]*=""", re.MULTILINE)
+_SECTION = re.compile(r"^\[[\w. -]+\][ \t]*$", re.MULTILINE)
 _DOCUMENTS, _DATA = ("md", "markdown", "tex"), ("toml", "json", "csv", "tsv")
+_TREES = {"yaml": yaml_tree, "yml": yaml_tree, "xml": xml_tree}
+_INI = ("ini", "cfg", "conf")
+#: Files that are for people. Only a whole set counts in their sentences.
+_PROSE = (*_DOCUMENTS, "rst", "adoc", "html", "log")
+_OF_A_RUST_PROJECT = re.compile(r"\bcargo (?:run|build|test|add)\b|tfhe-rs", re.IGNORECASE)
 #: What any text with a set or a key has somewhere. It spares a lexer the rest of a source tree.
 SIGNS_OF_A_SET = re.compile(
     r"lwe|tfhe|binfhe|PARAM_|_PARAMETERS|ConfigBuilder|Bgbit|base_?bit|base_?log|polynomial_?size"
-    r"|orpheus-|(?:ks|bk|pbs)_(?:std|level|base)",
+    r"|orpheus-|(?:ks|bk|pbs)_(?:std|level|base)|latticeParam|PBSParameters|generate_keys",
     re.IGNORECASE,
 )
+_OF_A_KEY = ("n", "lwe_sigma", "glwe_sigma")
+_SIGNS_OF_NOISE = re.compile(r"sigma|σ|std_?dev|stdev|_std\b|noise|alpha|variance", re.IGNORECASE)
+
+
+def may_hold_a_set(text: str, path: Path) -> bool:
+    """For a source tree's file. The usual kinds need a sign, and any other kind needs numbers."""
+    suffix = path.suffix.lower().lstrip(".")
+    is_usual = suffix in (*BY_SUFFIX, *_DOCUMENTS, *_DATA, "ipynb") and path.name != "Cargo.toml"
+    if SIGNS_OF_A_SET.search(text):
+        return is_usual or gives_numbers(text)
+    return bool(_SIGNS_OF_NOISE.search(text)) and gives_numbers(text)
 
 
 def findings_in(text: str, path: Path, hints: Hints, project: Project | None = None) -> Findings:
     # Text copied from a web page keeps its no-break spaces.
     text, suffix = text.replace("\N{NO-BREAK SPACE}", " "), path.suffix.lower().lstrip(".")
+    if suffix == "ipynb":
+        text, suffix = notebook_code(text, path), "py"
     try:
         is_document = suffix in _DOCUMENTS or text.lstrip().startswith("```")
-        is_open = suffix not in BY_SUFFIX and suffix not in _DATA
+        is_open = suffix not in (*BY_SUFFIX, *_DATA, *_TREES)
         blocks = blocks_of(text) if is_document or (is_open and not language_of(text)) else []
         # A source tree's prose is not searched for rows, as a file that the user names is.
-        if blocks or (is_document and project):
-            return _of_document(blocks, path, hints, project)
-        return _of_text(text, path, suffix, hints, project)
+        if blocks or (project and (is_document or suffix in _PROSE)):
+            found = _of_document(blocks, path, hints, project)
+        else:
+            found = _of_text(text, path, suffix, hints, project)
     except RecursionError as error:
         raise InputError(f"{path} is nested too deeply, or defines a value by itself") from error
+    found.left += passed_over(text, path, found, is_prose=bool(blocks) or suffix in _PROSE)
+    return found
 
 
 def _of_text(text: str, path: Path, suffix: str, hints: Hints, project: Project | None) -> Findings:
     if suffix in BY_SUFFIX:
-        return read_source(text, path, BY_SUFFIX[suffix], hints, project)
+        found = read_source(text, path, BY_SUFFIX[suffix], hints, project)
+        return _with_other_constructs(found, text, path, hints)
+    if suffix in _TREES or (suffix in _INI and _SECTION.search(text)):
+        found = read_tree(_TREES.get(suffix, ini_tree)(text, path), str(path), path.stem)
+        found.remarks += without_comments(text, path)[1]
+        return _with_free_values(found)
+    if suffix not in _DATA and is_a_language(text, path):
+        return read_any_language(text, path, hints)
+    return _by_content(text, path, suffix, hints, project)
+
+
+def _with_other_constructs(found: Findings, text: str, path: Path, hints: Hints) -> Findings:
+    """Initialiser lists, setters and builders give values in ways that the parser passes over."""
+    if passed_over(text, path, found):
+        known, more = set(numbers_in(found)), read_any_language(text, path, hints)
+        for record in more.records:
+            own = (cell for name, cell in record.cells.items() if quantity_of(name) in _OF_A_KEY)
+            if any(number.value not in known for cell in own for number in readings(cell.value)):
+                found.records.append(record)
+    return found
+
+
+def _by_content(
+    text: str, path: Path, suffix: str, hints: Hints, project: Project | None
+) -> Findings:
     if _JSON_START.match(text):
         return _with_free_values(_of_json(text, path, hints))
     if concrete.is_table(text):
@@ -64,7 +120,13 @@ def _of_text(text: str, path: Path, suffix: str, hints: Hints, project: Project 
     names = {field_of(name) for name in _ASSIGNMENT.findall(text)} - {None}
     if suffix == "toml" or len(names) >= FIELDS_OF_A_SET or is_a_key(names):
         return _with_free_values(_of_toml(text, path, suffix, hints))
-    return _with_free_values(read_table(text, str(path), hints))
+    try:
+        found = _with_free_values(read_table(text, str(path), hints))
+    except InputError:
+        # One line of `name: value` looks like a header with no rows.
+        if suffix in _DATA or not (found := read_any_language(text, path, hints)):
+            raise
+    return found if found or suffix in _DATA else read_any_language(text, path, hints)
 
 
 def _of_json(text: str, path: Path, hints: Hints) -> Findings:
@@ -94,8 +156,8 @@ def _of_toml(text: str, path: Path, suffix: str, hints: Hints) -> Findings:
     try:
         tree = tomllib.loads(text)
     except ValueError as error:
-        # Pasted assignments that are no TOML may still be Python's, such as `q = 2**32`.
-        if suffix != "toml" and (found := read_source(text, path, Language.PYTHON, hints)):
+        # Pasted assignments that are no TOML may be some language's, such as `q = 2**32`.
+        if suffix != "toml" and (found := read_any_language(text, path, hints)):
             return found
         raise InputError(
             f'{path} is not valid TOML: {error}. A power goes in quotes: "2^-40"'
@@ -128,7 +190,11 @@ def _of_document(
         for block in blocks
         if block.kind == "prose"
     ]
-    _with_free_values(found).add(code)
+    take_order_from_text(_with_free_values(found))
+    if any(_OF_A_RUST_PROJECT.search(block.text) for block in blocks):
+        for record in found.records:
+            take_order_from_shortint(record)
+    found.add(code)
     return found
 
 

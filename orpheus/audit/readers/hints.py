@@ -34,6 +34,8 @@ class Hints:
     tfhe_version: str | None = None
     #: Patterns for the files and folders of a source tree that are not read.
     exclude: tuple[str, ...] = ()
+    #: The modulus of the sets that give none.
+    log2_q: int | None = None
 
     def ignores(self, *names: str) -> bool:
         """In any case and punctuation. A section's name stands for everything in it."""

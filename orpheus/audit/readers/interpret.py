@@ -1,7 +1,6 @@
 """From a record to a whole parameter set, noting every assumption on the way."""
 
 import math
-from dataclasses import replace
 from typing import cast
 
 from orpheus.audit.readers import values
@@ -43,8 +42,7 @@ def interpret(written: Record, hints: Hints) -> StatedSet:
     _refuse_the_unmodelled(record, hints)
     pattern = values.choice(record, "pattern", _PATTERNS, "TFHE's cjp and boolean gates") or "cjp"
     _ask_for_missing(record, needs_p=pattern == "cjp" and hints.p is None)
-    stated = with_claims(record, _parameter_set(record, pattern, hints))
-    return replace(stated, is_order_assumed=not (hints.key_order or record.gives("key_order")))
+    return with_claims(record, _parameter_set(record, pattern, hints))
 
 
 def _refuse_the_unmodelled(record: Record, hints: Hints) -> None:
@@ -223,7 +221,7 @@ def _norm(record: Record, hints: Hints, p: int, message: int | None) -> float:
         norm = math.exp2(min(values.logarithm(record, "log2_norm"), 64))
     else:
         norm = (p - 1) // (message - 1) if message else 1
-        reason = "shortint's for this message and carry" if message else "pass --norm for another"
+        reason = "shortint's for this message and carry" if message else "as none is given"
         record.assumptions.append(f"norm = {norm} before each bootstrap ({reason})")
     if not 1 <= norm <= 2**32:
         raise record.refusal(f"the norm must be from 1 to 2^32, not {norm:g}")

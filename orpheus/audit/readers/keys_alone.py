@@ -59,7 +59,10 @@ def _lone(record: Record, side: str, hints: Hints) -> StatedSet:
         record.assumptions.append(f"{bare} is absolute, and no logarithm")
     stated = with_claims(record, declared({side: _key(record, side, unit)}))
     why = f"{record.place}: {record.name} is one key, and no whole parameter set"
-    return replace(stated, no_formula=why, exact_noise=True)
+    if stated.claimed_log2_perr is not None:
+        left = Unjudged(record.name, f"{why}, so its failure claim is not judged")
+        stated = replace(stated, unjudged=(*stated.unjudged, left))
+    return replace(stated, no_formula=why)
 
 
 def _key(record: Record, side: str, unit: SigmaUnit | None) -> tuple[Secret, Distribution]:

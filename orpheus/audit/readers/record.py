@@ -4,7 +4,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
-from orpheus.audit.readers.fields import field_of_value, is_harmless, quantity_of, squeezed
+from orpheus.audit.readers.fields import (
+    field_of_value,
+    is_about_something_else,
+    is_harmless,
+    quantity_of,
+    squeezed,
+)
 from orpheus.audit.readers.numbers import readings
 from orpheus.audit.readers.parts import Part
 from orpheus.audit.readers.remarks import Remark
@@ -50,6 +56,9 @@ class Record:
     remarks: list[Remark] = field(default_factory=list)
     #: What had to be supplied, and so keeps the claims from holding.
     unjudged: list[Unjudged] = field(default_factory=list)
+    #: Each log2 q that the text around it speaks of, if it gives none itself.
+    widths: list[int] = field(default_factory=list)
+    is_tfhe_struct: bool = False
 
     @classmethod
     def from_labels(cls, place: str, name: str, pairs: Iterable[tuple[str, object]]) -> "Record":
@@ -71,7 +80,10 @@ class Record:
             labels = ", ".join(shown(cell.label) or "(no name)" for cell in ignored)
             record.assumptions.append(f"not read, as no field has that name: {labels}")
         for cell in ignored:
-            if not is_harmless(cell.label):
+            is_aside = isinstance(cell.value, str) and is_about_something_else(
+                cell.label, cell.value
+            )
+            if not (is_aside or is_harmless(cell.label)):
                 record.unread.append(cell)
             elif isinstance(cell.value, str):
                 record.remarks.append(Remark(f"{place}, {shown(cell.label)}", cell.value))

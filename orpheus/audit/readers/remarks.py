@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from orpheus.audit.readers.numbers import readings
-from orpheus.audit.stated import LooseClaim, StatedSet, Unjudged
+from orpheus.audit.stated import DEFAULT_LOG2_PERR, LooseClaim, StatedSet, Unjudged
 from orpheus.security.levels import DEFAULT_BITS
 
 #: What `--ignore` takes for whatever free text says.
@@ -25,11 +25,18 @@ _LEVEL = re.compile(
     r"[\s:=≈~>≥]{1,6}(\d{2,3}(?:\.\d+)?)\b",
     re.I,
 )
-_OTHER_SECRET = re.compile(
-    r"ternary(?! (?:op|if|cond|expr|gate))|block[- ]binary|sparse (?:\w+ )?(?:secret|key)"
-    r"|hamming(?![ _-]dist)",
+OTHER_SECRET = re.compile(
+    r"(?P<ternary>ternary(?! (?:op|if|cond|expr|gate))|gaussian (?:secret|key)\b(?! noise))"
+    r"|block[- ]binary|hamming(?![ _-](?:dist|code))|(?:fixed|low|constant)[- ]weight"
+    r"|\b(?:sparse|biased|non-?uniform|low[- ]entropy),? (?:\w+ ){0,2}(?:secret|key|sk\b)"
+    r"|(?:secret|key|\bsk)s?\W{1,3}(?:\w+\W{1,3}){0,3}(?:sparse|sparsity|biased|non-?uniform|density)"
+    r"|(?:secret|key)(?:'s)? weight|(?:secret|key)s? (?:of|with|has|have) (?:a )?weight"
+    r"|\b\d+ (?:ones|1s|non-? ?zeros?|set bits|bits set)\b|mostly zero"
+    r"|(?:coefficients|entries|bits) (?:\w+ ){0,3}(?:are|is) (?:non-?)?zero",
     re.I,
 )
+#: tfhe-rs's way to state a claim in a comment.
+_LABEL = re.compile(r"\b(?:log2_)?p[-_]?(?:fail|err)\w* ?[=:≤<]", re.I)
 _ASSIGNMENT = re.compile(
     r"(?<![\w\\])(\\?[^\W\d][\w\\{}]{0,40})\$? {0,9}= {0,9}\$?"
     r"((?:\d[\d.]{0,24} ?(?:[×x*·]|\\times|\\cdot) ?)?"
@@ -77,20 +84,31 @@ class Remark:
     def puts_keyswitch_last(self) -> bool:
         return _KEYSWITCH_LAST.search(self.text) is not None
 
-    def other_secret(self) -> Unjudged | None:
-        if found := _OTHER_SECRET.search(self.text):
-            reason = f'{self.place} says "{found[0]}", and no field says so: add `secret`'
-            return Unjudged(COMMENTS, reason)
+    def other_secret(self, stated: StatedSet) -> Unjudged | None:
+        """If it speaks of a kind of secret that the set was not judged with."""
+        kinds = {key.target.distribution.kind for key in stated.parameters.circuit.keys.values()}
+        for found in OTHER_SECRET.finditer(self.text):
+            is_told = stated.secret_label or kinds - {"binary"}
+            if not (is_told if found["ternary"] else kinds & {"sparse", "block"}):
+                reason = (
+                    f'{self.place} says "{" ".join(found[0].split())}", and no field says so: add '
+                    '`lwe_secret` or `glwe_secret`, such as "ternary" or "sparse:64"'
+                )
+                return Unjudged(COMMENTS, reason)
         return None
 
 
 def with_remarks(stated: StatedSet, own: list[Remark], shared: list[LooseClaim]) -> StatedSet:
     """A figure beside a set is its claim if it has no other. Any further one is a loose claim.
 
-    Free text only ever tightens the audit: a level under the default is not taken from it.
+    Free text only tightens the audit, unless it has a label such as `p-fail = 2^-20`.
     """
     claims, assumptions = [remark.claim() for remark in own], list(stated.assumptions)
-    failures = [(c.log2_perr, c.place) for c in claims if c.log2_perr is not None]
+    failures = [
+        (claim.log2_perr, claim.place)
+        for claim, remark in zip(claims, own, strict=True)
+        if claim.log2_perr and (claim.log2_perr <= DEFAULT_LOG2_PERR or _LABEL.search(remark.text))
+    ]
     if failures and stated.claimed_log2_perr is None:
         stated = replace(stated, claimed_log2_perr=min(failures)[0])
         assumptions.append(f"the failure claim is that of {min(failures)[1]}")
@@ -98,7 +116,7 @@ def with_remarks(stated: StatedSet, own: list[Remark], shared: list[LooseClaim])
     if levels and stated.claimed_security is None:
         stated = replace(stated, claimed_security=max(levels)[0])
         assumptions.append(f"the security claim is that of {max(levels)[1]}")
-    doubts = [] if stated.secret_label else [remark.other_secret() for remark in own]
+    doubts = [remark.other_secret(stated) for remark in own]
     return replace(
         stated,
         assumptions=tuple(assumptions),
@@ -111,7 +129,7 @@ def _asks_more(claim: LooseClaim, stated: StatedSet) -> bool:
     level = stated.claimed_security or DEFAULT_BITS
     if claim.security is not None:
         return isinstance(level, str) or claim.security > level
-    return (claim.log2_perr or 0) < (stated.claimed_log2_perr or 0)
+    return (claim.log2_perr or 0) < (stated.claimed_log2_perr or DEFAULT_LOG2_PERR)
 
 
 def strictest(claims: list[LooseClaim]) -> list[LooseClaim]:

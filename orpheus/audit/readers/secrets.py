@@ -5,17 +5,19 @@ import re
 from orpheus.audit.readers import values
 from orpheus.audit.readers.fields import squeezed
 from orpheus.audit.readers.record import Record
+from orpheus.audit.readers.remarks import OTHER_SECRET
 from orpheus.errors import InputError
 from orpheus.parameters import BINARY, Distribution, SecretDistribution
 
 #: The fields that say so, the most telling first.
-SECRET_FIELDS = ("block", "sparse", "least_digit", "lwe_secret", "glwe_secret", "secret")
+SECRET_FIELDS: tuple[str, ...] = ("block", "sparse", "lwe_sparse", "glwe_sparse", "least_digit")
+SECRET_FIELDS += ("lwe_secret", "glwe_secret", "secret")
 _KINDS = {
     r"(?:uniform)?binary(?:uniform)?|uniformmod2": "binary",
     r"(?:uniform)?ternary(?:uniform)?|uniformmod3": "ternary",
     r"(?:discrete)?gaussian": "gaussian",
     r"block(?:binary)?": "block",
-    r"sparse(?:ternary)?": "sparse",
+    r"(?:sparse|(?:fixed|hamming|fixedhamming)weight)(?:ternary|binary)?": "sparse",
 }
 _WRITTEN = re.compile(
     r"([A-Za-z _-]+(?:mod\W?[23]\)?)?)[\s:(=]*(?:[hσL] ?= ?)?(\d[\d.]*)?\)?", re.I
@@ -42,8 +44,8 @@ def read_secret(record: Record, side: str, noise: Distribution) -> SecretDistrib
         if length > 1 and secret.kind not in ("binary", "block"):
             raise record.refusal(f"{record.cells['block']} is for a binary secret, not {secret}")
         secret = SecretDistribution.parse(f"block:{length}") if length > 1 else secret
-    if "sparse" in record.cells:
-        secret = SecretDistribution.parse(f"sparse:{values.integer(record, 'sparse', 1, 1 << 16)}")
+    for field in (each for each in ("sparse", f"{side}_sparse") if each in record.cells):
+        secret = SecretDistribution.parse(f"sparse:{values.integer(record, field, 1, 1 << 16)}")
     return secret
 
 
@@ -56,7 +58,7 @@ def _named(record: Record, side: str, noise: Distribution) -> SecretDistribution
     written = _WRITTEN.fullmatch(head.strip())
     name, figure = (squeezed(written[1]), written[2]) if written else ("", None)
     kind = next((kind for words, kind in _KINDS.items() if re.fullmatch(words, name)), None)
-    if kind in ("block", "sparse") and not figure and kind in record.cells:
+    if kind in ("block", "sparse") and not figure and record.gives(kind, f"{side}_{kind}"):
         return BINARY
     if kind == "block" and field == "secret" and side != "lwe":
         return BINARY
@@ -65,7 +67,7 @@ def _named(record: Record, side: str, noise: Distribution) -> SecretDistribution
         record.assumptions.append(
             f"the {side.upper()} secret is as wide as its noise, σ = {figure}"
         )
-    if kind and not re.search(r"\d|weight|sparse|block", remark):
+    if kind and not (re.search(r"\d|weight|sparse|block", remark) or OTHER_SECRET.search(remark)):
         try:
             return SecretDistribution.parse(f"{kind}:{figure}" if figure else kind)
         except InputError:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from orpheus.audit.readers.fields import field_of, squeezed
+from orpheus.audit.readers.fields import field_of, squeezed, words_of
 from orpheus.audit.readers.noise import TorusSigma
 
 Pairs = Sequence[tuple[str, object]]
@@ -11,6 +11,24 @@ Pairs = Sequence[tuple[str, object]]
 #: Sections that bring keys of their own, in another shape than tfhe-rs's structs.
 _SIDE_KEYS = re.compile("compress|public|pke|cpk|cast|squash|rerand|oprf|packing|transcipher")
 _OF_A_SECTION = {"lwe_sigma", "glwe_sigma", "pbs_level", "ks_level"}
+#: The words that say which part of a set a section or its type is.
+_PARTS = {
+    "lwe": "lwe|tlwe|small|short",
+    "glwe": "glwe|rlwe|trlwe|ring|big|long",
+    "pbs": "pbs|br|bs|bsk|bk|bootstrap|bootstrapping|blind",
+    "ks": "ks|ksk|keyswitch|keyswitching|switch|switching",
+}
+_OF_A_GADGET = {
+    "count|digits|length|len|depth|terms": "level",
+    "radixlog|radixlog2|logradix|log2radix|radixbits|digitbits|bits|log|log2": "base_log",
+}
+#: The names that only a section makes clear.
+_MEMBERS = {
+    "lwe": {"size|length|len": "dimension"},
+    "glwe": {"size": "shape size", "polynomials|polys|count|rank": "rank"},
+    "pbs": _OF_A_GADGET,
+    "ks": _OF_A_GADGET,
+}
 
 
 def flattened(
@@ -21,19 +39,52 @@ def flattened(
     [('N', 2048), ('glwe.std', 2e-15), ('lwe_noise', 'TUniform(45)')]
     """
 
-    def walk(members: Mapping[str, object], section: str) -> Iterator[tuple[str, object]]:
+    def walk(
+        members: Mapping[str, object], section: str, part: str
+    ) -> Iterator[tuple[str, object]]:
         is_aside = is_side_key(section)
         for written, member in members.items():
             key, value = renamed(written), plain_value(member)
             full = f"{section}.{key}" if section else key
             if isinstance(value, dict):
-                yield from walk(value, full if is_aside or is_section(section) else key)
+                own = part_of(key) or part or part_of(getattr(value, "kind", ""))
+                yield from walk(value, full if is_aside or is_section(section) else key, own)
+            elif is_aside:
+                yield full, value
             else:
-                # In [glwe], N and k keep their meaning; `dimension` and `std` take the section's.
-                is_bare = key in ("n", "N", "k") or (not field_of(full) and field_of(key))
-                yield (key if is_bare and not is_aside else full), value
+                yield _label(part, section, key), value
 
-    return list(walk(node, ""))
+    return list(walk(node, "", ""))
+
+
+def part_of(label: str) -> str:
+    """
+    >>> part_of("pbs_radix"), part_of("GlweShape"), part_of("lwe_to_glwe")
+    ('pbs', 'glwe', '')
+    """
+    words = [word.lower() for word in words_of(label)]
+    parts = [part for part, names in _PARTS.items() if {*names.split("|")} & {*words}]
+    return parts[0] if len(parts) == 1 and not {"mod", "modulus"} & {*words} else ""
+
+
+def _label(part: str, section: str, key: str) -> str:
+    """In [glwe], N and k keep their meaning; `dimension` and `std` take the section's."""
+    full = f"{section}.{key}" if section else key
+    # The size of a noise or of a key is no dimension.
+    is_plain = part in ("pbs", "ks") or not re.search(
+        "noise|error|key|secret|poly", section.lower()
+    )
+    for names, usual in _MEMBERS.get(part, {}).items() if is_plain else ():
+        # `glwe.size` is tfhe-rs's `GlweSize`, which counts the body.
+        if squeezed(key) in names.split("|") and field_of(full) != "glwe_size":
+            return f"{part}.{usual}"
+    if key in ("n", "N", "k"):
+        return key
+    if (known := field_of(full)) and not (part and known.startswith("any_")):
+        return full
+    if part and field_of(f"{part}.{key}") not in (None, "secret", field_of(key)):
+        return f"{part}.{key}"
+    return key if field_of(key) and not known else full
 
 
 def is_side_key(label: str) -> bool:

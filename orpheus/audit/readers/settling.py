@@ -23,6 +23,7 @@ from orpheus.security.levels import DEFAULT_BITS
 _FROM_TEXT = {"q", "ks_q", "n", "k", "N", "lwe_sigma", "glwe_sigma", "any_sigma", "lut_size"}
 _FROM_TEXT |= {"p", "norm", "message_modulus", "carry_modulus"}
 _ENCODINGS = ("p", "message_modulus", "pattern")
+_MAX_RANK = 64
 
 
 def settled(written: Record, hints: Hints) -> Record:
@@ -61,6 +62,18 @@ def take_order_from_text(found: Findings) -> None:
             record.assumptions.append(f"the keyswitch comes last, as {said[0].place} says")
 
 
+def take_order_from_shortint(record: Record) -> None:
+    """For a row of a Rust project's document. Blocks of m² plaintexts have the norm m + 1."""
+    if {"p", "norm"} <= record.cells.keys() and not record.gives("key_order"):
+        sizes = [m for m in (2, 4, 8, 16) if _holds(record.cells["p"], m * m)]
+        if sizes and _holds(record.cells["norm"], sizes[0] + 1):
+            record.cells["key_order"] = Cell("key_order", "big")
+            record.assumptions.append(
+                "the keyswitch comes first, as in tfhe-rs: the document is a Rust project's, and "
+                "p and the norm are shortint's. --key-order small gives the other order"
+            )
+
+
 def values_in(remarks: list[Remark]) -> dict[str, list[tuple[Remark, Cell]]]:
     """For each field, the different values that these texts give it."""
     said: dict[str, dict[object, tuple[Remark, Cell]]] = {}
@@ -95,10 +108,25 @@ def _settle_degree(record: Record) -> None:
 
 
 def _settle_rank(record: Record) -> None:
-    """A GLWE's size counts its body too."""
+    """`glwe_size` counts the body too. `rlwe_dimension` is k if it is small, and else k·N."""
     if "glwe_size" in record.cells and not record.gives("k"):
         size = values.integer(record, "glwe_size", 2, 1025)
         record.cells["k"] = Cell("glwe_size − 1", size - 1)
+    if "glwe_shape" in record.cells and not record.gives("k"):
+        size = values.integer(record, "glwe_shape", 1, _MAX_RANK)
+        record.cells["k"] = Cell(record.cells["glwe_shape"].label, size)
+    if cell := record.cells.get("rlwe_dimension"):
+        size = values.integer(record, "rlwe_dimension", 1, 1 << 24)
+        rank = values.integer(record, "k", 1, _MAX_RANK) if record.gives("k") else None
+        if size > _MAX_RANK and not record.gives("N"):
+            if rank not in (None, 1):
+                raise record.refusal(f"{cell} may be N or k·N: name N polynomial_size")
+            record.cells["N"] = cell
+        degree = 1 << (values.exponent(record, "N", "log2_N", 1, 20) or 0)
+        own = size if size <= _MAX_RANK else size / degree
+        if rank not in (None, own) and size != degree:
+            raise record.refusal(f"{cell} contradicts {record.cells['k']}")
+        record.cells.setdefault("k", Cell(cell.label, own))
 
 
 def _settle_message(record: Record, hints: Hints) -> None:

@@ -28,7 +28,7 @@ _PLAIN_FIELDS = {
 _MODULI = {"ciphertext_modulus": "q", "post_keyswitch_ciphertext_modulus": "ks_q"}
 _NOISES = {f"{side}_noise_distribution": side for side in ("lwe", "glwe", "pfks")}
 _SWITCH = "modulus_switch_noise_reduction_params"
-_SHORTINT_ONLY = {"message_modulus", "carry_modulus", "max_noise_level", "log2_p_fail", *_MODULI}
+_SHORTINT_ONLY = {"message_modulus", "carry_modulus", "max_noise_level", *_MODULI}
 #: A struct that names no type is a Boolean one if it has no more than the keys.
 _BOOLEAN_TYPES = ("", "BooleanParameters")
 
@@ -75,6 +75,7 @@ def read_tfhe_struct(
             others[label] = value
     record = Record.from_labels(place, name, [*beside, *flattened(others)])
     _overrule(record, cells)
+    record.is_tfhe_struct = True
     is_bare = not (_SHORTINT_ONLY & struct.keys() or record.gives("p", "message_modulus", "q"))
     if is_bare and kind in _BOOLEAN_TYPES:
         record.cells |= {"pattern": Cell("type", "boolean"), "q": Cell("type", 2**32)}

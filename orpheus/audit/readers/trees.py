@@ -1,15 +1,18 @@
-"""Sets in JSON or TOML: one, a list or a table of them, flat or in sections."""
+"""Sets in JSON, TOML or their like: one, a list or a table of them, flat or in sections."""
 
 from collections.abc import Mapping
 
 from orpheus.audit.readers import concrete, hpu
 from orpheus.audit.readers.conventions import Library, record_of
-from orpheus.audit.readers.fields import field_of, is_a_key, is_harmless
+from orpheus.audit.readers.fields import count_core, field_of, is_a_key, is_harmless
 from orpheus.audit.readers.parts import kind_of
 from orpheus.audit.readers.record import FIELDS_OF_A_SET, Findings, Record, shown
 from orpheus.audit.readers.sections import Pairs, flattened, is_side_key
 from orpheus.audit.readers.tfhe_struct import is_tfhe_struct, read_part, read_tfhe_struct
 from orpheus.audit.stated import Unjudged
+
+#: Three dimensions, two noises and two gadgets.
+_WHOLE = 9
 
 
 def read_tree(tree: object, source: str, name: str) -> Findings:
@@ -71,7 +74,9 @@ def _walk(
     # Among sets, whatever is not plainly something else is meant as one.
     is_listed = path and not all(is_harmless(label) for label, _ in own)
     known = [field for label, _ in own if (field := field_of(label))]
-    if not sets and (is_listed or len(known) >= FIELDS_OF_A_SET or is_a_key(known)):
+    # A whole set is one too where named profiles vary it.
+    is_base = count_core(known) >= _WHOLE and all(isinstance(x, dict) for x in sets.values())
+    if is_base or (not sets and (is_listed or len(known) >= FIELDS_OF_A_SET or is_a_key(known))):
         with found.reading(title or name):
             read_node(found, place, title or name, rest, outer)
 

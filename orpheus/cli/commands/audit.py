@@ -17,14 +17,18 @@ def command(
         str,
         typer.Argument(
             metavar="FILE",
-            help="A parameter file, source code, TOML, JSON, a table or a document; a directory; "
-            "or the name of a set in tfhe-rs, OpenFHE or ORPHEUS.",
+            help="A parameter file, source code, TOML, JSON, YAML, a table or a document; "
+            "a directory; or the name of a set in tfhe-rs, OpenFHE or ORPHEUS.",
         ),
     ],
     p: Annotated[int | None, typer.Option("--p", help=options.MODULUS_HELP)] = None,
     norm: Annotated[float | None, typer.Option(help=options.NORM_HELP)] = None,
     perr: Annotated[
-        str | None, typer.Option(help="The failure claim to check: 2^-40, -40, 40 or 9.1e-13.")
+        str | None,
+        typer.Option(
+            help="The failure claim to check: 2^-40, -40, 40 or 9.1e-13. "
+            "[default: the file's, or 2^-32]"
+        ),
     ] = None,
     security: Annotated[
         str | None,
@@ -64,7 +68,7 @@ def command(
     report: reporting.ReportOption = None,
     key_order: Annotated[
         KeyOrder | None,
-        typer.Option(help="The key that ciphertexts rest under. [default: the file's, or big]"),
+        typer.Option(help="The key that ciphertexts rest under. [default: the file's]"),
     ] = None,
     tfhe_version: Annotated[
         str | None,
@@ -77,10 +81,14 @@ def command(
         list[str] | None,
         typer.Option(metavar="PATTERN", help="A directory's files or folders to skip. Repeatable."),
     ] = None,
+    log2_q: Annotated[
+        int | None, typer.Option(help="log2 of the modulus, for the sets that give none.")
+    ] = None,
 ) -> None:
     """Say how secure a set is, how often it fails and why, and whether its claims hold.
 
-    The exit status is 0 if the claims hold, 1 if one fails, and 2 if something could not be judged.
+    The exit status is 0 if the claims hold, 1 if one fails, and 2 if something could not be judged
+    or the verdict depends on a field that the file leaves out.
 
     Example: orpheus audit PARAM_MESSAGE_2_CARRY_2_KS_PBS
     """
@@ -104,6 +112,7 @@ def command(
             key_order=key_order and key_order.value,
             tfhe_version=tfhe_version,
             exclude=exclude or (),
+            log2_q=log2_q,
         )
     reporting.write(context, report, result)
     if output_format == output.Format.json:

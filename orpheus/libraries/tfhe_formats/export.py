@@ -41,7 +41,15 @@ def check_exportable(pattern_name: str, arguments: Mapping[str, Argument]) -> No
 
 def to_tfhe_json(parameters: ParameterSet) -> str:
     """The JSON that serde reads into the struct."""
-    return json.dumps(tfhe_struct(parameters)[1], indent=4) + "\n"
+    fields = tfhe_struct(parameters)[1]
+    # `BooleanParameters` has no such field, and serde passes over one that it does not know.
+    fields.setdefault("log2_p_fail", failure_label(parameters))
+    return json.dumps(fields, indent=4) + "\n"
+
+
+def failure_label(parameters: ParameterSet) -> float:
+    """On tfhe-rs. Rounded toward failure, so that it never promises more than the set gives."""
+    return math.ceil(log2_perr_of(parameters.on("tfhe-rs").circuit, "bootstrap") * 1000) / 1000
 
 
 def tfhe_struct(parameters: ParameterSet) -> tuple[str, dict[str, Any]]:
@@ -73,8 +81,7 @@ def tfhe_struct(parameters: ParameterSet) -> tuple[str, dict[str, Any]]:
         "message_modulus": message_modulus,
         "carry_modulus": arguments["p"] // message_modulus,
         "max_noise_level": math.floor(arguments["norm"]),
-        # Rounded toward failure, so that the label never promises more than the set gives.
-        "log2_p_fail": math.ceil(log2_perr_of(parameters.circuit, "bootstrap") * 1000) / 1000,
+        "log2_p_fail": failure_label(parameters),
     }
     modulus = {"ciphertext_modulus": _modulus(int(parameters.noise["pbs"].log2_q), 64)}
     if values["grouping"] > 1:

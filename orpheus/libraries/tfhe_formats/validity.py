@@ -17,20 +17,31 @@ SIDE_KEYS = (
 )
 
 
+def block_faults(parameters: ParameterSet, is_high_level: bool = False) -> list[str]:
+    """Why `tfhe::integer`, or the high-level API above it, cannot use a shortint set's blocks."""
+    message = _message_modulus(parameters)
+    carry, faults = int(parameters.arguments["p"] or 0) // message, []
+    if carry < message:
+        faults.append(
+            f"its carry modulus, {carry}, is below its message modulus, {message}, so an "
+            "operation on two blocks overflows and gives a wrong result"
+        )
+    if is_high_level and message not in _HIGH_LEVEL_MESSAGES:
+        faults.append(f"the high-level API takes a message modulus of 2 or 4, not {message}")
+    return faults
+
+
+def integer_norm(parameters: ParameterSet) -> int:
+    """Integer operations add blocks until the carry is full, whatever `max_noise_level` says."""
+    return (int(parameters.arguments["p"] or 0) - 1) // (_message_modulus(parameters) - 1)
+
+
 def integer_faults(parameters: ParameterSet) -> list[str]:
     """Why `tfhe::integer` and the high-level API would compute wrongly on a shortint set."""
     if parameters.pattern.name != "cjp":
         return []
     arguments: Mapping[str, Any] = parameters.arguments
-    p, message = arguments["p"], _message_modulus(parameters)
-    faults = []
-    if p // message < message:
-        faults.append(
-            f"its carry modulus, {p // message}, is below its message modulus, {message}, so an "
-            "operation on two blocks overflows and gives a wrong result"
-        )
-    # Integer operations add blocks until the carry is full, whatever `max_noise_level` says.
-    needed = (p - 1) // (message - 1)
+    faults, needed = block_faults(parameters), integer_norm(parameters)
     if arguments["norm"] < needed:
         at_full_norm = replace(parameters, arguments={**arguments, "norm": float(needed)})
         failure = math.ceil(10 * log2_perr_of(at_full_norm.circuit, "bootstrap")) / 10

@@ -7,6 +7,7 @@ expressions  constant expressions, over `arithmetic` and `structs`
 program      what names and calls stand for, with the libraries' own constructors
              (`tfhe_rs`, `estimator`, `other_libraries`)
 sets         which values are sets: structs, runs of `variables`, and `tfhepp`'s levels
+openfhe      the contexts that OpenFHE is asked for
 other_keys   what else may make a key
 """
 
@@ -15,13 +16,24 @@ from pathlib import Path
 from orpheus.audit.readers.hints import Hints
 from orpheus.audit.readers.record import Findings
 from orpheus.audit.readers.source.languages import BY_SUFFIX, Language, SourceError, language_of
+from orpheus.audit.readers.source.other_libraries import library_in
 from orpheus.audit.readers.source.program import Program
 from orpheus.audit.readers.source.project import Project
 from orpheus.audit.readers.source.sets import sets_in
 from orpheus.audit.readers.tfhe_release import Release, release_of
 from orpheus.errors import InputError
 
-__all__ = ["BY_SUFFIX", "Language", "Project", "language_of", "read_source"]
+__all__ = ["BY_SUFFIX", "Language", "Project", "language_of", "read_constants", "read_source"]
+
+
+def read_constants(constants: str, text: str, path: Path, hints: Hints) -> Findings:
+    """`constants` is `text` written again as C++, with `^` for a power."""
+    try:
+        program = Program(constants, path, Language.C, Release(), hints)
+        program.library, program.has_powers = library_in(text), True
+        return sets_in(program)
+    except SourceError as error:
+        raise InputError(f"{path}, {error}") from error
 
 
 def read_source(

@@ -9,6 +9,7 @@ from orpheus.audit.readers.source.languages import Language
 from orpheus.audit.readers.source.other_libraries import NAMED_SET
 from orpheus.audit.readers.source.outline import Binding
 from orpheus.audit.readers.source.program import Program
+from orpheus.audit.readers.source.statements import CONTROL
 from orpheus.audit.readers.source.structs import Struct
 from orpheus.audit.readers.source.tfhe_rs import SET_TYPE
 from orpheus.audit.readers.unknown import Symbol, Unknown
@@ -21,7 +22,15 @@ _METHOD = re.compile(
     r"|use_dedicated\w+|all_enabled"
 )
 _TAKES_A_SET = re.compile(r"(?:use|with)_custom_parameters|enable_custom_\w+|gen_keys\w*")
+_GENERATE = ["ClientKey", "::", "generate"]
+_OF_A_LIBRARY = re.compile(
+    r"std|core|env|tfhe|Config(?:Builder)?|\w*(?:Parameters|Modulus|Level|Distribution)"
+)
+_DESERIALIZES = re.compile(r"from_(?:str|reader|slice|value)|(?:safe_)?deserialize\w*")
+_LOADED_TYPE = re.compile(rf"{SET_TYPE.pattern}|PBSParameters|AtomicPatternParameters")
 _LONGEST_CALL = 400
+#: What `--ignore` takes for a set that a program only gets when it runs.
+LOADED = "loaded"
 
 
 def other_keys(program: Program, read: set[int], seen: set[str]) -> list[Unjudged]:
@@ -54,6 +63,12 @@ def other_keys(program: Program, read: set[int], seen: set[str]) -> list[Unjudge
             if not _takes_an_unknown_set(program, position + 1, read):
                 continue
             reason = f"{place}: the set that {name} takes is not known: write it in this file"
+        elif loader := _loader(program, position, owner):
+            reason = (
+                f"{place}: {loader} gives a set when the program runs: audit the folder that "
+                "holds both the program and that set's file"
+            )
+            name = LOADED
         elif not _builds_a_key(program, position):
             continue
         elif owner and position < owner.end:
@@ -106,6 +121,37 @@ def _takes_an_unknown_set(program: Program, opener: int, read: set[int]) -> bool
         is_reported = any(map(_CONSTANT.fullmatch, words)) or not read.isdisjoint(range(start, end))
         return not (is_given or is_reported) and isinstance(evaluate(program, start, end), Unknown)
     return False
+
+
+def _loader(program: Program, position: int, owner: Binding | None) -> str | None:
+    """The function that a set is deserialized by, or the unseen one that gives a configuration."""
+    outline = program.outline
+    words, name = outline.words, outline.words[position]
+    if _DESERIALIZES.fullmatch(name):
+        start = owner.head if owner and position < owner.end else position
+        function = outline.scope_at[position].function
+        head = words[function.head : function.start] if function else []
+        result = head[head.index("->") :] if "->" in head else []
+        types = [*words[start : position + 8], *result]
+        return name if any(map(_LOADED_TYPE.fullmatch, types)) else None
+    is_keygen = name == "generate_keys" or words[position - 2 : position + 1] == _GENERATE
+    if not is_keygen or words[position + 1] != "(" or words[position - 1] == "fn":
+        return None
+    pending, seen = [*range(position + 2, outline.closers[position + 1])], set[Binding]()
+    while pending:
+        at = pending.pop()
+        word: str = words[at]
+        if isinstance(held := outline.find(word, at), Binding) and held not in seen:
+            seen.add(held)
+            pending += range(held.start, held.end)
+        first = at
+        while words[first - 1] == "::":
+            first -= 2
+        is_call = word.islower() and words[at + 1] == "(" and words[first - 1] != "."
+        is_own = is_call and not _OF_A_LIBRARY.fullmatch(words[first]) and word not in CONTROL
+        if is_own and not program.defines(word):
+            return word
+    return None
 
 
 def _builds_a_key(program: Program, position: int) -> bool:

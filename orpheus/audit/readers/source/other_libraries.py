@@ -1,22 +1,20 @@
 """How tfhe/tfhe, tfhe-go, OpenFHE and their like write a set where plain names do not tell."""
 
 import re
-from collections.abc import Iterator
 from typing import Any
 
 from orpheus.audit.readers import conventions
 from orpheus.audit.readers.conventions import Library
 from orpheus.audit.readers.source.arithmetic import bits_of
 from orpheus.audit.readers.source.expressions import Arguments
-from orpheus.audit.readers.source.outline import Binding, Outline
 from orpheus.audit.readers.source.structs import BASE, Struct
 from orpheus.audit.readers.unknown import Symbol
-from orpheus.libraries.openfhe.shipped import NAMES
 
 #: The names by which a library's own sources, and those copied from them, are known.
 _SIGNS = {
     r"\bbs_decomp_length\b|\btlwe_polynomial_degree\b": conventions.NUFHE,
     r"\bbk_Bgbit\b|\bTFheGateBootstrappingParameterSet\b": conventions.TFHE_LIB,
+    r"""#include [<"]tfhe/tfhe(?:_\w+)?\.h""": conventions.TFHE_LIB,
     r"\bmosfhet\.h\b|\brlwe_std_dev\b[^#]{0,999}\bBg_bit\b": conventions.MOSFHET,
     r"\bpolynomial_modulus_degree\b": conventions.JAXITE,
 }
@@ -28,9 +26,7 @@ _CONSTRUCTORS = {
     "TFheGateBootstrappingParameterSet": ("ks_t", "ks_basebit", "", ""),
 }
 #: Calls and constants that take a set from another library's source.
-NAMED_SET = re.compile(
-    r"new_default_gate_bootstrapping_parameters|GenerateBinFHEContext|Params(?:Binary|Uint\d)\w*"
-)
+NAMED_SET = re.compile(r"new_default_gate_bootstrapping_parameters|Params(?:Binary|Uint\d)\w*")
 _OPENFHE_SECRETS = ("UNIFORM_TERNARY", "GAUSSIAN")
 _OPENFHE_COLUMNS = 11
 
@@ -47,31 +43,6 @@ def call(path: list[str], given: Arguments) -> Struct:
     for name, value in zip(_CONSTRUCTORS[kind], given.listed, strict=True):
         fields |= {name: value} if name else value if isinstance(value, Struct) else {BASE: value}
     return Struct(fields, kind)
-
-
-def openfhe_calls(outline: Outline) -> Iterator[tuple[int, str, str]]:
-    """Each `GenerateBinFHEContext(STD128, GINX)`: its position, its set and its method.
-
-    A call with other arguments builds a set of its own.
-    """
-
-    def last_word(start: int, end: int) -> str:
-        while end - start == 1 and isinstance(held := outline.find(words[start], start), Binding):
-            if held.end > start or held.operator != "=" or not held.target.is_plain:
-                return ""
-            start, end = held.start, held.end
-        is_path = start < end and {*words[start + 1 : end : 2]} <= {"::", "."}
-        return words[end - 1] if is_path else ""
-
-    words = outline.words
-    for position, word in enumerate(words):
-        if word == "GenerateBinFHEContext" and position + 1 in outline.closers:
-            items = outline.items(position + 2, outline.closers[position + 1])
-            match [last_word(*item) for item in items]:
-                case [name] if name in NAMES:
-                    yield position, name, "GINX"
-                case [name, "AP" | "GINX" | "LMKCDEY" as method] if name in NAMES:
-                    yield position, name, method
 
 
 def of_tfhe_go(word_type: str) -> dict[str, Any]:

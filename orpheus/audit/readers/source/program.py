@@ -26,6 +26,11 @@ _UNCHANGING = {"clone", "copy", "into", "unwrap", "expect", "validate", "Compile
 _UNCHANGING |= {"to_owned", "to_string", "normalize", "build"}
 _COPYING = {"replace", "_replace", "updated", "dict"}
 _SETTER = re.compile(r"(?:with_|set_|With|Set)(\w+)")
+#: A type that wraps a number, and whose name gives it no unit.
+_NEWTYPE = re.compile(
+    r"(?:Lwe|Glwe|Ring|Poly|Polynomial|Noise|Sigma|Std|Dev|Stddev|Dim|Dimension|Degree|Rank|Levels?"
+    r"|Count|Digits|BaseLog|RadixLog|Plaintext|Modulus|Decomposition|PolynomialSize|PolySize)+"
+)
 _CONSTRUCTORS = ("new", "try_new", "__init__")
 #: A call of the project's own is read by its parameters' names if this many are a set's.
 _FIELDS_OF_A_CONSTRUCTOR = 3
@@ -47,6 +52,7 @@ class Program:
         self.library = other_libraries.library_in(text)
         self.hints, self._neighbours = hints, neighbours
         self._is_sage = language is Language.PYTHON and estimator.is_for_sage(text, path)
+        self.has_powers = self._is_sage
         self.imports = tfhe_rs.Imports(self.outline)
         self._known: dict[object, tuple[Any, frozenset[str]]] = {}
         self._assumed: set[str] = set()
@@ -121,6 +127,10 @@ class Program:
         except InputError as error:
             return Symbol(str(error), self.outline.tokens[position].line, name)
 
+    def defines(self, name: str) -> bool:
+        """Whether this file or its project has a function or a type of this name."""
+        return name in self.outline.definitions or self._neighbour(name) is not None
+
     def exported(self, name: str) -> tuple[Any, frozenset[str]] | None:
         found = [each for each in self.outline.bindings if each.name == name]
         return self.assuming(lambda: self.value_of(found[0])) if len(found) == 1 else None
@@ -168,6 +178,8 @@ class Program:
         functions = self.outline.definitions.get(name, []) if not path[1:] else []
         if len(functions) == 1 and not functions[0].members and len(functions[0].results) == 1:
             return self.value_of(functions[0].results[0])
+        if len(listed) == 1 and not (arguments.named or functions) and _NEWTYPE.fullmatch(name):
+            return listed[0]
         if not arguments.named:
             raise LookupError("::".join(path) + "(…)")
         unnamed = {f"argument {number}": value for number, value in enumerate(listed, 1)}
@@ -199,7 +211,7 @@ class Program:
     def caret(self, base: Any, exponent: Any, position: int) -> Any:
         """A power in Sage, and in the modulus that tfhe-rs prints. Elsewhere it is no power."""
         is_printed = self.outline.words[max(position - 4, 0)] == "CiphertextModulus"
-        if not (self._is_sage or is_printed):
+        if not (self.has_powers or is_printed):
             raise LookupError("^, which is an exclusive or in this language")
         return arithmetic.operate("**", base, exponent, self.language)
 

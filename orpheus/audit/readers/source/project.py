@@ -10,7 +10,7 @@ from orpheus.audit.readers.source.languages import Language, SourceError
 from orpheus.audit.readers.source.program import Program
 from orpheus.audit.readers.tfhe_release import Release, release_of
 
-_DEFINITION = re.compile(r"\b(?:const|static(?: ref)?|struct) +([A-Z]\w*)")
+_DEFINITION = re.compile(r"\b(?:(?:const|static(?: ref)?|struct) +(?=[A-Z])|fn +)(\w+)")
 
 
 class Project:

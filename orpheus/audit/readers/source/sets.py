@@ -7,14 +7,13 @@ from functools import partial
 from itertools import pairwise
 from typing import Any
 
-from orpheus.audit.readers import openfhe
 from orpheus.audit.readers.conventions import record_of
 from orpheus.audit.readers.fields import count_core, field_of, is_a_key, is_telling, quantity_of
 from orpheus.audit.readers.parts import kind_of
 from orpheus.audit.readers.record import FIELDS_OF_A_SET, Findings, Record, shown
 from orpheus.audit.readers.remarks import Remark
-from orpheus.audit.readers.sections import Pairs, flattened, is_section
-from orpheus.audit.readers.source import other_libraries, tfhepp
+from orpheus.audit.readers.sections import Pairs, flattened, is_section, part_of
+from orpheus.audit.readers.source import openfhe, other_libraries, tfhepp
 from orpheus.audit.readers.source.estimator import INSTANCE
 from orpheus.audit.readers.source.expressions import Parser
 from orpheus.audit.readers.source.languages import OPENERS, Language
@@ -205,7 +204,8 @@ class _Search:
 
         if not isinstance(value, Struct | list):
             return False
-        if isinstance(value, Struct) and not is_section(label) and self._is_key(value):
+        is_part = is_section(label) or part_of(label)
+        if isinstance(value, Struct) and not is_part and self._is_key(value):
             return True
         return bool(self._program.remembered(("holds sets", id(value)), lambda: (find(), value))[0])
 
@@ -235,9 +235,8 @@ class _Search:
 
     def _is_partial(self, struct: Struct) -> bool:
         fields = self._fields(struct)
-        is_enough = count_core(field for field, _ in fields) >= FIELDS_OF_A_SET or self._is_key(
-            struct
-        )
+        is_enough = count_core(field for field, _ in fields) >= FIELDS_OF_A_SET
+        is_enough = is_enough or self._is_key(struct) or "latticeParam" in struct
         is_known = struct.kind == INSTANCE or _count_known(fields) >= _LEAST_KNOWN
         return is_enough and is_known and not _NOT_LWE.match(struct.kind)
 
@@ -246,6 +245,12 @@ class _Search:
         place, name = f"{self._program.path}, line {line}", shown(mention.name or f"line {line}")
         if struct.place and struct.origin and struct.origin[0] is not self._outline:
             place, name = struct.place, shown(struct.name)
+        if struct.keys() >= {"latticeParam", "cyclOrder"}:
+            # OpenFHE's own struct, which this file hands to no call.
+            if mention.start not in self._read:
+                with self._found.reading(name):
+                    self._found.own.append(openfhe.struct_of(self._program, struct, place))
+            return
         if isinstance(base := struct.get(BASE), Unknown) and not self._is_key(struct):
             self._leave(base, mention, struct.kind)
             return
@@ -293,10 +298,11 @@ class _Search:
                     pending.append((found.head, found.start, found.end))
 
     def _read_named_sets(self) -> None:
-        for position, name, method in other_libraries.openfhe_calls(self._outline):
+        for position, end in openfhe.calls_in(self._program):
             place = f"{self._program.path}, line {self._outline.tokens[position].line}"
-            self._found.own.append(openfhe.named_set(name, place, self._program.hints, method))
-            self._read.add(position)
+            with self._found.reading(self._outline.words[position]):
+                self._found.own.append(openfhe.context_of(self._program, position, place))
+            self._take(position, end, position)
         for at, word in enumerate(self._outline.words):
             if constant := ENABLED.get(word):
                 find = partial(self._program.shipped, constant, at)

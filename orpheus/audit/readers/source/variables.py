@@ -4,7 +4,16 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from orpheus.audit.readers.fields import count_core, field_of, is_a_key, is_telling, words_of
+from orpheus.audit.readers.fields import (
+    count_core,
+    field_of,
+    field_of_value,
+    is_a_key,
+    is_telling,
+    stems_of,
+    words_of,
+)
+from orpheus.audit.readers.sections import part_of
 from orpheus.audit.readers.source.estimator import INSTANCE
 from orpheus.audit.readers.source.outline import Binding, Scope
 from orpheus.audit.readers.source.program import Program
@@ -14,7 +23,6 @@ from orpheus.audit.readers.unknown import Unknown
 #: A function with fewer of a set's fields than this has only locals that happen to be so named.
 _LEAST_OWN = 3
 _WHOLE = 6
-_LONGEST_AFFIX = 4
 
 
 @dataclass(frozen=True)
@@ -75,8 +83,10 @@ def _around(scope: Scope, own: Group) -> list[Scope]:
 def _runs(program: Program, bindings: list[Binding]) -> dict[str, list[Group]]:
     """By the words that mark a set's names. A field that comes again begins another set."""
     runs: dict[str, list[Group]] = {}
+    # `FAST_NORM` belongs to the set that `FAST_LWE_DIMENSION` has marked.
+    marks = {_variables(program, binding, set())[0] for binding in bindings}
     for binding in bindings:
-        affix, variables = _variables(program, binding)
+        affix, variables = _variables(program, binding, marks)
         for variable in variables:
             groups = runs.setdefault(affix, [{}])
             key = variable.field or variable.label
@@ -93,7 +103,7 @@ def _is_new(groups: list[Group], key: str) -> bool:
     )
 
 
-def _variables(program: Program, binding: Binding) -> tuple[str, list[Variable]]:
+def _variables(program: Program, binding: Binding, marks: set[str]) -> tuple[str, list[Variable]]:
     if binding.target.path or (binding.operator == "default" and not binding.target.is_plain):
         return "", []
     value = program.value_of(binding)
@@ -103,13 +113,14 @@ def _variables(program: Program, binding: Binding) -> tuple[str, list[Variable]]
         return "", []
     best: tuple[int, str, list[Variable]] = 0, "", []
     # A struct's fields may need some words of its name, as `KSK_PARAMS_128.log_base` does.
-    for affix, stem in _stems(binding.name):
+    for affix, stem in stems_of(binding.name):
         pairs = program.flattened({stem: value})
-        variables = [Variable(binding, label, field_of(label), each) for label, each in pairs]
+        variables = [Variable(binding, label, field_of_value(label, x), x) for label, x in pairs]
         named = [each for each in variables if each.field not in (None, "name", "message")]
         if is_struct and not _is_about_sets(stem):
             continue
-        score = count_core(each.field for each in named) if affix or is_struct else len(named)
+        is_sure = not is_struct and (not affix or affix in marks)
+        score = len(named) if is_sure else count_core(each.field for each in named)
         if score > best[0]:
             best = (
                 score,
@@ -125,16 +136,8 @@ def _variables(program: Program, binding: Binding) -> tuple[str, list[Variable]]
 
 def _is_about_sets(stem: str) -> bool:
     """Whether these words only say which part of a set a struct is."""
-    return any(field_of(f"{stem} {label}") for label in ("sigma", "level", "lwe dimension"))
-
-
-def _stems(name: str) -> Iterator[tuple[str, str]]:
-    """The name whole, and then without more and more of its first or last words."""
-    yield "", name
-    words = words_of(name)
-    for count in range(1, min(len(words), _LONGEST_AFFIX + 1)):
-        yield "_".join(words[:count]).upper(), "_".join(words[count:])
-        yield "_".join(words[-count:]).upper(), "_".join(words[:-count])
+    labels = (f"{stem} {label}" for label in ("sigma", "level", "lwe dimension"))
+    return any(map(field_of, labels)) or (bool(part_of(stem)) and len(words_of(stem)) <= 2)
 
 
 def _count(group: Group) -> int:
