@@ -10,10 +10,11 @@ import numpy as np
 
 from orpheus.circuit.pattern import Argument, bind_arguments
 from orpheus.errors import InputError
+from orpheus.program.arrays import Array, array_of, bits_of, each, inverted_numbers, whole
 from orpheus.program.graph import MOST_NODES, Graph
 from orpheus.program.ports import Port
 from orpheus.program.source import Program
-from orpheus.program.values import Value, place, whole
+from orpheus.program.values import Value, place
 
 Shape = int | tuple[int, ...]
 _Form = Literal["integers", "bits", "bytes"]
@@ -62,25 +63,32 @@ class Builder:
         """The same value or array, worked out by the client in the clear and sent encrypted."""
         zero = Value(self._graph, {})
 
-        def sent(each: Any) -> Value:
-            own = zero.like(each)
+        def sent(item: Any) -> Value:
+            own = zero.like(item)
             if own.low == own.high:
                 return own
-            return Value(self._graph, {self._graph.sent(own.node(), place()): 1})
+            value = Value(self._graph, {self._graph.sent(own.node(), place()): 1})
+            return value.as_bit() if own.is_bit else value
 
-        return np.frompyfunc(sent, 1, 1)(np.asarray(value, dtype=object))
+        return each(sent, value)
 
     def output(self, name: str, value: Any) -> None:
         """A value, or an array of them."""
-        self._output(name, "integers", value)
+        array = array_of(value)
+        if inverted_numbers(array).any():
+            raise InputError(
+                f"output `{name}` seems to hold `~` of a clear bit, which Python makes negative: "
+                "write 1 - v"
+            )
+        self._output(name, "integers", array)
 
     def output_bits(self, name: str, bits: Any, *, signed: bool = False) -> None:
         """An integer of any width from its bits, lowest first."""
-        self._output(name, "bits", np.atleast_1d(np.asarray(bits, dtype=object)), signed)
+        self._output(name, "bits", np.atleast_1d(bits_of(bits)), signed)
 
     def output_bytes(self, name: str, bits: Any) -> None:
         """A byte string from its bits, in the order of `bytes`."""
-        array = np.asarray(bits, dtype=object)
+        array = bits_of(bits)
         if array.size % 8:
             raise InputError(f"output `{name}` has {array.size} bits, which is not a multiple of 8")
         self._output(name, "bytes", array.reshape(-1, 8))
@@ -99,17 +107,22 @@ class Builder:
         for index in np.ndindex(port.shape):
             node = self._graph.input(*ends, _element(port, index))
             values[index] = Value(self._graph, {node: 1})
+            values[index].is_bit = ends == (0, 1)
             self._transciphered += [node] * port.transciphered
-        return values[()]
+        return values.view(Array)[()]
 
-    def _output(self, name: str, form: _Form, value: Any, signed: bool = False) -> None:
-        array, zero = np.asarray(value, dtype=object), Value(self._graph, {})
-        port = _port(name, form, array.shape, signed=signed)
-        values = [zero.like(each) for each in array.flat]
-        values = values if form == "integers" else [each.within(0, 1) for each in values]
+    def _output(self, name: str, form: _Form, array: Any, signed: bool = False) -> None:
+        port, zero = _port(name, form, array.shape, signed=signed), Value(self._graph, {})
+
+        def checked(item: Any) -> Value:
+            if form == "integers":
+                return zero.like(item)
+            return zero.like((item if isinstance(item, Value) else zero.like(item)).as_bit())
+
+        values = [checked(item) for item in array.flat]
         _declare(self._outputs, port)
-        for index, each in zip(np.ndindex(port.shape), values, strict=True):
-            self._output_nodes.append(each.node(_element(port, index)))
+        for index, value in zip(np.ndindex(port.shape), values, strict=True):
+            self._output_nodes.append(value.node(_element(port, index)))
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,14 @@ import math
 import operator
 import sys
 from collections.abc import Callable, Sequence
-from numbers import Real
+from numbers import Number
 from types import FrameType
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from orpheus.errors import InputError
+from orpheus.program.arrays import NO_TRUTH, Element, each, whole
 from orpheus.program.graph import MOST_ENTRIES, Graph, check_range
 
 Operand: TypeAlias = "Value | int"
@@ -20,6 +21,10 @@ Operand: TypeAlias = "Value | int"
 _MOST_TERMS = 1024
 #: A product or a comparison with at most so many cases is one table, and else is made of bits.
 SMALL_TABLE = 256
+_TWO_READINGS = (
+    "`~` has two readings here: write `1 - v` for the opposite bit, `-v - 1` for Python's "
+    "complement of an integer, or `v ^ MASK` to flip some of its bits"
+)
 
 
 def _binary(method: Callable[["Value", "Value"], "Value"]) -> Callable[["Value", Any], "Value"]:
@@ -27,14 +32,27 @@ def _binary(method: Callable[["Value", "Value"], "Value"]) -> Callable[["Value",
 
     @functools.wraps(method)
     def taking_numbers(self: "Value", other: Any) -> "Value":
-        if not isinstance(other, Value | Real | np.bool_):
+        if not isinstance(other, Value | Number | np.bool_):
             return NotImplemented  # type: ignore[no-any-return]
-        return method(self, self.like(other))
+        return method(self.like(self), self.like(other))
 
     return taking_numbers
 
 
-class Value:
+def _comparison(method: Callable[["Value", "Value"], "Value"]) -> Callable[["Value", Any], Any]:
+    """Never declines an operand, since Python would then answer `==` with a clear False."""
+
+    @functools.wraps(method)
+    def taking_arrays(self: "Value", other: Any) -> Any:
+        def compare(item: Any) -> Value:
+            return method(self.like(self), self.like(item)).as_bit()
+
+        return compare(other) if isinstance(other, Value | int) else each(compare, other)
+
+    return taking_arrays
+
+
+class Value(Element):
     """An integer from `low` to `high`. It never wraps round: take `%` where you mean that.
 
     It stays a weighted sum until a look-up reads it, so the terms that cancel cost no noise.
@@ -53,12 +71,13 @@ class Value:
         #: Exact bounds take a pass over the terms, so a sum starts with those of its two sides.
         self._bounds = bounds or graph.range(terms, constant)
         self._node: int | None = None
+        self.is_bit = self.is_complement = False
         if max(map(abs, self._bounds)) >> 59:
             check_range(*self.range)
 
     @property
     def range(self) -> tuple[int, int]:
-        self._bounds = self.graph.range(self._terms, self._constant)
+        self._bounds = self.like(self).graph.range(self._terms, self._constant)
         return self._bounds
 
     @property
@@ -82,14 +101,24 @@ class Value:
         """Lowest first. With a `width`, the lowest bits of the two's complement."""
         if width is None:
             width = max(self.within(0, 2**60).high.bit_length(), 1)
-        return [(self >> place) % 2 for place in range(width)]
+        return [((self >> place) % 2).as_bit() for place in range(width)]
+
+    def as_bit(self) -> "Value":
+        """The same value as a truth value. Refuses the program if it can be other than 0 or 1."""
+        if self.is_bit and not self.is_complement:
+            return self
+        return self._typed().within(0, 1)._typed(is_bit=True)
 
     def like(self, other: object) -> "Value":
         """A number, or a value of the same program."""
         if not isinstance(other, Value):
-            return Value(self.graph, {}, whole(other))
+            constant = Value(self.graph, {}, whole(other))
+            constant.is_bit = constant._constant in (0, 1)
+            return constant
         if other.graph is not self.graph:
             raise InputError("these values belong to two programs: use one Builder")
+        if other.is_complement and not other.is_bit:
+            raise InputError(_TWO_READINGS)
         return other
 
     def node(self, name: str | None = None) -> int:
@@ -147,13 +176,13 @@ class Value:
     def __rshift__(self, by: int) -> "Value":
         by, (low, high) = min(_natural(by, "a shift"), 61), self.range
         if low >> by == high >> by:
-            return self.like(low >> by)
-        return self._made(self.graph.shift(self.node(), by, place())) if by else self
+            return Value(self.graph, {}, low >> by)
+        return self._made(self.graph.shift(self.node(), by, place())) if by else self._typed()
 
     def __mod__(self, modulus: int) -> "Value":
         modulus, (low, high) = _natural(modulus, "a modulus", 1), self.range
         if low // modulus == high // modulus or modulus == 1:
-            return self - low // modulus * modulus if modulus > 1 else self.like(0)
+            return self - low // modulus * modulus if modulus > 1 else self * 0
         return self._made(self.graph.remainder(self.node(), modulus, place()))
 
     def __floordiv__(self, divisor: int) -> "Value":
@@ -164,70 +193,64 @@ class Value:
 
     def __abs__(self) -> "Value":
         if self.low >= 0 or self.high <= 0:
-            return self if self.low >= 0 else -self
+            return self._typed() if self.low >= 0 else -self
         if self._count <= SMALL_TABLE:
             return look_up(abs, [self])
         return (self - 2 * (self * (self < 0))).narrowed(0, max(-self.low, self.high))
 
-    @_binary
-    def __and__(self, other: "Value") -> "Value":
-        return self._bitwise(other, operator.mul)
+    def __and__(self, other: Any) -> "Value":
+        return self._bitwise(other, operator.and_, operator.mul)
 
-    @_binary
-    def __or__(self, other: "Value") -> "Value":
-        return self._bitwise(other, lambda a, b: 1 - (1 - a) * (1 - b))
+    def __or__(self, other: Any) -> "Value":
+        return self._bitwise(other, operator.or_, lambda a, b: 1 - (1 - a) * (1 - b))
 
-    @_binary
-    def __xor__(self, other: "Value") -> "Value":
+    def __xor__(self, other: Any) -> "Value":
         def xor(a: Value, b: Value) -> Value:
             known, other = sorted((a, b), key=lambda bit: bit._count)
-            return (a + b) % 2 if known._count > 1 else ~other if known.low else other
+            return (a + b) % 2 if known._count > 1 else 1 - other if known.low else other
 
-        return self._bitwise(other, xor)
+        return self._bitwise(other, operator.xor, xor)
 
     def __invert__(self) -> "Value":
-        """Of a bit."""
-        return 1 - self.within(0, 1)
+        """The opposite bit.
 
-    @_binary
+        Of an integer that is 0 or 1, Python gives 2 less than that. Such a result is taken only
+        where a bit belongs, or where both readings agree.
+        """
+        plain = self._typed()
+        if not plain._is_narrow:
+            raise InputError(_TWO_READINGS)
+        return (1 - plain)._typed(self.is_bit, not self.is_complement)
+
+    @_comparison
     def __ge__(self, other: "Value") -> "Value":
-        difference = self - other
-        low, high = difference.range
-        width = max(~low, high, 0).bit_length()
-        return (difference + (1 << width)) >> width
+        return _at_least(self, other)
 
-    @_binary
+    @_comparison
     def __gt__(self, other: "Value") -> "Value":
-        return self >= other + 1
+        return _at_least(self, other + 1)
 
-    @_binary
+    @_comparison
     def __le__(self, other: "Value") -> "Value":
-        return other >= self
+        return _at_least(other, self)
 
-    @_binary
+    @_comparison
     def __lt__(self, other: "Value") -> "Value":
-        return other > self
+        return _at_least(other, self + 1)
 
-    @_binary
+    @_comparison
     def __eq__(self, other: "Value") -> "Value":  # type: ignore[override]
-        difference = self - other
-        if difference._count <= SMALL_TABLE:
-            return look_up(lambda x: x == 0, [difference])
-        width = max(map(abs, difference.range)).bit_length()
-        return functools.reduce(operator.and_, map(operator.invert, difference.bits(width)))
+        return _is_zero(self - other)
 
-    @_binary
+    @_comparison
     def __ne__(self, other: "Value") -> "Value":  # type: ignore[override]
-        return ~(self == other)
+        return 1 - _is_zero(self - other)
 
     __radd__, __rmul__, __rand__, __ror__, __rxor__ = __add__, __mul__, __and__, __or__, __xor__
     __hash__ = None  # type: ignore[assignment]
 
     def __bool__(self) -> bool:
-        raise InputError(
-            "an encrypted value cannot steer `if`, `and`, `or`, `max` or NumPy's comparisons: use "
-            "where, &, |, maximum, less or equal from orpheus.program"
-        )
+        raise InputError(NO_TRUTH)
 
     def __index__(self) -> int:
         raise InputError(
@@ -235,7 +258,7 @@ class Value:
         )
 
     def __repr__(self) -> str:
-        return f"<Value from {self.low} to {self.high}>"
+        return "<Value from {} to {}>".format(*self._typed().range)
 
     def narrowed(self, low: int, high: int) -> "Value":
         """For a value that is known to lie in this range, though its terms could leave it."""
@@ -249,13 +272,49 @@ class Value:
     def _made(self, node: int) -> "Value":
         return Value(self.graph, {node: 1})
 
-    def _bitwise(self, other: "Value", join: Callable[["Value", "Value"], "Value"]) -> "Value":
-        if {self._bounds, other._bounds} <= {(0, 0), (0, 1), (1, 1)}:
-            return join(self, other)
-        if min(self.low, other.low) < 0:
+    @property
+    def _is_narrow(self) -> bool:
+        low, high = self.range
+        return low >= 0 and high <= 1
+
+    def _typed(self, is_bit: bool = False, is_complement: bool = False) -> "Value":
+        value = Value(self.graph, self._terms, self._constant, self._bounds)
+        value._node, value.is_bit, value.is_complement = self._node, is_bit, is_complement
+        return value
+
+    def _bitwise(
+        self,
+        other: Any,
+        clear: Callable[[bool, bool], bool],
+        gate: Callable[["Value", "Value"], "Value"],
+    ) -> "Value":
+        if not isinstance(other, Value | Number | np.bool_):
+            return NotImplemented  # type: ignore[no-any-return]
+        other = other if isinstance(other, Value) else self.like(other)
+        a, b = (self.like(v._typed() if v.is_complement else v) for v in (self, other))
+        if a._is_narrow and b._is_narrow:
+            is_complement = clear(self.is_complement, other.is_complement)
+            return gate(a, b)._typed(self.is_bit and other.is_bit, is_complement)
+        if self.is_complement or other.is_complement:
+            raise InputError(_TWO_READINGS)
+        if min(a.low, b.low) < 0:
             raise InputError("&, | and ^ take values that cannot be negative: take % 2**BITS first")
-        pairs = itertools.zip_longest(self.bits(), other.bits(), fillvalue=self.like(0))
-        return functools.reduce(operator.add, (join(a, b) << i for i, (a, b) in enumerate(pairs)))
+        pairs = itertools.zip_longest(a.bits(), b.bits(), fillvalue=self.like(0))
+        return functools.reduce(operator.add, (gate(x, y) << i for i, (x, y) in enumerate(pairs)))
+
+
+def _at_least(a: Value, b: Value) -> Value:
+    difference = a - b
+    low, high = difference.range
+    width = max(~low, high, 0).bit_length()
+    return (difference + (1 << width)) >> width
+
+
+def _is_zero(value: Value) -> Value:
+    if value._count <= SMALL_TABLE:
+        return look_up(lambda x: x == 0, [value])
+    width = max(map(abs, value.range)).bit_length()
+    return functools.reduce(operator.mul, (1 - bit for bit in value.bits(width)))
 
 
 def look_up(function: Callable[..., object], values: Sequence[Value]) -> Value:
@@ -283,21 +342,11 @@ def look_up(function: Callable[..., object], values: Sequence[Value]) -> Value:
         for case in itertools.product(*ranges, [0])
     )
     if min(entries) == max(entries):
-        return first.like(entries[0])
+        return Value(graph, {}, entries[0])
     steps = {b - a for a, b in itertools.pairwise(entries)}
     if len(nodes) == len(steps) == 1:
         return (first._made(nodes[0]) - ranges[0][0]) * steps.pop() + entries[0]
     return first._made(graph.table(nodes, entries, place()))
-
-
-def whole(number: object) -> int:
-    if isinstance(number, int | np.integer | np.bool_):
-        return int(number)
-    if isinstance(number, float | np.floating) and number.is_integer():
-        return int(number)
-    raise InputError(
-        f"a program computes on integers, and {number!r:.40} is not one: round it first"
-    )
 
 
 def place() -> str:
