@@ -2,6 +2,7 @@
 
 from orpheus.program.builder import Builder, Declaration, program
 from orpheus.program.client import Client
+from orpheus.program.client_program import ClientProgram
 from orpheus.program.compiled import Compiled
 from orpheus.program.compiler import METHODS, Compilation, compile_program
 from orpheus.program.functions import equal, join, less, maximum, minimum, split, table, where
@@ -17,6 +18,7 @@ __all__ = [
     "METHODS",
     "Builder",
     "Client",
+    "ClientProgram",
     "Compilation",
     "Compiled",
     "Declaration",

@@ -10,9 +10,12 @@ from orpheus import _native
 from orpheus.aes.files import PathLike, check_output, reading, writing, writing_keys
 from orpheus.errors import InputError
 from orpheus.parameter_file import ParameterFile
+from orpheus.parameters import parse_perr
+from orpheus.program.client_program import ClientProgram
 from orpheus.program.compiled import Compiled
 from orpheus.program.ports import named
 from orpheus.program.transciphered import AesOutput
+from orpheus.security import SecurityLevel
 
 
 class Client:
@@ -21,35 +24,39 @@ class Client:
     Randomness comes from the system. `insecure_seed` replaces it, for tests only.
     """
 
-    def __init__(self, compiled: Compiled, client_key: PathLike) -> None:
+    def __init__(self, compiled: Compiled | ClientProgram, client_key: PathLike) -> None:
         self.compiled, self._path = compiled, Path(client_key)
         with reading(client_key) as source:
-            self.native = _native.ProgramClient(compiled.executable, source)
+            self.native = _native.ProgramClient(compiled.protocol, source)
 
     @classmethod
     def generate(
         cls,
-        compiled: Compiled,
+        compiled: Compiled | ClientProgram,
         client_key: PathLike,
         server_key: PathLike,
         *,
         aes_client_key: PathLike | None = None,
+        security: str | float = 128,
+        perr: str | float = "2^-128",
         replace: bool = False,
         insecure_seed: int | None = None,
     ) -> Self:
         """Write a new client key, readable by its owner alone, and the server key for it.
 
-        A program with transciphered inputs needs the AES engine's client key. Existing keys are
-        kept, unless `replace`.
+        Raises NegativeAnswer unless the program has this `security`, and fails at most `perr` a
+        bootstrap. A program with transciphered inputs needs the AES engine's client key. Existing
+        keys are kept, unless `replace`.
         """
+        wanted = SecurityLevel.parse(security).bits, parse_perr(perr)
         aes = _aes_client(compiled, aes_client_key)
         others = [] if aes_client_key is None else [aes_client_key]
         client = cls.__new__(cls)
         client.compiled, client._path = compiled, Path(client_key)
         with writing_keys(client_key, server_key, *others, replace=replace) as sinks:
-            compiled.refuse_if_unsound()
-            executable = compiled.executable
-            client.native = _native.ProgramClient.generate(executable, aes, sinks, insecure_seed)
+            compiled.refuse_unless(*wanted)
+            protocol = compiled.protocol
+            client.native = _native.ProgramClient.generate(protocol, aes, sinks, insecure_seed)
         return client
 
     @property
@@ -65,6 +72,7 @@ class Client:
         insecure_seed: int | None = None,
     ) -> int:
         """Encrypt the inputs of one run, or of several. Returns how many runs there are."""
+        self.compiled.refuse_if_biased()
         elements = []
         for number, values in enumerate([runs] if isinstance(runs, Mapping) else runs, 1):
             try:
@@ -81,12 +89,12 @@ class Client:
     def decrypt(self, results: PathLike) -> list[dict[str, Any]]:
         """The outputs of each run."""
         with reading(results) as source:
-            return [
-                named(self.compiled.program.outputs, run) for run in self.native.decrypt(source)
-            ]
+            return [named(self.compiled.outputs, run) for run in self.native.decrypt(source)]
 
 
-def _aes_client(compiled: Compiled, path: PathLike | None) -> _native.AesClient | None:
+def _aes_client(
+    compiled: Compiled | ClientProgram, path: PathLike | None
+) -> _native.AesClient | None:
     wanted = compiled.aes
     if wanted is None:
         if path is not None:

@@ -1,11 +1,7 @@
-"""A mapped program with its parameters: what it achieves, and its file."""
+"""A mapped program with its parameters, and its file."""
 
-import base64
-import binascii
-import json
 import math
-import zlib
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
@@ -14,34 +10,26 @@ import numpy as np
 
 from orpheus import _native
 from orpheus.aes.files import PathLike
-from orpheus.assessment import Assessment, KeyAssessment, assess_key
-from orpheus.circuit import ParameterSet, Probe
+from orpheus.assessment import Assessment
+from orpheus.circuit import Probe
 from orpheus.errors import InputError, NegativeAnswer
-from orpheus.parameter_file import ParameterFile, Targets
-from orpheus.program.pattern import program_pattern
-from orpheus.program.ports import Port, slices
+from orpheus.program.client_program import ClientFile, ClientProgram
+from orpheus.program.files import PortsAndParameters, damaged, fit, packed, ports_text, unpacked
+from orpheus.program.judged import Judged
+from orpheus.program.ports import Port
 from orpheus.program.source import Program
 from orpheus.program.summary import Summary
-from orpheus.program.transciphered import AesOutput
-from orpheus.security.levels import DEFAULT_BITS, LOWEST_BITS
-from orpheus.storage.documents import Document, write_json
-from orpheus.storage.files import MIB
-
-_GRAPH_LIMIT = 1024 * MIB
+from orpheus.storage.documents import parse_json, write_json
+from orpheus.storage.files import read_text
 
 
-class ProgramFile(Document):
+class ProgramFile(PortsAndParameters):
     """The part of the file that is read back. Its other figures are derived, and never trusted."""
 
     FORMAT: ClassVar[str] = "orpheus-program"
-    SIZE_LIMIT: ClassVar[int] = 512 * MIB
+    VERSION: ClassVar[int] = 2
 
-    name: str
-    inputs: list[Port]
-    outputs: list[Port]
-    parameters: ParameterFile
-    #: The set of the AES engine whose output it reads.
-    aes: ParameterFile | None
+    version: int
     names: list[str]
     #: The bytes of `native/program/src/compiled.rs`, through zlib and base64.
     graph: str
@@ -62,81 +50,62 @@ class Point(NamedTuple):
     term: str
 
 
-@dataclass(frozen=True)
-class Compiled:
-    """A program that is ready to run. Its figures are worked out from the graph and the numbers."""
+@dataclass(frozen=True, kw_only=True)
+class Compiled(Judged):
+    """A program that is ready to run. It holds the server's constants and tables."""
 
     program: Program
     mapping: _native.ProgramMapping = field(repr=False)
-    summary: Summary = field(repr=False)
-    #: For the worst point of each kind.
-    parameters: ParameterSet
-    targets: Targets
-    aes: AesOutput | None = None
+    #: Of its file.
+    version: int = ProgramFile.VERSION
 
     @property
     def rotations(self) -> int:
         return self.mapping.rotations
 
     @property
-    def key_bytes(self) -> int:
-        """In the server's memory."""
-        return self.parameters.key_bytes
-
-    @cached_property
-    def keys(self) -> list[KeyAssessment]:
-        noise = self.parameters.noise
-        return [assess_key(key, noise[name]) for name, key in self.parameters.circuit.keys.items()]
-
-    @property
-    def security_bits(self) -> float:
-        return min(key.security.bits for key in self.keys)
+    def outputs(self) -> list[Port]:
+        return self.program.outputs
 
     @cached_property
     def points(self) -> list[Point]:
         """The worst first."""
-        return sorted(map(self._worst_of, self._failures), key=lambda point: -point.log2_perr)
+        return sorted(map(self._worst_of, self.failures), key=lambda point: -point.log2_perr)
 
     @property
-    def log2_perr(self) -> float:
-        """Of the worst bootstrap or decryption."""
-        return self.points[0].log2_perr
-
-    @property
-    def log2_perr_block(self) -> float:
-        """Of one whole run: the sum over every bootstrap and decryption."""
-        each = [own + np.log2(probe.count) for probe, own in self._failures.items()]
-        return min(float(np.logaddexp2.reduce(np.concatenate(each))), 0.0)
-
-    @property
-    def meets_its_target(self) -> bool:
-        found = self.log2_perr_block if self.targets.per == "block" else self.log2_perr
-        return found <= self.targets.log2_perr
-
-    @property
-    def parameters_json(self) -> str:
-        """As its keys carry them."""
-        return json.dumps(self._numbers.to_json())
+    def executable_arguments(self) -> tuple[str, str, int]:
+        """With the mapping, all that the engine needs."""
+        ports = ports_text(self.program.name, self.program.inputs, self.outputs)
+        return self.parameters_json, ports, self.version
 
     @cached_property
     def executable(self) -> _native.ProgramExecutable:
         try:
-            return _native.ProgramExecutable(self.mapping, self.parameters_json)
+            return _native.ProgramExecutable(self.mapping, *self.executable_arguments)
         except _native.AesError as error:
             raise InputError(f"program {self.program.name}: {error}") from None
 
-    def refuse_if_unsound(self) -> None:
-        """A file may have been edited, so keys are made only for one that is judged again."""
-        wanted = DEFAULT_BITS if isinstance(self.targets.security, str) else self.targets.security
-        if self.security_bits < max(wanted, LOWEST_BITS):
-            cause = f"has {self.security_bits:.1f} bits of security"
-        elif not self.meets_its_target:
-            cause = f"fails at 2^{self.log2_perr:.1f} a bootstrap"
-        elif self.mapping.check()[2] is not None:
-            cause = "differs from its source"
-        else:
-            return
-        raise NegativeAnswer(f"program {self.program.name} {cause}: compile it again")
+    @property
+    def protocol(self) -> _native.ProgramProtocol:
+        return self.executable.protocol
+
+    def for_client(self) -> ClientProgram:
+        """What is safe to hand over. The client cannot check the mapping, so this does."""
+        self._refuse_if_wrong()
+        return ClientProgram(
+            name=self.program.name,
+            inputs=self.program.inputs,
+            outputs=self.outputs,
+            interface=self.mapping.interface,
+            summary=self.summary.worst(),
+            parameters=self.parameters,
+            targets=self.targets,
+            aes=self.aes,
+        )
+
+    def refuse_unless(self, security: float | str, log2_perr: float) -> None:
+        super().refuse_unless(security, log2_perr)
+        self._refuse_if_wrong()
 
     def to_json(self) -> dict[str, Any]:
         """Its figures, without the graph."""
@@ -154,62 +123,50 @@ class Compiled:
             "keys": Assessment(self.keys, []).to_json()["keys"],
             "inputs": [port.model_dump(mode="json") for port in self.program.inputs],
             "outputs": [port.model_dump(mode="json") for port in self.program.outputs],
-            "parameters": self._numbers.to_json(),
+            "parameters": self.parameter_file.to_json(),
         }
 
     def write(self, path: PathLike, figures: dict[str, Any] | None = None) -> None:
-        program, graph = self.program, base64.b64encode(zlib.compress(self.mapping.to_bytes()))
-        head = {"format": ProgramFile.FORMAT, "version": ProgramFile.VERSION}
-        body = {"aes": self.aes and self.aes.parameters.to_json(), "names": program.names}
-        write_json(
-            Path(path), head | (figures or self.to_json()) | body | {"graph": graph.decode()}
-        )
+        head = {"format": ProgramFile.FORMAT, "version": self.version}
+        body = {"aes": self.aes and self.aes.parameters.to_json(), "names": self.program.names}
+        graph = {"graph": packed(self.mapping.to_bytes())}
+        write_json(Path(path), head | (figures or self.to_json()) | body | graph)
 
     @classmethod
-    def read(cls, path: PathLike) -> Self:
-        return cls.of_file(ProgramFile.read(Path(path)), str(path))
+    def read(cls, path: PathLike) -> "Compiled":
+        found = read_program(path)
+        if isinstance(found, ClientProgram):
+            raise InputError(
+                f"{path} is a client's file, and has no graph: give the one from `program compile`"
+            )
+        return found
 
     @classmethod
     def of_file(cls, file: ProgramFile, origin: str) -> Self:
-        damaged = InputError(f"{origin} is damaged: copy it or compile it again")
-        try:
-            unzip = zlib.decompressobj()
-            data = unzip.decompress(base64.b64decode(file.graph, validate=True), _GRAPH_LIMIT)
-            mapping = _native.ProgramMapping(data if unzip.eof else b"")
-        except (ValueError, binascii.Error, zlib.error) as error:
-            raise damaged from error
-        program = Program(file.name, file.inputs, file.outputs, mapping.source, file.names)
-        summary = Summary.of(mapping, 1)
-        lacks_aes = ("transciphered" in summary.points) == (file.aes is None)
-        if file.parameters.targets is None or lacks_aes or not _has_its_ports(program):
-            raise damaged
-        try:
-            aes = AesOutput.of(file.aes) if file.aes else None
-            parameters = file.parameters.parameter_set(program_pattern(summary.worst(), aes))
-        except InputError as error:
-            raise InputError(f"{origin}: {error}. Compile it again") from error
-        return cls(program, mapping, summary, parameters, file.parameters.targets, aes)
+        mapping = unpacked(file.graph, _native.ProgramMapping, origin)
+        graph, summary = mapping.source, Summary.of(mapping, 1)
+        if not (file.has_inputs_of(graph) and fit(file.outputs, graph.output_ranges)):
+            raise damaged(origin)
+        parameters, targets, aes = file.numbers(summary, origin)
+        return cls(
+            program=Program(file.name, file.inputs, file.outputs, graph, file.names),
+            mapping=mapping,
+            version=file.version,
+            summary=summary,
+            parameters=parameters,
+            targets=targets,
+            aes=aes,
+        )
 
-    @property
-    def _numbers(self) -> ParameterFile:
-        return ParameterFile.of(self.parameters, self.targets)
-
-    @cached_property
-    def _failures(self) -> dict[Probe, Any]:
-        """For each probe, log2 of the failure probability of each of its noises."""
-        pattern = program_pattern(self.summary, self.aes)
-        pattern = replace(pattern, on_kernel=self.parameters.pattern.on_kernel)
-        probes = replace(self.parameters, pattern=pattern).circuit.probes.values()
-        return {
-            probe: np.broadcast_to(
-                probe.margin.log2_perr(probe.wire.noise.variance), np.shape(probe.count)
+    def _refuse_if_wrong(self) -> None:
+        """A file may have been edited."""
+        if self.mapping.check()[2] is not None:
+            raise NegativeAnswer(
+                f"program {self.program.name} differs from its source: compile it again"
             )
-            for probe in probes
-            if probe.margin is not None
-        }
 
     def _worst_of(self, probe: Probe) -> Point:
-        points, failures = self.summary.points[probe.name], self._failures[probe]
+        points, failures = self.summary.points[probe.name], self.failures[probe]
         row = int(np.argmax(failures))
 
         def at_row(figure: Any) -> float:
@@ -228,20 +185,9 @@ class Compiled:
         )
 
 
-def _has_its_ports(program: Program) -> bool:
-    graph = program.graph
-    for ports, ranges in (
-        (program.inputs, graph.input_ranges),
-        (program.outputs, graph.output_ranges),
-    ):
-        if sum(port.size for port in ports) != len(ranges) or len({p.name for p in ports}) < len(
-            ports
-        ):
-            return False
-        bits = (
-            ends for port, part in slices(ports) if port.form != "integers" for ends in ranges[part]
-        )
-        if any(low < 0 or high > 1 for low, high in bits):
-            return False
-    parts = (part for port, part in slices(program.inputs) if port.transciphered)
-    return graph.transciphered == [at for part in parts for at in range(part.start, part.stop)]
+def read_program(path: PathLike) -> Compiled | ClientProgram:
+    """A file from `program compile`, or one from `program client`."""
+    origin, data = str(path), parse_json(read_text(Path(path), ProgramFile.SIZE_LIMIT), Path(path))
+    if isinstance(data, dict) and data.get("format") == ClientFile.FORMAT:
+        return ClientProgram.of_file(ClientFile.from_json(data, origin), origin)
+    return Compiled.of_file(ProgramFile.from_json(data, origin), origin)

@@ -28,6 +28,7 @@ from orpheus.program.loader import load_program
 from orpheus.program.operators import Gains
 from orpheus.program.pattern import NAME, program_pattern
 from orpheus.program.ports import named, spelled
+from orpheus.program.proof import DEFAULT_SECONDS, Proof, check_seconds, prove
 from orpheus.program.retest import Retest, retest
 from orpheus.program.source import Program
 from orpheus.program.summary import Points, Summary
@@ -62,11 +63,18 @@ class Compilation:
     threads: int
     model: CostModel = field(repr=False)
     attempts: list[Attempt] = field(default_factory=list)
-    #: On how many inputs it agrees with its source, and whether those are all that there are.
-    checked_inputs: int = 0
-    is_proved: bool = False
+    proof: Proof = field(default=Proof(0, None))
     warnings: list[str] = field(default_factory=list)
     retest: Retest | None = None
+
+    @property
+    def checked_inputs(self) -> int:
+        return self.proof.checked_inputs
+
+    @property
+    def is_proved(self) -> bool:
+        """Whether the mapping is known to equal its source on every input."""
+        return self.proof.proved_by is not None
 
     def retested(
         self, *, seed: int | None = None, progress: Progress | None = None
@@ -81,6 +89,7 @@ class Compilation:
             **self.compiled.to_json(),
             "checked_inputs": self.checked_inputs,
             "is_proved": self.is_proved,
+            "proved_by": self.proof.proved_by,
             "attempts": [attempt._asdict() for attempt in self.attempts],
             **({"measured": self.retest.to_json()} if self.retest else {}),
             "library": self.model.library,
@@ -104,6 +113,7 @@ def compile_program(
     threads: int = 1,
     methods: Sequence[str] | None = None,
     aes_parameters: PathLike = "aes-cbs-128",
+    proof_seconds: float = DEFAULT_SECONDS,
     progress: Progress | None = None,
 ) -> Compilation:
     """The mapping and the parameters that run `source` fastest on `threads` cores of `machine`.
@@ -113,6 +123,7 @@ def compile_program(
     """
     check_per(per)
     thread_count(threads)
+    check_seconds(proof_seconds)
     if library not in OWN_LIBRARIES:
         raise InputError(f"a program is priced on {' or '.join(OWN_LIBRARIES)}, not on {library}")
     level = SecurityLevel.parse(security, None)
@@ -148,7 +159,7 @@ def compile_program(
         warnings.append(
             f"the time is that of {library}'s operators, and a program runs on the kernel"
         )
-    return _checked(replace(race.best, attempts=race.attempts, warnings=warnings))
+    return _checked(replace(race.best, attempts=race.attempts, warnings=warnings), proof_seconds)
 
 
 @dataclass
@@ -168,7 +179,16 @@ class _Race:
         most = sys.maxsize
         if methods and self.best and self._least_rotation_ms():
             most = int(self.best.predicted_ms * self.threads / self._least_rotation_ms())
-        mappings = [(m, each) for m in methods for each in self.program.graph.map(m, most)]
+        mappings = []
+        for method in methods:
+            # Sums alone cannot be beaten, and cutting wide ones into bits takes long.
+            if self.best and not self.best.compiled.rotations:
+                return
+            for mapping in self.program.graph.map(method, most):
+                if mapping.rotations:
+                    mappings.append((method, mapping))
+                else:
+                    self._enter(method, mapping)
         total = len(self.attempts) + len(mappings)
         # The fewest rotations are likeliest to win, and a fast start prunes the other searches.
         for method, mapping in sorted(mappings, key=lambda each: each[1].rotations):
@@ -186,7 +206,14 @@ class _Race:
                 self.unpriced[method], parameters = None, None
             if parameters is not None:
                 aes = self.aes if "transciphered" in summary.points else None
-                compiled = Compiled(self.program, mapping, summary, parameters, self.targets, aes)
+                compiled = Compiled(
+                    program=self.program,
+                    mapping=mapping,
+                    summary=summary,
+                    parameters=parameters,
+                    targets=self.targets,
+                    aes=aes,
+                )
                 ms = self._ms(parameters, summary.busy) if compiled.meets_its_target else None
                 if ms is not None and ms < most_ms:
                     self.best = Compilation(compiled, method, ms, self.threads, self.model)
@@ -214,19 +241,21 @@ class _Race:
         """No rotation is faster than that of a noiseless bit, in a whole batch."""
         if self._least_ms is None:
             none = np.zeros(1, np.int64)
-            bit = Points("rotation", 1, Gains(0, 0, 0, 0, 0), 0, 1, none, none)
+            bit = Points("rotation", 1, Gains(0, 0, 0, 0, 0), 0, 0, 1, none, none)
             found = self._cheapest(Summary({"bit": bit}, batches=((16, 1),)))
             self._least_ms = self._ms(found, 0) if found else 0.0
         return self._least_ms
 
 
-def _checked(result: Compilation) -> Compilation:
-    program = result.compiled.program
-    inputs, is_exhaustive, wrong = result.compiled.mapping.check()
-    if wrong is not None:
+def _checked(result: Compilation, seconds: float) -> Compilation:
+    program, proof = result.compiled.program, prove(result.compiled.mapping, seconds)
+    if (wrong := proof.counterexample) is not None:
         given = " ".join(f"{n}={spelled(v)}" for n, v in named(program.inputs, wrong).items())
         raise NegativeAnswer(
             f"the mapping by {result.method} differs from the source at {given:.2000}. That is a "
             "fault in ORPHEUS: report it, and choose another --method"
         )
-    return replace(result, checked_inputs=inputs, is_proved=is_exhaustive)
+    doubts = []
+    if proof.why_unproved:
+        doubts = [f"the mapping was checked on a sample of inputs only, since {proof.why_unproved}"]
+    return replace(result, proof=proof, warnings=result.warnings + doubts)

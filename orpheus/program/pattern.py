@@ -88,7 +88,8 @@ class _Family:
                     x = keyswitch(x, key, name=f"{name}_keyswitch")
                     (x,) = c.apply(switch, x, name=f"{name}_modulus_switch")
             with c.repeat(points.count):
-                c.probe(name, x, self.margin(points))
+                margin = self.margin(points)
+                c.probe(name, x, replace(margin, offset=margin.offset + points.bias))
 
     def margin(self, points: Points) -> Margin:
         raise NotImplementedError

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from orpheus.errors import InputError
-from orpheus.program.values import whole
+from orpheus.program.arrays import whole
 from orpheus.storage.documents import Record
 
 _INTEGER = re.compile(r"([-+]?)(?:0x([0-9a-f]+)|([0-9]{1,4000}))", re.IGNORECASE)
@@ -85,10 +85,31 @@ class Port(Record):
         return bytes(data)
 
     def _integers(self, value: object) -> list[int]:
-        items = value.split(",") if isinstance(value, str) else np.array(value, dtype=object).flat
-        return [self._parsed(item) if isinstance(item, str) else whole(item) for item in items]
+        """A flat list is in row-major order, and a nested one has the port's own shape."""
+        try:
+            array = np.array(value.split(",") if isinstance(value, str) else value, dtype=object)
+        except ValueError:
+            raise InputError(f"input `{self.name}` is given rows of unequal shapes") from None
+        wanted = self.shape[:-1] if self.form == "bits" else self.shape
+        if array.ndim > 1 and _without_ones(array.shape) != _without_ones(wanted):
+            raise InputError(
+                f"input `{self.name}` has the shape {wanted}, and is given {array.shape}: "
+                "transpose or reshape it"
+            )
+        return [
+            self._parsed(item) if isinstance(item, str) else self._whole(item)
+            for item in array.flat
+        ]
+
+    def _whole(self, number: object) -> int:
+        try:
+            return whole(number)
+        except InputError as error:
+            raise InputError(f"input `{self.name}`: {error}") from None
 
     def _parsed(self, text: str) -> int:
+        if not text.strip():
+            raise InputError(f"input `{self.name}` has an empty value: fill it in")
         found = _INTEGER.fullmatch(text.strip())
         if not found:
             raise InputError(
@@ -96,6 +117,10 @@ class Port(Record):
                 "0x…, with commas between the values of an array"
             )
         return (-1 if found[1] == "-" else 1) * (int(found[2], 16) if found[2] else int(found[3]))
+
+
+def _without_ones(shape: tuple[int, ...]) -> list[int]:
+    return [size for size in shape if size != 1]
 
 
 def spelled(value: Any) -> str:

@@ -14,6 +14,8 @@ from orpheus.progress import Progress
 
 #: A node is measured with about this many rotations, on no fewer and no more samples than these.
 _ROTATIONS, _SAMPLES = 4000, (32, 1000)
+#: About so many encryptions take as long as a rotation.
+_ENCRYPTIONS = 32
 #: A measurement contradicts the declared noise when it is higher by this many standard errors.
 _DISAGREEMENT = 4.0
 
@@ -94,8 +96,12 @@ def retest(
     The noise of transciphered inputs is the AES engine's, and is not measured here.
     """
     points = [point for point in compiled.points if point.probe != "transciphered"]
-    costs = [compiled.mapping.cone_rotations(point.node) for point in points]
-    counts = [samples or int(np.clip(_ROTATIONS // max(cost, 1), *_SAMPLES)) for cost in costs]
+    sizes = [compiled.mapping.cone_size(point.node) for point in points]
+    costs = [rotations for rotations, _ in sizes]
+    counts = [
+        samples or int(np.clip(_ROTATIONS // max(rotations + inputs // _ENCRYPTIONS, 1), *_SAMPLES))
+        for rotations, inputs in sizes
+    ]
     nodes, done, total = [], 0, int(np.dot(costs, counts))
 
     def show(before: int, more: int) -> None:

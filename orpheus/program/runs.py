@@ -2,6 +2,8 @@
 
 import csv
 import io
+import itertools
+from decimal import Decimal
 from pathlib import Path
 
 from orpheus.errors import InputError
@@ -13,10 +15,13 @@ SIZE_LIMIT = 256 * MIB
 
 
 def read_runs(path: Path) -> list[dict[str, object]]:
-    """A JSON list with an object a run, or CSV with the inputs' names and then a row a run."""
-    text = read_text(path, SIZE_LIMIT).strip()
+    """A JSON list with an object a run, or CSV with the inputs' names and then a row a run.
+
+    The path `-` is standard input.
+    """
+    text = read_text(Path("/dev/stdin") if str(path) == "-" else path, SIZE_LIMIT).strip()
     if text.startswith(("[", "{")):
-        found = parse_json(text, path)
+        found = parse_json(text, path, parse_float=Decimal)
         runs = found if isinstance(found, list) else [found]
         if not all(isinstance(run, dict) for run in runs):
             raise InputError(f"{path} must hold a list of objects, one for each run")
@@ -29,7 +34,15 @@ def read_runs(path: Path) -> list[dict[str, object]]:
         ]
     except csv.Error as error:
         raise InputError(f"{path} is not CSV: {error}") from error
-    names, *values = [row for row in rows if any(row)] or [[]]
+    names, *values = list(itertools.dropwhile(lambda row: not any(row), rows)) or [[]]
+    if len(names) == 1:
+        # A spreadsheet saves an empty cell of its only column as an empty line.
+        values = [row or [""] for row in values]
+    else:
+        values = [row for row in values if row not in ([], [""])]
+        # Those at the end are cells that were formatted and never filled, and shift no run.
+        while values and not any(values[-1]):
+            values.pop()
     if len(set(names)) < len(names):
         raise InputError(f"{path} names a column twice: keep one")
     for number, row in enumerate(values, 1):

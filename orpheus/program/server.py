@@ -1,9 +1,9 @@
 """The server of a program: it evaluates under encryption, and never holds a secret."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from orpheus import _native
@@ -11,6 +11,7 @@ from orpheus.aes.files import PathLike, Source, check_output, reading, writing
 from orpheus.aes.server import thread_count
 from orpheus.errors import InputError
 from orpheus.machines.fingerprint import Fingerprint
+from orpheus.program.checkpoint import Checkpoint, Evaluator
 from orpheus.program.compiled import Compiled
 from orpheus.program.spreading import spread
 from orpheus.progress import Progress
@@ -29,6 +30,7 @@ class Server:
         self.threads = thread_count(threads) or Fingerprint.of_this_machine().threads
         #: What the last evaluation on this machine took, without its files and the loading of keys.
         self.seconds = 0.0
+        compiled.refuse_if_biased()
         with reading(server_key) as source:
             self._key_sets = compiled.executable.key_sets(source)
 
@@ -50,6 +52,9 @@ class Server:
 
         With a `transciphered` file it runs once for each record of that file. With a `scheduler`,
         the runs are spread over the workers of that Dask cluster. Progress counts rotations.
+
+        Finished runs are kept in the folder `OUTPUT.finished` until the output is whole, so the
+        same call goes on after an interruption.
         """
         compiled, paths = self.compiled, (inputs, transciphered)
         self._check_files(*paths)
@@ -62,8 +67,13 @@ class Server:
                 for file in filter(None, files):
                     file.file.seek(0)
             tally = _Tally(compiled.rotations, runs, progress)
+            job = compiled.mapping.to_bytes() + self._key_sets.name.encode()
+            checkpoint = Checkpoint(Path(output), job)
             with writing(output) as sink, self._evaluator(scheduler, tally) as (evaluate, at_once):
-                return compiled.executable.relay(self._key_sets, files, (sink, evaluate, at_once))
+                results = partial(checkpoint.results, evaluate=evaluate, finished=tally.finish)
+                runs = compiled.executable.relay(self._key_sets, files, (sink, results, at_once))
+        checkpoint.remove()
+        return runs
 
     def _check_files(self, inputs: PathLike | None, transciphered: PathLike | None) -> None:
         reads_aes = self.compiled.aes is not None
@@ -79,22 +89,19 @@ class Server:
             )
 
     @contextmanager
-    def _evaluator(
-        self, scheduler: str | None, tally: "_Tally"
-    ) -> Iterator[tuple[Callable[[list[bytes]], list[bytes]], int]]:
+    def _evaluator(self, scheduler: str | None, tally: "_Tally") -> Iterator[tuple[Evaluator, int]]:
         """What evaluates some runs, and how many it likes at once."""
         if scheduler is not None:
-            with spread(self.compiled, self._path, scheduler, tally.finish) as evaluator:
+            with spread(self.compiled, self._path, scheduler) as evaluator:
                 yield evaluator
             return
         native, self.seconds = self.native, 0.0
 
-        def evaluate(runs: list[bytes]) -> list[bytes]:
+        def evaluate(runs: list[bytes]) -> Iterator[tuple[int, bytes]]:
             start = time.perf_counter()
             results = native.evaluate(runs, self.threads, tally.show)
             self.seconds += time.perf_counter() - start
-            tally.finish(len(runs))
-            return results
+            return enumerate(results)
 
         yield evaluate, self.compiled.executable.runs_at_once(self.threads)
 

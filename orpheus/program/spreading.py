@@ -2,7 +2,7 @@
 
 import io
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -10,6 +10,7 @@ from pathlib import Path
 from orpheus import _native
 from orpheus.errors import MeasurementError
 from orpheus.machines.fleet import open_fleet
+from orpheus.program.checkpoint import Evaluator
 from orpheus.program.compiled import Compiled
 from orpheus.storage.files import naming
 
@@ -20,21 +21,18 @@ _LOADED: dict[str, _native.ProgramServer] = {}
 
 
 @contextmanager
-def spread(
-    compiled: Compiled, server_key: Path, scheduler: str, finished: Callable[[int], None]
-) -> Iterator[tuple[Callable[[list[bytes]], list[bytes]], int]]:
+def spread(compiled: Compiled, server_key: Path, scheduler: str) -> Iterator[tuple[Evaluator, int]]:
     """What evaluates some runs there, and how many it likes at once."""
     with naming("read", server_key):
-        parts = compiled.mapping.to_bytes(), compiled.parameters_json, server_key.read_bytes()
+        parts = compiled.mapping.to_bytes(), compiled.executable_arguments, server_key.read_bytes()
     job = secrets.token_hex()
     with open_fleet(scheduler) as fleet:
         kinds = fleet.kinds()
         most = compiled.executable.runs_at_once(max(kind.threads for kind in kinds))
 
-        def evaluate(runs: list[bytes]) -> list[bytes]:
+        def evaluate(runs: list[bytes]) -> Iterator[tuple[int, bytes]]:
             size = min(most, -(-len(runs) // sum(kinds.values())))
             waiting = {at: runs[at : at + size] for at in range(0, len(runs), size)}
-            results: dict[int, list[bytes]] = {}
             # A worker that lacks the key says so, and its task is sent again with the key.
             for sent in (None, parts):
                 tasks = [(at, partial(_on_worker, job, sent, own)) for at, own in waiting.items()]
@@ -42,9 +40,8 @@ def spread(
                     if isinstance(outcome, MeasurementError):
                         raise outcome
                     if outcome is not None:
-                        results[at] = outcome
-                        finished(len(waiting.pop(at)))
-            return [result for at in sorted(results) for result in results[at]]
+                        del waiting[at]
+                        yield from enumerate(outcome, at)
 
         try:
             yield evaluate, most * _TASKS_A_MACHINE * sum(kinds.values())
@@ -53,12 +50,12 @@ def spread(
 
 
 def _on_worker(
-    job: str, parts: tuple[bytes, str, bytes] | None, runs: list[bytes]
+    job: str, parts: tuple[bytes, tuple[str, str, int], bytes] | None, runs: list[bytes]
 ) -> list[bytes] | None:
     if job not in _LOADED:
         if parts is None:
             return None
-        executable = _native.ProgramExecutable(_native.ProgramMapping(parts[0]), parts[1])
+        executable = _native.ProgramExecutable(_native.ProgramMapping(parts[0]), *parts[1])
         _LOADED[job] = _native.ProgramServer(executable, io.BytesIO(parts[2]), 0)
     return _LOADED[job].evaluate(runs, 0, None)
 

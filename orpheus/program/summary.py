@@ -24,6 +24,8 @@ class Points:
     gains: Gains
     #: The most CMuxes' worth of variance that comes from one selector.
     heaviest: Number
+    #: The most that the rounding of encodings and tables moves the phase, on the torus.
+    bias: Number
     count: Number
     #: The mapped node with each noise, and the source's node that it was made for.
     nodes: NDArray[np.int64]
@@ -32,9 +34,13 @@ class Points:
     def worst(self) -> Self:
         """One point that is as bad as any of these in every respect."""
         most = Gains(*(float(np.max(gain)) for gain in self.gains))
-        size, heaviest = int(np.max(self.size)), float(np.max(self.heaviest))
         return replace(
-            self, size=size, gains=most, heaviest=heaviest, count=int(np.sum(self.count))
+            self,
+            size=int(np.max(self.size)),
+            gains=most,
+            heaviest=float(np.max(self.heaviest)),
+            bias=float(np.max(self.bias)),
+            count=int(np.sum(self.count)),
         )
 
 
@@ -57,11 +63,7 @@ class Summary:
     def of(cls, mapping: _native.ProgramMapping, threads: int) -> Self:
         groups, work = defaultdict(list), mapping.work(threads)
         for kind, size, *rest in mapping.risks():
-            name = {
-                "rotation": f"before_rotation_{size}",
-                "decryption": f"decryption_{(size - 1).bit_length()}_bits",
-            }
-            groups[kind, name.get(kind, kind)].append((size, *rest))
+            groups[kind, probe_name(kind, size)].append((size, *rest))
         points = {name: _points(kind, rows) for (kind, name), rows in groups.items()}
         rotations = sum(count for _, count in work.rotations)
         busy = sum(count for (_, is_busy), count in work.rotations if is_busy) / max(rotations, 1)
@@ -80,9 +82,17 @@ class Summary:
         return replace(self, points={name: own.worst() for name, own in self.points.items()})
 
 
+def probe_name(kind: str, size: int) -> str:
+    name = {
+        "rotation": f"before_rotation_{size}",
+        "decryption": f"decryption_{(size - 1).bit_length()}_bits",
+    }
+    return name.get(kind, kind)
+
+
 def _points(kind: str, rows: list[tuple[Any, ...]]) -> Points:
-    size, gains, heaviest, count, nodes, origins = map(np.array, zip(*rows, strict=True))
-    return Points(kind, size, Gains(*gains.T), heaviest, count, nodes, origins)
+    size, gains, heaviest, bias, count, nodes, origins = map(np.array, zip(*rows, strict=True))
+    return Points(kind, size, Gains(*gains.T), heaviest, bias, count, nodes, origins)
 
 
 def _batches(rotations: list[tuple[int, int]]) -> tuple[tuple[int, int], ...]:

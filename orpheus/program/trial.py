@@ -67,7 +67,15 @@ def throwaway_keys(
             aes_key, public = folder / "aes-client.key", folder / "aes-server.key"
             engine = KeyHolder.generate(folder / "aes.json", aes_key, public, insecure_seed=seed)
         keys = folder / "client.key", folder / "server.key"
-        client = Client.generate(compiled, *keys, aes_client_key=aes_key, insecure_seed=seed)
+        # They protect nothing, so the program is held to its own targets.
+        client = Client.generate(
+            compiled,
+            *keys,
+            aes_client_key=aes_key,
+            security=compiled.targets.security,
+            perr=f"2^{compiled.targets.log2_perr}",
+            insecure_seed=seed,
+        )
         yield client, Server(compiled, keys[1], threads=threads), engine, folder
 
 

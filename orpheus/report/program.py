@@ -23,7 +23,11 @@ def compilation_report(result: Compilation) -> list[str]:
 
 def compilation_rows(result: Compilation) -> list[tuple[str, str]]:
     compiled, worst = result.compiled, result.compiled.points[0]
-    inputs = f"{result.checked_inputs:,} inputs"
+    checks = {
+        "exhaustion": f"on all {result.checked_inputs:,} inputs",
+        "abc": "on all inputs, as ABC proves",
+        None: f"on a sample of {result.checked_inputs:,} inputs, with no proof",
+    }
     return [
         ("Program", compiled.program.name),
         ("Rotations", f"{compiled.rotations:,}: {_METHODS[result.method]}"),
@@ -40,10 +44,7 @@ def compilation_rows(result: Compilation) -> list[tuple[str, str]]:
             "bootstrap or decryption",
         ),
         ("Limiting node", f"{worst.name}, at {worst.probe}, mostly from {worst.term}"),
-        (
-            "Equals its source",
-            f"on all {inputs}" if result.is_proved else f"on a sample of {inputs}",
-        ),
+        ("Equals its source", checks[result.proof.proved_by]),
     ]
 
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -22,6 +22,7 @@ class Record(BaseModel):
 
 class Document(Record):
     FORMAT: ClassVar[str]
+    #: The one that is written. All earlier ones are read.
     VERSION: ClassVar[int] = 1
     SIZE_LIMIT: ClassVar[int] = SIZE_LIMIT
 
@@ -57,7 +58,7 @@ def check_version(found: object, known: int, origin: str) -> None:
     number = re.fullmatch(r"\s*(\d{1,9})(?:[.,]0*)?\s*", str(found))
     if number is None or int(number[1]) == 0:
         raise InputError(f"{origin}: {found!r:.40} is not a format version: it should be {known}")
-    if int(number[1]) != known:
+    if int(number[1]) > known:
         raise InputError(
             f"{origin} has format version {found!r}, but this ORPHEUS reads version {known}: "
             "upgrade ORPHEUS"
@@ -68,7 +69,7 @@ def write_json(path: Path, data: Mapping[str, object]) -> None:
     write_whole(path, json.dumps(data, indent=2, allow_nan=False) + "\n")
 
 
-def parse_json(text: str, path: Path) -> Any:
+def parse_json(text: str, path: Path, parse_float: Callable[[str], object] = float) -> Any:
     """Refuses a name with two values, of which a plain parser would silently keep the last."""
 
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -80,6 +81,6 @@ def parse_json(text: str, path: Path) -> Any:
         return members
 
     try:
-        return json.loads(text, object_pairs_hook=without_repeats)
-    except (ValueError, RecursionError) as error:
+        return json.loads(text, object_pairs_hook=without_repeats, parse_float=parse_float)
+    except (ValueError, ArithmeticError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON: {error}") from error

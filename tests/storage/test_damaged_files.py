@@ -1,9 +1,11 @@
 """Whatever a stored file holds, the command that reads it answers or refuses it in a line."""
 
 import json
+import os
 import re
 import shutil
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -48,7 +50,9 @@ def assert_answers(orpheus, reader, content):
     Path(place).parent.mkdir(parents=True, exist_ok=True)
     Path(place).write_bytes(content)
     # The fixture lets any other exception through.
-    run = orpheus(*command.split(), "--format", "json")
+    named = {"ORPHEUS_SECURITY_TABLES": "models"} if place == "models/security.json" else {}
+    with mock.patch.dict(os.environ, named):
+        run = orpheus(*command.split(), "--format", "json")
     assert run.status in (0, 1, 2)
     assert run.json if run.status == 0 else run.err.splitlines()[-1].strip()
     return run

@@ -4,8 +4,11 @@ use std::sync::Arc;
 
 use orpheus_mapper::Method;
 use orpheus_program::Id;
+use orpheus_program::clear::Clear;
 use orpheus_program::compiled::Compiled;
 use orpheus_program::graph::Node;
+use orpheus_program::interface::Interface;
+use orpheus_program::miter::{inputs_of, miter};
 use orpheus_program::noise::{KINDS, Point};
 use orpheus_program::source::{Operation, Source, Written};
 use pyo3::exceptions::PyValueError;
@@ -19,8 +22,12 @@ struct ProgramSource(Arc<Source>);
 #[pyclass(frozen)]
 pub struct ProgramMapping(pub Arc<Compiled>);
 
-/// The kind of point and its size; the gains and the heaviest; the count, the value and the origin.
-type Risk = (&'static str, u64, [f64; KINDS], f64, usize, Id, Id);
+#[pyclass(frozen)]
+pub struct ProgramInterface(pub Arc<Interface>);
+
+/// The kind of point and its size; the gains, the heaviest and the bias; the count, the value and
+/// the origin.
+type Risk = (&'static str, u64, [f64; KINDS], f64, f64, usize, Id, Id);
 
 #[pyclass(frozen, get_all)]
 struct ProgramWork {
@@ -212,11 +219,32 @@ impl ProgramMapping {
     fn check(&self, py: Python<'_>) -> PyResult<(usize, bool, Option<Vec<i64>>)> {
         let compiled = Arc::clone(&self.0);
         run(py, 1, None, move |_| {
-            Ok(match compiled.program().check(compiled.source()) {
-                Ok(checked) => (checked.inputs, checked.is_exhaustive, None),
-                Err(values) => (0, false, Some(values)),
-            })
+            Ok(
+                match Clear::new(compiled.source(), compiled.program()).check() {
+                    Ok(checked) => (checked.inputs, checked.is_exhaustive, None),
+                    Err(values) => (0, false, Some(values)),
+                },
+            )
         })
+    }
+
+    /// In the AIGER format, unless it would be too large.
+    fn miter(&self, py: Python<'_>) -> PyResult<Option<Vec<u8>>> {
+        let compiled = Arc::clone(&self.0);
+        run(py, 1, None, move |_| {
+            Ok(miter(compiled.source(), compiled.program()))
+        })
+    }
+
+    /// The source's inputs for these of the miter, if the mapping is indeed wrong on them.
+    fn counterexample(&self, bits: Vec<bool>) -> Option<Vec<i64>> {
+        let (source, program) = (self.0.source(), self.0.program());
+        Some(inputs_of(source, &bits)).filter(|values| !Clear::new(source, program).agrees(values))
+    }
+
+    #[getter]
+    fn interface(&self) -> ProgramInterface {
+        ProgramInterface(Arc::new(self.0.interface()))
     }
 
     fn risks(&self, py: Python<'_>) -> PyResult<Vec<Risk>> {
@@ -233,6 +261,7 @@ impl ProgramMapping {
                 size,
                 risk.gains,
                 risk.heaviest,
+                risk.bias,
                 risk.count,
                 risk.value,
                 risk.origin,
@@ -255,9 +284,35 @@ impl ProgramMapping {
         })
     }
 
-    /// The rotations that one measurement of this node's noise takes.
-    fn cone_rotations(&self, node: Id) -> usize {
-        self.0.program().cone(node).0.rotations()
+    /// The rotations and the encryptions that one measurement of this node's noise takes.
+    fn cone_size(&self, node: Id) -> (usize, usize) {
+        let cone = self.0.program().cone(node).0;
+        (cone.rotations(), cone.inputs.len())
+    }
+}
+
+#[pymethods]
+impl ProgramInterface {
+    #[new]
+    fn from_bytes(bytes: &[u8]) -> PyResult<Self> {
+        let interface = Interface::from_bytes(bytes).map(Arc::new);
+        interface
+            .map(Self)
+            .ok_or_else(|| PyValueError::new_err("not a program's interface"))
+    }
+
+    fn to_bytes(&self) -> Vec<u8> {
+        self.0.to_bytes()
+    }
+
+    #[getter]
+    fn source(&self) -> ProgramSource {
+        ProgramSource(Arc::clone(self.0.source()))
+    }
+
+    #[getter]
+    fn output_elements(&self) -> usize {
+        self.0.output_elements()
     }
 }
 
@@ -285,5 +340,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(gadget_weights, module)?)?;
     module.add_class::<ProgramSource>()?;
     module.add_class::<ProgramMapping>()?;
+    module.add_class::<ProgramInterface>()?;
     module.add_class::<ProgramWork>()
 }

@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::sync::Arc;
 
 use orpheus_engine::files::{KeySets, Run, Runs};
-use orpheus_engine::{Client, Executable, Server, measure};
+use orpheus_engine::{Client, Executable, Protocol, Server, measure};
 use orpheus_keyset::error::Error;
 use orpheus_program::Id;
 use pyo3::exceptions::PyValueError;
@@ -13,16 +13,19 @@ use pyo3::types::PyBytes;
 
 use crate::aes::{AesClient, File, Progress, randomness};
 use crate::aes_job::{Job, run, to_python};
-use crate::program::ProgramMapping;
+use crate::program::{ProgramInterface, ProgramMapping};
 
 #[pyclass(frozen)]
 struct ProgramExecutable(Arc<Executable>);
 
 #[pyclass(frozen)]
+struct ProgramProtocol(Arc<Protocol>);
+
+#[pyclass(frozen)]
 struct ProgramKeySets(KeySets);
 
 #[pyclass(frozen)]
-struct ProgramClient(Arc<Executable>, Arc<Client>);
+struct ProgramClient(Arc<Protocol>, Arc<Client>);
 
 #[pyclass(frozen)]
 struct ProgramServer(Arc<Executable>, Arc<Server>);
@@ -49,11 +52,38 @@ fn call<T>(job: &Job, call: impl FnOnce(Python<'_>) -> PyResult<T>) -> Result<T,
 }
 
 #[pymethods]
+impl ProgramProtocol {
+    #[new]
+    fn new(interface: &ProgramInterface, parameters: &str, ports: &str) -> PyResult<Self> {
+        let protocol = Protocol::new(Arc::clone(&interface.0), parameters, ports);
+        protocol.map(Arc::new).map(Self).map_err(to_python)
+    }
+}
+
+#[pymethods]
+impl ProgramKeySets {
+    #[getter]
+    fn name(&self) -> String {
+        self.0.name()
+    }
+}
+
+#[pymethods]
 impl ProgramExecutable {
     #[new]
-    fn new(mapping: &ProgramMapping, parameters: &str) -> PyResult<Self> {
-        let executable = Executable::new(Arc::clone(&mapping.0), parameters);
+    fn new(
+        mapping: &ProgramMapping,
+        parameters: &str,
+        ports: &str,
+        version: u32,
+    ) -> PyResult<Self> {
+        let executable = Executable::new(Arc::clone(&mapping.0), parameters, ports, version);
         executable.map(Arc::new).map(Self).map_err(to_python)
+    }
+
+    #[getter]
+    fn protocol(&self) -> ProgramProtocol {
+        ProgramProtocol(Arc::clone(&self.0.protocol))
     }
 
     fn runs_at_once(&self, threads: usize) -> usize {
@@ -93,7 +123,7 @@ impl ProgramExecutable {
                 return Ok(count);
             };
             let (sink, mut wave) = (&mut job.stream(sink), Vec::<Run>::new());
-            let mut writer = keys.results(&executable, sink)?;
+            let mut writer = runs.results(sink)?;
             let mut flush = |wave: &mut Vec<Run>| {
                 let results = call(job, |py| {
                     let runs: Vec<_> = wave
@@ -129,34 +159,29 @@ impl ProgramExecutable {
 #[pymethods]
 impl ProgramClient {
     #[new]
-    fn read(py: Python<'_>, executable: &ProgramExecutable, source: File) -> PyResult<Self> {
-        let executable = Arc::clone(&executable.0);
+    fn read(py: Python<'_>, protocol: &ProgramProtocol, source: File) -> PyResult<Self> {
+        let protocol = Arc::clone(&protocol.0);
         run(py, 1, None, move |job| {
-            let client = Client::read(&executable, &mut job.stream(source))?;
-            Ok(Self(executable, Arc::new(client)))
+            let client = Client::read(&protocol, &mut job.stream(source))?;
+            Ok(Self(protocol, Arc::new(client)))
         })
     }
 
     #[staticmethod]
     fn generate(
         py: Python<'_>,
-        executable: &ProgramExecutable,
+        protocol: &ProgramProtocol,
         aes: Option<&AesClient>,
         keys: (File, File),
         seed: Option<u64>,
     ) -> PyResult<Self> {
-        let (executable, aes) = (Arc::clone(&executable.0), aes.map(|aes| Arc::clone(&aes.0)));
+        let (protocol, aes) = (Arc::clone(&protocol.0), aes.map(|aes| Arc::clone(&aes.0)));
         run(py, 0, None, move |job| {
             let server_key = &mut job.stream(keys.1);
-            let client = Client::generate(
-                &executable,
-                aes.as_deref(),
-                randomness(seed),
-                server_key,
-                job,
-            )?;
+            let client =
+                Client::generate(&protocol, aes.as_deref(), randomness(seed), server_key, job)?;
             client.write(&mut job.stream(keys.0))?;
-            Ok(Self(executable, Arc::new(client)))
+            Ok(Self(protocol, Arc::new(client)))
         })
     }
 
@@ -172,10 +197,10 @@ impl ProgramClient {
         sink: File,
         seed: Option<u64>,
     ) -> PyResult<()> {
-        let (executable, client) = (Arc::clone(&self.0), Arc::clone(&self.1));
+        let (protocol, client) = (Arc::clone(&self.0), Arc::clone(&self.1));
         run(py, 1, None, move |job| {
             client.encrypt(
-                &executable,
+                &protocol,
                 &runs,
                 randomness(seed),
                 &mut job.stream(sink),
@@ -185,9 +210,9 @@ impl ProgramClient {
     }
 
     fn decrypt(&self, py: Python<'_>, source: File) -> PyResult<Vec<Vec<i64>>> {
-        let (executable, client) = (Arc::clone(&self.0), Arc::clone(&self.1));
+        let (protocol, client) = (Arc::clone(&self.0), Arc::clone(&self.1));
         run(py, 1, None, move |job| {
-            client.decrypt(&executable, &mut job.stream(source))
+            client.decrypt(&protocol, &mut job.stream(source))
         })
     }
 }
@@ -260,6 +285,7 @@ impl ProgramServer {
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<ProgramExecutable>()?;
+    module.add_class::<ProgramProtocol>()?;
     module.add_class::<ProgramKeySets>()?;
     module.add_class::<ProgramClient>()?;
     module.add_class::<ProgramServer>()

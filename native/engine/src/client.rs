@@ -9,8 +9,8 @@ use orpheus_keyset::monitor::{Monitor, proceed};
 use tfhe::core_crypto::prelude::*;
 
 use crate::design::Design;
-use crate::executable::Executable;
 use crate::files::{RunReader, RunWriter, SEEDED_WORDS};
+use crate::protocol::Protocol;
 
 pub struct Client {
     design: Design,
@@ -23,13 +23,13 @@ impl Client {
     /// Draws new secrets, and writes the server key that goes with them. A program that reads the
     /// AES engine's output needs that engine's client key.
     pub fn generate(
-        executable: &Executable,
+        protocol: &Protocol,
         aes: Option<&orpheus_aes::ClientKey>,
         randomness: Randomness,
         server_key: &mut dyn Write,
         monitor: &dyn Monitor,
     ) -> Result<Self> {
-        let (design, aes) = (executable.design.clone(), aes.map(|key| key.data_secret()));
+        let (design, aes) = (protocol.design.clone(), aes.map(|key| key.data_secret()));
         if design.import.map(|import| import.1) != aes.map(|aes| aes.1.lwe_dimension().0) {
             return Err(refuse(
                 "they are for another AES client key than the one given",
@@ -78,10 +78,10 @@ impl Client {
         writer.end_section()
     }
 
-    pub fn read(executable: &Executable, source: &mut dyn Read) -> Result<Self> {
+    pub fn read(protocol: &Protocol, source: &mut dyn Read) -> Result<Self> {
         let mut reader = Reader::new(source, Kind::ProgramClientKey)?;
         let design = Design::from_json(&reader.parameters)?;
-        executable.check_key(&design, reader.kind)?;
+        protocol.check_key(&design, reader.kind)?;
         let mut secret = |dimension| -> Result<_> {
             let bits = reader.read::<u8>(dimension)?.into_iter().map(u64::from);
             Ok(Secret::from_container(bits.collect()))
@@ -108,36 +108,31 @@ impl Client {
     /// Unless the source takes each run.
     pub fn encrypt(
         &self,
-        executable: &Executable,
+        protocol: &Protocol,
         runs: &[Vec<i64>],
         randomness: Randomness,
         sink: &mut dyn Write,
         monitor: &dyn Monitor,
     ) -> Result<()> {
-        let (source, program) = (executable.compiled.source(), executable.compiled.program());
-        let mut writer = RunWriter::new(executable, sink, Kind::ProgramInputs, self.key_set)?;
+        let mut writer =
+            RunWriter::new(&protocol.label(), sink, Kind::ProgramInputs, self.key_set)?;
         let mut seeder = randomness.seeder("program inputs");
         for values in runs {
             proceed(monitor)?;
-            assert!(source.takes(values));
-            writer.write(&self.seeded(&program.encode(source, values), seeder.as_mut()))?;
+            writer.write(&self.seeded(&protocol.interface.encode(values), seeder.as_mut()))?;
         }
         writer.finish()
     }
 
     /// For each run, the values of the source's outputs.
-    pub fn decrypt(&self, executable: &Executable, source: &mut dyn Read) -> Result<Vec<Vec<i64>>> {
-        let mut reader = RunReader::new(executable, source, Kind::ProgramResults, self.key_set)?;
-        let (compiled, mut runs) = (&executable.compiled, vec![]);
+    pub fn decrypt(&self, protocol: &Protocol, source: &mut dyn Read) -> Result<Vec<Vec<i64>>> {
+        let mut reader = RunReader::new(protocol, source, Kind::ProgramResults, self.key_set)?;
+        let mut runs = vec![];
         while let Some(words) = reader.next()? {
             let phases = words
                 .chunks(self.design.lwe_words())
                 .map(|lwe| phase(&self.data, lwe));
-            runs.push(
-                compiled
-                    .program()
-                    .decode(compiled.source(), &phases.collect::<Vec<_>>()),
-            );
+            runs.push(protocol.interface.decode(&phases.collect::<Vec<_>>()));
         }
         Ok(runs)
     }

@@ -2,22 +2,27 @@
 
 use std::sync::Arc;
 
-use orpheus_keyset::error::{Error, Kind, Result, refuse};
+use orpheus_keyset::error::{Result, refuse};
 use orpheus_program::compiled::Compiled;
 use orpheus_program::graph::Node;
 
-use crate::design::Design;
+use crate::protocol::Protocol;
 
 pub struct Executable {
     pub compiled: Arc<Compiled>,
-    pub(crate) design: Design,
-    /// The BLAKE3 hash of the program, which its input and result files carry.
-    pub(crate) digest: String,
+    pub protocol: Arc<Protocol>,
 }
 
 impl Executable {
-    pub fn new(compiled: Arc<Compiled>, parameters: &str) -> Result<Self> {
-        let (design, program) = (Design::from_json(parameters)?, compiled.program());
+    /// `ports` is as for [`Protocol::new`]. `version` is that of the program's file.
+    pub fn new(
+        compiled: Arc<Compiled>,
+        parameters: &str,
+        ports: &str,
+        version: u32,
+    ) -> Result<Self> {
+        let protocol = Protocol::new(Arc::new(compiled.interface()), parameters, ports)?;
+        let (design, program) = (&protocol.design, compiled.program());
         let runs = |(id, node): (u32, &Node)| {
             let has_keys = match node {
                 Node::Selector { .. } => design.trace.is_some() && design.selectors.is_some(),
@@ -30,29 +35,17 @@ impl Executable {
         if !(0..).zip(&program.nodes).all(runs) {
             return Err(refuse("they are not for this program: compile it again"));
         }
-        let digest = blake3::hash(&compiled.to_bytes()).to_string();
-        Ok(Self {
-            compiled,
-            design,
-            digest,
-        })
+        let protocol = Arc::new(protocol.with_graph(&compiled.to_bytes(), version));
+        Ok(Self { compiled, protocol })
     }
 
     /// The bytes of the AES engine's file that one run takes.
     pub fn transciphered_bytes(&self) -> usize {
         let bits = self.compiled.source().written().transciphered.len();
-        if self.design.import.is_some() {
+        if self.protocol.design.import.is_some() {
             bits / 8
         } else {
             0
-        }
-    }
-
-    pub(crate) fn check_key(&self, design: &Design, kind: Kind) -> Result<()> {
-        if design.json == self.design.json {
-            Ok(())
-        } else {
-            Err(Error::OtherProgram(kind))
         }
     }
 }

@@ -16,6 +16,9 @@ use crate::files::{Run, SEEDED_WORDS};
 use crate::rotations::{Request, Value};
 use crate::server::Server;
 
+/// Runs go side by side only while their ciphertexts fit in this.
+const MAX_LIVE_BYTES: usize = 1 << 30;
+
 /// Several runs of one program, side by side, so that a narrow one still fills its batches.
 struct Execution<'a> {
     server: &'a Server,
@@ -36,6 +39,12 @@ impl Executable {
         (batch * rotating.count())
             .div_ceil(program.rotations().max(1))
             .clamp(1, batch)
+            .min(self.runs_that_fit(program, batch))
+    }
+
+    pub(crate) fn runs_that_fit(&self, program: &Program, batch: usize) -> usize {
+        let bytes = 8 * self.protocol.design.lwe_words() * program.peak_values(batch);
+        (MAX_LIVE_BYTES / bytes).max(1)
     }
 }
 

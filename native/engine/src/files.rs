@@ -1,6 +1,6 @@
 //! The files of inputs and of results, read and written a run at a time.
 //!
-//! The header holds the program's hash. Each run is a section: the count 1, then its ciphertexts.
+//! The header holds the program's [`Label`]. Each run is a section: the count 1, then its ciphertexts.
 //! The count 0 ends the file. An input is the seed of its mask and its body, and a result is whole.
 
 use std::io::{Read, Write};
@@ -10,6 +10,7 @@ use orpheus_keyset::container::{KeySet, Reader, Writer};
 use orpheus_keyset::error::{Error, Kind, Result};
 
 use crate::executable::Executable;
+use crate::protocol::{Label, Protocol};
 
 pub(crate) const SEEDED_WORDS: usize = 3;
 
@@ -28,12 +29,16 @@ pub struct Runs<'a> {
     inputs: Option<RunReader<'a>>,
     transciphered: Option<BitReader<'a>>,
     bytes: usize,
+    /// For the results. It is the inputs' own, so it tells the client nothing new.
+    label: Label,
+    key_set: KeySet,
 }
 
 pub struct RunWriter<'a>(Writer<'a>);
 
 pub(crate) struct RunReader<'a> {
     reader: Reader<'a>,
+    label: Label,
     words: usize,
     has_ended: bool,
 }
@@ -45,7 +50,7 @@ impl KeySets {
         server_key: &'a mut dyn Read,
     ) -> Result<(Self, Reader<'a>)> {
         let mut reader = Reader::new(server_key, Kind::ProgramServerKey)?;
-        executable.check_key(
+        executable.protocol.check_key(
             &crate::design::Design::from_json(&reader.parameters)?,
             reader.kind,
         )?;
@@ -54,24 +59,21 @@ impl KeySets {
         Ok((Self { own, aes }, reader))
     }
 
-    pub fn results<'a>(
-        self,
-        executable: &Executable,
-        sink: &'a mut dyn Write,
-    ) -> Result<RunWriter<'a>> {
-        RunWriter::new(executable, sink, Kind::ProgramResults, self.own)
+    /// The name that all files of this key generation share.
+    pub fn name(self) -> String {
+        self.own.short()
     }
 }
 
 impl Executable {
     pub fn run_words(&self) -> usize {
-        let bit_words = self.design.import.map_or(0, |import| import.1 + 1);
+        let bit_words = self.protocol.design.import.map_or(0, |import| import.1 + 1);
         SEEDED_WORDS * self.compiled.program().inputs.len()
             + 8 * self.transciphered_bytes() * bit_words
     }
 
     pub fn result_words(&self) -> usize {
-        self.design.lwe_words() * self.compiled.program().outputs.len()
+        self.protocol.design.lwe_words() * self.compiled.program().outputs.len()
     }
 }
 
@@ -89,15 +91,27 @@ impl<'a> Runs<'a> {
         let bytes = executable.transciphered_bytes();
         assert_eq!(transciphered.is_some(), bytes > 0);
         assert!(inputs.is_some() || bytes > 0 && executable.compiled.program().inputs.is_empty());
-        let dimension = executable.design.import.map_or(0, |import| import.1);
+        let dimension = executable
+            .protocol
+            .design
+            .import
+            .map_or(0, |import| import.1);
+        let protocol = &executable.protocol;
         let inputs =
-            inputs.map(|file| RunReader::new(executable, file, Kind::ProgramInputs, keys.own));
+            inputs.map(|file| RunReader::new(protocol, file, Kind::ProgramInputs, keys.own));
+        let inputs = inputs.transpose()?;
         let transciphered = transciphered.map(|file| BitReader::new(file, keys.aes, dimension));
         Ok(Self {
-            inputs: inputs.transpose()?,
+            label: (inputs.as_ref()).map_or(protocol.public_label(), |file| file.label.clone()),
+            key_set: keys.own,
+            inputs,
             transciphered: transciphered.transpose()?,
             bytes,
         })
+    }
+
+    pub fn results<'b>(&self, sink: &'b mut dyn Write) -> Result<RunWriter<'b>> {
+        RunWriter::new(&self.label, sink, Kind::ProgramResults, self.key_set)
     }
 
     pub fn each(mut self, mut take: impl FnMut(Run) -> Result<()>) -> Result<()> {
@@ -131,12 +145,12 @@ impl<'a> Runs<'a> {
 
 impl<'a> RunWriter<'a> {
     pub(crate) fn new(
-        executable: &Executable,
+        label: &Label,
         sink: &'a mut dyn Write,
         kind: Kind,
         set: KeySet,
     ) -> Result<Self> {
-        Writer::new(sink, kind, set, &executable.digest).map(Self)
+        Writer::of_version(label.version, sink, kind, set, &label.text).map(Self)
     }
 
     pub fn write(&mut self, words: &[u64]) -> Result<()> {
@@ -154,22 +168,25 @@ impl<'a> RunWriter<'a> {
 
 impl<'a> RunReader<'a> {
     pub fn new(
-        executable: &Executable,
+        protocol: &Protocol,
         source: &'a mut dyn Read,
         kind: Kind,
         set: KeySet,
     ) -> Result<Self> {
         let reader = Reader::new(source, kind)?;
-        if reader.parameters != executable.digest {
-            return Err(Error::OtherProgram(kind));
-        }
+        let label = Label {
+            version: reader.version,
+            text: reader.parameters.clone(),
+        };
+        protocol.check_label(&label, kind)?;
         set.check(reader.key_set, kind)?;
         let words = match kind {
-            Kind::ProgramInputs => SEEDED_WORDS * executable.compiled.program().inputs.len(),
-            _ => executable.result_words(),
+            Kind::ProgramInputs => SEEDED_WORDS * protocol.interface.inputs().len(),
+            _ => protocol.design.lwe_words() * protocol.interface.outputs().len(),
         };
         Ok(Self {
             reader,
+            label,
             words,
             has_ended: false,
         })

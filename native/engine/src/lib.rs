@@ -9,10 +9,12 @@ mod executable;
 mod execution;
 pub mod files;
 mod measure;
+mod protocol;
 mod rotations;
 mod server;
 
 pub use client::Client;
 pub use executable::Executable;
 pub use measure::{Errors, measure};
+pub use protocol::Protocol;
 pub use server::Server;

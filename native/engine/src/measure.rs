@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use orpheus_keyset::error::Result;
 use orpheus_keyset::keys::Randomness;
-use orpheus_keyset::monitor::Monitor;
+use orpheus_keyset::monitor::{Monitor, proceed};
 use orpheus_program::Id;
+use orpheus_program::clear::Clear;
 use orpheus_program::graph::HALF;
 use orpheus_program::schedule::SHARE;
 
@@ -37,11 +38,17 @@ pub fn measure(
     let distance = |found: u64, right: u64| found.wrapping_sub(right) as i64 as f64 / 64f64.exp2();
     // The centered switch sits half a step low by design.
     let half_step = HALF >> server.log2_switched_modulus();
-    let at_once = (SHARE * rayon::current_num_threads()).div_ceil(cone.rotations().max(1));
+    let (clear, batch) = (
+        Clear::new(source, program),
+        SHARE * rayon::current_num_threads(),
+    );
+    let at_once = batch.div_ceil(cone.rotations().max(1));
+    let at_once = at_once.min(executable.runs_that_fit(&cone, batch));
     for wave in samples.collect::<Vec<_>>().chunks(at_once) {
         let (mut runs, mut rights) = (vec![], vec![]);
         for &sample in wave {
-            let phases = program.phases(source, &source.sample(sample));
+            proceed(monitor)?;
+            let phases = clear.phases(&source.sample(sample));
             let phases =
                 phases.ok_or_else(|| orpheus_keyset::error::refuse("the program is damaged"))?;
             let inputs: Vec<_> = stands_for.iter().map(|&id| phases[id as usize]).collect();

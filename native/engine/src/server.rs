@@ -23,7 +23,7 @@ pub struct Server {
 impl Server {
     pub fn read(executable: &Executable, source: &mut dyn Read) -> Result<Self> {
         let (design, reader) = (
-            executable.design.clone(),
+            executable.protocol.design.clone(),
             &mut KeySets::read(executable, source)?.1,
         );
         let server = Self {

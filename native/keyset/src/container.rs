@@ -23,6 +23,7 @@ const _: () = assert!(
 fn newest_version(kind: Kind) -> u32 {
     match kind {
         Kind::ServerKey | Kind::EncryptedKey | Kind::CompressedCiphertexts => 2,
+        Kind::ProgramInputs | Kind::ProgramResults => 2,
         _ => 1,
     }
 }

@@ -109,7 +109,10 @@ pub enum Error {
         "the engine's output differs from the cipher's: these parameters fail too often, audit them"
     )]
     WrongOutput,
-    #[error("this {0} was made for another program: use the program file that it was made for")]
+    #[error(
+        "this {0} was made for another program, or for other ports: \
+         use the program file that it was made for"
+    )]
     OtherProgram(Kind),
     #[error("the transciphered file has {left} bytes past its last whole record of {record}")]
     PartialRecord { left: usize, record: usize },

@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 
 use orpheus_program::Id;
+use orpheus_program::bias::least_biased_period;
 use orpheus_program::graph::{Digit, LARGEST_PERIOD, MOST_WINDOWS, Program};
 use orpheus_program::source::{Operation, Source};
 
@@ -55,7 +56,13 @@ impl Mapping<'_> {
     fn assembly(&self) -> Option<Assembly> {
         let source = self.source;
         let mut ways = vec![BTreeMap::<u64, Way>::new(); source.operations().len()];
-        let output_period = |id: Id| source.range(id).count().max(2);
+        let mut periods = BTreeMap::new();
+        let mut output_period = |id: Id| match (source.operation(id), source.range(id).count()) {
+            (Operation::Sum { .. }, count @ 2..) => {
+                *(periods.entry(count)).or_insert_with(|| least_biased_period(count))
+            }
+            (_, count) => count.max(2),
+        };
         for &id in source.outputs() {
             let period = Some(output_period(id)).filter(|&period| period <= LARGEST_PERIOD)?;
             ways[id as usize].insert(period, self.way(id, period)?);

@@ -102,6 +102,6 @@ pub fn map(source: &Source, method: Method, most: usize) -> Vec<Program> {
         }
     };
     programs.dedup();
-    programs.retain(Program::is_well_formed);
+    programs.retain(|program| program.is_well_formed() && program.has_margins());
     programs
 }

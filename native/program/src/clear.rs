@@ -1,11 +1,11 @@
 //! A mapped program on noiseless phases, and its check against the source.
 
 use crate::Id;
+use crate::bias::Bias;
 use crate::graph::{HALF, Node, Program, nearest, torus};
+use crate::interface::Interface;
 use crate::source::Source;
 
-/// Constants are rounded to words, so a phase may be this far from its window's middle.
-const TOLERANCE: u64 = 1 << 40;
 /// A check evaluates about this many nodes, on no fewer and no more inputs than these.
 const CHECKED_NODES: usize = 1 << 26;
 const CHECKED_INPUTS: (usize, usize) = (256, 1 << 16);
@@ -18,47 +18,35 @@ pub struct Checked {
     pub is_exhaustive: bool,
 }
 
-impl Program {
-    /// The phases that the client encrypts for these values of the source's inputs.
-    pub fn encode(&self, source: &Source, values: &[i64]) -> Vec<u64> {
-        self.encode_given(source, &source.given(values))
-    }
+/// A program with what its evaluation needs for any input.
+pub struct Clear<'a> {
+    source: &'a Source,
+    program: &'a Program,
+    interface: Interface,
+    biases: Vec<Bias>,
+}
 
-    fn encode_given(&self, source: &Source, values: &[i64]) -> Vec<u64> {
-        let phases = self.inputs.iter().map(|digit| {
-            let low = source.range(source.encrypted()[digit.element as usize]).low;
-            let shifted = (values[digit.element as usize] - low) >> digit.shift;
-            torus(shifted & ((1 << digit.bits) - 1), digit.period)
-        });
-        phases.collect()
-    }
-
-    /// The values of the source's outputs, from the phases of this program's.
-    pub fn decode(&self, source: &Source, phases: &[u64]) -> Vec<i64> {
-        let mut values: Vec<_> = source
-            .outputs()
-            .iter()
-            .map(|&id| source.range(id).low)
-            .collect();
-        for ((_, digit), &phase) in self.outputs.iter().zip(phases) {
-            let value = &mut values[digit.element as usize];
-            *value = value.wrapping_add((nearest(phase, digit.period) << digit.shift) as i64);
+impl<'a> Clear<'a> {
+    pub fn new(source: &'a Source, program: &'a Program) -> Self {
+        Self {
+            source,
+            program,
+            interface: Interface::of(source, program),
+            biases: program.biases(),
         }
-        values
     }
 
     /// Each node's phase; for a shared rotation and a selector, the window. `None` if a rotation
-    /// meets a phase that is off its window's middle, which would cost it margin.
-    pub fn phases(&self, source: &Source, values: &[i64]) -> Option<Vec<u64>> {
-        let given = source.given(values);
-        let inputs = self.encode_given(source, &given);
-        let bits = transciphered_bits(source, &given);
-        let mut phases = Vec::<u64>::with_capacity(self.nodes.len());
-        for (id, node) in self.nodes.iter().enumerate() {
+    /// meets a phase that is further from its window's middle than its bias allows.
+    pub fn phases(&self, values: &[i64]) -> Option<Vec<u64>> {
+        let (program, inputs) = (self.program, self.interface.encode(values));
+        let bits = transciphered_bits(self.source, values);
+        let mut phases = Vec::<u64>::with_capacity(program.nodes.len());
+        for (id, node) in program.nodes.iter().enumerate() {
             let of = |id: &Id| phases[*id as usize];
-            let windows = self.windows(id as Id) as usize;
+            let windows = program.windows(id as Id) as usize;
             let window = match node.rotates_by() {
-                Some(input) => centred(of(&input), 2 * windows as u64)? as usize,
+                Some(input) => self.centred(input, of(&input), 2 * windows as u64)? as usize,
                 None => 0,
             };
             let signed =
@@ -70,7 +58,7 @@ impl Program {
                     sum.wrapping_add(of(&term.0).wrapping_mul(term.1 as u64))
                 }),
                 Node::Lookup { table, .. } => {
-                    let table = &self.tables[*table as usize];
+                    let table = &program.tables[*table as usize];
                     let height = torus(table.height(window % windows), 2 * table.period);
                     signed(window < windows, height).wrapping_add(table.offset())
                 }
@@ -78,7 +66,7 @@ impl Program {
                 Node::Edge { rotation, edge } => {
                     let &Node::Rotation {
                         windows, height, ..
-                    } = self.node(*rotation)
+                    } = program.node(*rotation)
                     else {
                         return None;
                     };
@@ -87,7 +75,7 @@ impl Program {
                 }
                 Node::Pack { .. } => 0,
                 Node::PackedLookup { pack, .. } => {
-                    let Node::Pack { entries } = self.node(*pack) else {
+                    let Node::Pack { entries } = program.node(*pack) else {
                         return None;
                     };
                     signed(window < windows, of(&entries[window % windows]))
@@ -102,7 +90,7 @@ impl Program {
                         .iter()
                         .rev()
                         .fold(0, |entry, id| 2 * entry + of(id));
-                    u64::from(self.bit_tables[*bits as usize][entry as usize]) * HALF
+                    u64::from(program.bit_tables[*bits as usize][entry as usize]) * HALF
                 }
             });
         }
@@ -111,8 +99,9 @@ impl Program {
 
     /// Compares it with its source: on all inputs if they are few, and else on a sample. The error
     /// is an input on which they differ.
-    pub fn check(&self, source: &Source) -> Result<Checked, Vec<i64>> {
-        let size = self.nodes.len() + source.operations().len() + 1;
+    pub fn check(&self) -> Result<Checked, Vec<i64>> {
+        let source = self.source;
+        let size = self.program.nodes.len() + source.operations().len() + 1;
         let most = (CHECKED_NODES / size).clamp(CHECKED_INPUTS.0, CHECKED_INPUTS.1);
         let ranges = || source.inputs().iter().map(|&id| source.range(id));
         let all = ranges().fold(1u64, |all, range| all.saturating_mul(range.count()));
@@ -129,7 +118,7 @@ impl Program {
             } else {
                 source.sample(number)
             };
-            if self.results(source, &values) != Some(source.evaluate(&values)) {
+            if !self.agrees(&values) {
                 return Err(values);
             }
         }
@@ -139,24 +128,36 @@ impl Program {
         })
     }
 
-    fn results(&self, source: &Source, values: &[i64]) -> Option<Vec<i64>> {
-        let phases = self.phases(source, values)?;
-        let outputs = self.outputs.iter().map(|(id, digit)| {
-            centred(phases[*id as usize], digit.period).map(|_| phases[*id as usize])
+    /// Whether it gives the source's outputs for these inputs.
+    pub fn agrees(&self, values: &[i64]) -> bool {
+        self.results(values) == Some(self.source.evaluate(values))
+    }
+
+    fn results(&self, values: &[i64]) -> Option<Vec<i64>> {
+        let phases = self.phases(values)?;
+        let outputs = self.program.outputs.iter().map(|&(id, digit)| {
+            let phase = phases[id as usize];
+            self.centred(id, phase, digit.period).map(|_| phase)
         });
-        Some(self.decode(source, &outputs.collect::<Option<Vec<_>>>()?))
+        Some(self.interface.decode(&outputs.collect::<Option<Vec<_>>>()?))
+    }
+
+    fn centred(&self, id: Id, phase: u64, period: u64) -> Option<u64> {
+        centred(phase, period, self.biases[id as usize])
     }
 }
 
 /// The phases of the bits that come from the AES engine.
 fn transciphered_bits(source: &Source, values: &[i64]) -> Vec<u64> {
+    let place = |id: &Id| source.inputs().partition_point(|input| input < id);
     let bits = source.written().transciphered.iter();
-    bits.map(|&id| values[source.element(id) as usize] as u64 * HALF)
-        .collect()
+    bits.map(|id| values[place(id)] as u64 * HALF).collect()
 }
 
-fn centred(phase: u64, period: u64) -> Option<u64> {
+/// The multiple of 1/`period` that a phase stands for, if its bias explains the distance.
+pub(crate) fn centred(phase: u64, period: u64, bias: Bias) -> Option<u64> {
     let multiple = nearest(phase, period);
-    let distance = phase.wrapping_sub(torus(multiple as i64, period)) as i64;
-    (distance.unsigned_abs() <= TOLERANCE).then_some(multiple)
+    // The multiple itself is rounded down here, by less than a word.
+    let distance = phase.wrapping_sub(torus(multiple as i64, period)) as i64 as f64;
+    (bias.low.floor() <= distance && distance < bias.high + 1.0).then_some(multiple)
 }

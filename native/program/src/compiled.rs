@@ -6,6 +6,7 @@ use std::sync::Arc;
 use bincode::Options;
 
 use crate::graph::{Node, Program};
+use crate::interface::Interface;
 use crate::source::{Source, Written};
 
 pub struct Compiled {
@@ -44,6 +45,10 @@ impl Compiled {
     pub fn to_bytes(&self) -> Vec<u8> {
         let parts = (self.source.written(), &self.program);
         bincode::options().serialize(&parts).expect("plain data")
+    }
+
+    pub fn interface(&self) -> Interface {
+        Interface::of(&self.source, &self.program)
     }
 
     pub fn source(&self) -> &Arc<Source> {

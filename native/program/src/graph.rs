@@ -105,7 +105,7 @@ enum Sort {
     Selector,
 }
 
-/// The point `numerator`/`denominator` of the 64-bit torus.
+/// The point `numerator`/`denominator` of the 64-bit torus, rounded down. [`crate::bias`] counts that.
 pub fn torus(numerator: i64, denominator: u64) -> u64 {
     let reduced = i128::from(numerator).rem_euclid(denominator.into()) as u128;
     ((reduced << 64) / u128::from(denominator)) as u64
@@ -114,6 +114,16 @@ pub fn torus(numerator: i64, denominator: u64) -> u64 {
 /// The multiple of 1/`period` that is nearest to a phase.
 pub fn nearest(phase: u64, period: u64) -> u64 {
     ((u128::from(phase) * u128::from(period) + (1 << 63)) >> 64) as u64 % period
+}
+
+fn is_period(period: u64) -> bool {
+    (2..=LARGEST_PERIOD).contains(&period)
+}
+
+impl Digit {
+    pub fn is_well_formed(&self) -> bool {
+        is_period(self.period) && self.shift.max(self.bits) < 63
+    }
 }
 
 impl Table {
@@ -231,7 +241,6 @@ impl Program {
     /// Whether every node reads earlier ones of the right sort, and every number is within limits.
     /// One key serves all rotations, so selectors and windows do not mix.
     pub fn is_well_formed(&self) -> bool {
-        let is_period = |period: u64| (2..=LARGEST_PERIOD).contains(&period);
         let is_windows = |windows: usize| (1..=MOST_WINDOWS as usize).contains(&windows);
         let is_table = |table: &Table| {
             let mut numbers = table.values.iter().chain([&table.pair]);
@@ -298,7 +307,7 @@ impl Program {
         self.nodes.len() <= MOST_NODES
             && self.origins.len() == self.nodes.len()
             && self.tables.iter().all(is_table)
-            && digits.all(|digit| is_period(digit.period) && digit.shift.max(digit.bits) < 63)
+            && digits.all(Digit::is_well_formed)
             && !self.outputs.is_empty()
             && (self.outputs.iter()).all(|o| sorts.get(o.0 as usize) == Some(&Sort::Lwe))
             && !(self.has(is_selector) && self.has(is_other))

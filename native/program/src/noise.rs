@@ -43,6 +43,8 @@ pub struct Risk {
     pub gains: [f64; KINDS],
     /// The most CMuxes' worth of variance that comes from one selector.
     pub heaviest: f64,
+    /// The most that rounding moves any of their phases, on the torus.
+    pub bias: f64,
     pub count: usize,
     /// The value at the first such point, and the source's node for that point.
     pub value: Id,
@@ -205,7 +207,7 @@ fn repeats(program: &Program, entries: &[Id]) -> usize {
 impl Program {
     /// Every point where it can fail.
     pub fn risks(&self) -> Vec<Risk> {
-        let mut readers = self.readers();
+        let (mut readers, biases) = (self.readers(), self.biases());
         let mut noises: Vec<Noise> = Vec::with_capacity(self.nodes.len());
         let mut risks = BTreeMap::<_, Risk>::new();
         let mut note = |point: Point, noise: &Noise, value: Id, at: Id| {
@@ -219,11 +221,14 @@ impl Program {
                 point,
                 gains,
                 heaviest,
+                bias: 0.0,
                 count: 0,
                 value,
                 origin: self.origins[at as usize],
             };
-            risks.entry(alike).or_insert(first).count += 1;
+            let risk = risks.entry(alike).or_insert(first);
+            risk.bias = risk.bias.max(biases[value as usize].on_torus());
+            risk.count += 1;
         };
         for (id, node) in (0..).zip(&self.nodes) {
             noises.push(Noise::of(self, id, &noises));

@@ -74,6 +74,20 @@ impl Program {
         steps
     }
 
+    /// The most values that one run holds at once, if each is freed after its last reader's step.
+    pub fn peak_values(&self, batch: usize) -> usize {
+        let (mut readers, mut live, mut peak) = (self.readers(), 0, 1);
+        for step in self.schedule(batch) {
+            live += step.len();
+            peak = peak.max(live);
+            for operand in step.iter().flat_map(|&id| self.node(id).operands()) {
+                readers[operand as usize] -= 1;
+                live -= usize::from(readers[operand as usize] == 0);
+            }
+        }
+        peak
+    }
+
     pub fn work(&self, threads: usize) -> Work {
         let mut work = Work::default();
         for step in self.schedule(SHARE * threads) {

@@ -93,6 +93,19 @@ impl Operation {
         }
     }
 
+    /// Also the operand that the client works out.
+    pub fn renumber(&mut self, mut new: impl FnMut(Id) -> Id) {
+        let mut set = |id: &mut Id| *id = new(*id);
+        match self {
+            Self::Input { .. } => {}
+            Self::Sum { terms, .. } => terms.iter_mut().for_each(|term| set(&mut term.0)),
+            Self::Remainder { operand, .. }
+            | Self::Shift { operand, .. }
+            | Self::Sent { operand } => set(operand),
+            Self::Table { operands, .. } => operands.iter_mut().for_each(set),
+        }
+    }
+
     /// From those of the nodes before it. `None` if it reads a later one, leaves the range of
     /// values, or misfits its table.
     pub fn range(&self, earlier: &[Range], tables: &[Extent]) -> Option<Range> {

@@ -24,7 +24,9 @@ from orpheus.cli.options import (
 from orpheus.cli.output import Format, FormatOption, line, progress, show, show_json, warn
 from orpheus.errors import InputError, NegativeAnswer
 from orpheus.program import METHODS, Client, Compiled, Server
+from orpheus.program.compiled import read_program
 from orpheus.program.ports import spelled
+from orpheus.program.proof import DEFAULT_SECONDS
 from orpheus.program.runs import read_runs
 from orpheus.report.program import compilation_report
 
@@ -41,6 +43,9 @@ command = typer.Typer(
 
 CLIENT_KEY, SERVER_KEY = Path("program-client.key"), Path("program-server.key")
 File = Annotated[Path, typer.Argument(metavar="FILE", help="A file from `program compile`.")]
+ClientsFile = Annotated[
+    Path, typer.Argument(metavar="FILE", help="A file from `program client` or `program compile`.")
+]
 Inputs = Annotated[
     list[str] | None,
     typer.Option(
@@ -88,6 +93,9 @@ def compile_(
             metavar="FILE|NAME", help="The AES or stream set of its transciphered inputs."
         ),
     ] = "aes-cbs-128",
+    proof_seconds: Annotated[
+        float, typer.Option(help="The most time for the proof that the mapping equals its source.")
+    ] = DEFAULT_SECONDS,
     retest: Annotated[
         bool, typer.Option("--retest", help="Measure the noise at its worst nodes on real keys.")
     ] = False,
@@ -111,6 +119,7 @@ def compile_(
             threads=threads,
             methods=method or None,
             aes_parameters=aes_parameters,
+            proof_seconds=proof_seconds,
             progress=advance,
         )
     if retest:
@@ -157,26 +166,49 @@ def run(
         raise NegativeAnswer(f"the outputs differ from the clear ones: {_listed(trial.expected)}")
 
 
+@command.command("client")
+def client_(file: File, output: Output, format: FormatOption = Format.table) -> None:
+    """Server: write the client's file. It has the ports and parameters, and no graph or table.
+
+    Example: orpheus program client compare.json --output compare-client.json
+    """
+    check_output(output, file)
+    Compiled.read(file).for_client().write(output)
+    _report(format, f"Send {output} to the client, and keep {file}.", {"output": str(output)})
+
+
 @command.command()
 def keygen(
-    file: File,
+    file: ClientsFile,
     client_key: ClientKey = CLIENT_KEY,
     server_key: ServerKey = SERVER_KEY,
     aes_client_key: Annotated[
         Path | None, typer.Option(help="The AES engine's client key, for transciphered inputs.")
     ] = None,
+    security: Annotated[
+        str, typer.Option(metavar="BITS", help="The least security level to accept.")
+    ] = "128",
+    perr: Annotated[
+        str, typer.Option(help="The greatest failure probability of a bootstrap to accept.")
+    ] = "2^-128",
     replace: Annotated[bool, typer.Option("--replace", help="Overwrite existing keys.")] = False,
     format: FormatOption = Format.table,
 ) -> None:
     """Client: make a secret key, and the key to send to the server.
 
-    Example: orpheus program keygen compare.json
+    Example: orpheus program keygen compare-client.json
     """
-    compiled = Compiled.read(file)
+    compiled = read_program(file)
     for path in (client_key, server_key):
         check_apart(path, file)
     client = Client.generate(
-        compiled, client_key, server_key, aes_client_key=aes_client_key, replace=replace
+        compiled,
+        client_key,
+        server_key,
+        aes_client_key=aes_client_key,
+        security=security,
+        perr=perr,
+        replace=replace,
     )
     levels = KeyLevels(compiled.security_bits, compiled.log2_perr, compiled.log2_perr_block)
     warnings = [*levels.security_warnings("this key set"), *levels.failure_warnings("a run")]
@@ -193,18 +225,24 @@ def keygen(
 
 @command.command()
 def encrypt(
-    file: File,
+    file: ClientsFile,
     output: Output,
     inputs: Inputs = None,
     runs: Annotated[
-        Path | None, typer.Option(help="Many runs: CSV with a row each, or a JSON list of objects.")
+        Path | None,
+        typer.Option(
+            help="The inputs, from a file or - for standard input: CSV with a row for each run, "
+            "or JSON objects."
+        ),
     ] = None,
     client_key: ClientKey = CLIENT_KEY,
     format: FormatOption = Format.table,
 ) -> None:
     """Client: encrypt the inputs of one run, or of many. Each --input serves all runs.
 
-    Example: orpheus program encrypt compare.json --input a=7 --input b=9 --output inputs.tfhe
+    Other users of this machine can see a command line, so give secret inputs with --runs.
+
+    Example: orpheus program encrypt compare-client.json --runs inputs.csv --output inputs.tfhe
     """
     check_output(output, file, *([runs] if runs else []))
     shared = _values(inputs)
@@ -212,7 +250,7 @@ def encrypt(
     for name in sorted({name for row in rows or [] for name in row} & shared.keys()):
         raise InputError(f"`{name}` is in {runs} too: drop --input {name}")
     values = shared if rows is None else [row | shared for row in rows]
-    count = Client(Compiled.read(file), client_key).encrypt(values, output)
+    count = Client(read_program(file), client_key).encrypt(values, output)
     _report(
         format, f"Encrypted {count} run(s) into {output}.", {"runs": count, "output": str(output)}
     )
@@ -231,7 +269,7 @@ def evaluate(
     scheduler: SchedulerOption = None,
     format: FormatOption = Format.table,
 ) -> None:
-    """Server: run the program on encrypted inputs.
+    """Server: run the program on encrypted inputs. After an interruption, it goes on.
 
     Example: orpheus program evaluate compare.json inputs.tfhe --output results.tfhe
     """
@@ -248,19 +286,22 @@ def evaluate(
 
 @command.command()
 def decrypt(
-    file: File,
+    file: ClientsFile,
     results: Annotated[Path, typer.Argument(help="The file from `program evaluate`.")],
     client_key: ClientKey = CLIENT_KEY,
     format: FormatOption = Format.table,
 ) -> None:
     """Client: print the outputs, a line for each run.
 
-    Example: orpheus program decrypt compare.json results.tfhe
+    Example: orpheus program decrypt compare-client.json results.tfhe
     """
-    runs = Client(Compiled.read(file), client_key).decrypt(results)
+    compiled = read_program(file)
+    runs = Client(compiled, client_key).decrypt(results)
     texts = [{name: spelled(value) for name, value in run.items()} for run in runs]
     alone = {"outputs": texts[0]} if len(texts) == 1 else {}
     _report(format, "\n".join(map(_listed, runs)), {**alone, "runs": texts})
+    # Stored results always open, even where they may be wrong.
+    compiled.refuse_if_biased()
 
 
 def _values(pairs: list[str] | None) -> dict[str, object]:
