@@ -117,9 +117,13 @@ def whole(number: object) -> int:
         if abs(float(number)) < math.ldexp(2, int(np.finfo(type(number)).nmant)):
             return int(number)
         raise InputError(f"{number!r} is a float that may have been rounded: give it as an integer")
-    if isinstance(number, Decimal) and number.is_finite() and number.adjusted() < _MAX_DIGITS:
-        if number == int(number):
-            return int(number)
+    if (
+        isinstance(number, Decimal)
+        and number.is_finite()
+        and number.adjusted() < _MAX_DIGITS
+        and number == int(number)
+    ):
+        return int(number)
     shown = str(number) if isinstance(number, Decimal) else repr(number)
     raise InputError(f"a program computes on integers, and {shown:.40} is not one: round it first")
 

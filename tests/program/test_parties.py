@@ -2,7 +2,6 @@
 
 import json
 import runpy
-import shutil
 import stat
 from pathlib import Path
 
@@ -17,38 +16,18 @@ from orpheus.errors import InputError
 from orpheus.program import (
     METHODS,
     Client,
+    ClientProgram,
     Compiled,
     Server,
     compile_program,
     load_program,
     run_program,
 )
+from orpheus.program.compiled import read_program
 from orpheus.report import program as report
 
 SAMPLES, EXAMPLES = Path(__file__).parent / "samples", ROOT / "examples/programs"
-SOURCE = """module add(input [3:0] a, b, output [4:0] s, output zero, output [3:0] same);
-  assign s = a + b, zero = 0, same = a;
-endmodule"""
-
-
-@pytest.fixture(scope="module")
-def made(tmp_path_factory):
-    """A compiled adder with its keys, three runs of inputs, and their results."""
-    folder = tmp_path_factory.mktemp("program")
-    (folder / "add.v").write_text(SOURCE)
-    compile_program(folder / "add.v", perr="2^-30", security=80).write(folder / "add.json")
-    compiled = Compiled.read(folder / "add.json")
-    keys = folder / "program-client.key", folder / "program-server.key"
-    client = Client.generate(compiled, *keys, insecure_seed=0)
-    client.encrypt([{"a": a, "b": 15} for a in (0, 1, 9)], folder / "inputs", insecure_seed=1)
-    Server(compiled, keys[1]).evaluate(folder / "inputs", folder / "results")
-    return folder
-
-
-@pytest.fixture
-def here(made, orpheus, tmp_path):
-    shutil.copytree(made, tmp_path, dirs_exist_ok=True)
-    return lambda *words: orpheus("program", *words)
+TOY = "--security", 80, "--perr", "2^-30"
 
 
 @pytest.mark.parametrize("method", ["integers", "gadgets", "selectors"])
@@ -80,13 +59,13 @@ def test_more_cores_shorten_only_a_wide_program():
     ("name", "text"),
     [
         ("runs.csv", "a\n1\n0xf\n"),
-        ("runs.csv", "\ufeffa\r\n 1\r\n\r\n15\r\n"),
+        ("runs.csv", "\ufeffa\r\n 1\r\n15\r\n\r\n"),
         ("runs.json", '[{"a": 1}, {"a": "0xf"}]'),
     ],
 )
 def test_a_client_and_a_server(here, name, text):
     Path(name).write_text(text)
-    assert here("keygen", "add.json", "--replace").status == 0
+    assert here("keygen", "add.json", "--replace", *TOY).status == 0
     assert stat.S_IMODE(Path("program-client.key").stat().st_mode) == 0o600
     assert (
         here("encrypt", "add.json", "--runs", name, "--input", "b=2", "--output", "in").status == 0
@@ -155,10 +134,10 @@ def test_a_harmed_file_is_refused(here, name, fault):
 
 
 def test_files_of_other_keys_or_another_program_are_refused(here):
-    Path("other.v").write_text(SOURCE.replace("zero = 0", "zero = 1"))
-    here("compile", "other.v", "--output", "other.json", "--perr", "2^-30", "--security", 80)
+    Path("other.v").write_text(Path("add.v").read_text().replace("zero = 0", "zero = 1"))
+    here("compile", "other.v", "--output", "other.json", *TOY)
     assert "another program" in here("decrypt", "other.json", "results").err
-    here("keygen", "add.json", "--replace")
+    here("keygen", "add.json", "--replace", *TOY)
     assert "one key generation" in here("evaluate", "add.json", "inputs", "--output", "new").err
 
 
@@ -173,14 +152,30 @@ def test_files_of_other_keys_or_another_program_are_refused(here):
         (lambda file: file["parameters"]["values"].update(ks_level=1), 1, "fails at"),
         (lambda file: file.update(graph=file["graph"][:-8]), 2, "damaged"),
         (lambda file: file["inputs"].pop(), 2, "damaged"),
-        (lambda file: file.update(version=2), 2, "upgrade"),
+        (lambda file: file.update(version=3), 2, "upgrade"),
     ],
 )
 def test_an_edited_program_gets_no_keys(here, edit, status, cause):
     edit(file := json.loads(Path("add.json").read_text()))
     Path("add.json").write_text(json.dumps(file))
-    run = here("keygen", "add.json", "--client-key", "c", "--server-key", "s")
+    run = here("keygen", "add.json", "--client-key", "c", "--server-key", "s", *TOY)
     assert (run.status, Path("c").exists(), Path("s").exists()) == (status, False, False)
+    assert cause in run.err
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ([], "keys are made for 128"),
+        (["--perr", "2^-30"], "keys are made for 128"),
+        (["--security", 80], "keys are made for 2^-128"),
+    ],
+)
+@pytest.mark.parametrize("file", ["add.json", "client.json"])
+def test_the_client_and_not_the_server_chooses_the_targets(here, file, options, cause):
+    here("client", "add.json", "--output", "client.json")
+    run = here("keygen", file, "--client-key", "c", "--server-key", "s", *options)
+    assert (run.status, Path("c").exists(), Path("s").exists()) == (1, False, False)
     assert cause in run.err
 
 
@@ -193,6 +188,16 @@ def test_version_1_of_the_servers_files_runs(tmp_path):
     compiled = Compiled.read(SAMPLES / "and.json")
     Server(compiled, SAMPLES / "server.key").evaluate(SAMPLES / "inputs", tmp_path / "results")
     assert Client(compiled, SAMPLES / "client.key").decrypt(tmp_path / "results") == [{"y": 1}]
+
+
+@pytest.mark.parametrize("file", ["and.json", "and-client.json"])
+def test_version_2_of_each_file_opens_and_runs(tmp_path, file):
+    folder = SAMPLES / "version_2"
+    client = Client(read_program(folder / file), SAMPLES / "client.key")
+    server = Server(Compiled.read(folder / "and.json"), SAMPLES / "server.key")
+    server.evaluate(folder / "inputs", tmp_path / "results")
+    for results in (folder / "results", tmp_path / "results"):
+        assert client.decrypt(results) == [{"y": 1}, {"y": 0}]
 
 
 @pytest.mark.long
@@ -221,7 +226,9 @@ def test_transcipher_and_then_compute(tmp_path, monkeypatch):
     query = {"least_age": 40, "region": 1}
     for method in ("selectors", "gadgets"):
         compiled = compile_program(EXAMPLES / "records.py", methods=[method], **options).compiled
-        client = Client.generate(compiled, "c", "s", aes_client_key="aes-client.key", replace=True)
+        compiled.for_client().write("client.json")
+        keys = {"aes_client_key": "aes-client.key", "replace": True, "perr": "2^-30"}
+        client = Client.generate(ClientProgram.read("client.json"), "c", "s", **keys)
         server = Server(compiled, "s")
         for queries, counts in (
             (query, [1, 2, 0]),
