@@ -1,23 +1,23 @@
 //! The engine measured from inside, under throwaway keys: its time, and its noise at every probe.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
+use orpheus_runtime::error::{Error, Result};
+use orpheus_runtime::monitor::{Monitor, Probe};
+use orpheus_runtime::seeded::Randomness;
 use tfhe::shortint;
 
-use crate::cipher::{MIX, shifted};
 use crate::client::{ClientKey, KeyExpansion};
-use crate::error::{Error, Result};
-use crate::field::{multiply, sbox};
-use crate::keys::Randomness;
-use crate::keystream::StreamKey;
-use crate::monitor::{Monitor, Probe};
+use crate::ctr::aes_ctr;
+use crate::keystream::{StreamCipher, StreamKey};
+use crate::modes::RoundKeys;
 use crate::parameters::Parameters;
-use crate::schedule::{RoundKeys, expand, rounds};
-use crate::server::{Reply, ServerKey};
+use crate::server::ServerKey;
 
-/// Stock bootstraps timed after each round.
+/// Stock bootstraps timed after each batch of rotations.
 const STOCK_RUNS: u32 = 6;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,7 +41,7 @@ pub struct Timing {
 }
 
 /// Times `blocks` blocks, and checks their output against AES in the clear. Stock bootstraps are
-/// timed between the rounds, so that a machine's drift moves both figures alike.
+/// timed between the batches, so that a machine's drift moves both figures alike.
 pub fn bench(
     parameters: Parameters,
     mode: Mode,
@@ -86,7 +86,7 @@ pub fn probe_noise(
     monitor: &dyn Monitor,
 ) -> Result<BTreeMap<&'static str, Vec<f64>>> {
     let trial = Trial::new(parameters, expansion, randomness)?;
-    let recorder = Recorder::new(monitor, &trial.client);
+    let recorder = Recorder::new(monitor, &trial.client, 0);
     trial.run(Mode::Block, blocks, &recorder)?;
     Ok(recorder.errors.into_inner().expect("no holder panics"))
 }
@@ -108,9 +108,7 @@ pub fn stream_trial(
     randomness: Randomness,
     monitor: &dyn Monitor,
 ) -> Result<StreamTrial> {
-    let cipher = parameters
-        .stream_cipher()
-        .ok_or(Error::OtherCipher("aes"))?;
+    let cipher = StreamCipher::of(&parameters.plan)?;
     let mut seeder = randomness.seeder("trial input");
     let [key, iv] = [(); 2].map(|()| seeder.seed().0.to_le_bytes());
     let plain: Vec<_> = (0..bytes).map(|_| seeder.seed().0 as u8).collect();
@@ -122,18 +120,12 @@ pub fn stream_trial(
         ServerKey::read(&mut &server_key[..])?,
         StreamKey::read(&mut &sent[..])?,
     );
-    let (recorder, start) = (Recorder::new(monitor, &client), Instant::now());
-    server.transcipher_stream(
-        Reply::Full,
-        (&sent, &iv),
-        &mut &input[..],
-        &mut output,
-        &recorder,
-    )?;
-    let (end, warm) = (
+    let (recorder, start) = (
+        Recorder::new(monitor, &client, cipher.rotations(0)),
         Instant::now(),
-        *recorder.first_round.get().unwrap_or(&start),
     );
+    server.transcipher_stream((&sent, &iv), &mut &input[..], &mut output, &recorder)?;
+    let (end, warm) = (Instant::now(), *recorder.warm.get().unwrap_or(&start));
     client.decrypt(&mut &output[..], &mut found, &())?;
     if found != plain {
         return Err(Error::WrongOutput);
@@ -206,27 +198,14 @@ impl Trial {
         };
         let elapsed = start.elapsed();
         self.client.decrypt(&mut &output[..], &mut plain, &())?;
-        let expected = inputs.iter().flat_map(|&block| clear_aes(self.key, block));
-        if expected.eq(plain) {
+        let (zeros, mut expected) = (vec![0; 16 * inputs.len()], vec![]);
+        aes_ctr(&self.key, first, &mut &zeros[..], &mut expected, &())?;
+        if plain == expected {
             Ok(elapsed)
         } else {
             Err(Error::WrongOutput)
         }
     }
-}
-
-fn clear_aes(key: [u8; 16], block: [u8; 16]) -> [u8; 16] {
-    let (keys, rounds) = (expand(&key), rounds(key.len()));
-    let whitened = std::array::from_fn(|i| block[i] ^ keys[i]);
-    (1..=rounds).fold(whitened, |state: [u8; 16], round| {
-        let factors = if round == rounds { [1, 0, 0, 0] } else { MIX };
-        std::array::from_fn(|i| {
-            let term = |turn: usize| sbox(state[shifted(i / 4 * 4 + (i + turn) % 4)]);
-            (0..4).fold(keys[16 * round + i], |sum, t| {
-                sum ^ multiply(factors[t], term(t))
-            })
-        })
-    })
 }
 
 struct Yardstick<'a> {
@@ -245,7 +224,7 @@ impl Monitor for Yardstick<'_> {
         self.monitor.cancelled()
     }
 
-    fn round_done(&self) {
+    fn batch_done(&self) {
         let pause = Instant::now();
         // The first run only warms the caches: timing it would flatter the engine.
         (self.stock)();
@@ -264,16 +243,19 @@ struct Recorder<'a> {
     monitor: &'a dyn Monitor,
     client: &'a ClientKey,
     errors: Mutex<BTreeMap<&'static str, Vec<f64>>>,
-    first_round: OnceLock<Instant>,
+    /// The rotations of a stream cipher's warm-up that are still to come, and when it ended.
+    warm_up: AtomicU64,
+    warm: OnceLock<Instant>,
 }
 
 impl<'a> Recorder<'a> {
-    fn new(monitor: &'a dyn Monitor, client: &'a ClientKey) -> Self {
+    fn new(monitor: &'a dyn Monitor, client: &'a ClientKey, warm_up: u64) -> Self {
         Self {
             monitor,
             client,
             errors: Mutex::default(),
-            first_round: OnceLock::new(),
+            warm_up: AtomicU64::new(warm_up),
+            warm: OnceLock::new(),
         }
     }
 }
@@ -281,14 +263,13 @@ impl<'a> Recorder<'a> {
 impl Monitor for Recorder<'_> {
     fn advance(&self, steps: usize) {
         self.monitor.advance(steps);
+        if self.warm_up.fetch_sub(steps as u64, Relaxed) == steps as u64 {
+            self.warm.get_or_init(Instant::now);
+        }
     }
 
     fn cancelled(&self) -> bool {
         self.monitor.cancelled()
-    }
-
-    fn round_done(&self) {
-        self.first_round.get_or_init(Instant::now);
     }
 
     fn probe(&self, probe: Probe<'_>) {

@@ -3,35 +3,33 @@
 
 use std::io::{Read, Write};
 
-use tfhe::core_crypto::commons::math::random::{CompressionSeed, Seed};
-use tfhe::core_crypto::prelude::*;
+use orpheus_runtime::error::{Kind, Result};
+use orpheus_runtime::files::container::{KeySet, Reader, Writer};
+use orpheus_runtime::seeded::Seeded;
 
-use crate::byte::{Byte, expand_bytes};
-use crate::container::{KeySet, Reader, Writer};
-use crate::error::{Kind, Result};
-use crate::keys::{read_seeded, write_seeded};
-use crate::schedule::{KEY_BYTES, round_key_bytes, rounds};
+use crate::rijndael::schedule::{KEY_BYTES, round_key_bytes, rounds, sboxes};
 
 /// An AES key or its round keys, as the client has sent them.
 pub struct EncryptedKey {
     pub(crate) key_set: KeySet,
+    label: String,
     key_bytes: usize,
-    seed: CompressionSeed,
-    bodies: Vec<u64>,
+    pub(crate) bits: Seeded,
 }
 
 impl EncryptedKey {
     pub(crate) fn write(
         sink: &mut dyn Write,
         key_set: KeySet,
+        label: &str,
         key_bytes: usize,
-        (seed, bodies): (Seed, &[u64]),
+        bits: &Seeded,
     ) -> Result<()> {
         // A server that knows only AES-128 reads version 1, and asks for an upgrade at version 2.
         let version = if key_bytes == 16 { 1 } else { 2 };
-        let mut writer = Writer::of_version(version, sink, Kind::EncryptedKey, key_set, "")?;
-        writer.write(&[bodies.len() as u32 / 8])?;
-        write_seeded(&mut writer, seed, bodies)
+        let mut writer = Writer::of_version(version, sink, Kind::EncryptedKey, key_set, label)?;
+        writer.write(&[bits.bodies.len() as u32 / 8])?;
+        bits.write(&mut writer)
     }
 
     pub fn read(source: &mut dyn Read) -> Result<Self> {
@@ -41,14 +39,19 @@ impl EncryptedKey {
             .into_iter()
             .find(|&length| count == length || count == round_key_bytes(length))
             .ok_or_else(|| reader.damaged())?;
-        let (seed, bodies) = read_seeded(&mut reader, 8 * count)?;
+        let bits = Seeded::read(&mut reader, 8 * count)?;
         reader.end()?;
         Ok(Self {
             key_set: reader.key_set,
+            label: reader.parameters,
             key_bytes,
-            seed,
-            bodies,
+            bits,
         })
+    }
+
+    /// JSON with the [`crate::key_check`] of the key inside, or nothing.
+    pub fn label(&self) -> &str {
+        &self.label
     }
 
     /// 10, 12 or 14.
@@ -56,16 +59,11 @@ impl EncryptedKey {
         rounds(self.key_bytes)
     }
 
-    pub(crate) fn is_expanded(&self) -> bool {
-        self.bodies.len() > 8 * self.key_bytes
-    }
-
-    pub(crate) fn bytes(&self, dimension: usize) -> Vec<Byte> {
-        expand_bytes(SeededLweCiphertextList::from_container(
-            self.bodies.clone(),
-            LweSize(dimension + 1),
-            self.seed.clone(),
-            CiphertextModulus::new_native(),
-        ))
+    /// The S-boxes that its expansion takes on the server: none if the client has done that.
+    pub fn sboxes(&self) -> usize {
+        match self.bits.bodies.len() > 8 * self.key_bytes {
+            true => 0,
+            false => sboxes(self.key_bytes),
+        }
     }
 }

@@ -1,5 +1,6 @@
-//! AES-128, AES-192 and AES-256 under TFHE with an encrypted key, on ORPHEUS's kernel and
-//! unmodified tfhe-rs. The same keys and files serve two [stream ciphers](StreamCipher).
+//! AES-128, AES-192 and AES-256 under TFHE with an encrypted key. The same keys and files serve two
+//! [stream ciphers](StreamCipher). Each cipher declares its keys and emits graphs, and the crate
+//! `orpheus-runtime` runs them.
 //!
 //! A parameter file from `orpheus parameter_generation` chooses the method and every size. This
 //! crate checks that the file can run; whether it is secure and correct is for `orpheus audit`.
@@ -25,37 +26,29 @@
 //! ```
 
 mod bench;
-mod byte;
-mod cbs;
-mod cipher;
 mod client;
-mod compression;
 mod conversion;
+mod ctr;
 mod encrypted_key;
-mod field;
-mod hippogryph;
 mod keystream;
-mod method;
+mod label;
+mod modes;
 mod parameters;
-mod schedule;
+mod priced;
+mod rijndael;
 mod server;
-mod stream;
-
-use orpheus_keyset::{
-    container, error, keys, keyswitch, monitor, parameter_file, ring_key, rotation,
-};
 
 pub use bench::{Mode, StreamTrial, Timing, bench, probe_noise, stream_trial};
 pub use client::{ClientKey, KeyExpansion};
-pub use compression::compression_shape;
 pub use conversion::ConversionKey;
+pub use ctr::aes_ctr;
 pub use encrypted_key::EncryptedKey;
-pub use error::{Error, Kind};
-pub use keys::Randomness;
 pub use keystream::{StreamCipher, StreamKey};
-pub use monitor::{Monitor, Probe};
+pub use label::key_check;
+pub use modes::RoundKeys;
+pub use orpheus_runtime::error::{Error, Kind};
+pub use orpheus_runtime::monitor::{Monitor, Probe};
+pub use orpheus_runtime::seeded::Randomness;
 pub use parameters::Parameters;
-pub use schedule::RoundKeys;
+pub use priced::priced_graph;
 pub use server::{Reply, ServerKey};
-#[doc(hidden)]
-pub use stream::BitReader;

@@ -1,132 +1,85 @@
-//! A parameter file's pattern chooses the method: this is the one place that lists them.
+//! A parameter file's pattern chooses the cipher: this is the one place that lists them.
 
-use orpheus_kernel::material::Noise;
-use orpheus_kernel::ring::Ring;
-use tfhe::core_crypto::prelude::Seeder;
+use std::sync::Arc;
 
-use crate::container::{Reader, Writer};
-use crate::error::{Result, refuse};
-use crate::keys::Secret;
-use crate::keystream::{self, StreamCipher};
-use crate::method::Method;
-use crate::monitor::Monitor;
-use crate::parameter_file::File;
-use crate::{cbs, hippogryph};
+use orpheus_runtime::KeyPlan;
+use orpheus_runtime::error::{Error, Kind, Result, refuse};
+use orpheus_runtime::files::parameters::File;
+
+use crate::keystream::StreamCipher;
+use crate::rijndael::{Method, cbs, hippogryph};
 
 /// A parameter file that the engine can run.
 #[derive(Clone)]
 pub struct Parameters {
-    json: String,
-    pub(crate) design: Design,
+    pub plan: Arc<KeyPlan>,
 }
 
-#[derive(Clone)]
-pub enum Design {
-    Hippogryph(hippogryph::Design),
-    Cbs(cbs::Design),
-    Stream(keystream::Design),
+#[derive(Clone, Copy)]
+enum Cipher {
+    Aes(Method),
+    Stream(StreamCipher),
 }
 
-/// A design's evaluation keys.
-pub enum Engine {
-    Aes(Box<dyn Method>),
-    Stream(Box<keystream::Keys>),
-}
-
-impl Parameters {
-    /// The patterns that the engine has a method for.
-    pub const PATTERNS: &[&str] = &["hippogryph", "aes_cbs"];
-    /// And those of its stream ciphers.
-    pub const STREAM_PATTERNS: &[&str] = &["kreyvium", "transistor_bits"];
-
-    pub fn from_json(json: &str) -> Result<Self> {
-        let file = File::from_json(json)?;
-        let design = match file.pattern.as_str() {
-            "hippogryph" => Design::Hippogryph(hippogryph::Design::new(&file)?),
-            "aes_cbs" => Design::Cbs(cbs::Design::new(&file)?),
-            "kreyvium" => Design::Stream(keystream::Design::new(&file, StreamCipher::Kreyvium)?),
-            "transistor_bits" => {
-                Design::Stream(keystream::Design::new(&file, StreamCipher::Transistor)?)
-            }
+impl Cipher {
+    fn of(file: &File) -> Result<Self> {
+        Ok(match file.pattern.as_str() {
+            "hippogryph" => Self::Aes(Method::Hippogryph),
+            "aes_cbs" => Self::Aes(Method::CircuitBootstrapping),
+            "kreyvium" => Self::Stream(StreamCipher::Kreyvium),
+            "transistor_bits" => Self::Stream(StreamCipher::Transistor),
             other => {
-                let known = Self::PATTERNS.join(" or ");
+                let known = Parameters::PATTERNS.join(" or ");
                 return Err(refuse(format!(
                     "they are for the pattern {other:?}, not {known}"
                 )));
             }
-        };
+        })
+    }
+}
+
+impl Parameters {
+    /// The patterns of AES.
+    pub const PATTERNS: &[&str] = &["hippogryph", "aes_cbs"];
+    /// And those of the stream ciphers.
+    pub const STREAM_PATTERNS: &[&str] = &["kreyvium", "transistor_bits"];
+
+    pub fn from_json(json: &str) -> Result<Self> {
+        let file = File::from_json(json)?;
+        let cipher = Cipher::of(&file)?;
+        // The others need room for 17 windows.
+        let has_windows = !matches!(cipher, Cipher::Aes(Method::CircuitBootstrapping));
+        let degrees = if has_windows { 128 } else { 32 }..=16384;
+        let mut plan = KeyPlan::new(file, (Kind::ClientKey, Kind::ServerKey), degrees)?;
+        match cipher {
+            Cipher::Aes(Method::CircuitBootstrapping) => cbs::declare_keys(&mut plan),
+            Cipher::Aes(Method::Hippogryph) => hippogryph::declare_keys(&mut plan),
+            Cipher::Stream(cipher) => cipher.declare_keys(&mut plan),
+        }?;
+        plan.compression()?;
         Ok(Self {
-            json: json.into(),
-            design,
+            plan: Arc::new(plan),
         })
     }
 
     pub fn json(&self) -> &str {
-        &self.json
-    }
-
-    /// `None` for AES.
-    pub fn stream_cipher(&self) -> Option<StreamCipher> {
-        match &self.design {
-            Design::Stream(design) => Some(design.cipher),
-            _ => None,
-        }
+        &self.plan.file.json
     }
 }
 
-impl Design {
-    /// The client's secrets. The first is the data secret, which encrypts inputs and outputs.
-    pub fn secret_dimensions(&self) -> Vec<usize> {
-        match self {
-            Self::Hippogryph(design) => design.secret_dimensions(),
-            Self::Cbs(design) => design.secret_dimensions(),
-            Self::Stream(design) => design.secret_dimensions(),
+pub fn method(plan: &KeyPlan) -> Result<Method> {
+    match Cipher::of(&plan.file)? {
+        Cipher::Aes(method) => Ok(method),
+        Cipher::Stream(_) => Err(Error::OtherCipher("stream")),
+    }
+}
+
+impl StreamCipher {
+    /// The one that these keys are for.
+    pub fn of(plan: &KeyPlan) -> Result<Self> {
+        match Cipher::of(&plan.file)? {
+            Cipher::Stream(cipher) => Ok(cipher),
+            Cipher::Aes(_) => Err(Error::OtherCipher("aes")),
         }
-    }
-
-    pub fn data_dimension(&self) -> usize {
-        self.secret_dimensions()[0]
-    }
-
-    pub fn data_ring(&self) -> Ring {
-        match self {
-            Self::Hippogryph(design) => design.ring,
-            Self::Cbs(design) => design.ring(),
-            Self::Stream(design) => design.ring,
-        }
-    }
-
-    pub fn data_noise(&self) -> Noise {
-        match self {
-            Self::Hippogryph(design) => design.data_noise(),
-            Self::Cbs(design) => design.data_noise(),
-            Self::Stream(design) => design.pbs.noise,
-        }
-    }
-
-    pub fn write_keys(
-        &self,
-        secrets: &[Secret],
-        seeder: &mut dyn Seeder,
-        writer: &mut Writer<'_>,
-        monitor: &dyn Monitor,
-    ) -> Result<()> {
-        match self {
-            Self::Hippogryph(design) => design.write_keys(secrets, seeder, writer, monitor),
-            Self::Cbs(design) => design.write_keys(secrets, seeder, writer, monitor),
-            Self::Stream(design) => design.write_keys(secrets, seeder, writer, monitor),
-        }
-    }
-
-    pub fn read_keys(&self, reader: &mut Reader<'_>) -> Result<Engine> {
-        Ok(match self {
-            Self::Hippogryph(design) => {
-                Engine::Aes(Box::new(hippogryph::Hippogryph::read(design, reader)?))
-            }
-            Self::Cbs(design) => {
-                Engine::Aes(Box::new(cbs::CircuitBootstrapping::read(design, reader)?))
-            }
-            Self::Stream(design) => Engine::Stream(Box::new(design.read_keys(reader)?)),
-        })
     }
 }

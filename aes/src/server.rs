@@ -1,21 +1,20 @@
-//! The server: it holds evaluation keys and ciphertexts, and never a secret.
+//! The runtime's server, which here runs a cipher over a file.
 
+use std::collections::BTreeMap;
 use std::io::{Read, Write};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
-use orpheus_kernel::key::Key;
+use orpheus_runtime::error::{Error, Kind, Result};
+use orpheus_runtime::files::bytes::{ByteReader, ByteSink};
+use orpheus_runtime::files::container::{Reader, raw, read_up_to};
+use orpheus_runtime::monitor::Monitor;
+use orpheus_runtime::{Circuit, Server, Value};
 
-use crate::cipher::Cipher;
-use crate::compression::{self, CompressedWriter, Layout};
-use crate::container::{KeySet, Reader, read_up_to};
 use crate::encrypted_key::EncryptedKey;
-use crate::error::{Error, Kind, Result};
-use crate::keystream::StreamKey;
-use crate::method::Method;
-use crate::monitor::Monitor;
-use crate::parameters::{Engine, Parameters};
-use crate::schedule::{RoundKeys, expand_encrypted};
-use crate::stream::{ByteReader, ByteSink, ByteWriter};
+use crate::keystream::{StreamCipher, StreamKey};
+use crate::modes::{Cipher, RoundKeys};
+use crate::parameters::{Parameters, method};
+use crate::rijndael::{bytes, schedule};
 
 /// The form in which the server writes its results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,42 +27,27 @@ pub enum Reply {
     Compressed { log2_modulus: usize },
 }
 
+#[derive(Clone)]
 pub struct ServerKey {
-    parameters: Parameters,
-    key_set: KeySet,
-    engine: Engine,
-    compression: Option<Key>,
+    pub server: Arc<Server>,
+    pub reply: Reply,
+}
+
+/// Enough to keep every thread busy to the end of a round.
+fn batch_bytes() -> usize {
+    16 * rayon::current_num_threads().div_ceil(4)
 }
 
 impl ServerKey {
+    /// Its replies are full.
     pub fn read(source: &mut dyn Read) -> Result<Self> {
-        let mut reader = Reader::new(source, Kind::ServerKey)?;
-        let parameters = Parameters::from_json(&reader.parameters)?;
-        let engine = parameters.design.read_keys(&mut reader)?;
-        let compression = (reader.version >= 2)
-            .then(|| compression::key(&parameters.design).read(&mut reader))
-            .transpose()?;
-        reader.end()?;
+        let reader = Reader::new(source, Kind::ServerKey)?;
+        let plan = Parameters::from_json(&reader.parameters)?.plan;
+        let server = Arc::new(Server::read(plan, reader)?);
         Ok(Self {
-            parameters,
-            key_set: reader.key_set,
-            engine,
-            compression,
+            server,
+            reply: Reply::Full,
         })
-    }
-
-    pub fn parameters(&self) -> &Parameters {
-        &self.parameters
-    }
-
-    /// The name that all files of this key generation share.
-    pub fn key_set(&self) -> String {
-        self.key_set.short()
-    }
-
-    /// Refuses a key from a release that could not compress.
-    pub fn check_compression(&self) -> Result<()> {
-        self.compression_key().map(drop)
     }
 
     /// Reads an encrypted AES key, and expands it if the client has left that to the server.
@@ -73,15 +57,19 @@ impl ServerKey {
 
     /// [`Self::round_keys`] for a key that has been read already.
     pub fn expand(&self, key: &EncryptedKey, monitor: &dyn Monitor) -> Result<RoundKeys> {
-        let method = self.method()?;
-        self.key_set.check(key.key_set, Kind::EncryptedKey)?;
-        let mut bytes = key.bytes(self.parameters.design.data_dimension());
-        if !key.is_expanded() {
-            bytes = expand_encrypted(bytes, &mut |word| method.substitute_all(word, monitor))?;
+        let (method, key_set) = (method(&self.server.plan)?, self.server.key_set);
+        key_set.check(key.key_set, Kind::EncryptedKey)?;
+        let bits = key.bits.expand(self.server.plan.ring.dimension());
+        let mut bits = Vec::from_iter(bits.into_iter().map(Value::from));
+        if key.sboxes() > 0 {
+            let mut circuit = Circuit::default();
+            let inputs = bytes(&circuit.inputs(&bits));
+            let outputs = schedule::expand_encrypted(&mut circuit, method, &inputs);
+            bits = circuit.run(&self.server, outputs.concat(), key.sboxes(), monitor)?;
         }
         Ok(RoundKeys {
-            bytes,
-            key_set: self.key_set,
+            bits,
+            key_set,
             selectors: OnceLock::new(),
         })
     }
@@ -102,70 +90,44 @@ impl ServerKey {
         sink: &mut dyn Write,
         monitor: &dyn Monitor,
     ) -> Result<u64> {
-        self.transcipher_as(Reply::Full, keys, counter, source, sink, monitor)
-    }
-
-    /// [`Self::transcipher`], with a choice of the output's form.
-    pub fn transcipher_as(
-        &self,
-        reply: Reply,
-        keys: &RoundKeys,
-        counter: u128,
-        source: &mut dyn Read,
-        sink: &mut dyn Write,
-        monitor: &dyn Monitor,
-    ) -> Result<u64> {
-        let mut cipher = self.cipher(keys, monitor)?;
-        let mut writer = self.byte_sink(reply, sink)?;
-        let mut total = 0;
-        let mut data = read_up_to(source, 16 * Cipher::batch_blocks())?;
-        while !data.is_empty() {
-            let first = counter.wrapping_add(u128::from(total / 16));
-            let blocks = 0..data.len().div_ceil(16) as u128;
-            let counters: Vec<_> = blocks
-                .map(|i| first.wrapping_add(i).to_be_bytes())
-                .collect();
-            let mut bytes = cipher.keystream(&counters)?;
-            bytes.truncate(data.len());
-            bytes
-                .iter_mut()
-                .zip(&data)
-                .for_each(|(byte, &value)| byte.xor_public(value));
-            writer.write(&bytes)?;
-            total += data.len() as u64;
-            if !total.is_multiple_of(16) {
-                break;
+        let (source, mut cipher) = (&mut raw(source)?, self.cipher(keys, monitor)?);
+        let (mut writer, mut total) = (self.byte_sink(sink)?, 0);
+        loop {
+            let data = read_up_to(source, batch_bytes())?;
+            if !data.is_empty() {
+                write(
+                    writer.as_mut(),
+                    &cipher.open(counter.wrapping_add(u128::from(total / 16)), &data)?,
+                )?;
             }
-            data = read_up_to(source, 16 * Cipher::batch_blocks())?;
+            total += data.len() as u64;
+            if data.len() < batch_bytes() {
+                return writer.finish().map(|()| total);
+            }
         }
-        writer.finish().map(|()| total)
     }
 
-    /// Refuses one of another key set.
-    pub fn check_stream_key(&self, key: &StreamKey) -> Result<()> {
-        self.key_set.check(key.key_set, Kind::StreamKey)
-    }
-
-    /// Turns the output of [`crate::StreamCipher::encrypt`] into TFHE ciphertexts of the same
-    /// plaintext, and returns the count of bytes. The monitor counts rotations.
+    /// Turns the output of [`StreamCipher::encrypt`] into TFHE ciphertexts of the same plaintext,
+    /// and returns the count of bytes. The monitor counts rotations.
     pub fn transcipher_stream(
         &self,
-        reply: Reply,
         (key, iv): (&StreamKey, &[u8]),
         source: &mut dyn Read,
         sink: &mut dyn Write,
         monitor: &dyn Monitor,
     ) -> Result<u64> {
-        let Engine::Stream(keys) = &self.engine else {
-            return Err(Error::OtherCipher("aes"));
-        };
-        self.check_stream_key(key)?;
-        keys.transcipher(
-            (key, iv),
-            source,
-            self.byte_sink(reply, sink)?.as_mut(),
-            monitor,
-        )
+        let cipher = self.stream_cipher(key)?;
+        let (source, mut sink) = (&mut raw(source)?, self.byte_sink(sink)?);
+        cipher.transcipher(&self.server, (key, iv), source, sink.as_mut(), monitor)
+    }
+
+    /// Refuses a key of another key set.
+    pub fn stream_cipher(&self, key: &StreamKey) -> Result<StreamCipher> {
+        let cipher = StreamCipher::of(&self.server.plan)?;
+        self.server
+            .key_set
+            .check(key.key_set, Kind::StreamKey)
+            .map(|()| cipher)
     }
 
     /// Applies AES to each block of a TFHE ciphertext file, and returns the count of bytes.
@@ -176,89 +138,53 @@ impl ServerKey {
         sink: &mut dyn Write,
         monitor: &dyn Monitor,
     ) -> Result<u64> {
-        self.encrypt_blocks_as(Reply::Full, keys, source, sink, monitor)
-    }
-
-    /// [`Self::encrypt_blocks`], with a choice of the output's form.
-    pub fn encrypt_blocks_as(
-        &self,
-        reply: Reply,
-        keys: &RoundKeys,
-        source: &mut dyn Read,
-        sink: &mut dyn Write,
-        monitor: &dyn Monitor,
-    ) -> Result<u64> {
-        let cipher = self.cipher(keys, monitor)?;
-        let mut reader = self.byte_reader(source)?;
-        let mut writer = self.byte_sink(reply, sink)?;
-        let mut total = 0;
+        let (cipher, mut reader) = (self.cipher(keys, monitor)?, self.byte_reader(source)?);
+        let (mut writer, mut total) = (self.byte_sink(sink)?, 0);
         loop {
-            let state = reader.read(Cipher::batch_blocks())?;
-            if state.is_empty() {
+            let bits = Vec::from_iter(reader.read(batch_bytes())?.into_iter().map(Value::from));
+            if bits.is_empty() {
                 return writer.finish().map(|()| total);
             }
-            whole_blocks(state.len() as u64)?;
-            total += state.len() as u64;
-            writer.write(&cipher.encrypt(state)?)?;
+            total += 16 * whole_blocks(bits.len() as u64 / 8)?;
+            write(writer.as_mut(), &cipher.encrypt(&bits)?)?;
         }
     }
 
-    /// Reads a TFHE ciphertext file through and returns its count of blocks, to find a fault
-    /// before [`Self::encrypt_blocks`] has spent minutes on the blocks ahead of it.
+    /// Reads a TFHE ciphertext file through, to find a fault before [`Self::encrypt_blocks`] does.
     pub fn count_blocks(&self, source: &mut dyn Read) -> Result<u64> {
-        let mut reader = self.byte_reader(source)?;
-        let mut total = 0;
-        loop {
-            match reader.read(1)?.len() {
-                0 => return whole_blocks(total),
-                count => total += count as u64,
-            }
+        whole_blocks(self.byte_reader(source)?.count()?)
+    }
+
+    fn byte_sink<'a>(&'a self, sink: &'a mut dyn Write) -> Result<Box<dyn ByteSink + 'a>> {
+        match self.reply {
+            Reply::Full => self.server.byte_sink(sink, None),
+            Reply::Compressed { log2_modulus } => self.server.byte_sink(sink, Some(log2_modulus)),
         }
-    }
-
-    fn method(&self) -> Result<&dyn Method> {
-        match &self.engine {
-            Engine::Aes(method) => Ok(method.as_ref()),
-            Engine::Stream(_) => Err(Error::OtherCipher("stream")),
-        }
-    }
-
-    fn compression_key(&self) -> Result<&Key> {
-        self.compression.as_ref().ok_or(Error::NoCompressionKey)
-    }
-
-    fn byte_sink<'a>(
-        &'a self,
-        reply: Reply,
-        sink: &'a mut dyn Write,
-    ) -> Result<Box<dyn ByteSink + 'a>> {
-        Ok(match reply {
-            Reply::Full => Box::new(ByteWriter::new(sink, self.key_set)?),
-            Reply::Compressed { log2_modulus } => {
-                let layout = Layout::new(self.parameters.design.data_ring());
-                let key = (layout, self.compression_key()?);
-                Box::new(CompressedWriter::new(
-                    sink,
-                    self.key_set,
-                    key,
-                    log2_modulus,
-                )?)
-            }
-        })
     }
 
     fn byte_reader<'a>(&self, source: &'a mut dyn Read) -> Result<ByteReader<'a>> {
         ByteReader::new(
             source,
-            self.key_set,
-            self.parameters.design.data_dimension(),
+            self.server.key_set,
+            self.server.plan.ring.dimension(),
         )
     }
 
     fn cipher<'a>(&'a self, keys: &'a RoundKeys, monitor: &'a dyn Monitor) -> Result<Cipher<'a>> {
-        self.key_set.check(keys.key_set, Kind::EncryptedKey)?;
-        Ok(Cipher::new(self.method()?, keys, monitor))
+        let (server, shared) = (&*self.server, BTreeMap::new());
+        server.key_set.check(keys.key_set, Kind::EncryptedKey)?;
+        Ok(Cipher {
+            server,
+            method: method(&server.plan)?,
+            keys,
+            monitor,
+            shared,
+        })
     }
+}
+
+fn write(sink: &mut dyn ByteSink, bits: &[Value]) -> Result<()> {
+    sink.write(&Vec::from_iter(bits.iter().map(Value::words)))
 }
 
 fn whole_blocks(bytes: u64) -> Result<u64> {

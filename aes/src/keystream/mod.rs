@@ -1,21 +1,19 @@
-//! The stream ciphers Kreyvium and Transistor. They share the AES engine's keys and files, so their
+//! The stream ciphers Kreyvium and Transistor. They share AES's keys and files, so their
 //! output is decrypted, compressed, converted and computed on as AES's is.
 
-mod design;
 mod key_file;
-mod kreyvium;
-mod transistor;
+pub mod kreyvium;
+pub mod transistor;
 
 use std::io::{Read, Write};
 
-pub use design::{Design, Keys};
 pub use key_file::StreamKey;
-
-use crate::byte::Byte;
-use crate::container::read_up_to;
-use crate::error::{Error, Result};
-use crate::monitor::{Monitor, Probe, proceed};
-use crate::stream::ByteSink;
+use orpheus_runtime::error::{Error, Result};
+use orpheus_runtime::files::bytes::ByteSink;
+use orpheus_runtime::files::container::{raw, read_up_to};
+use orpheus_runtime::monitor::{Monitor, Probe, proceed};
+use orpheus_runtime::plan::Bootstrap;
+use orpheus_runtime::{KeyPlan, Server, Value};
 
 const IV_BYTES: usize = 16;
 
@@ -35,7 +33,7 @@ impl StreamCipher {
         sink: &mut dyn Write,
         monitor: &dyn Monitor,
     ) -> Result<u64> {
-        self.check(iv)?;
+        self.check_new(iv)?;
         let total = if self == Self::Kreyvium {
             let mut stream = kreyvium::clear(key, iv);
             self.in_pieces(source, 4096, monitor, |piece| {
@@ -61,6 +59,7 @@ impl StreamCipher {
         sink: &mut dyn Write,
         monitor: &dyn Monitor,
     ) -> Result<u64> {
+        let source = &mut raw(source)?;
         if self == Self::Kreyvium {
             return self.encrypt((key, iv), source, sink, monitor);
         }
@@ -86,20 +85,79 @@ impl StreamCipher {
         }
     }
 
+    /// The keys of the patterns `kreyvium` and `transistor_bits`.
+    pub(crate) fn declare_keys(self, plan: &mut KeyPlan) -> Result<()> {
+        plan.choose_modulus_switch()?;
+        let switch = plan.keyswitch("", "lwe")?;
+        let bootstrap = plan.rotation("pbs", switch, plan.ring, "standard")?;
+        let probes = match self {
+            Self::Kreyvium => kreyvium::PROBES,
+            Self::Transistor => transistor::PROBES,
+        };
+        plan.bootstraps = Vec::from_iter(probes.iter().map(|&probes| Bootstrap {
+            probes,
+            ..bootstrap
+        }));
+        Ok(())
+    }
+
+    /// Returns the count of plaintext bytes. The monitor counts rotations.
+    pub(crate) fn transcipher(
+        self,
+        server: &Server,
+        (key, iv): (&StreamKey, &[u8]),
+        source: &mut dyn Read,
+        sink: &mut dyn ByteSink,
+        monitor: &dyn Monitor,
+    ) -> Result<u64> {
+        self.check(iv)?;
+        let sent = key.ciphertexts(self, iv, server.plan.ring.dimension())?;
+        let mut run = |size, open: &mut dyn FnMut(&[u8]) -> Result<Vec<Value>>| {
+            self.in_pieces(source, size, monitor, |piece| {
+                let bits = open(piece)?;
+                let bits = Vec::from_iter(bits.iter().map(Value::words));
+                bits.iter()
+                    .for_each(|bit| monitor.probe(Probe::of_bit("decryption", bit)));
+                sink.write(&bits).map(|()| bits.len() / 8)
+            })
+        };
+        let total = if self == Self::Kreyvium {
+            let mut state = kreyvium::Encrypted::new(server, sent, iv, monitor)?;
+            run(kreyvium::TOGETHER / 8, &mut |piece| {
+                state.open(piece, monitor)
+            })
+        } else {
+            let mut state = transistor::Encrypted::new(server, sent);
+            run(transistor::PIECE + 1, &mut |piece| {
+                state.open(piece, monitor)
+            })
+        }?;
+        sink.finish().map(|()| total)
+    }
+
     /// What the client encrypts for the server, and the IV that this is bound to.
     pub(crate) fn sent<'a>(
         self,
         key: &[u8; 16],
         iv: Option<&'a [u8]>,
     ) -> Result<(Vec<u64>, &'a [u8])> {
-        iv.map(|iv| self.check(iv)).transpose()?;
+        iv.map(|iv| self.check_new(iv)).transpose()?;
         match (self, iv) {
             (Self::Kreyvium, _) => Ok((kreyvium::sent(key), &[])),
             (Self::Transistor, Some(iv)) => Ok((transistor::sent(key, iv), iv)),
             (Self::Transistor, None) => Err(Error::Stream(
-                "Transistor's encrypted key serves one IV: add --iv",
+                "Transistor's encrypted key serves one IV: add --ciphertext with the file that it is for, \
+                 or add --iv",
             )),
         }
+    }
+
+    /// An empty IV is nearly always an unset variable. Data that exists under one can still be read.
+    fn check_new(self, iv: &[u8]) -> Result<()> {
+        if iv.is_empty() {
+            return Err(Error::Stream("the IV is empty: draw 16 random bytes"));
+        }
+        self.check(iv)
     }
 
     fn check(self, iv: &[u8]) -> Result<()> {
@@ -142,47 +200,4 @@ fn write(sink: &mut dyn Write, bytes: &[u8]) -> Result<usize> {
     sink.write_all(bytes)
         .map(|()| bytes.len())
         .map_err(Error::Write)
-}
-
-impl Keys {
-    /// Returns the count of plaintext bytes. The monitor hears of a round done after the warm-up.
-    pub fn transcipher(
-        &self,
-        (key, iv): (&StreamKey, &[u8]),
-        source: &mut dyn Read,
-        sink: &mut dyn ByteSink,
-        monitor: &dyn Monitor,
-    ) -> Result<u64> {
-        let cipher = self.design.cipher;
-        cipher.check(iv)?;
-        let sent = key.ciphertexts(cipher, iv, self.design.ring.dimension() + 1)?;
-        let mut run = |size, open: &mut dyn FnMut(&[u8]) -> Result<Vec<Byte>>| {
-            monitor.round_done();
-            cipher.in_pieces(source, size, monitor, |piece| {
-                let bytes = open(piece)?;
-                for bit in bytes.iter().flat_map(|byte| &byte.0) {
-                    monitor.probe(Probe {
-                        name: "decryption",
-                        secret: design::DATA,
-                        words: bit.as_ref(),
-                        modulus: 2,
-                        offset: 0,
-                    });
-                }
-                sink.write(&bytes).map(|()| bytes.len())
-            })
-        };
-        let total = if cipher == StreamCipher::Kreyvium {
-            let mut state = kreyvium::Encrypted::new(self, sent, iv, monitor)?;
-            run(kreyvium::TOGETHER / 8, &mut |piece| {
-                state.open(piece, monitor)
-            })
-        } else {
-            let mut state = transistor::Encrypted::new(self, sent);
-            run(transistor::PIECE + 1, &mut |piece| {
-                state.open(piece, monitor)
-            })
-        }?;
-        sink.finish().map(|()| total)
-    }
 }

@@ -4,18 +4,16 @@
 //! bytes make one little-endian number in base 17, which takes one byte more.
 
 use std::array::from_fn;
-use std::collections::VecDeque;
 
-use orpheus_kernel::multi_value::MultiValue;
-use orpheus_kernel::windows::{Windows, torus};
+use orpheus_ir::Id;
+use orpheus_ir::graph::{BootstrapId, Graph, Table, torus};
+use orpheus_runtime::error::{Error, Result};
+use orpheus_runtime::monitor::Monitor;
+use orpheus_runtime::{Circuit, Server, Value};
 use sha3::Shake128;
 use sha3::digest::{ExtendableOutput, Update, XofReader};
 
-use super::design::{Entry, Keys};
-use crate::byte::{Byte, Lwe};
-use crate::error::{Error, Result};
-use crate::monitor::Monitor;
-use crate::rotation::{Glwe, sample};
+use crate::rijndael::hippogryph::nibble_bits;
 
 const P: i64 = 17;
 /// The cells of both registers, which is what the client encrypts.
@@ -36,13 +34,10 @@ const WHITENING_TAPS: [i64; 32] = [
     15, 13, 6, 14, 3,
 ];
 
-fn entry(probes: [&'static str; 2]) -> Entry {
-    Entry {
-        probes,
-        modulus: P as u64,
-        shift: 0,
-    }
-}
+/// Its two bootstraps have the same keys, and differ in their probes.
+pub const PROBES: &[[&str; 2]] = &[["keyed", "before_rotation"], ["nibble", "decomposer"]];
+const SUBSTITUTION: BootstrapId = 0;
+const DECOMPOSER: BootstrapId = 1;
 
 fn loaded(key: &[u8; 16], iv: &[u8]) -> Vec<i64> {
     let mut shake = Shake128::default()
@@ -132,103 +127,105 @@ pub fn digits(piece: &[u8]) -> Result<Vec<i64>> {
 }
 
 /// A register that is never updated: each output is a clear combination of the loaded cells.
-struct Silent {
-    cells: Vec<Lwe>,
+struct SilentLfsr {
     taps: &'static [i64],
     weights: Vec<i64>,
 }
 
-impl Silent {
-    fn new(cells: Vec<Lwe>, taps: &'static [i64]) -> Self {
+impl SilentLfsr {
+    fn new(taps: &'static [i64]) -> Self {
         let weights = Vec::from_iter((1..=taps.len()).map(|at| i64::from(at == taps.len())));
-        Self {
-            cells,
-            taps,
-            weights,
-        }
+        Self { taps, weights }
     }
 
-    fn clock(&mut self) -> impl Iterator<Item = (i64, &Lwe)> {
+    fn clock(&mut self, cells: &[Id]) -> Vec<(Id, i64)> {
         let now = std::mem::take(&mut self.weights);
         let later = now[1..].iter().chain(&[0]).zip(self.taps);
         let centred = |x: i64| (x + P / 2).rem_euclid(P) - P / 2;
-        self.weights = later
-            .map(|(weight, tap)| centred(weight - tap * now[0]))
-            .collect();
-        now.into_iter().zip(&self.cells)
+        self.weights = Vec::from_iter(later.map(|(weight, tap)| centred(weight - tap * now[0])));
+        cells.iter().copied().zip(now).collect()
     }
 }
 
+/// The public part of the cipher's state.
+pub struct Registers {
+    key: SilentLfsr,
+    whitening: SilentLfsr,
+}
+
+impl Default for Registers {
+    fn default() -> Self {
+        Self {
+            key: SilentLfsr::new(&KEY_TAPS),
+            whitening: SilentLfsr::new(&WHITENING_TAPS),
+        }
+    }
+}
+
+impl Registers {
+    /// Updates the 16 cells, and gives four digits of the keystream.
+    pub fn round(&mut self, graph: &mut Graph, loaded: &[Id], cells: &mut Vec<Id>) -> [Id; 4] {
+        let (key, whitening) = loaded.split_at(KEY_TAPS.len());
+        let sbox = Table::of_odd_modulus(P as u64, P as u64, |x| SBOX[x as usize] as u64);
+        let substituted = |cell| {
+            let terms = mixed(cell).map(|(weight, at)| (cells[at], weight));
+            let keyed = graph.sum(self.key.clock(key).into_iter().chain(terms), 0);
+            graph.lookup(SUBSTITUTION, keyed, sbox.clone())
+        };
+        *cells = (0..16).map(substituted).collect();
+        FILTER.map(|at| {
+            graph.sum(
+                self.whitening
+                    .clock(whitening)
+                    .into_iter()
+                    .chain([(cells[at], 1)]),
+                0,
+            )
+        })
+    }
+}
+
+/// The bits of the nibble that a digit of the keystream made into this public digit.
+pub fn open_digit(graph: &mut Graph, keystream: Id, digit: i64) -> Vec<Id> {
+    let nibble = graph.sum([(keystream, -1)], torus(digit, P as u64));
+    nibble_bits(graph, DECOMPOSER, nibble)
+}
+
+/// The cipher between two graphs.
 pub struct Encrypted<'a> {
-    keys: &'a Keys,
-    key: Silent,
-    whitening: Silent,
-    cells: Vec<Lwe>,
-    /// Digits of the keystream that are not used yet.
-    stream: VecDeque<Lwe>,
-    sbox: Glwe,
-    nibble_bits: MultiValue,
+    server: &'a Server,
+    registers: Registers,
+    loaded: Vec<Value>,
+    /// The 16 cells, and then the digits of the keystream that are not used yet.
+    state: Vec<Value>,
 }
 
 impl<'a> Encrypted<'a> {
-    pub fn new(keys: &'a Keys, mut loaded: Vec<Lwe>) -> Self {
-        let (design, mut sbox) = (&keys.design, keys.pbs.constant(0));
-        let windows = Windows::new(P as usize, design.ring.degree(), design.centered_switch)
-            .expect("the design's least degree holds 17 windows");
-        windows.fill(sbox.get_mut_body().as_mut(), |x| torus(SBOX[x], P as u64));
-        let bits = [0, 1, 2, 3].map(|at| (0..16).map(|nibble| nibble >> at & 1).collect());
+    pub fn new(server: &'a Server, loaded: Vec<Value>) -> Self {
         Self {
-            keys,
-            whitening: Silent::new(loaded.split_off(KEY_TAPS.len()), &WHITENING_TAPS),
-            key: Silent::new(loaded, &KEY_TAPS),
-            cells: vec![keys.sum([], 0); 16],
-            stream: VecDeque::new(),
-            sbox,
-            nibble_bits: MultiValue::new(&windows, &bits, 2),
+            server,
+            registers: Registers::default(),
+            loaded,
+            state: vec![server.trivial(0); 16],
         }
     }
 
-    /// The plaintext of the file's next piece. One more rotation splits each nibble into bits.
-    pub fn open(&mut self, piece: &[u8], monitor: &dyn Monitor) -> Result<Vec<Byte>> {
-        let (digits, keys) = (digits(piece)?, self.keys);
-        while self.stream.len() < digits.len() {
-            self.round(monitor)?;
+    /// The plaintext of the file's next piece.
+    pub fn open(&mut self, piece: &[u8], monitor: &dyn Monitor) -> Result<Vec<Value>> {
+        let (digits, mut circuit) = (digits(piece)?, Circuit::default());
+        let (loaded, mut cells) = (circuit.inputs(&self.loaded), circuit.inputs(&self.state));
+        let mut stream = cells.split_off(16);
+        while stream.len() < digits.len() {
+            stream.extend(self.registers.round(&mut circuit, &loaded, &mut cells));
         }
-        let nibble = |(z, &digit): (Lwe, &i64)| keys.sum([(-1, &z)], torus(digit, P as u64));
-        let nibbles: Vec<_> = self
-            .stream
-            .drain(..digits.len())
-            .zip(&digits)
-            .map(nibble)
-            .collect();
-        let accumulator = keys.pbs.constant(self.nibble_bits.accumulator_constant());
-        let rotated = keys.rotate(
-            &nibbles,
-            &entry(["nibble", "decomposer"]),
-            &accumulator,
-            monitor,
-        )?;
-        let bits = |glwe: &Glwe| self.nibble_bits.extract(glwe.as_view());
-        let byte = |halves: &[Glwe]| Byte(halves.iter().flat_map(bits).collect());
-        Ok(rotated.chunks(2).map(byte).collect())
-    }
-
-    fn round(&mut self, monitor: &dyn Monitor) -> Result<()> {
-        let keyed = |cell| {
-            let terms = mixed(cell).map(|(weight, at)| (weight, &self.cells[at]));
-            self.keys.sum(self.key.clock().chain(terms), 0)
-        };
-        let (inputs, entry) = (
-            Vec::from_iter((0..16).map(keyed)),
-            entry(["keyed", "before_rotation"]),
-        );
-        let rotated = self.keys.rotate(&inputs, &entry, &self.sbox, monitor)?;
-        self.cells = rotated.iter().map(sample).collect();
-        for at in FILTER {
-            let terms = self.whitening.clock().chain([(1, &self.cells[at])]);
-            self.stream.push_back(self.keys.sum(terms, 0));
+        let mut outputs = [cells, stream.split_off(digits.len())].concat();
+        let kept = outputs.len();
+        for (keystream, digit) in stream.into_iter().zip(digits) {
+            outputs.extend(open_digit(&mut circuit, keystream, digit));
         }
-        Ok(())
+        let rotations = circuit.rotations();
+        self.state = circuit.run(self.server, outputs, rotations, monitor)?;
+        Ok(self.state.split_off(kept))
     }
 }
 

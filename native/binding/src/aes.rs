@@ -1,22 +1,15 @@
-//! The AES engine. Files are Python streams; `orpheus.aes` opens them and is the public front.
+//! AES. Files are Python streams; `orpheus.aes` opens them and is the public front.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use orpheus_aes::{
-    ClientKey, EncryptedKey, KeyExpansion, Mode, Parameters, Randomness, Reply, RoundKeys,
-    ServerKey,
+    ClientKey, EncryptedKey, KeyExpansion, Mode, Parameters, Reply, RoundKeys, ServerKey,
 };
 use pyo3::prelude::*;
 
-use crate::aes_job::{AesError, AesWrongOutput, run, to_python};
-
-pub type File = Py<PyAny>;
-pub type Progress<'py> = Option<Bound<'py, PyAny>>;
-
-pub fn randomness(seed: Option<u64>) -> Randomness {
-    seed.map_or(Randomness::System, Randomness::InsecureSeed)
-}
+use crate::job::{File, Progress, randomness, run, to_python};
+use crate::runtime::{Client, KeyPlan, Server};
 
 fn expansion(by_server: bool) -> KeyExpansion {
     if by_server {
@@ -26,10 +19,14 @@ fn expansion(by_server: bool) -> KeyExpansion {
     }
 }
 
-pub fn reply(log2_modulus: Option<usize>) -> Reply {
-    log2_modulus.map_or(Reply::Full, |log2_modulus| Reply::Compressed {
-        log2_modulus,
-    })
+/// With a modulus, its replies are compressed.
+pub fn server_key(server: &Server, log2_modulus: Option<usize>) -> ServerKey {
+    ServerKey {
+        server: Arc::clone(&server.keys),
+        reply: log2_modulus.map_or(Reply::Full, |log2_modulus| Reply::Compressed {
+            log2_modulus,
+        }),
+    }
 }
 
 #[pyclass(frozen)]
@@ -47,17 +44,22 @@ impl AesParameters {
         Parameters::from_json(json).map(Self).map_err(to_python)
     }
 
+    #[getter]
+    fn plan(&self) -> KeyPlan {
+        KeyPlan(Arc::clone(&self.0.plan))
+    }
+
     /// The rank, the degree, the base_log and the level of the key that compresses replies.
     #[getter]
-    fn compression(&self) -> (usize, usize, usize, usize) {
-        let shape = orpheus_aes::compression_shape(&self.0);
+    fn compression(&self) -> Option<(usize, usize, usize, usize)> {
+        let shape = self.0.plan.compression?.1;
         let (ring, gadget) = (shape.ring(), shape.gadget());
-        (
+        Some((
             ring.rank(),
             ring.degree(),
             gadget.base_log.0,
             gadget.level.0,
-        )
+        ))
     }
 
     /// Seconds a block, of a stock bootstrap, of key generation and of the set-up, and the server key's bytes.
@@ -73,13 +75,13 @@ impl AesParameters {
         let timing = run(py, threads, progress, move |job| {
             orpheus_aes::bench(parameters, mode, blocks, job)
         })?;
-        let [block, stock, keys, set_up] = [
+        let times = [
             timing.per_block,
             timing.stock_bootstrap,
             timing.key_generation,
             timing.set_up,
-        ]
-        .map(|time| time.as_secs_f64());
+        ];
+        let [block, stock, keys, set_up] = times.map(|time| time.as_secs_f64());
         Ok((block, stock, keys, set_up, timing.server_key_bytes))
     }
 
@@ -91,99 +93,9 @@ impl AesParameters {
         seed: Option<u64>,
         progress: Progress<'_>,
     ) -> PyResult<BTreeMap<&'static str, Vec<f64>>> {
-        let parameters = self.0.clone();
+        let (parameters, by) = (self.0.clone(), expansion(by_server));
         run(py, 0, progress, move |job| {
-            orpheus_aes::probe_noise(
-                parameters,
-                expansion(by_server),
-                blocks,
-                randomness(seed),
-                job,
-            )
-        })
-    }
-}
-
-#[pyclass(frozen)]
-pub struct AesClient(pub Arc<ClientKey>);
-
-#[pymethods]
-impl AesClient {
-    #[new]
-    fn read(py: Python<'_>, source: File) -> PyResult<Self> {
-        run(py, 1, None, |job| ClientKey::read(&mut job.stream(source)))
-            .map(Arc::new)
-            .map(Self)
-    }
-
-    #[staticmethod]
-    fn generate(
-        py: Python<'_>,
-        parameters: &AesParameters,
-        client_key: File,
-        server_key: File,
-        seed: Option<u64>,
-    ) -> PyResult<Self> {
-        let parameters = parameters.0.clone();
-        run(py, 0, None, move |job| {
-            let server_key = &mut job.stream(server_key);
-            let client = ClientKey::generate(parameters, randomness(seed), server_key, job)?;
-            client.write(&mut job.stream(client_key))?;
-            Ok(Self(Arc::new(client)))
-        })
-    }
-
-    #[getter]
-    fn key_set(&self) -> String {
-        self.0.key_set()
-    }
-
-    #[getter]
-    fn parameters(&self) -> &str {
-        self.0.parameters().json()
-    }
-
-    fn encrypt_key(
-        &self,
-        py: Python<'_>,
-        key: Vec<u8>,
-        by_server: bool,
-        sink: File,
-        seed: Option<u64>,
-    ) -> PyResult<()> {
-        let client = Arc::clone(&self.0);
-        run(py, 1, None, move |job| {
-            client.encrypt_aes_key(
-                &key,
-                expansion(by_server),
-                randomness(seed),
-                &mut job.stream(sink),
-            )
-        })
-    }
-
-    fn encrypt(
-        &self,
-        py: Python<'_>,
-        source: File,
-        sink: File,
-        seed: Option<u64>,
-    ) -> PyResult<u64> {
-        let client = Arc::clone(&self.0);
-        run(py, 1, None, move |job| {
-            client.encrypt(
-                &mut job.stream(source),
-                &mut job.stream(sink),
-                randomness(seed),
-                job,
-            )
-        })
-    }
-
-    fn decrypt(&self, py: Python<'_>, source: File, sink: File) -> PyResult<u64> {
-        let client = Arc::clone(&self.0);
-        run(py, 1, None, move |job| {
-            client.decrypt(&mut job.stream(source), &mut job.stream(sink), job)
+            orpheus_aes::probe_noise(parameters, by, blocks, randomness(seed), job)
         })
     }
 }
@@ -195,70 +107,72 @@ struct AesEncryptedKey(Arc<EncryptedKey>);
 impl AesEncryptedKey {
     #[new]
     fn read(py: Python<'_>, source: File) -> PyResult<Self> {
-        run(py, 1, None, |job| {
+        let key = run(py, 1, None, |job| {
             EncryptedKey::read(&mut job.stream(source))
+        })?;
+        Ok(Self(Arc::new(key)))
+    }
+
+    #[staticmethod]
+    fn write(
+        py: Python<'_>,
+        client: &Client,
+        key: Vec<u8>,
+        derivation: Option<String>,
+        by_server: bool,
+        sink: File,
+        seed: Option<u64>,
+    ) -> PyResult<()> {
+        let (client, by) = (ClientKey(Arc::clone(&client.0)), expansion(by_server));
+        run(py, 1, None, move |job| {
+            let sink = &mut job.stream(sink);
+            client.encrypt_derived_key(&key, derivation.as_deref(), by, randomness(seed), sink)
         })
-        .map(Arc::new)
-        .map(Self)
+    }
+
+    #[getter]
+    fn label(&self) -> &str {
+        self.0.label()
     }
 
     #[getter]
     fn rounds(&self) -> usize {
         self.0.rounds()
     }
+
+    #[getter]
+    fn sboxes(&self) -> usize {
+        self.0.sboxes()
+    }
 }
 
+/// With the server that uses them.
 #[pyclass(frozen)]
-struct AesRoundKeys(Arc<RoundKeys>);
-
-#[pyclass(frozen)]
-pub struct AesServer {
-    pub key: Arc<ServerKey>,
-    pub threads: usize,
-}
+struct AesRoundKeys(ServerKey, Arc<RoundKeys>, usize);
 
 #[pymethods]
-impl AesServer {
+impl AesRoundKeys {
     #[new]
-    fn read(py: Python<'_>, source: File, threads: usize) -> PyResult<Self> {
-        let key = run(py, threads, None, |job| {
-            ServerKey::read(&mut job.stream(source))
-        })?;
-        Ok(Self {
-            key: Arc::new(key),
-            threads,
-        })
-    }
-
-    #[getter]
-    fn key_set(&self) -> String {
-        self.key.key_set()
-    }
-
-    #[getter]
-    fn parameters(&self) -> &str {
-        self.key.parameters().json()
-    }
-
-    fn check_compression(&self) -> PyResult<()> {
-        self.key.check_compression().map_err(to_python)
-    }
-
-    fn round_keys(
-        &self,
+    fn expand(
         py: Python<'_>,
+        server: &Server,
         key: &AesEncryptedKey,
+        log2_modulus: Option<usize>,
         progress: Progress<'_>,
-    ) -> PyResult<AesRoundKeys> {
-        let (server, key) = (Arc::clone(&self.key), Arc::clone(&key.0));
-        run(py, self.threads, progress, move |job| {
-            server.expand(&key, job)
+    ) -> PyResult<Self> {
+        let (threads, server, key) = (
+            server.threads,
+            server_key(server, log2_modulus),
+            Arc::clone(&key.0),
+        );
+        run(py, threads, progress, move |job| {
+            let keys = server.expand(&key, job)?;
+            Ok(Self(server, Arc::new(keys), threads))
         })
-        .map(|keys| AesRoundKeys(Arc::new(keys)))
     }
 
     fn count_blocks(&self, py: Python<'_>, source: File) -> PyResult<u64> {
-        let server = Arc::clone(&self.key);
+        let server = self.0.clone();
         run(py, 1, None, move |job| {
             server.count_blocks(&mut job.stream(source))
         })
@@ -267,41 +181,70 @@ impl AesServer {
     fn transcipher(
         &self,
         py: Python<'_>,
-        keys: &AesRoundKeys,
         counter: u128,
         files: (File, File),
-        log2_modulus: Option<usize>,
         progress: Progress<'_>,
     ) -> PyResult<u64> {
-        let (server, keys) = (Arc::clone(&self.key), Arc::clone(&keys.0));
-        run(py, self.threads, progress, move |job| {
-            let (source, sink) = (&mut job.stream(files.0), &mut job.stream(files.1));
-            server.transcipher_as(reply(log2_modulus), &keys, counter, source, sink, job)
+        let (server, keys) = (self.0.clone(), Arc::clone(&self.1));
+        run(py, self.2, progress, move |job| {
+            server.transcipher(
+                &keys,
+                counter,
+                &mut job.stream(files.0),
+                &mut job.stream(files.1),
+                job,
+            )
         })
     }
 
     fn encrypt_blocks(
         &self,
         py: Python<'_>,
-        keys: &AesRoundKeys,
         files: (File, File),
-        log2_modulus: Option<usize>,
         progress: Progress<'_>,
     ) -> PyResult<u64> {
-        let (server, keys) = (Arc::clone(&self.key), Arc::clone(&keys.0));
-        run(py, self.threads, progress, move |job| {
-            let (source, sink) = (&mut job.stream(files.0), &mut job.stream(files.1));
-            server.encrypt_blocks_as(reply(log2_modulus), &keys, source, sink, job)
+        let (server, keys) = (self.0.clone(), Arc::clone(&self.1));
+        run(py, self.2, progress, move |job| {
+            server.encrypt_blocks(
+                &keys,
+                &mut job.stream(files.0),
+                &mut job.stream(files.1),
+                job,
+            )
         })
     }
 }
 
+#[pyfunction]
+fn aes_ctr(py: Python<'_>, key: Vec<u8>, counter: u128, files: (File, File)) -> PyResult<u64> {
+    run(py, 1, None, move |job| {
+        let (source, sink) = (&mut job.stream(files.0), &mut job.stream(files.1));
+        orpheus_aes::aes_ctr(&key, counter, source, sink, job)
+    })
+}
+
+#[pyfunction]
+fn key_check(key: &[u8]) -> Vec<u8> {
+    orpheus_aes::key_check(key).to_vec()
+}
+
+type LinearForms = Vec<BTreeMap<u32, i64>>;
+
+/// For a cipher's graph, the linear forms of its rotations' inputs and of its outputs.
+#[pyfunction]
+fn cipher_sums(name: &str) -> Option<(LinearForms, LinearForms)> {
+    let graph = orpheus_aes::priced_graph(name)?;
+    let rotated = graph.nodes.iter().filter_map(|node| node.rotates_by());
+    let outputs = graph.outputs.iter().map(|output| output.0);
+    let form = |id| graph.linear_form(id);
+    Some((rotated.map(form).collect(), outputs.map(form).collect()))
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add("AesError", module.py().get_type::<AesError>())?;
-    module.add("AesWrongOutput", module.py().get_type::<AesWrongOutput>())?;
+    module.add_function(wrap_pyfunction!(aes_ctr, module)?)?;
+    module.add_function(wrap_pyfunction!(cipher_sums, module)?)?;
+    module.add_function(wrap_pyfunction!(key_check, module)?)?;
     module.add_class::<AesParameters>()?;
-    module.add_class::<AesClient>()?;
     module.add_class::<AesEncryptedKey>()?;
-    module.add_class::<AesRoundKeys>()?;
-    module.add_class::<AesServer>()
+    module.add_class::<AesRoundKeys>()
 }

@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::sync::Arc;
 
-use orpheus_aes::{ConversionKey, Error, Randomness};
+use orpheus_aes::{ClientKey, ConversionKey, Error};
 use orpheus_shortint::{FILE_BYTES_LIMIT, Set, other_keys, read_client_key, uint8_bytes};
 use orpheus_uint8::{client_key_bytes, decrypt_next, server_key_bytes};
 use pyo3::prelude::*;
@@ -11,10 +11,8 @@ use pyo3::types::PyBytes;
 use tfhe::core_crypto::prelude::DynamicDistribution;
 use tfhe::shortint::{AtomicPatternParameters, PBSParameters};
 
-use crate::aes::AesClient;
-use crate::aes_job::{AesError, run};
-
-type File = Py<PyAny>;
+use crate::job::{File, FileError, Progress, randomness, run};
+use crate::runtime::Client;
 
 #[pyclass(frozen)]
 struct TfheClientKey(Arc<tfhe::ClientKey>);
@@ -38,14 +36,14 @@ impl TfheClientKey {
             read.map(|_| bytes).map_err(Error::Read)
         })?;
         let key = read_client_key(&bytes).ok_or_else(|| {
-            AesError::new_err(
+            FileError::new_err(
                 "this is not a tfhe::ClientKey, or it is damaged: save it with \
                  tfhe::safe_serialization::safe_serialize",
             )
         })?;
         let key = Self(Arc::new(key));
         if let AtomicPatternParameters::Standard(PBSParameters::MultiBitPBS(_)) = key.parameters() {
-            return Err(AesError::new_err(
+            return Err(FileError::new_err(
                 "a multi-bit key cannot be converted to: use a classic or a KS32 parameter set",
             ));
         }
@@ -82,7 +80,7 @@ impl TfheClientKey {
             }
             Ok(Ok(count))
         })?;
-        outcome.map_err(AesError::new_err)
+        outcome.map_err(FileError::new_err)
     }
 
     /// The message modulus and the carry modulus.
@@ -126,18 +124,17 @@ impl TfheClientKey {
         &self,
         py: Python<'_>,
         parameters: String,
-        engine: &AesClient,
+        engine: &Client,
         sink: File,
         seed: Option<u64>,
     ) -> PyResult<()> {
-        let (engine, target) = (Arc::clone(&engine.0), Arc::clone(&self.0));
-        let randomness = seed.map_or(Randomness::System, Randomness::InsecureSeed);
+        let (engine, target) = (ClientKey(Arc::clone(&engine.0)), Arc::clone(&self.0));
         run(py, 0, None, move |job| {
             ConversionKey::write(
                 &parameters,
                 &engine,
                 &target,
-                randomness,
+                randomness(seed),
                 &mut job.stream(sink),
             )
         })
@@ -177,7 +174,7 @@ impl AesConverter {
         py: Python<'_>,
         source: File,
         sink: File,
-        progress: Option<Bound<'_, PyAny>>,
+        progress: Progress<'_>,
     ) -> PyResult<u64> {
         let key = Arc::clone(&self.key);
         run(py, self.threads, progress, move |job| {

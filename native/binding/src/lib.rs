@@ -3,16 +3,17 @@
 use pyo3::prelude::*;
 
 mod aes;
-mod aes_job;
 mod conversion;
 mod convert;
+mod job;
 mod kernel_race;
 mod knapsack;
 mod on_kernel;
 mod operators;
 mod program;
-mod program_engine;
+mod program_runs;
 mod ring;
+mod runtime;
 mod shortint;
 mod side_keys;
 mod stream;
@@ -28,8 +29,9 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     knapsack::register(module)?;
     operators::register(module)?;
     program::register(module)?;
-    program_engine::register(module)?;
+    program_runs::register(module)?;
     ring::register(module)?;
+    runtime::register(module)?;
     shortint::register(module)?;
     side_keys::register(module)?;
     stream::register(module)?;

@@ -2,19 +2,19 @@
 
 use std::sync::Arc;
 
+use orpheus_ir::Id;
+use orpheus_ir::clear::Clear;
+use orpheus_ir::compiled::Compiled;
+use orpheus_ir::graph::Node;
+use orpheus_ir::interface::Interface;
+use orpheus_ir::miter::{inputs_of, miter};
+use orpheus_ir::noise::{KINDS, Point};
+use orpheus_ir::source::{Operation, Source, Written};
 use orpheus_mapper::Method;
-use orpheus_program::Id;
-use orpheus_program::clear::Clear;
-use orpheus_program::compiled::Compiled;
-use orpheus_program::graph::Node;
-use orpheus_program::interface::Interface;
-use orpheus_program::miter::{inputs_of, miter};
-use orpheus_program::noise::{KINDS, Point};
-use orpheus_program::source::{Operation, Source, Written};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::aes_job::run;
+use crate::job::run;
 
 #[pyclass(frozen)]
 struct ProgramSource(Arc<Source>);
@@ -193,6 +193,10 @@ impl ProgramMapping {
         self.0.to_bytes()
     }
 
+    fn __str__(&self) -> String {
+        self.0.graph().to_string()
+    }
+
     #[getter]
     fn source(&self) -> ProgramSource {
         ProgramSource(Arc::clone(self.0.source()))
@@ -200,19 +204,19 @@ impl ProgramMapping {
 
     #[getter]
     fn rotations(&self) -> usize {
-        self.0.program().rotations()
+        self.0.graph().rotations()
     }
 
     #[getter]
     fn encrypted_inputs(&self) -> usize {
-        self.0.program().inputs.len()
+        self.0.graph().inputs.len()
     }
 
     #[getter]
     fn has_selectors(&self) -> bool {
         self.0
-            .program()
-            .has(|node| matches!(node, Node::Selector { .. }))
+            .graph()
+            .has(|node| matches!(node, Node::CircuitBootstrap { .. }))
     }
 
     /// The inputs tried and whether they are all, or else an input on which the mapping is wrong.
@@ -220,7 +224,7 @@ impl ProgramMapping {
         let compiled = Arc::clone(&self.0);
         run(py, 1, None, move |_| {
             Ok(
-                match Clear::new(compiled.source(), compiled.program()).check() {
+                match Clear::new(compiled.source(), compiled.graph()).check() {
                     Ok(checked) => (checked.inputs, checked.is_exhaustive, None),
                     Err(values) => (0, false, Some(values)),
                 },
@@ -232,13 +236,13 @@ impl ProgramMapping {
     fn miter(&self, py: Python<'_>) -> PyResult<Option<Vec<u8>>> {
         let compiled = Arc::clone(&self.0);
         run(py, 1, None, move |_| {
-            Ok(miter(compiled.source(), compiled.program()))
+            Ok(miter(compiled.source(), compiled.graph()))
         })
     }
 
     /// The source's inputs for these of the miter, if the mapping is indeed wrong on them.
     fn counterexample(&self, bits: Vec<bool>) -> Option<Vec<i64>> {
-        let (source, program) = (self.0.source(), self.0.program());
+        let (source, program) = (self.0.source(), self.0.graph());
         Some(inputs_of(source, &bits)).filter(|values| !Clear::new(source, program).agrees(values))
     }
 
@@ -249,7 +253,7 @@ impl ProgramMapping {
 
     fn risks(&self, py: Python<'_>) -> PyResult<Vec<Risk>> {
         let compiled = Arc::clone(&self.0);
-        let risks = run(py, 1, None, move |_| Ok(compiled.program().risks()))?;
+        let risks = run(py, 1, None, move |_| Ok(compiled.graph().risks()))?;
         let rows = risks.into_iter().map(|risk| {
             let (kind, size) = match risk.point {
                 Point::Rotation(windows) => ("rotation", windows.into()),
@@ -273,7 +277,7 @@ impl ProgramMapping {
     fn work(&self, py: Python<'_>, threads: usize) -> PyResult<ProgramWork> {
         let compiled = Arc::clone(&self.0);
         let work = run(py, 1, None, move |_| {
-            Ok(compiled.program().work(threads.max(1)))
+            Ok(compiled.graph().work(threads.max(1)))
         })?;
         Ok(ProgramWork {
             rotations: work.rotations.into_iter().collect(),
@@ -286,7 +290,7 @@ impl ProgramMapping {
 
     /// The rotations and the encryptions that one measurement of this node's noise takes.
     fn cone_size(&self, node: Id) -> (usize, usize) {
-        let cone = self.0.program().cone(node).0;
+        let cone = self.0.graph().cone(node).0;
         (cone.rotations(), cone.inputs.len())
     }
 }
@@ -330,7 +334,7 @@ fn gadget_weights(
     run(py, 1, None, move |job| {
         let found = orpheus_mapper::gadget::search_all(&values, modulus, || {
             steps = steps.saturating_sub(1);
-            steps > 0 && orpheus_keyset::monitor::proceed(job).is_ok()
+            steps > 0 && orpheus_runtime::monitor::proceed(job).is_ok()
         });
         Ok((found.is_some(), found.flatten()))
     })

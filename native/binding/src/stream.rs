@@ -1,13 +1,14 @@
-//! The engine's stream ciphers. `orpheus.stream` is the public front.
+//! The stream ciphers. `orpheus.stream` is the public front.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use orpheus_aes::{Error, Parameters};
+use orpheus_aes::{ClientKey, Parameters};
 use pyo3::prelude::*;
 
-use crate::aes::{AesClient, AesParameters, AesServer, File, Progress, randomness, reply};
-use crate::aes_job::{run, to_python};
+use crate::aes::{AesParameters, server_key};
+use crate::job::{File, Progress, randomness, run, to_python};
+use crate::runtime::{Client, Server};
 
 type Errors = BTreeMap<&'static str, Vec<f64>>;
 
@@ -24,12 +25,10 @@ impl StreamCipher {
     /// The one that a parameter file is for.
     #[new]
     fn new(json: &str) -> PyResult<Self> {
-        let cipher = Parameters::from_json(json)
-            .map_err(to_python)?
-            .stream_cipher();
-        cipher
+        let parameters = Parameters::from_json(json).map_err(to_python)?;
+        orpheus_aes::StreamCipher::of(&parameters.plan)
             .map(Self)
-            .ok_or_else(|| to_python(Error::OtherCipher("aes")))
+            .map_err(to_python)
     }
 
     #[getter]
@@ -77,35 +76,43 @@ impl StreamKey {
     #[staticmethod]
     fn write(
         py: Python<'_>,
-        client: &AesClient,
+        client: &Client,
         key: [u8; 16],
         iv: Option<Vec<u8>>,
         sink: File,
         seed: Option<u64>,
     ) -> PyResult<()> {
-        let client = Arc::clone(&client.0);
+        let client = ClientKey(Arc::clone(&client.0));
         run(py, 1, None, move |job| {
             client.encrypt_stream_key(&key, iv.as_deref(), randomness(seed), &mut job.stream(sink))
         })
     }
 
-    fn check(&self, server: &AesServer) -> PyResult<()> {
-        server.key.check_stream_key(&self.0).map_err(to_python)
+    #[getter]
+    fn label(&self) -> &str {
+        self.0.label()
+    }
+
+    fn check(&self, server: &Server) -> PyResult<()> {
+        server_key(server, None)
+            .stream_cipher(&self.0)
+            .map(drop)
+            .map_err(to_python)
     }
 
     fn transcipher(
         &self,
         py: Python<'_>,
-        server: &AesServer,
+        server: &Server,
         iv: Vec<u8>,
         files: (File, File),
         log2_modulus: Option<usize>,
         progress: Progress<'_>,
     ) -> PyResult<u64> {
-        let (keys, key) = (Arc::clone(&server.key), Arc::clone(&self.0));
+        let (keys, key) = (server_key(server, log2_modulus), Arc::clone(&self.0));
         run(py, server.threads, progress, move |job| {
             let (source, sink) = (&mut job.stream(files.0), &mut job.stream(files.1));
-            keys.transcipher_stream(reply(log2_modulus), (&key, &iv), source, sink, job)
+            keys.transcipher_stream((&key, &iv), source, sink, job)
         })
     }
 }

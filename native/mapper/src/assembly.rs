@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
-use orpheus_program::Id;
-use orpheus_program::graph::{Digit, Node, Program, Table, torus};
+use orpheus_ir::Id;
+use orpheus_ir::graph::{Digit, Graph, Node, Table, torus};
 
 use crate::linear::{Linear, residue};
 
@@ -13,7 +13,7 @@ const MOST_TERMS: usize = 256;
 
 #[derive(Default)]
 pub struct Assembly {
-    program: Program,
+    program: Graph,
     nodes: HashMap<Node, Id>,
     tables: HashMap<Table, u32>,
     bit_tables: HashMap<Vec<bool>, u32>,
@@ -86,7 +86,7 @@ pub fn fit(samples: &[(u64, u64)], windows: u32, period: u64) -> Option<Table> {
 }
 
 impl Assembly {
-    pub fn finish(self) -> Program {
+    pub fn finish(self) -> Graph {
         self.program.pruned()
     }
 
@@ -150,7 +150,14 @@ impl Assembly {
         let table = place_of(&mut self.tables, &mut self.program.tables, table);
         let input = self.node_of(&bare(&input.times(sign)));
         Some(Linear::node(
-            self.add(Node::Lookup { input, table }, 1.0),
+            self.add(
+                Node::Lookup {
+                    input,
+                    table,
+                    bootstrap: 0,
+                },
+                1.0,
+            ),
             period,
         ))
     }
@@ -179,7 +186,14 @@ impl Assembly {
         );
         let (pack, input) = (self.add(Node::Pack { entries }, gain), self.node_of(index));
         Linear::node(
-            self.add(Node::PackedLookup { input, pack }, gain + 1.0),
+            self.add(
+                Node::PackedLookup {
+                    input,
+                    pack,
+                    bootstrap: 0,
+                },
+                gain + 1.0,
+            ),
             period,
         )
     }
@@ -191,7 +205,7 @@ impl Assembly {
             return Control::Clear(is_negated);
         }
         let input = self.node_of(&bare(bit));
-        let id = self.add(Node::Selector { input }, 0.0);
+        let id = self.add(Node::CircuitBootstrap { input }, 0.0);
         Control::Selector { id, is_negated }
     }
 
@@ -219,7 +233,7 @@ impl Assembly {
             let (zero, one) = (self.node_of(&zero), self.node_of(&one));
             Linear::node(
                 self.add(
-                    Node::Select {
+                    Node::CMux {
                         selector,
                         zero,
                         one,
@@ -271,7 +285,8 @@ impl Assembly {
         let bits = place_of(&mut self.bit_tables, &mut self.program.bit_tables, bits);
         let selectors: Vec<_> = flips.iter().map(|flip| flip.0).collect();
         let gain = selectors.len() as f64 - 0.98;
-        Linear::node(self.add(Node::Read { selectors, bits }, gain), 2).plus(first.into())
+        Linear::node(self.add(Node::VerticalPacking { selectors, bits }, gain), 2)
+            .plus(first.into())
     }
 
     fn node_of(&mut self, sum: &Linear) -> Id {

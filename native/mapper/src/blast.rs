@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use orpheus_program::graph::MOST_SELECTORS;
-use orpheus_program::source::{Operation, Range, Source};
-use orpheus_program::{Id, MOST_NODES};
+use orpheus_ir::graph::MOST_SELECTORS;
+use orpheus_ir::source::{Operation, Range, Source};
+use orpheus_ir::{Id, MOST_NODES};
 
 use crate::logic::{Bit, Gate, Logic, Place};
 

@@ -1,6 +1,6 @@
 //! For each gate, small sets of earlier gates that it is a function of.
 
-use orpheus_program::Id;
+use orpheus_ir::Id;
 
 use crate::logic::{Bit, Gate, Logic};
 

@@ -5,7 +5,7 @@
 //! two combinations: the right factors are drawn, and a linear system gives the left ones. Each
 //! product joins the pool.
 
-use orpheus_program::source::split_mix;
+use orpheus_ir::source::split_mix;
 
 use crate::span::Span;
 

@@ -6,9 +6,9 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use orpheus_program::Id;
-use orpheus_program::graph::Program;
-use orpheus_program::source::{Operation, Source};
+use orpheus_ir::Id;
+use orpheus_ir::graph::Graph;
+use orpheus_ir::source::{Operation, Source};
 
 use crate::decomposition::{Combination, Decomposition, Step, plan};
 use crate::draft::Draft;
@@ -80,7 +80,7 @@ impl InDigits {
     }
 
     /// A program for the new source, as one for the old.
-    pub fn restore(&self, mut program: Program) -> Program {
+    pub fn restore(&self, mut program: Graph) -> Graph {
         for origin in &mut program.origins {
             *origin = self.origins[*origin as usize];
         }

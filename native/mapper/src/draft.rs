@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use orpheus_program::Id;
-use orpheus_program::source::{Extent, MOST_ENTRIES, Operation, Range, Written};
+use orpheus_ir::Id;
+use orpheus_ir::source::{Extent, MOST_ENTRIES, Operation, Range, Written};
 
 #[derive(Default)]
 pub struct Draft {

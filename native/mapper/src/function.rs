@@ -1,7 +1,7 @@
 //! A value as the table of a few narrow nodes that it depends on.
 
-use orpheus_program::Id;
-use orpheus_program::source::{Range, Source};
+use orpheus_ir::Id;
+use orpheus_ir::source::{Range, Source};
 
 pub const MOST_ROWS: usize = 1 << 12;
 

@@ -5,8 +5,8 @@
 
 use std::collections::HashMap;
 
-use orpheus_program::Id;
-use orpheus_program::graph::Program;
+use orpheus_ir::Id;
+use orpheus_ir::graph::Graph;
 
 use crate::assembly::Assembly;
 use crate::cover::{Cover, Item, Way};
@@ -64,7 +64,7 @@ struct Mapping {
 }
 
 /// `None` if the logic has a wide table, or a gate that no sum decides.
-pub fn map(logic: &Logic, cuts: &Cuts, windows: u32) -> Option<Program> {
+pub fn map(logic: &Logic, cuts: &Cuts, windows: u32) -> Option<Graph> {
     let mut mapping = Mapping {
         windows,
         cover: Cover::new(),
@@ -203,7 +203,7 @@ impl Mapping {
         })
     }
 
-    fn program(self, logic: &Logic) -> Program {
+    fn program(self, logic: &Logic) -> Graph {
         let wanted: Vec<_> = logic
             .outputs
             .iter()

@@ -1,7 +1,7 @@
 //! A bootstrap for every AND and every XOR, as gate libraries take. It is the baseline that the other
 //! methods are held against.
 
-use orpheus_program::graph::Program;
+use orpheus_ir::graph::Graph;
 
 use crate::assembly::Assembly;
 use crate::linear::Linear;
@@ -11,7 +11,7 @@ use crate::logic::{Bit, Gate, Logic};
 const PERIOD: u64 = 4;
 
 /// `None` if the logic has a wide table.
-pub fn map(logic: &Logic) -> Option<Program> {
+pub fn map(logic: &Logic) -> Option<Graph> {
     let (mut assembly, mut values) = (Assembly::default(), Vec::<Linear>::new());
     let of =
         |values: &[Linear], bit: Bit| values[bit.gate as usize].clone().negated_if(bit.is_negated);

@@ -5,10 +5,10 @@
 
 use std::collections::BTreeMap;
 
-use orpheus_program::Id;
-use orpheus_program::bias::least_biased_period;
-use orpheus_program::graph::{Digit, LARGEST_PERIOD, MOST_WINDOWS, Program};
-use orpheus_program::source::{Operation, Source};
+use orpheus_ir::Id;
+use orpheus_ir::bias::least_biased_period;
+use orpheus_ir::graph::{Digit, Graph, LARGEST_PERIOD, MOST_WINDOWS};
+use orpheus_ir::source::{Operation, Source};
 
 use crate::assembly::Assembly;
 use crate::linear::Linear;
@@ -18,7 +18,7 @@ use crate::linear::Linear;
 const HOPELESS_GAIN: f64 = (1u64 << 40) as f64;
 
 /// With the fewest windows that all of its tables fit in.
-pub fn map(source: &Source, has_trees: bool) -> Option<Program> {
+pub fn map(source: &Source, has_trees: bool) -> Option<Graph> {
     let next = |&windows: &u32| Some(windows + (1 << windows.ilog2().saturating_sub(4)));
     let mut widths = std::iter::successors(Some(1), next).take_while(|&w| w <= MOST_WINDOWS);
     let assembly = widths.find_map(|windows| {

@@ -31,8 +31,8 @@ mod sharing;
 mod span;
 mod supports;
 
-use orpheus_program::graph::Program;
-use orpheus_program::source::Source;
+use orpheus_ir::graph::Graph;
+use orpheus_ir::source::Source;
 
 use crate::cuts::Cuts;
 use crate::digits::{Base, InDigits};
@@ -64,7 +64,7 @@ const SELECTOR_GAINS: [f64; 3] = [24.0, 96.0, 512.0];
 
 /// The distinct programs that a method gives. There are none if the source is too wide for it. A
 /// decomposition is slow to find, so wide tables are left out if they need over `most` bootstraps.
-pub fn map(source: &Source, method: Method, most: usize) -> Vec<Program> {
+pub fn map(source: &Source, method: Method, most: usize) -> Vec<Graph> {
     let in_digits = |bits, prime| {
         let digits = InDigits::of(source, Base { bits, prime }, most)?;
         integers::map(&digits.source, prime.is_none()).map(|program| digits.restore(program))

@@ -1,6 +1,6 @@
 //! A sum that is not a node yet. While it stays one, equal terms meet and may cancel.
 
-use orpheus_program::Id;
+use orpheus_ir::Id;
 
 /// Σ weight × node + `constant`/`period`. Every node's phase is a multiple of 1/`period`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

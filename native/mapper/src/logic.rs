@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::ops::Not;
 
-use orpheus_program::Id;
-use orpheus_program::graph::Digit;
+use orpheus_ir::Id;
+use orpheus_ir::graph::Digit;
 
 /// A gate, or its complement.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

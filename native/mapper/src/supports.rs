@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use orpheus_program::Id;
+use orpheus_ir::Id;
 
 use crate::logic::{Gate, Logic};
 

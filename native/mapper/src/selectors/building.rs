@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use orpheus_program::Id;
-use orpheus_program::graph::Program;
+use orpheus_ir::Id;
+use orpheus_ir::graph::Graph;
 
 use super::splits::masked;
 use super::{How, Mapping};
@@ -16,7 +16,7 @@ use crate::logic::Gate;
 const WORTH_A_READ: f64 = 2.0;
 
 impl Mapping<'_> {
-    pub(super) fn program(&self, chosen: &[(Item, Way<How>)], most_gain: f64) -> Program {
+    pub(super) fn program(&self, chosen: &[(Item, Way<How>)], most_gain: f64) -> Graph {
         let mut made = Made::default();
         for &(item, ref way) in chosen {
             let owner = self.owners[item as usize];

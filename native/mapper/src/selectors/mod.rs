@@ -11,8 +11,8 @@ mod splits;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use orpheus_program::Id;
-use orpheus_program::graph::{Node, Program};
+use orpheus_ir::Id;
+use orpheus_ir::graph::{Graph, Node};
 
 use self::splits::{MOST_LEAVES, Split, masked, splits};
 use crate::cover::{Cover, Item, Way};
@@ -60,7 +60,7 @@ struct Mapping<'a> {
 }
 
 /// One program for each limit on a bit's noise.
-pub fn map(logic: &Logic, cuts: &Cuts, gains: &[f64]) -> Vec<Program> {
+pub fn map(logic: &Logic, cuts: &Cuts, gains: &[f64]) -> Vec<Graph> {
     let is_input = |gate: &Gate| matches!(gate, Gate::Input(_) | Gate::Transciphered(_));
     let (none, nothing) = (
         vec![false; logic.gates.len()],
@@ -84,15 +84,15 @@ pub fn map(logic: &Logic, cuts: &Cuts, gains: &[f64]) -> Vec<Program> {
             .collect::<Vec<_>>()
     });
     let [plain, from_inputs] = each;
-    let better = |(a, b): (Program, Program)| if cost(&b) < cost(&a) { b } else { a };
+    let better = |(a, b): (Graph, Graph)| if cost(&b) < cost(&a) { b } else { a };
     plain.into_iter().zip(from_inputs).map(better).collect()
 }
 
-fn cost(program: &Program) -> f32 {
+fn cost(program: &Graph) -> f32 {
     let each = program.nodes.iter().map(|node| match node {
-        Node::Selector { .. } => 1.0,
-        Node::Select { .. } => CMUX,
-        Node::Read { selectors, .. } => read_cost(selectors.len()),
+        Node::CircuitBootstrap { .. } => 1.0,
+        Node::CMux { .. } => CMUX,
+        Node::VerticalPacking { selectors, .. } => read_cost(selectors.len()),
         _ => 0.0,
     });
     each.sum()

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use orpheus_program::Id;
+use orpheus_ir::Id;
 
 use crate::cuts::Cut;
 

@@ -1,0 +1,163 @@
+//! A mapped program on noiseless phases, and its check against the source.
+
+use crate::Id;
+use crate::bias::Bias;
+use crate::graph::{Graph, HALF, Node, nearest, torus};
+use crate::interface::Interface;
+use crate::source::Source;
+
+/// A check evaluates about this many nodes, on no fewer and no more inputs than these.
+const CHECKED_NODES: usize = 1 << 26;
+const CHECKED_INPUTS: (usize, usize) = (256, 1 << 16);
+
+/// The inputs on which a program was held against its source.
+#[derive(Clone, Copy, Debug)]
+pub struct Checked {
+    pub inputs: usize,
+    /// Whether those are all that there are.
+    pub is_exhaustive: bool,
+}
+
+/// A program with what its evaluation needs for any input.
+pub struct Clear<'a> {
+    source: &'a Source,
+    graph: &'a Graph,
+    interface: Interface,
+    biases: Vec<Bias>,
+}
+
+impl<'a> Clear<'a> {
+    pub fn new(source: &'a Source, graph: &'a Graph) -> Self {
+        Self {
+            source,
+            graph,
+            interface: Interface::of(source, graph),
+            biases: graph.biases(),
+        }
+    }
+
+    /// Each node's phase; for a shared rotation and a selector, the window. `None` if a rotation
+    /// meets a phase that is further from its window's middle than its bias allows.
+    pub fn phases(&self, values: &[i64]) -> Option<Vec<u64>> {
+        let (graph, inputs) = (self.graph, self.interface.encode(values));
+        let bits = transciphered_bits(self.source, values);
+        let mut phases = Vec::<u64>::with_capacity(graph.nodes.len());
+        for (id, node) in graph.nodes.iter().enumerate() {
+            let of = |id: &Id| phases[*id as usize];
+            let windows = graph.windows(id as Id) as usize;
+            let window = match node.rotates_by() {
+                Some(input) => self.centred(input, of(&input), 2 * windows as u64)? as usize,
+                None => 0,
+            };
+            let signed =
+                |is_plus: bool, word: u64| if is_plus { word } else { word.wrapping_neg() };
+            phases.push(match node {
+                Node::Input(index) => inputs[*index as usize],
+                Node::Transciphered(place) => bits[*place as usize],
+                Node::Sum { terms, constant } => terms.iter().fold(*constant, |sum, term| {
+                    sum.wrapping_add(of(&term.0).wrapping_mul(term.1 as u64))
+                }),
+                Node::Lookup { table, .. } => {
+                    let table = &graph.tables[*table as usize];
+                    let height = torus(table.height(window % windows), 2 * table.period);
+                    signed(window < windows, height).wrapping_add(table.offset())
+                }
+                Node::BlindRotate { .. } | Node::CircuitBootstrap { .. } => window as u64,
+                Node::SampleExtract { rotation, edge } => {
+                    let &Node::BlindRotate {
+                        windows, height, ..
+                    } = graph.node(*rotation)
+                    else {
+                        return None;
+                    };
+                    let window = of(rotation) as u32;
+                    signed(*edge < window && window <= edge + windows, height)
+                }
+                Node::Pack { .. } => 0,
+                Node::PackedLookup { pack, .. } => {
+                    let Node::Pack { entries } = graph.node(*pack) else {
+                        return None;
+                    };
+                    signed(window < windows, of(&entries[window % windows]))
+                }
+                Node::CMux {
+                    selector,
+                    zero,
+                    one,
+                } => of([zero, one][of(selector) as usize]),
+                Node::VerticalPacking { selectors, bits } => {
+                    let entry = selectors
+                        .iter()
+                        .rev()
+                        .fold(0, |entry, id| 2 * entry + of(id));
+                    u64::from(graph.bit_tables[*bits as usize][entry as usize]) * HALF
+                }
+            });
+        }
+        Some(phases)
+    }
+
+    /// Compares it with its source: on all inputs if they are few, and else on a sample. The error
+    /// is an input on which they differ.
+    pub fn check(&self) -> Result<Checked, Vec<i64>> {
+        let source = self.source;
+        let size = self.graph.nodes.len() + source.operations().len() + 1;
+        let most = (CHECKED_NODES / size).clamp(CHECKED_INPUTS.0, CHECKED_INPUTS.1);
+        let ranges = || source.inputs().iter().map(|&id| source.range(id));
+        let all = ranges().fold(1u64, |all, range| all.saturating_mul(range.count()));
+        let is_exhaustive = all <= most as u64;
+        let inputs = all.min(most as u64);
+        for mut number in 0..inputs {
+            let values = if is_exhaustive {
+                let digits = ranges().map(|range| {
+                    let digit = number % range.count();
+                    number /= range.count();
+                    range.low + digit as i64
+                });
+                digits.collect()
+            } else {
+                source.sample(number)
+            };
+            if !self.agrees(&values) {
+                return Err(values);
+            }
+        }
+        Ok(Checked {
+            inputs: inputs as usize,
+            is_exhaustive,
+        })
+    }
+
+    /// Whether it gives the source's outputs for these inputs.
+    pub fn agrees(&self, values: &[i64]) -> bool {
+        self.results(values) == Some(self.source.evaluate(values))
+    }
+
+    fn results(&self, values: &[i64]) -> Option<Vec<i64>> {
+        let phases = self.phases(values)?;
+        let outputs = self.graph.outputs.iter().map(|&(id, digit)| {
+            let phase = phases[id as usize];
+            self.centred(id, phase, digit.period).map(|_| phase)
+        });
+        Some(self.interface.decode(&outputs.collect::<Option<Vec<_>>>()?))
+    }
+
+    fn centred(&self, id: Id, phase: u64, period: u64) -> Option<u64> {
+        centred(phase, period, self.biases[id as usize])
+    }
+}
+
+/// The phases of the bits that come from the AES engine.
+fn transciphered_bits(source: &Source, values: &[i64]) -> Vec<u64> {
+    let place = |id: &Id| source.inputs().partition_point(|input| input < id);
+    let bits = source.written().transciphered.iter();
+    bits.map(|id| values[place(id)] as u64 * HALF).collect()
+}
+
+/// The multiple of 1/`period` that a phase stands for, if its bias explains the distance.
+pub(crate) fn centred(phase: u64, period: u64, bias: Bias) -> Option<u64> {
+    let multiple = nearest(phase, period);
+    // The multiple itself is rounded down here, by less than a word.
+    let distance = phase.wrapping_sub(torus(multiple as i64, period)) as i64 as f64;
+    (bias.low.floor() <= distance && distance < bias.high + 1.0).then_some(multiple)
+}

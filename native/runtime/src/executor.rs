@@ -1,0 +1,232 @@
+//! Follows a graph's schedule on all threads, and frees each value after its last reader.
+
+use orpheus_ir::Id;
+use orpheus_ir::graph::{Graph, HALF, Node};
+use orpheus_kernel::lookup::read;
+use orpheus_kernel::windows::Windows;
+use rayon::prelude::*;
+use tfhe::core_crypto::algorithms::slice_algorithms::slice_wrapping_sub_scalar_mul_assign;
+
+use crate::bootstrap::{Request, sample, window_end};
+use crate::error::Result;
+use crate::monitor::{Monitor, Probe, in_groups, proceed};
+use crate::server::Server;
+use crate::steps::Key;
+use crate::value::Value;
+
+/// How many accumulators share one reading of the packing key.
+const PACKED_TOGETHER: usize = 2;
+
+/// An input's value, by its place and its run. Transciphered bits count on from the other inputs.
+pub type Inputs<'a> = &'a (dyn Fn(usize, usize) -> Value + Sync);
+/// A node in one run.
+type Job = (Id, usize);
+
+struct Execution<'a> {
+    server: &'a Server,
+    graph: &'a Graph,
+    inputs: Inputs<'a>,
+    monitor: &'a dyn Monitor,
+    /// For each node, its value in each run; none unless it is live.
+    values: Vec<Vec<Value>>,
+}
+
+impl Server {
+    /// The outputs of several runs. They go side by side, so that a narrow graph still fills its
+    /// batches. Each run has up to `batch` rotations in one, and the monitor counts them all.
+    ///
+    /// # Panics
+    /// If the graph is ill formed, or needs a key that the plan lacks.
+    pub fn execute(
+        &self,
+        graph: &Graph,
+        runs: usize,
+        batch: usize,
+        inputs: Inputs<'_>,
+        monitor: &dyn Monitor,
+    ) -> Result<Vec<Vec<Value>>> {
+        let values = vec![vec![]; graph.nodes.len()];
+        let mut execution = Execution {
+            server: self,
+            graph,
+            inputs,
+            monitor,
+            values,
+        };
+        let mut readers = graph.readers();
+        for step in graph.schedule(batch) {
+            let jobs = step
+                .iter()
+                .flat_map(|&id| (0..runs).map(move |run| (id, run)));
+            let mut jobs: Vec<_> = jobs.collect();
+            jobs.sort_by_key(|job| batch_kind(graph, job.0));
+            for alike in jobs.chunk_by(|a, b| batch_kind(graph, a.0) == batch_kind(graph, b.0)) {
+                for (job, value) in alike.iter().zip(execution.compute(alike)?) {
+                    execution.values[job.0 as usize].push(value);
+                }
+            }
+            for operand in step.iter().flat_map(|&id| graph.node(id).operands()) {
+                readers[operand as usize] -= 1;
+                if readers[operand as usize] == 0 {
+                    execution.values[operand as usize] = vec![];
+                }
+            }
+        }
+        let outputs = |run| {
+            Vec::from_iter(
+                graph
+                    .outputs
+                    .iter()
+                    .map(|o| execution.value(o.0, run).clone()),
+            )
+        };
+        Ok((0..runs).map(outputs).collect())
+    }
+}
+
+/// Nodes of one kind share the reading of their keys.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum BatchKind {
+    Rotation { bootstrap: u8, is_imported: bool },
+    Packing { windows: usize },
+    Keyless,
+}
+
+fn batch_kind(graph: &Graph, id: Id) -> BatchKind {
+    match (graph.node(id), graph.node(id).rotates_by()) {
+        (node, Some(input)) => BatchKind::Rotation {
+            bootstrap: node.bootstrap(),
+            is_imported: matches!(graph.node(input), Node::Transciphered(_)),
+        },
+        (Node::Pack { entries }, _) => BatchKind::Packing {
+            windows: entries.len(),
+        },
+        _ => BatchKind::Keyless,
+    }
+}
+
+impl Execution<'_> {
+    fn value(&self, id: Id, run: usize) -> &Value {
+        &self.values[id as usize][run]
+    }
+
+    fn compute(&self, jobs: &[Job]) -> Result<Vec<Value>> {
+        proceed(self.monitor)?;
+        match batch_kind(self.graph, jobs[0].0) {
+            BatchKind::Rotation {
+                bootstrap,
+                is_imported,
+            } => {
+                let plan = &self.server.plan;
+                let mut bootstrap = plan.bootstraps[bootstrap as usize];
+                if let Some((key, _)) = plan.import.filter(|_| is_imported) {
+                    bootstrap.switch.key = key;
+                }
+                let requests: Vec<_> = jobs.iter().map(|&job| self.request(job)).collect();
+                let values = self
+                    .server
+                    .bootstrap(&bootstrap, self.graph, &requests, self.monitor);
+                self.monitor.batch_done();
+                values
+            }
+            BatchKind::Packing { windows } => {
+                in_groups(jobs, PACKED_TOGETHER, self.monitor, |group| {
+                    self.pack(windows, group)
+                })
+            }
+            BatchKind::Keyless => Ok(jobs.par_iter().map(|&job| self.keyless(job)).collect()),
+        }
+    }
+
+    fn request(&self, (id, run): Job) -> Request<'_> {
+        let node = self.graph.node(id);
+        let input = node.rotates_by().expect("a batch has one kind");
+        let pack = match node {
+            Node::PackedLookup { pack, .. } => Some(self.value(*pack, run).words()),
+            _ => None,
+        };
+        Request {
+            id,
+            source: (input, run),
+            input: self.value(input, run).words(),
+            pack,
+        }
+    }
+
+    fn pack(&self, windows: usize, jobs: &[Job]) -> Vec<Value> {
+        let plan = &self.server.plan;
+        let windows = Windows::new(windows, plan.ring.degree(), plan.is_centered);
+        let (Some(windows), Some(Key::Packing(key))) =
+            (windows, plan.packing.map(|id| &self.server.keys[id]))
+        else {
+            panic!("the plan cannot pack this graph's tables");
+        };
+        // The kernel takes entries by message, and the graph has them by window.
+        let by_message = |&(id, run): &Job| {
+            let mut table = vec![vec![]; windows.modulus()];
+            for (entry, window) in self
+                .graph
+                .node(id)
+                .operands()
+                .into_iter()
+                .zip(windows.iter())
+            {
+                let sign = if window.negated { u64::MAX } else { 1 };
+                let words = self.value(entry, run).words().iter();
+                table[window.message] = words.map(|word| word.wrapping_mul(sign)).collect();
+            }
+            while table.len() > 1 && table[table.len() - 1].iter().all(|&word| word == 0) {
+                table.pop();
+            }
+            table
+        };
+        let packed = key.pack(&windows, &Vec::from_iter(jobs.iter().map(by_message)));
+        packed.into_iter().map(Value::from).collect()
+    }
+
+    fn keyless(&self, (id, run): Job) -> Value {
+        let (plan, of) = (&self.server.plan, |id: &Id| self.value(*id, run));
+        Value::from(match self.graph.node(id) {
+            Node::Input(place) => return (self.inputs)(*place as usize, run),
+            Node::Transciphered(place) => {
+                return (self.inputs)(self.graph.inputs.len() + *place as usize, run);
+            }
+            Node::Sum { terms, constant } => {
+                let mut sum = vec![0; plan.lwe_words()];
+                sum[plan.ring.dimension()] = *constant;
+                for (term, weight) in terms {
+                    // tfhe-rs vectorises the subtraction alone.
+                    let opposite = weight.wrapping_neg() as u64;
+                    slice_wrapping_sub_scalar_mul_assign(&mut sum, of(term).words(), opposite);
+                }
+                sum
+            }
+            Node::SampleExtract { rotation, edge } => {
+                let (windows, degree) = (self.graph.windows(*rotation), plan.ring.degree());
+                let end = window_end(plan, plan.ring, *edge as usize, windows as usize);
+                // X^end · X^(N − end) = −1.
+                let opposite = sample(plan.ring, of(rotation).words(), degree - end);
+                opposite.into_iter().map(u64::wrapping_neg).collect()
+            }
+            Node::CMux {
+                selector,
+                zero,
+                one,
+            } => of(selector)
+                .selector()
+                .select(of(zero).words(), of(one).words()),
+            Node::VerticalPacking { selectors, bits } => {
+                let index = Vec::from_iter(selectors.iter().map(|id| of(id).selector()));
+                let table = self.graph.bit_tables[*bits as usize].iter();
+                let bit = read(
+                    plan.ring,
+                    &index,
+                    &Vec::from_iter(table.map(|&bit| u64::from(bit) * HALF)),
+                );
+                self.monitor.probe(Probe::of_bit("after_lookup", &bit));
+                bit
+            }
+            _ => unreachable!("a batch has one kind"),
+        })
+    }
+}

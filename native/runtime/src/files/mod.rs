@@ -1,0 +1,6 @@
+//! The files that keys and ciphertexts travel in.
+
+pub mod bytes;
+pub mod compressed;
+pub mod container;
+pub mod parameters;
