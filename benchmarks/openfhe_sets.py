@@ -13,6 +13,7 @@ import numpy as np
 
 from orpheus.assessment import assess
 from orpheus.libraries.openfhe import Context, run_gates, shipped
+from orpheus.libraries.openfhe.context import RECORD, gate_inputs
 from orpheus.security.judge import with_exact_noise
 
 MEASURED, GATES = ("STD128", "STD128_3"), 2000
@@ -23,12 +24,14 @@ def record() -> None:
         f"{json.dumps(name)}: {Context.from_file(tree).model_dump_json()}"
         for name, tree in shipped.files_from_library(shipped.NAMES).items()
     ]
-    shipped.RECORD.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
+    RECORD.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
 
 
 def table() -> None:
-    print("| Set | Bits claimed | Bits found | Failure claimed | Plain formula | Found |")
-    print("|---|---|---|---|---|---|")
+    print(
+        "| Set | Bits claimed | Bits found | Failure claimed | Plain formula | Found | On copies |"
+    )
+    print("|---|---|---|---|---|---|---|")
     for name, each in shipped.shipped_sets().items():
         if each.context.method != "GINX" or each.claimed_bits is None:
             continue
@@ -38,6 +41,7 @@ def table() -> None:
         parameters, claim = each.context.parameter_set(each.p), each.claimed_log2_perr
         plain, perr = (assess(parameters, plain=is_plain).log2_perr for is_plain in (True, False))
         assert perr is not None
+        on_copies = assess(each.context.parameter_set(each.p, gate_inputs(each.p))).log2_perr
         cells = [
             f"`{name}`",
             f"{each.claimed_bits:g}",
@@ -45,6 +49,7 @@ def table() -> None:
             "none" if claim is None else f"2^{claim:g}",
             f"2^{plain:.1f}",
             _marked(f"2^{perr:.1f}", claim is not None and perr > claim),
+            f"2^{on_copies:.1f}",
         ]
         print(f"| {' | '.join(cells)} |")
 

@@ -1,6 +1,5 @@
 """A Boolean gate of OpenFHE's `binfhe`, bootstrapped by its GINX method."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -30,7 +29,8 @@ def ginx(
     """An OpenFHE gate: a sum, a rotation under ternary secrets, and the way back to n and q.
 
     p: 2 for gates of two inputs. OpenFHE's own moduli 4, 6 and 8 mean two, three and four inputs.
-    norm: the 2-norm of the inputs' sum, if they are not independent.
+    norm: the 2-norm of the inputs' sum. By default it is their number, as for copies of one
+        ciphertext. Its square root will do only if no gate's inputs are ever related.
     sigma: the absolute σ of every key. Security then bounds each key's modulus.
     q: the ciphertexts' modulus, if it is less than 2N.
     """
@@ -39,6 +39,8 @@ def ginx(
     if not 2 <= sigma <= 64:
         raise InputError(f"sigma must be from 2 to 64, not {sigma:g}")
     inputs = max(p // 2, 2)
+    # OpenFHE refuses only the same object twice. It takes a copy, and x beside NOT NOT x.
+    norm = norm or inputs
     steps = c.integer("coarse_steps", COARSE_STEPS), c.integer("fine_steps", FINE_STEPS)
     short = c.secrets["lwe"] = Secret("lwe", sum(steps), distribution=TERNARY)
     degree = c.integer("N", DEGREES)
@@ -53,8 +55,8 @@ def ginx(
     c.require(sigma**2 <= np.maximum(short.dimension / 18, 3.2**2), "σ² is at most n/18")
 
     start = c.loop(Form(short, np.log2(modulus), "standard"), np.zeros(1, np.uint64))
-    x = dot_product(start, norm or math.sqrt(inputs), name="sum")
-    c.probe("before_rotation", x, _margin(inputs, modulus, ks))
+    x = dot_product(start, norm, name="sum")
+    c.probe("before_rotation", x, _margin(inputs, norm, modulus, ks))
     (x,) = c.apply(GinxRotation(pbs, short), x, name="blind_rotation")
     (x,) = c.apply(Rescaling(x.form, ks.log2_q), x, name="first_modulus_switch")
     (x,) = c.apply(GinxKeyswitch(ks), x, name="keyswitch")
@@ -93,10 +95,13 @@ def _switching_key(c: Circuit, ring: Secret, short: Secret, sigma: float) -> Swi
     )
 
 
-def _margin(inputs: int, modulus: Number, ks: SwitchingKey) -> Margin:
+def _margin(inputs: int, norm: float, modulus: Number, ks: SwitchingKey) -> Margin:
+    """XOR doubles its sum and has twice the window, so AND and OR are the worst."""
     width = 1 / (4 * inputs)
+    # The sum of m copies moves in strides of m, and half a stride rounds onto the edge.
+    stride = max(int(norm**2 / inputs + 1e-9), 1)
     # A window takes its first edge and leaves its last. AND3's edge is 11·⌊q/12⌋, not 11·q/12.
-    steps = 0.5 + (4 * inputs - 1) * (modulus * width % 1)
+    steps = stride / 2 + (4 * inputs - 1) * (modulus * width % 1)
     # Every input carries the same bias of the switching key, and a user keeps one key.
     bias = HEAVY_KEY_SCORE * inputs * np.sqrt(ks.bias_variance)
     return Margin(width, offset=steps / modulus + bias)

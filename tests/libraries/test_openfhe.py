@@ -48,6 +48,19 @@ def test_openfhes_own_failure_figures_are_reproduced(name):
     assert found == pytest.approx(SETS[name].claimed_log2_perr, abs=1)
 
 
+@pytest.mark.parametrize(("name", "inputs"), [("STD128", 2), ("STD128_3", 3), ("STD128_4", 4)])
+def test_any_context_but_openfhes_own_is_judged_for_copies(name, inputs):
+    def gain(context):
+        probes = context.parameter_set(2 * inputs).circuit.probes
+        return (
+            probes["before_rotation"].wire.noise.variance / probes["after_gate"].wire.noise.variance
+        )
+
+    context = SETS[name].context
+    assert gain(context) == pytest.approx(inputs)
+    assert gain(context.model_copy(update={"q_ks": context.q_ks - 1})) == pytest.approx(inputs**2)
+
+
 def test_another_method_has_keys_but_no_formula():
     context = SETS["STD192_LMKCDEY"].context
     with pytest.raises(InputError, match="no noise formula for OpenFHE's LMKCDEY"):
@@ -122,8 +135,8 @@ def test_a_users_own_library_of_that_name_still_opens(orpheus):
 def test_a_set_for_2_to_the_minus_128_is_written_for_openfhe(orpheus):
     words = ["parameter_generation", "openfhe", "reference", "ginx", "2^-128", 2, "--range=N=1024"]
     run = orpheus(*words, "--runners-up", 0, "--format", "openfhe")
-    judged = assess(Context.from_file(run.json).parameter_set())
-    assert judged.log2_perr <= -128 and judged.security_bits >= 128
+    judged = assess(Context.from_file(run.json).parameter_set(norm=2))
+    assert judged.log2_perr <= -128 and judged.ring_security_bits >= 128
 
 
 @needs_openfhe

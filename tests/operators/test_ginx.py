@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from openfhe_rig import needs_openfhe, toy_context
 
+from orpheus.assessment.probes import assess_probe
 from orpheus.libraries.openfhe import run_gates
 from orpheus.libraries.openfhe.process import ask
 
@@ -94,7 +95,44 @@ def test_the_margin_is_what_the_narrowest_window_leaves(inputs, gates):
             away = (np.arange(q) - ones * q / (2 * inputs) + q / 2) % q - q / 2
             # An error rounds to the first wrong body from half a step before it.
             room.append(np.abs(away[np.array(answers) != right]).min() - 0.5)
-    circuit = context.parameter_set(2 * inputs).circuit
+    circuit = context.parameter_set(2 * inputs, np.sqrt(inputs)).circuit
     margin = circuit.probes["before_rotation"].margin
     bias = 4.75 * inputs * np.sqrt(circuit.keys["ks"].bias_variance)
     assert 0 <= min(room) - q * (margin.width - margin.offset + bias) + 1e-9 < 1
+
+
+@pytest.mark.parametrize(("inputs", "gates"), [(2, "AND OR XOR"), (3, "AND3 OR3"), (4, "AND4 OR4")])
+def test_by_default_an_input_may_err_as_far_as_its_copies_can(inputs, gates):
+    context = toy_context(n=16, N=256)
+    q, room = context.q, []
+    for bit in (0, 1):
+        centre = bit * q / (2 * inputs)
+        near = np.arange(-q // (4 * inputs), q // (4 * inputs), 1) + round(centre)
+        bodies = dict.fromkeys(gates.split(), (near % q).tolist())
+        found = ask(
+            "windows", tree=context.to_file(), inputs=inputs, bodies=bodies, takes_copies=True
+        )
+        for gate, answers in found.items():
+            is_wrong = np.array(answers) != (bit and gate != "XOR")
+            room.append(np.abs(near - centre)[is_wrong].min() - 0.5)
+    circuit = context.parameter_set(2 * inputs).circuit
+    before, after = (circuit.probes[name] for name in ("before_rotation", "after_gate"))
+    gain = np.sqrt(before.wire.noise.variance / after.wire.noise.variance)
+    bias = 4.75 * inputs * np.sqrt(circuit.keys["ks"].bias_variance)
+    allowed = q * (before.margin.width - before.margin.offset + bias) / gain
+    assert 0 <= min(room) - allowed + 1e-9 < 1
+
+
+def test_gates_on_copies_keep_the_default_claim_and_break_that_of_independent_inputs():
+    context, keys, gates = toy_context(n=96, N=256, q=256, sigma=2, bases={128: 96}), 8, 400
+    any_inputs, independent = context.parameter_set(8), context.parameter_set(8, 2)
+    # Every other gate gets copies.
+    rate = sum(each.wrong for each in run_gates([any_inputs] * keys, gates)) / (keys * gates / 2)
+
+    def claim(parameters, plain=False):
+        probe = parameters.circuit.probes["before_rotation"]
+        return 2 ** assess_probe(probe, plain=plain).log2_perr
+
+    assert claim(independent) < rate < claim(any_inputs)
+    # On copies, AND4 and OR4 can fail on one side only.
+    assert rate == pytest.approx(claim(any_inputs, plain=True) / 2, rel=0.75)

@@ -10,7 +10,7 @@ from orpheus.circuit import Limits, ParameterSet, Pattern
 from orpheus.cost.model import Goal
 from orpheus.errors import InputError
 from orpheus.libraries.interface import Evidence, Measurement, NoiseEstimate, RetestPlan, raced_ms
-from orpheus.libraries.openfhe.context import Context, check_pattern
+from orpheus.libraries.openfhe.context import Context, check_pattern, gate_inputs
 from orpheus.libraries.openfhe.process import VERSION, ask, interpreter
 from orpheus.operators.ginx import OPENFHE
 from orpheus.progress import Progress
@@ -58,10 +58,16 @@ def run_gates(
     beside: Sequence[Context] = (),
     turn: int = 1,
 ) -> list[Gates]:
-    """`count` gates of each set and context, in turns. `seed` picks the gates, but not the keys."""
-    circuits = [(Context.of(each), max(int(each.arguments["p"] or 2) // 2, 2)) for each in sets]
-    circuits += [(context, 2) for context in beside]
-    files = [(context.to_file(), inputs) for context, inputs in circuits]
+    """`count` gates of each set and context, in turns. `seed` picks the gates, but not the keys.
+
+    If a set's norm allows for it, every other gate gets copies of one ciphertext.
+    """
+    files = []
+    for each in sets:
+        inputs = gate_inputs(int(each.arguments["p"] or 2))
+        takes_copies = float(each.arguments["norm"] or inputs) >= inputs
+        files.append((Context.of(each).to_file(), inputs, takes_copies))
+    files += [(context.to_file(), 2, False) for context in beside]
     answers = ask("gates", circuits=files, count=count, seed=seed, turn=turn)
     return [Gates(**seen) for seen in answers]
 

@@ -1,6 +1,9 @@
 """OpenFHE's `BinFHEContext`: its numbers, its JSON file, and the `ginx` set that it is."""
 
+import json
 import math
+from functools import cache
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, ValidationError
@@ -15,6 +18,8 @@ from orpheus.parameters.secret_distributions import GaussianSecret
 from orpheus.security.instance import LweInstance
 
 PATTERN = "ginx"
+#: The contexts of the sets that OpenFHE ships, by name.
+RECORD = Path(__file__).with_name("shipped.json")
 _METHODS, _SECRETS = ("", "AP", "GINX", "LMKCDEY"), ("GAUSSIAN", "UNIFORM_TERNARY")
 #: `KeyGenGaussian` has this σ, whatever the noise's is.
 _GAUSSIAN_SECRET = GaussianSecret.of(3.19)
@@ -81,7 +86,13 @@ class Context(BaseModel, frozen=True):
         )
 
     def parameter_set(self, p: int = 2, norm: float | None = None) -> ParameterSet:
-        """Raises InputError, with the reason, if `ginx` does not describe this context."""
+        """Raises InputError, with the reason, if `ginx` does not describe this context.
+
+        Without a `norm`, gates take any inputs. Only OpenFHE's own sets are taken as it claims
+        them, for independent inputs.
+        """
+        if norm is None and self in named_contexts().values():
+            norm = math.sqrt(gate_inputs(p))
         if self.method != "GINX":
             raise InputError(f"there is no noise formula for OpenFHE's {self.method} method")
         if len(set(self.sigmas)) > 1 or self.secret != TERNARY or len(self.bases) > 2:
@@ -168,6 +179,17 @@ class Context(BaseModel, frozen=True):
             raise InputError(
                 f"it is not a context of OpenFHE 1.6: {error} is missing or malformed"
             ) from error
+
+
+@cache
+def named_contexts() -> dict[str, Context]:
+    recorded = json.loads(RECORD.read_text(encoding="utf-8"))
+    return {name: Context.model_validate(own) for name, own in recorded.items()}
+
+
+def gate_inputs(p: int) -> int:
+    """OpenFHE's plaintext modulus is twice a gate's inputs, and 2 stands for 4."""
+    return max(p // 2, 2)
 
 
 def _digits(modulus: int, base: int) -> int:

@@ -3,16 +3,13 @@
 `benchmarks/openfhe_sets.py record` reads their numbers from the library into `shipped.json`.
 """
 
-import json
 import re
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 
-from orpheus.libraries.openfhe.context import Context
+from orpheus.libraries.openfhe.context import Context, named_contexts
 from orpheus.libraries.openfhe.process import ask
 
-RECORD = Path(__file__).with_name("shipped.json")
 _STANDARD = [
     f"STD{bits}{quantum}{inputs}"
     for bits in (128, 192, 256)
@@ -67,8 +64,7 @@ class ShippedSet:
 
 @cache
 def shipped_sets() -> dict[str, ShippedSet]:
-    recorded = json.loads(RECORD.read_text(encoding="utf-8"))
-    return {name: ShippedSet(name, Context.model_validate(own)) for name, own in recorded.items()}
+    return {name: ShippedSet(name, context) for name, context in named_contexts().items()}
 
 
 def files_from_library(names: list[str]) -> dict[str, object]:

@@ -48,8 +48,9 @@ def loaded(reader: Callable[[str, Any], tuple[Any, bool]], tree: Any) -> Any:
 class Circuit:
     """Random gates under fresh keys, each fed by the outputs of earlier ones."""
 
-    def __init__(self, context: Any, inputs: int, seed: int) -> None:
+    def __init__(self, context: Any, inputs: int, takes_copies: bool, seed: int) -> None:
         self.context, self.inputs, self.random = context, inputs, random.Random(seed)
+        self.takes_copies = takes_copies
         self.key = context.KeyGen()
         context.BTKeyGen(self.key)
         secret = as_json(self.key)["value0"]["ptr_wrapper"]["data"]["s"]
@@ -71,6 +72,10 @@ class Circuit:
         gate, function = self.random.choice(list(GATES[self.inputs].items()))
         bits = [self.random.getrandbits(1) for _ in range(self.inputs)]
         operands = [self.latest[bit][place] for place, bit in enumerate(bits)]
+        if self.takes_copies and len(self.seen["ms"]) % 2:
+            # The worst case: the errors add up, where those of independent inputs partly cancel.
+            negated = self.context.EvalNOT(operands[0])
+            bits, operands = bits[:1] * self.inputs, [self.context.EvalNOT(negated) for _ in bits]
         started = time.perf_counter()
         result = self.evaluate(gate, operands)
         self.seen["ms"].append(1e3 * (time.perf_counter() - started))
@@ -88,13 +93,16 @@ class Circuit:
         return float((numbers["b"]["v"] - masked) % modulus / modulus)
 
     def answers(self, gate: str, bodies: Iterable[int]) -> list[int]:
-        """The gate's output on inputs without a mask whose bodies add up to each of these."""
+        """The gate's output on inputs without a mask. The first has each of these bodies.
+
+        The others are copies of it, or else zero.
+        """
         tree, found = as_json(self.fresh(0)), []
         numbers = tree["value0"]["ptr_wrapper"]["data"]
         numbers["a"]["v"] = [0] * len(self.secret)
         for body in bodies:
             operands = []
-            for numbers["b"]["v"] in [body] + [0] * (self.inputs - 1):
+            for numbers["b"]["v"] in [body] + [body * self.takes_copies] * (self.inputs - 1):
                 operands.append(loaded(openfhe.DeserializeLWECiphertext, tree))
             found.append(self.decrypt(self.evaluate(gate, operands)))
         return found
@@ -104,13 +112,14 @@ def _centered(value: Any, modulus: int) -> Any:
     return value - modulus * round(value / modulus)
 
 
-def _circuit(tree: Any, inputs: int, seed: int = 0) -> Circuit:
-    return Circuit(loaded(openfhe.DeserializeBinFHECryptoContext, tree), inputs, seed)
+def _circuit(tree: Any, inputs: int, takes_copies: bool = False, *, seed: int = 0) -> Circuit:
+    context = loaded(openfhe.DeserializeBinFHECryptoContext, tree)
+    return Circuit(context, inputs, takes_copies, seed)
 
 
-def gates(circuits: list[tuple[Any, int]], count: int, seed: int, turn: int) -> list[Any]:
-    """Each context with its gates' number of inputs. They take turns of `turn` gates."""
-    running = [_circuit(tree, inputs, seed) for tree, inputs in circuits]
+def gates(circuits: list[list[Any]], count: int, seed: int, turn: int) -> list[Any]:
+    """Each circuit is the arguments of `_circuit`. They take turns of `turn` gates."""
+    running = [_circuit(*each, seed=seed) for each in circuits]
     for done in range(0, count, turn):
         for circuit in running:
             for _ in range(min(turn, count - done)):
@@ -118,8 +127,10 @@ def gates(circuits: list[tuple[Any, int]], count: int, seed: int, turn: int) -> 
     return [circuit.seen for circuit in running]
 
 
-def windows(tree: Any, inputs: int, bodies: dict[str, list[int]]) -> dict[str, list[int]]:
-    circuit = _circuit(tree, inputs)
+def windows(
+    tree: Any, inputs: int, bodies: dict[str, list[int]], takes_copies: bool = False
+) -> dict[str, list[int]]:
+    circuit = _circuit(tree, inputs, takes_copies)
     return {gate: circuit.answers(gate, own) for gate, own in bodies.items()}
 
 
