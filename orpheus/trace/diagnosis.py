@@ -19,7 +19,7 @@ _UNIFORM_SIGMA = 12**-0.5
 class Verdict(StrEnum):
     ok = "ok"
     unsure = "unsure"
-    """Too few samples to tell whether the target is met."""
+    """Too few samples, or too heavy a tail, to tell whether the target is met."""
     at_risk = "at risk"
     """Nothing failed, but the failure probability is above the target."""
     at_margin = "at the margin"
@@ -98,7 +98,10 @@ class TraceReport:
         if (culprit := self.culprit) is not None:
             return f"First problem at {culprit.name!r}: {_explain(culprit, target)}"
         if unsure := [repr(p.name) for p in self.probes if p.verdict is Verdict.unsure]:
-            return f"No failure seen, but {', '.join(unsure)} need more samples to show {target}."
+            return (
+                f"No failure seen, but {', '.join(unsure)} need more samples to show {target}, "
+                "or a probe for each kind of ciphertext."
+            )
         return f"No failure seen, and every probe's failure probability is below {target}."
 
     def to_json(self) -> dict[str, object]:
@@ -161,7 +164,9 @@ def _report(probe: ProbeTally, target: float) -> ProbeReport:
 
     log2_perr = interval = None
     if noise.sigma:
-        sigmas = noise.sigma, *noise.sigma_interval()
+        low, high = noise.sigma_interval()
+        # An outlier may be a usual value of a rarer and noisier kind of ciphertext.
+        sigmas = noise.sigma, low, max(high, noise.extreme * noise.has_outliers())
         log2_perr, *ends = (
             max(_log2_perr(margin, noise.mean, sigma), counted)
             for sigma, counted in zip(sigmas, counted_log2_rates(wrong, samples), strict=True)

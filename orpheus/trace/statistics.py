@@ -101,13 +101,23 @@ class NoiseStatistics:
         low, high = self.sigma * np.sqrt(degrees / special.chdtri(degrees, [0.025, 0.975]))
         return float(low), float(high)
 
+    @property
+    def extreme(self) -> float:
+        """The largest distance of any value from the mean."""
+        return max(self.highest - self.mean, self.mean - self.lowest)
+
+    def has_outliers(self) -> bool:
+        """Whether some value lies further out than a Gaussian of this σ would put one."""
+        if not self.sigma:
+            return False
+        return bool(2 * self.count * special.ndtr(-self.extreme / self.sigma) < _NORMALITY_LEVEL)
+
     def is_gaussian(self) -> bool | None:
         """D'Agostino and Pearson's test, and a test of the extremes. None with too few values."""
         if self.count < NORMALITY_SAMPLES or not self.sigma:
             return None
         # The kept sample would miss a rare outlier, which is what breaks a Gaussian estimate.
-        extreme = max(self.highest - self.mean, self.mean - self.lowest) / self.sigma
-        if 2 * self.count * special.ndtr(-extreme) < _NORMALITY_LEVEL or not np.ptp(self.kept):
+        if self.has_outliers() or not np.ptp(self.kept):
             return False
         from scipy.stats import normaltest  # Slow to import, and only reports need it.
 

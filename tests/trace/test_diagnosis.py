@@ -105,6 +105,14 @@ def test_risk_is_flagged_before_anything_fails(report, rng):
     assert result.culprit.name == "5σ"
 
 
+def test_an_outlier_near_the_margin_is_not_averaged_away(report, rng):
+    quiet = rng.normal(0, MARGIN / 1000, 5000)
+    steps = [noisy(f"1/{part}", np.append(quiet, MARGIN / part)) for part in (20, 2)]
+    result = report(*steps)
+    assert [probe.verdict for probe in result.probes] == ["ok", "unsure"]
+    assert "every probe" not in result.conclusion
+
+
 def test_a_wrong_key_is_suspected(report):
     assert "wrong key" in report(noisy("x", np.zeros(200), secret=[0, 1, 1, 0])).conclusion
 
