@@ -19,9 +19,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from orpheus import _native
+from orpheus.audit import audit
 from orpheus.generation import Generation, parameter_generation
 from orpheus.libraries.tfhe_formats import shipped_set, to_tfhe_json
 from orpheus.search import Space
+from orpheus.security import SecurityLevel
 
 CANDIDATES, FINALISTS = 20, 3
 #: A race lasts at least this many seconds and this many rounds; a heat, a fifth of each.
@@ -50,6 +52,12 @@ class Row:
             "switch free": {"keyswitch_bits": 64},
         }
         their_noise = next(iter(theirs["lwe_noise_distribution"])).lower()
+        security: str | float | SecurityLevel = 128 if freedom == "128 bits" else "tfhe-rs"
+        if freedom == "all free" and their_noise == "tuniform":
+            # TUniform rounds σ up, so that set has more security than the Gaussian curve gives.
+            judged = audit(self.constant).sets[0].assessment
+            assert judged.security_bits and judged.ring_security_bits
+            security = SecurityLevel.matching(judged.security_bits, judged.ring_security_bits)
         return parameter_generation(
             "tfhe-rs",
             machine,
@@ -60,7 +68,7 @@ class Row:
                 "message_modulus": theirs["message_modulus"],
                 "norm": theirs["max_noise_level"],
             },
-            security=128 if freedom == "128 bits" else "tfhe-rs",
+            security=security,
             noise=their_noise if freedom in held else None,
             space=Space(choices=held.get(freedom, {})),
             runners_up=runners_up,

@@ -6,17 +6,22 @@ from pathlib import Path
 from typing import Any
 
 from orpheus.assessment import Assessment, assess
-from orpheus.audit.mend import fastest_mend
+from orpheus.audit.causes import LABEL_ROUNDING
 from orpheus.audit.readers import Hints, read_file
 from orpheus.audit.stated import StatedSet
 from orpheus.circuit import ParameterSet
 from orpheus.cost import CostModel, load_cost_model
+from orpheus.cost.model import ratio_error
 from orpheus.errors import InputError, NegativeAnswer
-from orpheus.generation import Generation
+from orpheus.generation import parameter_generation
 from orpheus.libraries import made_for
 from orpheus.parameter_file import set_as_json
+from orpheus.parameters.targets import LOOSEST_LOG2_PERR, TIGHTEST_LOG2_PERR
 from orpheus.progress import Progress
 from orpheus.search import Space
+from orpheus.security import SecurityLevel
+from orpheus.security.levels import DEFAULT_BITS, HIGHEST_BITS, LOWEST_BITS
+from orpheus.security.table import table_origin
 
 #: The ring shapes that are tried have from half to twice the set's k·N, and at most this k.
 _MOST_RANK, _LEAST_DEGREE = 8, 256
@@ -33,9 +38,14 @@ class Timed:
     parameters: ParameterSet
     #: Milliseconds in one run of the pattern, by step.
     steps: dict[str, float]
+    #: The mean relative error of the whole time.
+    error: float | None
+    assessment: Assessment
 
     @classmethod
-    def of(cls, name: str, parameters: ParameterSet, model: CostModel) -> "Timed":
+    def of(
+        cls, name: str, parameters: ParameterSet, model: CostModel, plain: bool = False
+    ) -> "Timed":
         model.predicted_ms(parameters)  # Refuses a set with a step that was never timed.
         circuit = parameters.on(model.library).circuit
         pricing = model.pricing().completed([circuit])
@@ -43,7 +53,9 @@ class Timed:
             node.name: float(node.repeat * sum(map(pricing.ms, node.operator.work())))
             for node in circuit.nodes.values()
         }
-        return cls(name, model.machine, parameters, {n: ms for n, ms in steps.items() if ms})
+        steps = {step: ms for step, ms in steps.items() if ms}
+        judged = assess(parameters, plain=plain)
+        return cls(name, model.machine, parameters, steps, model.error(), judged)
 
     @property
     def ms(self) -> float:
@@ -55,13 +67,50 @@ class Timed:
         return max(losses.items(), key=lambda each: each[1])
 
     def to_json(self) -> dict[str, Any]:
-        times = {"predicted_ms": round(self.ms, 4), "steps": self.steps}
-        return {"name": self.name, "machine": self.machine, **times, **set_as_json(self.parameters)}
+        return {
+            "name": self.name,
+            "machine": self.machine,
+            "predicted_ms": round(self.ms, 4),
+            "predicted_error": self.error,
+            "steps": self.steps,
+            "log2_perr": self.assessment.log2_perr,
+            "security_bits": self.assessment.security_bits,
+            "ring_security_bits": self.assessment.ring_security_bits,
+            **set_as_json(self.parameters),
+        }
+
+
+@dataclass(frozen=True)
+class _Targets:
+    """What a rival must have: all that the set has, and whatever it only claims."""
+
+    level: SecurityLevel
+    log2_perr: float
+    #: Whether the set meets them itself.
+    are_met: bool
+
+    @classmethod
+    def of(cls, stated: StatedSet, judged: Assessment) -> "_Targets":
+        kinds = {noise.name for noise in stated.parameters.noise.values()}
+        noise = "tuniform" if kinds == {"tuniform"} else "gaussian"
+        claim = stated.claimed_security
+        claimed_bits = DEFAULT_BITS if claim is None or claim == "tfhe-rs" else claim
+        least = min(max(claimed_bits, LOWEST_BITS), HIGHEST_BITS)
+        bits, ring_bits = judged.security_bits or 0, judged.ring_security_bits or 0
+        level = SecurityLevel.parse(least, noise)
+        if bits >= least:
+            level = SecurityLevel.matching(min(bits, HIGHEST_BITS), ring_bits, noise)
+        failure = judged.log2_perr_block if stated.per == "block" else judged.log2_perr
+        own = TIGHTEST_LOG2_PERR if failure is None else failure
+        log2_perr = min(own, stated.claimed_log2_perr or LOOSEST_LOG2_PERR)
+        # A published claim is rounded.
+        are_met = bits >= least and own <= log2_perr + LABEL_ROUNDING
+        return cls(level, max(log2_perr, TIGHTEST_LOG2_PERR), are_met)
 
 
 @dataclass(frozen=True)
 class Shape:
-    """The fastest set with this ring that meets the same claims, and why it is not the best."""
+    """The fastest set with this ring that is no weaker, and why it is not the best."""
 
     k: int
     degree: int
@@ -77,7 +126,7 @@ class Shape:
 class Explanation:
     stated: StatedSet
     assessment: Assessment
-    #: On each machine: the set, the fastest that meets its claims, and the one to compare it with.
+    #: On each machine: the set, the fastest that is no weaker, and the one to compare it with.
     own: list[Timed]
     fastest: list[Timed]
     against: list[Timed]
@@ -89,19 +138,21 @@ class Explanation:
         first, machines = self.own[0], []
         for at, (own, fastest) in enumerate(zip(self.own, self.fastest, strict=True)):
             entry = own.to_json() | {"gain_over_first_machine": first.ms / own.ms}
-            entry["fastest"] = fastest.to_json()
+            losses = fastest.assessment.losses_beside(own.assessment)
+            entry["fastest"] = fastest.to_json() | {"losses": losses}
             if self.against:
                 entry |= {
                     "against": self.against[at].to_json(),
                     "gain": self.against[at].ms / own.ms,
+                    "gain_error": ratio_error(own.error, self.against[at].error),
+                    "losses": own.assessment.losses_beside(self.against[at].assessment),
                 }
             machines.append(entry)
         return {
             "format": "orpheus-explanation",
             "version": 1,
             **machines[0],
-            "log2_perr": self.assessment.log2_perr,
-            "security_bits": self.assessment.security_bits,
+            "security_table": table_origin(),
             "shapes": [shape.to_json() for shape in self.shapes],
             "machines": machines,
         }
@@ -118,28 +169,49 @@ def explain(
     """For one set in any form that the audit reads. Every time is a cost model's."""
     stated, other = (each and _one_set(each, pattern) for each in (source, against))
     assert isinstance(stated, StatedSet)
-    judged = assess(stated.parameters, plain=stated.plain)
+    parameters, plain = stated.parameters, stated.plain
+    judged = assess(parameters, plain=plain)
+    targets = _Targets.of(stated, judged)
 
     def timed(each: StatedSet, machine: str) -> Timed:
         kind = made_for(each.parameters), machine, each.parameters.pattern.name
-        return Timed.of(each.name, each.parameters, load_cost_model(*kind))
+        # Failure probabilities compare only if one formula gives them all.
+        return Timed.of(each.name, each.parameters, load_cost_model(*kind), plain)
 
-    def best(machine: str, space: Space | None = None) -> Timed:
-        found: Generation = fastest_mend(
-            stated, judged, machine, made_for(stated.parameters), space
-        )
-        return Timed.of("the fastest", found.parameters, found.model)
+    def best(machine: str, ring: dict[str, int]) -> Timed:
+        """The set itself takes part, since a search rounds to the safe side and may miss it."""
+        takes_part = targets.are_met and ring.items() <= parameters.values.items()
+        entrants = [timed(stated, machine)] if takes_part else []
+        try:
+            found = parameter_generation(
+                made_for(parameters),
+                machine,
+                parameters.pattern,
+                targets.log2_perr,
+                int(parameters.arguments.get("p") or 2),
+                arguments=parameters.arguments,
+                security=targets.level,
+                space=Space(ranges={name: (size, size) for name, size in ring.items()}),
+                per=stated.per,
+                runners_up=0,
+                hints=False,
+            )
+            entrants.append(Timed.of("the fastest", found.parameters, found.model, plain))
+        except NegativeAnswer:
+            if not entrants:
+                raise
+        return min(entrants, key=lambda each: each.ms)
 
     machines = list(dict.fromkeys(machines or ["reference"]))
     own = [timed(stated, machine) for machine in machines]
     rivals, rivals_judged = [], None
     if isinstance(other, StatedSet):
         rivals = [timed(other, machine) for machine in machines]
-        rivals_judged = assess(other.parameters, plain=other.plain)
-    fastest, rings, shapes = list(map(best, machines)), list(_rings(stated.parameters)), []
+        rivals_judged = rivals[0].assessment
+    fastest, rings, shapes = [best(each, {}) for each in machines], list(_rings(parameters)), []
     for k, degree in rings:
         try:
-            found = best(machines[0], Space(ranges={"k": (k, k), "N": (degree, degree)}))
+            found = best(machines[0], {"k": k, "N": degree})
             shapes.append(Shape(k, degree, found, _why_slower(found, fastest[0])))
         except (InputError, NegativeAnswer) as error:
             shapes.append(Shape(k, degree, None, _limit(str(error))))

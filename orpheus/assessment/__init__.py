@@ -8,6 +8,10 @@ import numpy as np
 from orpheus.assessment.keys import KeyAssessment, assess_key, instance_of
 from orpheus.assessment.probes import ProbeAssessment, assess_probe, failure_at
 from orpheus.circuit import ParameterSet
+from orpheus.security.table import table_origin
+
+#: Failure probabilities that are closer than this are the same, for all that the formulas can tell.
+_FORMULA_BITS = 0.05
 
 __all__ = [
     "Assessment",
@@ -62,6 +66,33 @@ class Assessment:
         each = [p.log2_perr + math.log2(p.count) for p in self.probes if p.log2_perr is not None]
         return min(float(np.logaddexp2.reduce(each)), 0.0) if each else None
 
+    def losses_beside(self, other: "Assessment") -> list[str]:
+        """What is given up by taking this set in place of `other`."""
+        losses = []
+        levels = (
+            ("security", other.security_bits, self.security_bits),
+            (
+                "security with the attacks on rings",
+                other.ring_security_bits,
+                self.ring_security_bits,
+            ),
+        )
+        for name, old, new in levels:
+            if old is not None and new is not None and new < old:
+                digits = _digits_apart(old, new)
+                losses.append(f"{name} falls from {old:.{digits}f} to {new:.{digits}f} bits")
+                break
+        failures = (
+            ("", other.log2_perr, self.log2_perr),
+            (" per block", other.log2_perr_block, self.log2_perr_block),
+        )
+        for unit, old, new in failures:
+            if old is not None and new is not None and new > old + _FORMULA_BITS:
+                digits = _digits_apart(old, new)
+                losses.append(f"failure{unit} rises from 2^{old:.{digits}f} to 2^{new:.{digits}f}")
+                break
+        return losses
+
     def to_json(self) -> dict[str, object]:
         figures = {
             "log2_perr": self.log2_perr,
@@ -71,6 +102,7 @@ class Assessment:
         }
         return {
             **{name: figure for name, figure in figures.items() if figure is not None},
+            "security_table": table_origin(),
             "keys": {
                 key.name: {
                     "secret": key.secret,
@@ -99,6 +131,10 @@ class Assessment:
                 for probe in self.probes
             },
         }
+
+
+def _digits_apart(first: float, second: float) -> int:
+    return 1 if f"{first:.1f}" != f"{second:.1f}" else 2
 
 
 def assess(

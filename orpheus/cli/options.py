@@ -116,6 +116,15 @@ PerOption = Annotated[
 ]
 
 
+def file_format(path: Path | None, shown: str) -> str:
+    """The format of an `--output` file: that of `--format`, or Rust if its name says so."""
+    if path is None or path.suffix != ".rs":
+        return shown
+    if shown not in ("table", "rust"):
+        raise InputError(f"{path} would hold {shown}, not Rust: rename it, or give --format rust")
+    return "rust"
+
+
 def modulus(word: str) -> int:
     try:
         return int(word)

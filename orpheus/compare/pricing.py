@@ -67,6 +67,11 @@ class Row:
         return self.runs * self.generation.predicted_ms
 
     @property
+    def predicted_error(self) -> float | None:
+        """The mean relative error of `predicted_ms`."""
+        return (self.compilation or self.generation).model.error()
+
+    @property
     def ms(self) -> float:
         return self.predicted_ms if self.measured_ms is None else self.runs * self.measured_ms
 
@@ -98,6 +103,7 @@ class Row:
             "title": self.method.title,
             "ms": round(self.ms, 3),
             "predicted_ms": round(self.predicted_ms, 3),
+            "predicted_error": self.predicted_error,
             "setup_ms": round(self.setup_ms, 3),
             "key_bytes": self.key_bytes,
             "log2_perr": self._judged.log2_perr,

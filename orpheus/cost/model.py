@@ -1,5 +1,6 @@
 """Time = Σ count × complexity × coefficient, over subroutines."""
 
+import math
 import shlex
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
@@ -153,6 +154,10 @@ class CostModel(Document):
             raise InputError(f"the model of machine {self.machine} has no {goal} measurements")
         return self.coefficients[goal]
 
+    def error(self, goal: Goal = "latency") -> float | None:
+        """A predicted time's mean relative error, on sets that were held out of the fit."""
+        return self.holdout[goal].mean_error if goal in self.holdout else None
+
     def predicted_ms(self, parameters: ParameterSet, goal: Goal = "latency") -> float:
         """The time of one run of the pattern."""
         parameters = parameters.on(self.library)
@@ -198,6 +203,20 @@ class CostModel(Document):
             for name, (low, high) in self.measured_ranges.items()
             if isinstance(value := parameters.values.get(name), int) and not low <= value <= high
         ]
+
+
+def plus_or_minus(error: float | None) -> str:
+    """A relative error, to stand after its figure.
+
+    >>> plus_or_minus(0.341), plus_or_minus(0.002), plus_or_minus(None)
+    ('± 34 %', '± 1 %', '± an unknown error')
+    """
+    return "± an unknown error" if error is None else f"± {max(100 * error, 1):.0f} %"
+
+
+def ratio_error(first: float | None, second: float | None) -> float | None:
+    """The relative error of one predicted time over another."""
+    return None if first is None or second is None else math.hypot(first, second)
 
 
 def work_items(circuit: Circuit) -> Iterator[tuple[Number, Work]]:
@@ -256,7 +275,13 @@ def load_cost_model(library: str, machine: str, pattern: str, commands: str = ""
             if model.fingerprint == first.fingerprint and goal in model.coefficients:
                 subroutines |= model.coefficients[goal].subroutines
         coefficients[goal] = Coefficients(subroutines=subroutines | own.subroutines)
-    return first.model_copy(update={"coefficients": coefficients})
+    holdout = dict(first.holdout)
+    if first.pattern != pattern:
+        # A pattern that was never measured is predicted no better than the worst that was.
+        for model in (each for each in others if each.fingerprint == first.fingerprint):
+            for goal, other in model.holdout.items():
+                holdout[goal] = max(holdout.get(goal, other), other, key=lambda h: h.mean_error)
+    return first.model_copy(update={"coefficients": coefficients, "holdout": holdout})
 
 
 def calibration_commands(

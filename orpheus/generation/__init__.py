@@ -91,11 +91,14 @@ def parameter_generation(
     warnings += model.doubts(version_of(runner, declared, bound) if is_own else runner.version)
 
     def priced(sets: list[ParameterSet]) -> list[Candidate]:
-        return [Candidate(each, total_ms(each.circuit, pricing)) for each in sets]
+        return [
+            Candidate(each, total_ms(each.circuit, pricing), predicted_error=model.error(goal))
+            for each in sets
+        ]
 
     chosen, *others = priced(found)
     smaller = priced(size_front(problem, found[0])) if front else []
-    advice = looser_targets(looser, found[0])
+    advice = looser_targets(looser, found[0], model.error(goal))
     return Generation(chosen, problem, model, runner, goal, others, smaller, advice, warnings)
 
 

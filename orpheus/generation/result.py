@@ -16,6 +16,7 @@ from orpheus.parameter_file import ParameterFile, Targets, set_as_json
 from orpheus.progress import Progress
 from orpheus.search import Problem
 from orpheus.security import security_table
+from orpheus.security.table import table_warnings
 
 if TYPE_CHECKING:
     from orpheus.measure.retest import Retest
@@ -30,10 +31,16 @@ class Candidate:
     predicted_ms: float
     #: Its time in a race on this machine, if it ran in one.
     raced_ms: float | None = None
+    #: The mean relative error of `predicted_ms`.
+    predicted_error: float | None = None
 
     def to_json(self) -> dict[str, Any]:
         raced = {} if self.raced_ms is None else {"raced_ms": round(self.raced_ms, 4)}
-        figures = {"predicted_ms": round(self.predicted_ms, 4), **raced}
+        figures = {
+            "predicted_ms": round(self.predicted_ms, 4),
+            "predicted_error": self.predicted_error,
+            **raced,
+        }
         return {**set_as_json(self.parameters), **figures, "key_bytes": self.parameters.key_bytes}
 
 
@@ -63,13 +70,18 @@ class Generation:
         return self.chosen.predicted_ms
 
     @property
+    def predicted_error(self) -> float | None:
+        return self.chosen.predicted_error
+
+    @property
     def assessment(self) -> Assessment:
         return assess(self.parameters)
 
     @property
     def warnings(self) -> list[str]:
         unbounded = unbounded_warnings(self.parameters.circuit)
-        return [*unbounded, *self.model_warnings, *self.model.caveats(self.parameters)]
+        caveats = self.model.caveats(self.parameters)
+        return [*table_warnings(), *unbounded, *self.model_warnings, *caveats]
 
     def retested(
         self,

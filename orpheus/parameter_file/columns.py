@@ -9,7 +9,7 @@ from orpheus.parameter_file import ParameterFile
 
 TARGET, LEVEL = "target log2 perr", "target security"
 #: They follow from the set, and are never read back.
-FIGURES = ("log2 perr", "security bits", "time ms", "keys MB")
+FIGURES = ("log2 perr", "security bits", "time ms", "keys MB", "time error")
 INFEASIBLE = "infeasible"
 #: The symbol of each of a key's numbers.
 _SYMBOLS = {

@@ -4,10 +4,12 @@ from typing import TYPE_CHECKING
 
 from rich.console import RenderableType
 
+from orpheus.cost.model import plus_or_minus
 from orpheus.report.tables import megabytes, section
 
 if TYPE_CHECKING:
     from orpheus.compare import Comparison
+    from orpheus.compare.pricing import Row
 
 
 def seconds(ms: float) -> str:
@@ -21,14 +23,21 @@ def seconds(ms: float) -> str:
     return f"{ms / 1e3:,.0f} s" if ms >= 1e5 else f"{ms / 1e3:.3g} s"
 
 
+def time_of(row: "Row", ms: float) -> str:
+    """One of a row's times, with the model's error unless the row was run."""
+    if row.run_whole or not ms:
+        return seconds(ms)
+    return f"{seconds(ms)} {plus_or_minus(row.predicted_error)}"
+
+
 def comparison_report(comparison: "Comparison") -> list[RenderableType]:
     rows = comparison.rows
     figures = [
         (
             row.method.title,
             f"{row.rotations:,}",
-            seconds(row.ms),
-            seconds(row.setup_ms),
+            time_of(row, row.ms),
+            time_of(row, row.setup_ms),
             megabytes(row.key_bytes),
             f"2^{row.log2_perr_block:.1f}",
             row.basis,

@@ -99,6 +99,7 @@ def _row(sweep: Sweep, cell: Cell) -> dict[str, object]:
         f"{math.floor(10 * (judged.security_bits or 0)) / 10:.1f}",
         f"{found.predicted_ms:.2f}",
         f"{found.parameters.key_bytes / 1e6:.1f}",
+        "unknown" if found.predicted_error is None else f"{found.predicted_error:.3f}",
     )
     file = ParameterFile.from_json(found.to_json(), "the set")
     return row | to_row(file, sweep.pattern) | dict(zip(FIGURES, figures, strict=True))

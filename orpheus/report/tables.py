@@ -10,6 +10,8 @@ from rich.text import Text
 
 from orpheus.assessment import Assessment, KeyAssessment
 from orpheus.circuit import ParameterSet
+from orpheus.cost.model import plus_or_minus
+from orpheus.security.table import SHIPPED, table_origin
 
 if TYPE_CHECKING:
     from orpheus.generation import Candidate, Generation
@@ -35,6 +37,15 @@ def duration(ms: float) -> str:
     return f"{ms / 1e3:,.1f} s" if ms >= 1e4 else f"{ms:.4g} ms"
 
 
+def predicted_time(ms: float, error: float | None) -> str:
+    """Every predicted time is shown with its model's `error()`.
+
+    >>> predicted_time(12.3456, 0.043)
+    '12.35 ms ± 4 %'
+    """
+    return f"{duration(ms)} {plus_or_minus(error)}"
+
+
 def values_section(parameters: ParameterSet) -> list[RenderableType]:
     circuit, values = parameters.circuit, dict(parameters.values)
     gadgets = [
@@ -54,8 +65,9 @@ def key_level(key: KeyAssessment) -> str:
 
 
 def keys_section(assessment: Assessment) -> list[RenderableType]:
+    origin = table_origin()
     return section(
-        "Keys",
+        "Keys" if origin == SHIPPED else f"Keys, judged by {origin}",
         (
             (
                 key.name,
@@ -86,19 +98,24 @@ def noise_sections(assessment: Assessment) -> list[RenderableType]:
 
 
 def retest_section(
-    retest: "Retest", predicted_ms: float | None, predicted_log2_perr: float | None
+    retest: "Retest",
+    predicted_ms: float | None,
+    predicted_log2_perr: float | None,
+    error: float | None = None,
 ) -> list[RenderableType]:
     title = f"Retest on real ciphertexts: {'passed' if retest.passed else 'FAILED'}"
-    return section(title, retest_rows(retest, predicted_ms, predicted_log2_perr))
+    return section(title, retest_rows(retest, predicted_ms, predicted_log2_perr, error))
 
 
 def retest_rows(
-    retest: "Retest", predicted_ms: float | None, predicted_log2_perr: float | None
+    retest: "Retest",
+    predicted_ms: float | None,
+    predicted_log2_perr: float | None,
+    error: float | None = None,
 ) -> list[tuple[str, str, str]]:
     evidence = retest.evidence
-    rows = [
-        ("time", duration(retest.ms), f"predicted {duration(predicted_ms)}" if predicted_ms else "")
-    ]
+    predicted = f"predicted {predicted_time(predicted_ms, error)}" if predicted_ms else ""
+    rows = [("time", duration(retest.ms), predicted)]
     if retest.log2_perr_interval is not None:
         low, high = retest.log2_perr_interval
         measured = f"2^{retest.log2_perr:.1f} (95 %: 2^{low:.1f} to 2^{high:.1f})"
@@ -117,10 +134,11 @@ def generation_report(generation: "Generation") -> list[RenderableType]:
     asked = ", ".join(
         f"{name} = {value:g}" if isinstance(value, float) else f"{name} = {value}"
         for name, value in problem.arguments.items()
-        if name in ("p", "norm") or value != defaults[name]
+        if (name in ("p", "norm") and value is not None) or value != defaults[name]
     )
     busy = " with every core busy" if generation.goal == "throughput" else ""
-    summary = [("predicted time", duration(generation.predicted_ms) + busy)]
+    time = predicted_time(generation.predicted_ms, generation.predicted_error)
+    summary = [("predicted time", time + busy)]
     if assessment.log2_perr is not None:
         failure = f"2^{assessment.log2_perr:.1f} per bootstrap"
         if assessment.log2_perr_block != assessment.log2_perr:
@@ -156,14 +174,14 @@ def retest_verdict(generation: "Generation") -> list[RenderableType]:
     assessment, is_per_block = generation.assessment, generation.problem.per == "block"
     failure = assessment.log2_perr_block if is_per_block else assessment.log2_perr
     alone_ms = generation.model.predicted_ms(generation.parameters)
-    return retest_section(generation.retest, alone_ms, failure)
+    return retest_section(generation.retest, alone_ms, failure, generation.model.error())
 
 
 def _differences(generation: "Generation", others: Sequence["Candidate"]) -> list[tuple[str, ...]]:
     chosen = generation.parameters.values
     return [
         (
-            duration(other.predicted_ms) + _raced(other, ", "),
+            predicted_time(other.predicted_ms, other.predicted_error) + _raced(other, ", "),
             megabytes(other.parameters.key_bytes),
             " ".join(f"{n}={v}" for n, v in other.parameters.values.items() if chosen.get(n) != v)
             or "the chosen set",

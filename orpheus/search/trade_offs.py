@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from orpheus.assessment import assess
 from orpheus.circuit import ParameterSet
-from orpheus.circuit.bounds import log2_perr_of
-from orpheus.cost.model import total_ms
+from orpheus.cost.model import plus_or_minus, ratio_error, total_ms
 from orpheus.search.branch_and_bound import Search
 from orpheus.search.problem import Problem
 
@@ -35,8 +35,13 @@ def looser_searches(search: Search) -> dict[str, Search]:
     return steps
 
 
-def looser_targets(steps: Mapping[str, Search], chosen: ParameterSet) -> list[str]:
-    """A sentence for each of `looser_searches` that finds a much faster set."""
+def looser_targets(
+    steps: Mapping[str, Search], chosen: ParameterSet, error: float | None = None
+) -> list[str]:
+    """A sentence for each of `looser_searches` that finds a much faster set, with its price.
+
+    `error` is the cost model's.
+    """
     hints = []
     for step, looser in steps.items():
         problem = looser.problem
@@ -44,9 +49,11 @@ def looser_targets(steps: Mapping[str, Search], chosen: ParameterSet) -> list[st
         found = next(looser.sets(most_ms=ms / MUCH_FASTER), None)
         # A model may price all of a pattern's subroutines at nothing.
         if found and (faster_ms := total_ms(found.circuit, problem.pricing)):
-            gain = ms / faster_ms
-            reached = log2_perr_of(found.circuit, problem.per)
-            hints.append(f"{step} allows a set {gain:.2f} times as fast (2^{reached:.1f})")
+            gain = (
+                f"{ms / faster_ms:.2f} times as fast ({plus_or_minus(ratio_error(error, error))})"
+            )
+            losses = " and ".join(assess(found).losses_beside(assess(chosen)))
+            hints.append(f"{step} allows a set {gain}" + (losses and f", but {losses}"))
     return hints
 
 

@@ -25,7 +25,7 @@ from orpheus.security.instance import NotJudged
 from orpheus.security.other_attacks import BKW_BELOW_GAP, arora_gb_bits, bkw_bits
 from orpheus.security.ring import RING_LOSS_BITS
 from orpheus.security.sampler import ANY_RING, parity_attack_bits
-from orpheus.security.table import SMALLEST_LOG2_Q, security_table
+from orpheus.security.table import SMALLEST_LOG2_Q, security_table, table_origin
 
 Level: TypeAlias = float | Literal["tfhe-rs"]
 LOWEST_BITS, DEFAULT_BITS, HIGHEST_BITS = 80, 128, 256
@@ -81,14 +81,14 @@ class SecurityLevel:
 
         `bits` and `ring_bits` are that set's levels without and with the attacks on rings.
         """
-        # The given set has no margin, so ours needs none. Tables round down to a hundredth.
-        level = bits - MARGIN_BITS + 0.01
+        # The given set has no margin, so ours needs only enough to survive rounding down.
+        level = bits - MARGIN_BITS + 1e-4
         ring_margin = min(max(ring_bits + RING_LOSS_BITS - bits, 0), RING_LOSS_BITS)
         return replace(cls.parse(DEFAULT_BITS, distribution), bits=level, ring_margin=ring_margin)
 
     def under(self, secret: SecretDistribution) -> "SecurityLevel":
         """This level, for the keys under such a secret."""
-        return self if secret == self.secret else _under(self, secret)
+        return self if secret == self.secret else _under(self, secret, table_origin())
 
     def variance(self, dimension: Number, log2_q: float, degree: Number = 1) -> Number:
         """Never rises with the dimension. It is 1, a useless key, where no noise is safe.
@@ -229,7 +229,8 @@ class SecurityLevel:
 
 
 @cache
-def _under(level: SecurityLevel, secret: SecretDistribution) -> SecurityLevel:
+def _under(level: SecurityLevel, secret: SecretDistribution, tables: str) -> SecurityLevel:
+    """A level keeps its curve, so it is made anew for other `tables`."""
     if secret.kind == "gaussian":
         # A wider secret is no weaker, but it counts only as far as the least noise is wide.
         most = min(secret.variance, 4**LEAST_LOG2_SIGMA)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from orpheus.errors import InputError
 from orpheus.parameters import BINARY, SecretDistribution
@@ -13,7 +14,6 @@ from orpheus.security.survey import survey
 from orpheus.security.table import SecurityTable, table_path
 
 POINTS_FILE = Path("datasets", "security", "points.csv")
-EXACT_FILE = Path("datasets", "security", "exact.csv")
 
 
 def points_file(secret: SecretDistribution) -> Path:
@@ -56,6 +56,9 @@ def exact_security(
     *,
     attacks: Sequence[str] | None = None,
     time_limit_s: float = DEFAULT_TIME_LIMIT_S,
+    cache: str | Path | None = None,
 ) -> list[Estimate]:
-    """The live estimator's answers, cached by its commit in `datasets/security/exact.csv`."""
-    return survey(instances, EXACT_FILE, estimator, attacks=attacks, time_limit_s=time_limit_s)
+    """The live estimator's answers. Only a `cache` that is named may stand in for it."""
+    with TemporaryDirectory() as folder:
+        answers = Path(cache or Path(folder, "exact.csv"))
+        return survey(instances, answers, estimator, attacks=attacks, time_limit_s=time_limit_s)

@@ -6,6 +6,7 @@ is that more dimension or more noise never helps an attacker.
 """
 
 import math
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -22,9 +23,12 @@ from orpheus.parameters.quantities import Number, Reals
 from orpheus.security.grid import LARGEST_DIMENSION, SMALLEST_DIMENSION, TABULATED_SECRETS
 from orpheus.security.instance import Estimate, LweInstance, NotJudged
 from orpheus.storage.documents import Document, Record
-from orpheus.storage.places import readable
+from orpheus.storage.places import bundled
 
 TABLE_PATH = ("models", "security.json")
+#: Names a folder that is laid out as `models`, whose tables replace the shipped ones.
+TABLES_VARIABLE = "ORPHEUS_SECURITY_TABLES"
+SHIPPED = "shipped"
 SMALLEST_LOG2_Q, LARGEST_LOG2_Q, SMALLEST_LOG2_SIGMA = 16, 128, 1.5
 #: OpenFHE's keys go lower, so the other secrets' tables are checked down to here.
 _OTHERS_SMALLEST_LOG2_Q, _OTHERS_SMALLEST_LOG2_SIGMA = 12, 1.0
@@ -144,11 +148,37 @@ def table_path(secret: SecretDistribution) -> tuple[str, ...]:
 
 
 def security_table(secret: SecretDistribution = BINARY) -> SecurityTable:
-    """A secret's table in `models/` under the working directory, or else the bundled one."""
+    """A secret's shipped table, unless the user has named a folder with another."""
     if secret not in TABULATED_SECRETS:
         raise NotJudged.secret(secret)
-    path = readable(*table_path(secret)).resolve()
+    path = named_tables().get(secret) or bundled(*table_path(secret))
     return _read(path, path.stat().st_mtime_ns)
+
+
+def named_tables() -> dict[SecretDistribution, Path]:
+    """The user's tables. Nothing is taken from the working directory unless it is named."""
+    folder = os.environ.get(TABLES_VARIABLE)
+    if not folder:
+        return {}
+    paths = {each: Path(folder, *table_path(each)[1:]).resolve() for each in TABULATED_SECRETS}
+    found = {secret: path for secret, path in paths.items() if path.is_file()}
+    if not found:
+        raise InputError(
+            f"{TABLES_VARIABLE} names {folder}, which has neither security.json nor a table in "
+            "security/: name the folder that `orpheus security_table` wrote, or unset it"
+        )
+    return found
+
+
+def table_origin() -> str:
+    """What a result says of the tables behind it: "shipped", or the files that replace those."""
+    return ", ".join(map(str, named_tables().values())) or SHIPPED
+
+
+def table_warnings() -> list[str]:
+    if (origin := table_origin()) == SHIPPED:
+        return []
+    return [f"security is judged by {origin}, as {TABLES_VARIABLE} asks, not by the shipped tables"]
 
 
 @cache

@@ -25,6 +25,25 @@ def test_steps_shapes_and_gains(orpheus):
     assert "limiting term is modulus_switch.rounding" in shapes[2, 1024]["reason"]
 
 
+@pytest.mark.parametrize("name", [DEFAULT, "TFHE_LIB_PARAMETERS"])
+def test_an_offered_set_is_no_weaker(orpheus, name):
+    result = orpheus("explain", name, "--format", "json").json
+    for offered in filter(None, [result["fastest"], *(each["best"] for each in result["shapes"])]):
+        assert offered["security_bits"] >= result["security_bits"]
+        assert offered["ring_security_bits"] >= result["ring_security_bits"]
+        assert offered["log2_perr"] <= result["log2_perr"]
+    assert result["fastest"]["losses"] == []
+
+
+def test_a_gain_over_a_stronger_set_says_what_falls(orpheus):
+    ranges = "--range=N=2048", "--range=k=1"
+    orpheus(*GENERATE, "cjp", "2^-64", 16, *ranges, "--output", "ours.json")
+    said = " ".join(orpheus("explain", "ours.json", "--against", DEFAULT).out.split())
+    assert re.search(
+        r"\(± \d+ %\), but security falls from 134.7 to 128.8 bits and failure rises", said
+    )
+
+
 def test_the_table_for_people(orpheus):
     run = orpheus("explain", "DEFAULT_PARAMETERS", "--against", "TFHE_LIB_PARAMETERS")
     assert run.status == 0, run.err

@@ -204,9 +204,13 @@ def test_on_the_target_machine_the_race_picks_the_set_to_retest(monkeypatch):
 @pytest.mark.parametrize(
     ("words", "status", "message"),
     [
-        ("parameter_generation tfhe-rs reference cjp 16 128", 0, "are they swapped?"),
+        ("parameter_generation tfhe-rs reference cjp 16 128", 2, "are they swapped?"),
         ("parameter_generation tfhe-rs reference cjp 16 2^-128", 2, "PERR, then P"),
-        ("parameter_generation tfhe-rs reference cjp 40 4 --output set.rs", 0, "--format rust"),
+        (
+            "parameter_generation tfhe-rs reference cjp 40 4 --output a.rs --format json",
+            2,
+            "not Rust",
+        ),
         ("compare 2^-64", 2, "LIBRARY MACHINE PERR"),
         ("security 800 --log2-sigma -17.3", 2, "give 46.7"),
         ("aes convert data.tfhe --output out", 2, "aes conversion-key"),
@@ -216,6 +220,12 @@ def test_a_common_slip_gets_its_mend(orpheus, words, status, message):
     run = orpheus(*words.split())
     assert run.status == status
     assert message in run.err
+
+
+def test_a_file_named_for_rust_holds_rust(orpheus):
+    words = "parameter_generation tfhe-rs reference cjp 40 4 --output set.rs"
+    assert "Runners-up" in orpheus(*words.split()).out
+    assert "pub const ORPHEUS_PARAMETERS" in Path("set.rs").read_text()
 
 
 def test_a_constant_states_its_security(orpheus):

@@ -92,8 +92,23 @@ def test_a_failed_attack_is_never_dropped_and_alone_is_retried(fake, tmp_path, f
     assert (tmp_path / "calls.log").read_text() == "bdd\n"
 
 
-def test_exact_answers_are_cached(fake, orpheus, tmp_path):
+def test_only_a_named_cache_stands_in_for_the_estimator(fake, orpheus, tmp_path):
     words = ["security", "800", "--log2-sigma", "46", "--exact", "--format", "json"]
+    cache = tmp_path / "datasets/security/exact.csv"
+    true = orpheus(*words, "--cache", cache).json["security_bits"]
+    cache.write_text(cache.read_text().replace(str(true), "50"))
+    assert orpheus(*words, "--cache", cache).json["security_bits"] == 50
+    assert orpheus(*words).json["security_bits"] == true
+
+
+def test_exact_judges_a_ring_key_as_one(fake, orpheus):
+    words = ["security", 1024, "--log2-sigma", 40, "--ring-degree", 512, "--exact", "--format=json"]
+    found = orpheus(*words).json
+    assert found["security_bits"] == pytest.approx(found["estimator_bits"] - 4)
+
+
+def test_exact_answers_are_cached(fake, orpheus, tmp_path):
+    words = ["security", "800", "--log2-sigma", "46", "--exact", "--format=json", "--cache=a.csv"]
     first, second = orpheus(*words).json, orpheus(*words).json
     assert first == second
     assert (first["attack"], first["estimator_commit"]) == ("bdd", fake.commit)
@@ -104,7 +119,7 @@ def test_exact_answers_are_cached(fake, orpheus, tmp_path):
 def test_exact_takes_the_real_noise_and_the_attacks_that_it_calls_for(fake, orpheus, tmp_path):
     def asked(*words):
         (tmp_path / "calls.log").write_text("")
-        found = orpheus("security", *words, "--exact", "--format", "json").json
+        found = orpheus("security", *words, "--exact", "--format=json", "--cache=a.csv").json
         return found, set((tmp_path / "calls.log").read_text().split())
 
     bounded, calls = asked(800, "--tuniform", 3)
@@ -115,8 +130,10 @@ def test_exact_takes_the_real_noise_and_the_attacks_that_it_calls_for(fake, orph
     assert "bkw" in asked(400, "--log2-sigma", 24, "--log2-q", 32)[1]
 
 
-def test_a_table_built_here_is_the_one_in_use(fake, orpheus):
-    assert orpheus("security_table", "--jobs", 2).status == 0
+def test_a_table_built_here_is_used_once_it_is_named(fake, orpheus, monkeypatch):
+    assert "ORPHEUS_SECURITY_TABLES=" in orpheus("security_table", "--jobs", 2).out
+    assert security_table().estimator_commit != fake.commit
+    monkeypatch.setenv("ORPHEUS_SECURITY_TABLES", "models")
     table = security_table()
     assert table.estimator_commit == fake.commit
     assert table.security(INSTANCE).bits == pytest.approx(800 / 0.297 / 20.8, abs=0.1)

@@ -63,7 +63,7 @@ def command(
     output_file: Annotated[
         Path | None,
         typer.Option(
-            "--output", help="Also save the configuration: as JSON, or as Rust with --format rust."
+            "--output", help="Also save it: as JSON, or as Rust if *.rs or with --format rust."
         ),
     ] = None,
     report: reporting.ReportOption = None,
@@ -74,8 +74,7 @@ def command(
     """
     if output_file is not None:
         refuse_to_replace_a_key(output_file)
-        if output_file.suffix == ".rs" and output_format != Format.rust:
-            output.warn(f"{output_file} will hold JSON: add --format rust for the constants")
+    file_format = options.file_format(output_file, output_format)
     found = configuration(
         library,
         machine,
@@ -100,8 +99,9 @@ def command(
         sizes(found.parameters),
     )
     text = json.dumps(found.to_json() | {"sizes": serialised}, indent=2, allow_nan=False) + "\n"
-    if output_format == Format.rust:
+    if file_format == Format.rust:
         text = configuration_to_rust(found.parameters)
+    if output_format == Format.rust:
         output.show(*retest_verdict(found), aside=True)
     # One that failed its retest is shown with the evidence, but never handed over for use.
     if output_file is not None and not failures:

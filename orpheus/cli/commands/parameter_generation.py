@@ -8,7 +8,7 @@ import typer
 from orpheus.circuit import load_pattern
 from orpheus.cli import options, output, reporting
 from orpheus.cli.options import Switch
-from orpheus.errors import NegativeAnswer
+from orpheus.errors import InputError, NegativeAnswer
 from orpheus.generation import Generation, parameter_generation
 from orpheus.libraries.openfhe.context import Context, check_pattern
 from orpheus.parameters import parse_perr
@@ -86,7 +86,8 @@ def command(
     output_file: Annotated[
         Path | None,
         typer.Option(
-            "--output", help="Also save the set: as JSON, unless --format asks for another form."
+            "--output",
+            help="Also save the set: as --format asks, or else as JSON, or Rust if *.rs.",
         ),
     ] = None,
     choices: options.ChoicesOption = None,
@@ -98,18 +99,18 @@ def command(
     """
     if not retest and (n_tests, seed, scheduler) != (None, None, None):
         output.warn("--n_tests, --seed and --scheduler do nothing without --retest")
-    if perr.isdecimal() and parse_perr(perr) >= -32:
-        output.warn(
-            f"the target is 2^-{perr}, and P is {p}. PERR comes before P: are they swapped?"
+    if perr.isdecimal() and -parse_perr(perr) <= 32 < p:
+        raise InputError(
+            f"the target would be 2^-{perr}, and P {p}. PERR comes before P: are they swapped? "
+            f"If not, write 2^-{perr}"
         )
-    if output_file and output_file.suffix == ".rs" and output_format != Format.rust:
-        output.warn(f"{output_file} will hold JSON: add --format rust for a constant")
+    file_format = Format(options.file_format(output_file, output_format))
     given = options.pattern_arguments(
         arguments, norm=norm, message_modulus=message_modulus, threads=threads
     )
     if output_file is not None:
         refuse_to_replace_a_key(output_file)
-    is_export = output_format in (Format.rust, Format.tfhe_json)
+    is_export = file_format in (Format.rust, Format.tfhe_json)
     if is_export:
         from orpheus.libraries.tfhe_formats import check_exportable
 
@@ -164,7 +165,7 @@ def command(
     finally:
         # A reader that has left, such as `head`, must not cost the file.
         if output_file is not None and not failures:
-            write_whole(output_file, _as_file(generation, output_format))
+            write_whole(output_file, _as_file(generation, file_format))
         reporting.write(context, report, generation)
     if failures:
         raise NegativeAnswer(f"the retest failed: {'; '.join(failures)}")

@@ -18,6 +18,7 @@ from orpheus.security.grid import GAUSSIAN_SECRETS
 from orpheus.security.judge import as_sampled, lattice_security, parity_weakness, with_exact_noise
 from orpheus.security.ring import RING_LOSS_BITS, in_ring, ring_loss_bits
 from orpheus.security.sampler import MOST_LOG2_SIGMA, seed_warnings
+from orpheus.security.table import table_origin, table_warnings
 
 #: A dimension that this divides is most likely a ring's.
 _USUAL_RING = 256
@@ -67,12 +68,18 @@ def command(
             metavar="KIND", help="The secret: binary, ternary, gaussian:SIGMA, sparse:H or block:L."
         ),
     ] = "binary",
+    cache: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="With --exact, keep the answers here, and reuse them."),
+    ] = None,
 ) -> None:
     """Say how many bits of security one LWE key has.
 
     Examples: orpheus security 800 --log2-sigma 46.7; orpheus security --curve 128
     """
     kind = SecretDistribution.parse(secret)
+    if cache is not None and not exact:
+        raise InputError("--cache keeps the estimator's own answers: add --exact")
     if curve is not None:
         if (n, log2_sigma, tuniform, exact) != (None, None, None, False):
             raise InputError("--curve describes a level, not an instance: give it alone")
@@ -86,10 +93,16 @@ def command(
         if exact:
             can_win = attacks_for(instance)
             attacks = ALL_ATTACKS if all_attacks else can_win
-            lattice, origin = _exact(instance, Estimator.locate(estimator), attacks, time_limit)
+            lattice, origin = _exact(
+                instance, Estimator.locate(estimator), attacks, time_limit, cache
+            )
         else:
             lattice, origin = _from_table(instance)
         text, result = _instance(instance, ring_degree, lattice, origin, exact)
+    if not exact:
+        result["security_table"] = table_origin()
+        for warning in table_warnings():
+            output.warn(warning)
     if output_format == output.Format.json:
         output.show_json(result)
     else:
@@ -105,18 +118,24 @@ def _from_table(instance: LweInstance) -> tuple[Security, dict[str, object]]:
 
 
 def _exact(
-    instance: LweInstance, estimator: Estimator, attacks: tuple[str, ...], time_limit: float
+    instance: LweInstance,
+    estimator: Estimator,
+    attacks: tuple[str, ...],
+    time_limit: float,
+    cache: Path | None,
 ) -> tuple[Security, dict[str, object]]:
     from orpheus.security.live import exact_security
 
-    (found,) = exact_security([instance], estimator, attacks=attacks, time_limit_s=time_limit)
+    (found,) = exact_security(
+        [instance], estimator, attacks=attacks, time_limit_s=time_limit, cache=cache
+    )
     if found.bits == float("inf"):
         raise InputError(
             f"no attack has a finite cost on {instance} (lattice-estimator {estimator.commit}, "
             f"{COST_MODEL}): drop --exact"
         )
     origin = {"attacks": attacks, "estimator_commit": estimator.commit, "cost_model": COST_MODEL}
-    return Security(found.bits, attack=found.attack), {**origin}
+    return Security(found.bits, attack=found.attack), {**origin, "cache": cache and str(cache)}
 
 
 def _instance(

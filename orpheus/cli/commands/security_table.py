@@ -9,7 +9,7 @@ from orpheus.parameters import SecretDistribution
 from orpheus.security.estimator import ALL_ATTACKS, DEFAULT_TIME_LIMIT_S, MAIN_ATTACKS, Estimator
 from orpheus.security.grid import TABULATED_SECRETS
 from orpheus.security.live import build_security_table, points_file
-from orpheus.security.table import table_path
+from orpheus.security.table import TABLES_VARIABLE, table_path
 
 
 def command(
@@ -48,3 +48,4 @@ def command(
         output.show_json({"table": str(path), "points": str(points), **summary})
     else:
         output.line(f"{path}: from {points}, by lattice-estimator {table.estimator_commit}")
+        output.line(f"To judge by it, set {TABLES_VARIABLE}={Path(path.parts[0]).resolve()}")

@@ -21,6 +21,7 @@ from orpheus.report.page.subjects import Dossier, of_audit, of_compilation, of_g
 from orpheus.report.tables import key_level, megabytes
 from orpheus.report.text import inert
 from orpheus.security import security_table
+from orpheus.security.table import table_origin
 from orpheus.storage.files import write_whole
 
 if TYPE_CHECKING:
@@ -54,6 +55,7 @@ def write_report(
         "ORPHEUS": version("orpheus-fhe"),
         "tfhe-rs": load_library("tfhe-rs").version,
         "lattice-estimator": f"commit {table.estimator_commit}, cost model {table.cost_model}",
+        "Security tables": table_origin(),
         "Its attacks in the table": ", ".join(table.attacks),
         **dossier.versions,
         "Written on": date.today().isoformat(),

@@ -11,7 +11,7 @@ from orpheus.circuit.bounds import unbounded_warnings
 from orpheus.cost import CostModel
 from orpheus.generation import Generation
 from orpheus.report.audit import claim_rows, verdict_of
-from orpheus.report.tables import duration, retest_rows
+from orpheus.report.tables import predicted_time, retest_rows
 
 if TYPE_CHECKING:
     from orpheus.program import Compilation
@@ -96,7 +96,7 @@ def of_generation(generation: Generation) -> Dossier:
     figures = [
         ("security", f"{judged.ring_security_bits or 0:.1f} bits", f"target: {problem.security}"),
         ("failure", f"2^{failure or 0:.2f} per {problem.per}", f"target: 2^{problem.log2_perr:g}"),
-        ("predicted time", duration(generation.predicted_ms), ""),
+        ("predicted time", predicted_time(generation.predicted_ms, generation.predicted_error), ""),
     ]
     left = unbounded_warnings(generation.parameters.circuit)
     remarks: dict[str, Sequence[str]] = {

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from orpheus.report.comparison import seconds
+from orpheus.report.comparison import time_of
 from orpheus.report.plots.canvas import BLUE, ORANGE, canvas
 from orpheus.report.tables import megabytes
 
@@ -15,8 +15,8 @@ def plot_comparison(comparison: "Comparison", path: str | Path) -> None:
     """Draw time, set-up time, key size and failure per block, to a .png or .svg file."""
     rows = comparison.rows
     panels: dict[str, list[tuple[float, str]]] = {
-        "Time": [(row.ms, seconds(row.ms)) for row in rows],
-        "Set-up, once a key": [(row.setup_ms, seconds(row.setup_ms)) for row in rows],
+        "Time": [(row.ms, time_of(row, row.ms)) for row in rows],
+        "Set-up, once a key": [(row.setup_ms, time_of(row, row.setup_ms)) for row in rows],
         "Keys": [(row.key_bytes, megabytes(row.key_bytes)) for row in rows],
         "Failure per block\n(longer is rarer)": [
             (-row.log2_perr_block, f"2^{row.log2_perr_block:.1f}") for row in rows
@@ -31,7 +31,7 @@ def plot_comparison(comparison: "Comparison", path: str | Path) -> None:
             # Only the first panel's figure can come from a whole run.
             colours = [ORANGE if row.run_whole and title == "Time" else BLUE for row in rows]
             axes.bar_label(axes.barh(range(len(rows)), values, color=colours), labels, padding=3)
-            axes.set(xlim=(0, 1.55 * max(values) or 1), xticks=[])
+            axes.set(xlim=(0, 1.9 * max(values) or 1), xticks=[])
             axes.set_title(title, loc="left", fontsize="medium")
             axes.spines["bottom"].set_visible(False)
             axes.grid(False)

@@ -13,6 +13,7 @@ import numpy as np
 
 from orpheus.circuit import Pattern, load_pattern
 from orpheus.circuit.pattern import Argument
+from orpheus.cost.model import plus_or_minus
 from orpheus.errors import InputError, NegativeAnswer
 from orpheus.generation import parameter_generation
 from orpheus.libraries import Library, load_library
@@ -142,6 +143,7 @@ def plot_perr(
     image_format(Path(output))
     declared = load_pattern(pattern)
     runner, warnings = load_library(library, declared), set()
+    errors: list[float | None] = []
 
     def best_ms(p: int, log2_perr: int) -> float | None:
         try:
@@ -163,6 +165,7 @@ def plot_perr(
         warnings.update(found.model_warnings)
         if found.model.caveats(found.parameters):
             warnings.add(f"some sets for P = {p} lie outside the measured range")
+        errors.append(found.predicted_error)
         return found.predicted_ms
 
     times = {p: [best_ms(p, log2_perr) for log2_perr in LOG2_PERRS] for p in moduli}
@@ -177,13 +180,19 @@ def plot_perr(
         axes.set_title(
             f"The price of correctness\n{declared.name} on {runner.name}, {machine}, {level}"
         )
-        axes.set(xlabel=f"log2 of the failure probability per {per}", ylabel="predicted time (ms)")
+        axes.set_xlabel(f"log2 of the failure probability per {per}")
+        axes.set_ylabel(f"predicted time (ms), {plus_or_minus(errors[0])}")
         axes.set_xticks([-10, -40, -64, -96, -128, -192, -256])
         axes.invert_xaxis()
         _plain_ticks(axes, "y")
         figure.legend(loc="outside right center")
     drawn = {str(p): curve for p, curve in times.items()}
-    return {"log2_perrs": list(LOG2_PERRS), "ms_by_modulus": drawn, "warnings": sorted(warnings)}
+    return {
+        "log2_perrs": list(LOG2_PERRS),
+        "ms_by_modulus": drawn,
+        "predicted_error": errors[0],
+        "warnings": sorted(warnings),
+    }
 
 
 def _timed_sets(

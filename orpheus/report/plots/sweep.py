@@ -28,10 +28,12 @@ def plot_sweep(sweep: "Sweep", path: str | Path) -> None:
         ):
             found = [(place(c), c.generation) for c in sorted(cells, key=place) if c.generation]
             xs, style = [x for x, _ in found], {"color": colour, "marker": marker}
-            times.plot(xs, [each.predicted_ms for _, each in found], label=label, **style)
+            ms = [each.predicted_ms for _, each in found]
+            errors = [each.predicted_ms * (each.predicted_error or 0) for _, each in found]
+            times.errorbar(xs, ms, errors, label=label, capsize=2, **style)
             sizes.plot(xs, [each.parameters.key_bytes / 1e6 for _, each in found], **style)
         ticks = sorted({place(cell) for cell in sweep.cells if cell.generation})
-        for axes, name in ((times, "Predicted time, ms"), (sizes, "Keys, MB")):
+        for axes, name in ((times, "Predicted time and its mean error, ms"), (sizes, "Keys, MB")):
             axes.set(xscale="log", yscale="log", ylabel=name)
             axes.set_xlabel("Plaintext modulus" if by_modulus else "Failure target, as −log2")
             axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
