@@ -127,7 +127,7 @@ fn race(
     let course = Course::new(client_key, &server_key);
 
     let start = Instant::now();
-    let bootstrapper = one_thread.install(|| Bootstrapper::new(&server_key))?;
+    let bootstrapper = one_thread.install(|| Bootstrapper::for_generated_set(&server_key))?;
     let conversion_seconds = start.elapsed().as_secs_f64();
     if let Some(reason) = bootstrapper.why_on_tfhe_rs() {
         return Err(Error::Invalid(format!("{reason}: give another set")));

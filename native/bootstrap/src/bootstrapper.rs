@@ -10,6 +10,7 @@ use tfhe::shortint::atomic_pattern::AtomicPattern;
 use tfhe::shortint::server_key::LookupTableOwned;
 use tfhe::shortint::{Ciphertext, ServerKey};
 
+use crate::claim::Allowance;
 use crate::steps::{Job, Steps};
 
 /// The most that a thread takes at once. Larger batches gain nothing, and hold more memory.
@@ -32,8 +33,18 @@ impl<'key> Bootstrapper<'key> {
     /// # Errors
     /// If `ORPHEUS_INSTRUCTIONS` names no instruction set of this processor.
     pub fn new(server_key: &'key ServerKey) -> Result<Self, Error> {
+        Self::with(server_key, Allowance::Fit)
+    }
+
+    /// [`Self::new`] for a set that ORPHEUS has generated. Its claim allows for the worst of
+    /// tfhe-rs's FFT plans, which errs more than the kernel, so the FFT's error is no obstacle.
+    pub fn for_generated_set(server_key: &'key ServerKey) -> Result<Self, Error> {
+        Self::with(server_key, Allowance::WorstPlan)
+    }
+
+    fn with(server_key: &'key ServerKey, allowance: Allowance) -> Result<Self, Error> {
         InstructionSet::chosen()?;
-        let steps = Steps::new(server_key).map_err(|reason| reason.to_string());
+        let steps = Steps::new(server_key, allowance).map_err(|reason| reason.to_string());
         Ok(Self { server_key, steps })
     }
 

@@ -5,6 +5,7 @@
 //! ciphertexts. `examples/look_up.rs` uses it from `shortint`, `integer` and `FheUint8`.
 
 mod bootstrapper;
+mod claim;
 mod steps;
 
 pub use bootstrapper::Bootstrapper;

@@ -14,6 +14,8 @@ use tfhe::shortint::atomic_pattern::{AtomicPattern, AtomicPatternServerKey};
 use tfhe::shortint::server_key::{LookupTableOwned, ShortintBootstrappingKey};
 use tfhe::shortint::{Ciphertext, PBSOrder, ServerKey};
 
+use crate::claim::{Allowance, Rotation};
+
 /// A ciphertext, and the table to apply to it.
 pub type Job<'a> = (&'a mut Ciphertext, &'a LookupTableOwned);
 
@@ -25,21 +27,24 @@ pub struct Steps<'key> {
     keyswitch: KeyswitchKey,
     modulus_switch: ModulusSwitch<'key>,
     rotation: Key,
+    missed_digits: MissedDigits,
     log2_modulus: usize,
 }
 
 impl<'key> Steps<'key> {
     /// An error says why the kernel does not run this key.
-    pub fn new(server_key: &'key ServerKey) -> Result<Self, Error> {
+    pub fn new(server_key: &'key ServerKey, allowance: Allowance) -> Result<Self, Error> {
         match &server_key.atomic_pattern {
             AtomicPatternServerKey::Standard(keys) => Self::from_keys(
                 server_key,
+                allowance,
                 &keys.bootstrapping_key,
                 &keys.key_switching_key,
                 KeyswitchKey::from_wide,
             ),
             AtomicPatternServerKey::KeySwitch32(keys) => Self::from_keys(
                 server_key,
+                allowance,
                 &keys.bootstrapping_key,
                 &keys.key_switching_key,
                 KeyswitchKey::from_narrow,
@@ -53,6 +58,7 @@ impl<'key> Steps<'key> {
     /// `W` is the word of the ciphertexts that enter the rotation.
     fn from_keys<W: Word + CastInto<usize>>(
         server_key: &ServerKey,
+        allowance: Allowance,
         bootstrapping_key: &'key ShortintBootstrappingKey<W>,
         keyswitch_key: &LweKeyswitchKeyOwned<W>,
         convert: fn(&LweKeyswitchKeyOwned<W>) -> KeyswitchKey,
@@ -70,17 +76,26 @@ impl<'key> Steps<'key> {
             bsk.decomposition_base_log(),
             bsk.decomposition_level_count(),
         );
-        ensure!(
-            is_faithful(Gadget { base_log, level }),
-            "the kernel would be noisier than tfhe-rs with pbs_base_log × pbs_level = {} × {}",
-            base_log.0,
-            level.0
-        );
         let small_modulus = keyswitch_key.ciphertext_modulus();
         ensure!(
             small_modulus.is_power_of_two() && server_key.ciphertext_modulus.is_power_of_two(),
             "the kernel works modulo powers of two"
         );
+        let log2_modulus = server_key.ciphertext_modulus.into_modulus_log().0;
+        let rotation = Rotation {
+            rank: bsk.glwe_size().to_glwe_dimension().0,
+            degree: bsk.polynomial_size().0,
+            gadget: Gadget { base_log, level },
+            log2_modulus,
+            max_noise_level: server_key.max_noise_level.get(),
+        };
+        let missed_digits = rotation.missed_digits(allowance);
+        let Some(missed_digits) = missed_digits.filter(|_| is_faithful(rotation.gadget)) else {
+            return Err(Error::Invalid(format!(
+                "the kernel would be noisier than tfhe-rs with pbs_base_log × pbs_level = {} × {}",
+                base_log.0, level.0
+            )));
+        };
         let log_2n = bsk.polynomial_size().to_blind_rotation_input_modulus_log();
         let modulus_switch = move |lwe: &mut [u64]| {
             let words: Vec<W> = lwe.iter().map(|&word| W::from_high_bits(word)).collect();
@@ -95,7 +110,8 @@ impl<'key> Steps<'key> {
             rotation: Key::from_fourier_key(bsk)?,
             keyswitch: convert(keyswitch_key),
             modulus_switch: Box::new(modulus_switch),
-            log2_modulus: server_key.ciphertext_modulus.into_modulus_log().0,
+            missed_digits,
+            log2_modulus,
         })
     }
 
@@ -121,15 +137,6 @@ impl<'key> Steps<'key> {
         }
     }
 
-    /// With one level the kernel's noise is tfhe-rs's. With more, its transform errs up to a tenth
-    /// more, so a few percent of time go to halving the variance of the decomposition's rounding.
-    fn missed_digits(&self) -> MissedDigits {
-        match self.rotation.shape().gadget().level.0 {
-            1 => MissedDigits::Dropped,
-            _ => MissedDigits::HalfAddedBack,
-        }
-    }
-
     /// The modulus switch, the rotation of each job's table, and the extraction of its constant.
     fn rotate(&self, mut inputs: Vec<u64>, batch: &[Job]) -> Vec<u64> {
         let (source, ring) = (self.rotation.shape().source(), self.rotation.shape().ring());
@@ -139,7 +146,7 @@ impl<'key> Steps<'key> {
             .map(|job| ring.fold(job.1.acc.as_ref()))
             .collect();
         self.rotation
-            .rotate_each(&inputs, &mut glwes, self.missed_digits());
+            .rotate_each(&inputs, &mut glwes, self.missed_digits);
 
         let (size, native) = (ring.dimension() + 1, CiphertextModulus::new_native());
         let mut outputs = vec![0; batch.len() * size];
