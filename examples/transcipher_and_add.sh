@@ -1,6 +1,6 @@
 #!/bin/sh
 # Transciphers a small file, converts it to FheUint8 values, and adds them in a tfhe-rs program.
-# Usage: examples/transcipher_and_add.sh [PARAMETERS]     It needs orpheus, cargo and openssl.
+# Usage: examples/transcipher_and_add.sh [PARAMETERS]     It needs orpheus and cargo.
 set -eu
 root=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d)
@@ -16,14 +16,13 @@ orpheus aes keygen --parameters "${1:-hippogryph-128}" \
 add_bytes keygen "$work/tfhe.key"
 cd "$work"
 orpheus aes conversion-key tfhe.key --output conversion.key
-openssl rand -hex 16 >aes.key
-iv=$(openssl rand -hex 16)
+orpheus aes new-key --output aes.key
 orpheus aes encrypt-key aes.key --output aes.key.tfhe
 printf 'Add these bytes.' >data
-openssl enc -aes-128-ctr -K "$(cat aes.key)" -iv "$iv" -in data -out data.aes
+orpheus aes seal data --key aes.key --output data.aes
 
 echo "Server: transcipher, convert and add"
-orpheus aes transcipher data.aes --encrypted-key aes.key.tfhe --iv "$iv" --output data.tfhe
+orpheus aes transcipher data.aes --encrypted-key aes.key.tfhe --output data.tfhe
 orpheus aes convert data.tfhe --output data.uint8
 cd "$root"
 sum=$(add_bytes sum "$work/tfhe.key" "$work/data.uint8")

@@ -12,6 +12,7 @@ use crate::encrypted_key::EncryptedKey;
 use crate::error::{Error, Kind, Result};
 use crate::keys::{Randomness, Secret};
 use crate::keystream::StreamKey;
+use crate::label::label;
 use crate::monitor::{Monitor, Probe, proceed};
 use crate::parameters::Parameters;
 use crate::schedule;
@@ -127,6 +128,19 @@ impl ClientKey {
         randomness: Randomness,
         sink: &mut dyn Write,
     ) -> Result<()> {
+        self.encrypt_derived_key(key, None, expansion, randomness, sink)
+    }
+
+    /// [`Self::encrypt_aes_key`], with public words on how the key came from a password. The server
+    /// finds them in [`EncryptedKey::label`].
+    pub fn encrypt_derived_key(
+        &self,
+        key: &[u8],
+        derivation: Option<&str>,
+        expansion: KeyExpansion,
+        randomness: Randomness,
+        sink: &mut dyn Write,
+    ) -> Result<()> {
         if self.parameters.stream_cipher().is_some() {
             return Err(Error::OtherCipher("stream"));
         }
@@ -138,7 +152,8 @@ impl ClientKey {
             KeyExpansion::Server => key.to_vec(),
         };
         let (seed, bits) = self.encrypt_seeded(&bytes, randomness.seeder("AES key").as_mut());
-        EncryptedKey::write(sink, self.key_set, key.len(), (seed, bits.as_ref()))
+        let label = label(key, derivation);
+        EncryptedKey::write(sink, self.key_set, &label, key.len(), (seed, bits.as_ref()))
     }
 
     /// Encrypts a stream cipher's key for the server. Kreyvium's serves every IV. Transistor's is
@@ -153,7 +168,8 @@ impl ClientKey {
         let cipher = self.parameters.stream_cipher();
         let (words, iv) = cipher.ok_or(Error::OtherCipher("aes"))?.sent(key, iv)?;
         let (seed, list) = self.encrypt_words(words, randomness.seeder("stream key").as_mut());
-        StreamKey::write(sink, self.key_set, iv, (seed, list.as_ref()))
+        let label = label(key, None);
+        StreamKey::write(sink, self.key_set, &label, iv, (seed, list.as_ref()))
     }
 
     /// Encrypts bytes directly under TFHE, as input for the block cipher. Returns their count.

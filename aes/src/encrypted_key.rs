@@ -15,6 +15,7 @@ use crate::schedule::{KEY_BYTES, round_key_bytes, rounds};
 /// An AES key or its round keys, as the client has sent them.
 pub struct EncryptedKey {
     pub(crate) key_set: KeySet,
+    label: String,
     key_bytes: usize,
     seed: CompressionSeed,
     bodies: Vec<u64>,
@@ -24,12 +25,13 @@ impl EncryptedKey {
     pub(crate) fn write(
         sink: &mut dyn Write,
         key_set: KeySet,
+        label: &str,
         key_bytes: usize,
         (seed, bodies): (Seed, &[u64]),
     ) -> Result<()> {
         // A server that knows only AES-128 reads version 1, and asks for an upgrade at version 2.
         let version = if key_bytes == 16 { 1 } else { 2 };
-        let mut writer = Writer::of_version(version, sink, Kind::EncryptedKey, key_set, "")?;
+        let mut writer = Writer::of_version(version, sink, Kind::EncryptedKey, key_set, label)?;
         writer.write(&[bodies.len() as u32 / 8])?;
         write_seeded(&mut writer, seed, bodies)
     }
@@ -45,10 +47,16 @@ impl EncryptedKey {
         reader.end()?;
         Ok(Self {
             key_set: reader.key_set,
+            label: reader.parameters,
             key_bytes,
             seed,
             bodies,
         })
+    }
+
+    /// JSON with the [`crate::key_check`] of the key inside, or nothing.
+    pub fn label(&self) -> &str {
+        &self.label
     }
 
     /// 10, 12 or 14.

@@ -7,7 +7,7 @@ use orpheus_kernel::key::Key;
 
 use crate::cipher::Cipher;
 use crate::compression::{self, CompressedWriter, Layout};
-use crate::container::{KeySet, Reader, read_up_to};
+use crate::container::{KeySet, Reader, raw, read_up_to};
 use crate::encrypted_key::EncryptedKey;
 use crate::error::{Error, Kind, Result};
 use crate::keystream::StreamKey;
@@ -115,6 +115,7 @@ impl ServerKey {
         sink: &mut dyn Write,
         monitor: &dyn Monitor,
     ) -> Result<u64> {
+        let source = &mut raw(source)?;
         let mut cipher = self.cipher(keys, monitor)?;
         let mut writer = self.byte_sink(reply, sink)?;
         let mut total = 0;
@@ -162,7 +163,7 @@ impl ServerKey {
         self.check_stream_key(key)?;
         keys.transcipher(
             (key, iv),
-            source,
+            &mut raw(source)?,
             self.byte_sink(reply, sink)?.as_mut(),
             monitor,
         )

@@ -1,14 +1,16 @@
 """AES under TFHE with an encrypted key: the client's side, the server's, and a benchmark.
 
-    client = Client.generate("hippogryph-128", "client.key", "server.key")
+    seal(aes_key, "data", "data.aes")
+    client = Client.generate("aes-cbs-128", "client.key", "server.key")
     client.encrypt_key(aes_key, "aes.key.tfhe")
-    Server("server.key", "aes.key.tfhe").transcipher(iv, "data.aes", "data.tfhe")
+    Server("server.key", "aes.key.tfhe").transcipher(None, "data.aes", "data.tfhe")
     client.decrypt("data.tfhe", "data")
 
 Every call raises `InputError` for a file that it cannot use, and then leaves its outputs as
 they were.
 """
 
+from orpheus.aes.clear import new_key, seal, unseal
 from orpheus.aes.client import Client
 from orpheus.aes.compression import Compression
 from orpheus.aes.conversion import Converter, conversion_key
@@ -28,6 +30,9 @@ __all__ = [
     "TfheKey",
     "bench",
     "conversion_key",
+    "new_key",
     "probe_noise",
     "read_aes_key",
+    "seal",
+    "unseal",
 ]

@@ -14,10 +14,12 @@ from orpheus.aes.files import (
     writing,
     writing_keys,
 )
-from orpheus.aes.levels import KeyLevels
-from orpheus.aes.openssl import key_bytes
-from orpheus.aes.parameters import AES, ANY_CIPHER, engine_parameters
+from orpheus.aes.levels import DEFAULT_PERR, KeyLevels
+from orpheus.aes.openssl import DerivedKey, key_bytes
+from orpheus.aes.parameters import AES, ANY_CIPHER, engine_file, is_shipped
 from orpheus.errors import InputError
+from orpheus.parameters.targets import parse_perr
+from orpheus.security.levels import DEFAULT_BITS
 
 Expansion = Literal["client", "server"]
 
@@ -48,23 +50,34 @@ class KeyHolder:
         client_key: PathLike,
         server_key: PathLike,
         *,
+        security: str | float = DEFAULT_BITS,
+        perr: str | float | None = None,
         unchecked: bool = False,
         replace: bool = False,
         insecure_seed: int | None = None,
     ) -> Self:
         """Write a new client key, readable by its owner alone, and the server key for it.
 
-        `parameters` is a parameter file or a shipped set's name. It must be for the cipher and
-        pass the audit with 80 bits or more, unless `unchecked`. Existing keys are kept, unless
-        `replace`.
+        `parameters` is a parameter file or a shipped set's name. Unless `unchecked`, it must be for
+        the cipher, pass the audit, and meet `security` and `perr`, whatever its own targets are.
+        `perr` is 2^-128 if not given, but a shipped set's name states its own. Existing keys are
+        kept, unless `replace`.
         """
+        if perr is None and not is_shipped(parameters, cls._FAMILY):
+            perr = DEFAULT_PERR
         for path in map(Path, (client_key, server_key)):
             if same_file(path, Path(parameters)):
                 raise InputError(f"{path} is the parameter file: give the key another name")
         client = cls.__new__(cls)
         client._path = Path(client_key)
         with writing_keys(client_key, server_key, replace=replace) as (secret, public):
-            native = engine_parameters(parameters, unchecked, cls._FAMILY)
+            text = engine_file(parameters, unchecked, cls._FAMILY)
+            if not unchecked:
+                levels = KeyLevels.of_engine(text)
+                levels.refuse_under(security, str(parameters))
+                if perr is not None:
+                    levels.refuse_failures_over(parse_perr(perr), str(parameters))
+            native = _native.AesParameters(text)
             client._native = _native.AesClient.generate(native, secret, public, insecure_seed)
         return client
 
@@ -119,6 +132,7 @@ class Client(KeyHolder):
         A key of 16, 24 or 32 bytes chooses AES-128, AES-192 or AES-256.
         """
         key, by_server = key_bytes(aes_key), is_by_server(expansion)
+        derivation = str(aes_key.derivation) if isinstance(aes_key, DerivedKey) else None
         check_output(output, self._path)
         with blaming(self._path), writing(output) as sink:
-            self._native.encrypt_key(key, by_server, sink, insecure_seed)
+            self._native.encrypt_key(key, derivation, by_server, sink, insecure_seed)

@@ -15,7 +15,7 @@ from orpheus.operators import BootstrapKey
 from orpheus.parameter_file import ParameterFile, Targets
 from orpheus.parameters import Gadget, Secret
 from orpheus.parameters.quantities import log2_sigma_of
-from orpheus.security.levels import TFHE_RS_BITS
+from orpheus.security.levels import DEFAULT_BITS, TFHE_RS_BITS
 from orpheus.storage.places import folder_name, readable
 
 if TYPE_CHECKING:
@@ -41,7 +41,8 @@ def conversion_key(
     `tfhe_key` holds a `tfhe::ClientKey` from `safe_serialize`. `perr` bounds the failure of each
     bit, and is the engine's target if not given. The new key encrypts under both secrets, so
     `security` is tfhe-rs's own curve if not given, or the engine's level where that is higher.
-    A tfhe-rs key under 80 bits would give both secrets away, and is refused unless `unchecked`.
+    A weak tfhe-rs key would give both secrets away. So unless `unchecked`, it must have 128 bits,
+    or `security` if that is less.
     """
     # The server's commands need not load the search.
     from orpheus.aes.conversion_levels import Conversion
@@ -55,6 +56,8 @@ def conversion_key(
     ring, levels = _output(target), KeyLevels.of_tfhe_key(target)
     if not unchecked:
         levels.refuse_if_weak(f"the tfhe-rs key {tfhe_key}")
+        if (levels.security_bits or 0) < DEFAULT_BITS:
+            levels.refuse_under(security or DEFAULT_BITS, f"the tfhe-rs key {tfhe_key}")
     engine = ParameterFile.model_validate_json(client.parameters)
     targets, (message, carry) = engine.targets or _DEFAULT_TARGETS, target.moduli
     if security is None:

@@ -1,5 +1,6 @@
 """Streams for the engine, whose files are too large to hold whole. Errors name the path."""
 
+import io
 import os
 import stat
 from collections.abc import Iterator
@@ -21,6 +22,7 @@ __all__ = [
     "check_apart",
     "check_new_key",
     "check_output",
+    "is_stored",
     "reading",
     "same_file",
     "writing",
@@ -28,6 +30,7 @@ __all__ = [
 ]
 
 PathLike: TypeAlias = str | os.PathLike[str]
+_DASH, _STDIN = Path("-"), Path("/dev/stdin")
 
 
 @dataclass
@@ -64,11 +67,11 @@ class Source:
 
 @contextmanager
 def reading(path: PathLike) -> Iterator[Source]:
-    """Whatever the engine refuses inside this block is blamed on `path`."""
+    """`-` is standard input. Whatever the engine refuses inside this block is blamed on `path`."""
     path = Path(path)
     with naming("read", path):
         # Unbuffered, so that closing never waits for a lock that a stalled pipe's reader holds.
-        file = path.open("rb", buffering=0)
+        file = io.FileIO(0, closefd=False) if path == _DASH else io.FileIO(path)
     with file, blaming(path):
         yield Source(path, file)
 
@@ -95,8 +98,20 @@ def check_output(output: PathLike, *inputs: PathLike, replaces: str | None = Non
 
 
 def check_apart(output: Path, *inputs: PathLike) -> None:
-    if any(same_file(output, Path(other)) for other in inputs):
+    if any(same_file(output, _STDIN if Path(each) == _DASH else Path(each)) for each in inputs):
         raise InputError(f"{output} is needed as an input too: give the output another name")
+    # The second reader would find it empty.
+    if sum(map(_is_stdin, inputs)) > 1:
+        raise InputError("standard input can hold only one of the inputs: put the other in a file")
+
+
+def is_stored(path: PathLike) -> bool:
+    """Whether this input is a file that can be read twice, unlike a pipe."""
+    return not _is_stdin(path) and os.path.isfile(path)  # noqa: PTH113 (false if hidden)
+
+
+def _is_stdin(path: PathLike) -> bool:
+    return Path(path) in (_DASH, _STDIN, Path("/dev/fd/0"), Path("/proc/self/fd/0"))
 
 
 @contextmanager

@@ -13,15 +13,15 @@ from orpheus.ciphers.rijndael import ROUNDS
 from orpheus.circuit import ParameterSet
 from orpheus.errors import InputError, NegativeAnswer
 from orpheus.parameter_file import ParameterFile
-from orpheus.security.levels import DEFAULT_BITS, LOWEST_BITS
+from orpheus.security.levels import DEFAULT_BITS, LOWEST_BITS, SecurityLevel
 from orpheus.security.sampler import SEED_BITS, seed_warnings
 
 _USUAL_MARGIN = 10
+DEFAULT_PERR = "2^-128"
 #: What holds for every key set of the engine. docs/security.md has the reasons.
 KEYGEN_NOTES = (
-    "never use an IV twice under one cipher key: the two plaintexts' XOR would be public",
-    "ring secrets are estimated as plain LWE. Attacks on the ring (ePrint 2026/279 and 2026/366) "
-    "take a few bits from other schemes, and generated sets have about half a bit to spare",
+    "if another tool encrypts the data, never let it use an IV twice under one cipher key: the two "
+    "plaintexts' XOR would be public",
 )
 
 
@@ -86,6 +86,23 @@ class KeyLevels:
             raise NegativeAnswer(
                 f"{subject} has {self.security}, and keys are made from {LOWEST_BITS} bits up: "
                 "take stronger parameters, or add --unchecked to go on all the same"
+            )
+
+    def refuse_under(self, security: str | float, subject: str) -> None:
+        """Someone else may have chosen the parameters, so the keys' owner brings the target."""
+        level = SecurityLevel.parse(security).bits
+        wanted = DEFAULT_BITS if isinstance(level, str) else level
+        if (self.security_bits or 0) < wanted:
+            raise NegativeAnswer(
+                f"{subject} has {self.security}, and keys are made for {wanted:g}: take stronger "
+                "parameters, or accept less with --security"
+            )
+
+    def refuse_failures_over(self, log2_perr: float, subject: str) -> None:
+        if self.log2_perr is None or self.log2_perr > log2_perr:
+            raise NegativeAnswer(
+                f"{subject} has {self}, and keys are made for 2^{log2_perr:g}, since failures "
+                "reveal the secret key: take a set for that target, or accept more with --perr"
             )
 
     def security_warnings(self, subject: str) -> list[str]:

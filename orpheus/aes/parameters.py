@@ -47,6 +47,11 @@ def parameter_path(parameters: PathLike, family: Family = AES) -> Path:
     return Path(parameters)
 
 
+def is_shipped(parameters: PathLike, family: Family) -> bool:
+    """Whether this names a shipped set, and no file."""
+    return parameter_path(parameters, family) != Path(parameters)
+
+
 def engine_parameters(
     parameters: PathLike, unchecked: bool, family: Family = AES
 ) -> _native.AesParameters:

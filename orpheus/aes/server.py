@@ -1,12 +1,14 @@
 """The server: it computes AES under encryption, and never holds a secret."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeAlias
 
 from orpheus import _native
 from orpheus.aes.compression import Compression
-from orpheus.aes.files import PathLike, check_output, reading, writing
-from orpheus.aes.openssl import iv_bytes, skip_header
+from orpheus.aes.files import PathLike, Source, check_output, is_stored, reading, writing
+from orpheus.aes.openssl import Derivation, iv_bytes, skip_salt
+from orpheus.aes.sealed import KeyLabel, Sealed, is_sealed
 from orpheus.ciphers.rijndael import ROUNDS, key_expansion_sboxes
 from orpheus.errors import InputError
 
@@ -32,6 +34,35 @@ def over_blocks(
     return lambda done: progress(done, sboxes * max(blocks or 0, -(-done // sboxes)))
 
 
+@contextmanager
+def _ctr_data(
+    ciphertext: PathLike, key: _native.AesEncryptedKey, iv: bytes | str | None, saltlen: int | None
+) -> Iterator[tuple[Source | Sealed, bytes]]:
+    """The raw ciphertext and its IV, unless something shows that they are not this key's."""
+    given, label = None if iv is None else iv_bytes(iv), KeyLabel.of_encrypted(key)
+    with reading(ciphertext) as source:
+        if is_sealed(source):
+            sealed = Sealed(source)
+            sealed.refuse_unless(f"aes-{32 * (key.rounds - 6)}", label, given)
+            yield sealed, sealed.iv
+        else:
+            derivation = Derivation.parse(label.derivation) if label.derivation else None
+            yield source, skip_salt(source, derivation, given, saltlen)
+
+
+def check_ciphertext(
+    encrypted_key: PathLike, iv: bytes | str | None, ciphertext: PathLike, saltlen: int | None
+) -> None:
+    """Refuse what `Server.transcipher` would, before a `Server` loads and expands its keys."""
+    if iv is not None:
+        iv_bytes(iv)
+    if is_stored(encrypted_key) and is_stored(ciphertext):
+        with reading(encrypted_key) as source:
+            key = _native.AesEncryptedKey(source)
+        with _ctr_data(ciphertext, key, iv, saltlen):
+            pass
+
+
 class Server:
     """A server key and an encrypted AES key, loaded once for any number of files.
 
@@ -51,7 +82,7 @@ class Server:
     ) -> None:
         self._paths, count = (server_key, encrypted_key), thread_count(threads)
         with reading(encrypted_key) as source:
-            key = _native.AesEncryptedKey(source)
+            self._key = key = _native.AesEncryptedKey(source)
             with reading(server_key) as keys:
                 self._native = _native.AesServer(keys, count)
                 if compress:
@@ -72,16 +103,23 @@ class Server:
         return self._native.key_set
 
     def transcipher(
-        self, iv: bytes | str, ciphertext: PathLike, output: PathLike, *, progress: Progress = None
+        self,
+        iv: bytes | str | None,
+        ciphertext: PathLike,
+        output: PathLike,
+        *,
+        saltlen: int | None = None,
+        progress: Progress = None,
     ) -> int:
         """Turn an AES-CTR file into TFHE ciphertexts of its plaintext. Returns its bytes.
 
-        `iv` is the first counter block, as `openssl enc -iv` takes it.
+        `iv` is None for a file from `seal`. Otherwise it is the first counter block, as
+        `openssl enc -iv` takes it. A file that starts with a salt needs `saltlen` too. It needs
+        neither if its key was read from the output of `openssl enc -p`.
         """
-        counter = int.from_bytes(iv_bytes(iv))
         check_output(output, ciphertext, *self._paths)
-        with reading(ciphertext) as source:
-            skip_header(source)
+        with _ctr_data(ciphertext, self._key, iv, saltlen) as (source, first):
+            counter = int.from_bytes(first)
             size = source.bytes_left
             steps = over_blocks(progress, size and -(-size // 16), self.rounds)
             with writing(output) as sink:

@@ -55,8 +55,12 @@ class TfheKey:
         """The security and the failure probability of this key's parameters."""
         return KeyLevels.of_tfhe_key(self._native)
 
-    def decrypt(self, values: PathLike, output: PathLike) -> int:
-        """Decrypt `FheUint8` values into a file for its owner alone. Returns their count."""
+    def decrypt(self, values: PathLike, output: PathLike, *, count: int | None = None) -> int:
+        """Decrypt `FheUint8` values into a file for its owner alone. Returns their count.
+
+        A conversion's output must be whole, and no file may be empty, unless `count` says how
+        many values there are.
+        """
         check_output(output, self._path, values)
         with reading(values) as source, writing(output, private=True) as sink:
             if source.look_ahead(len(MAGIC)) == MAGIC:
@@ -64,7 +68,15 @@ class TfheKey:
                     f"{values} is a file of the AES engine, not FheUint8 values: "
                     "`orpheus aes decrypt` reads its ciphertexts"
                 )
-            return self._native.decrypt(source, sink)
+            found, is_cut = self._native.decrypt(source, sink)
+            if count is None and (is_cut or not found):
+                raise InputError(
+                    f"{values} is cut short after {found} values: copy it again, or add "
+                    f"--count {found} if that is all of them"
+                )
+            if count not in (None, found):
+                raise InputError(f"{values} holds {found} values, not {count}: copy it again")
+            return found
 
 
 def _is_tfhe_key(path: Path) -> bool:

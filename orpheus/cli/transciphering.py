@@ -15,9 +15,19 @@ Unchecked = Annotated[
     bool,
     typer.Option(
         "--unchecked",
-        help="Take a file that fails the audit, has under 80 bits, or is for another pattern.",
+        help="Take a file that fails the audit, is weak, or is for another pattern.",
     ),
 ]
+Security = Annotated[str, typer.Option(metavar="BITS", help="The least security level to accept.")]
+Perr = Annotated[
+    str | None,
+    typer.Option(
+        help="The greatest failure probability of a bootstrap to accept. "
+        "[default: 2^-128, or what a shipped set's name says]"
+    ),
+]
+Plaintext = Annotated[Path, typer.Argument(help="The file to encrypt, or - for standard input.")]
+Undo = Annotated[bool, typer.Option("--undo", help="Decrypt a file that this command encrypted.")]
 EncryptedKey = Annotated[Path, typer.Option(help="The output of encrypt-key.")]
 Compress = Annotated[
     bool,
@@ -43,6 +53,16 @@ def report_keys(format: Format, client: KeyHolder, client_key: Path, server_key:
     )
     for remark in KEYGEN_NOTES:
         note(f"note: {remark}")
+
+
+def write_new_key(format: Format, output: Path, bits: int) -> None:
+    aes.new_key(output, bits)
+    report(
+        format,
+        f"Wrote a key of {bits} bits. Keep {output} secret.",
+        output=str(output),
+        key_bits=bits,
+    )
 
 
 def warn_of(compression: aes.Compression | None) -> None:

@@ -4,11 +4,11 @@ from orpheus import _native
 from orpheus.aes.client import KeyHolder
 from orpheus.aes.compression import Compression
 from orpheus.aes.files import PathLike, blaming, check_output, reading, writing
-from orpheus.aes.openssl import refuse_unless_raw
 from orpheus.aes.parameters import STREAMS
+from orpheus.aes.sealed import KeyLabel
 from orpheus.aes.server import thread_count
 from orpheus.progress import Progress
-from orpheus.stream.clear import iv_bytes, key_bytes
+from orpheus.stream.clear import key_bytes, new_iv_bytes, opened
 
 
 class Client(KeyHolder):
@@ -26,15 +26,21 @@ class Client(KeyHolder):
         key: bytes | str,
         output: PathLike,
         *,
+        ciphertext: PathLike | None = None,
         iv: bytes | str | None = None,
         insecure_seed: int | None = None,
     ) -> None:
         """Encrypt the cipher's key for the server.
 
-        Kreyvium's serves every IV. Transistor's is expanded with one `iv`, and serves no other.
+        Kreyvium's serves every IV. Transistor's is expanded with one, and serves no other: that in
+        the header of `ciphertext`, or `iv`.
         """
-        key, iv = key_bytes(key), None if iv is None else iv_bytes(self.cipher, iv)
+        key, iv = key_bytes(key), None if iv is None else new_iv_bytes(self.cipher, iv)
         check_output(output, self._path)
+        if ciphertext is not None:
+            check_output(output, ciphertext)
+            with opened(ciphertext, self.cipher, KeyLabel.of_key(key), iv) as (_, found):
+                iv = found
         with blaming(self._path), writing(output) as sink:
             _native.StreamKey.write(self._native, key, iv, sink, insecure_seed)
 
@@ -67,20 +73,18 @@ class Server:
 
     def transcipher(
         self,
-        iv: bytes | str,
+        iv: bytes | str | None,
         ciphertext: PathLike,
         output: PathLike,
         *,
         progress: Progress | None = None,
     ) -> int:
-        """Turn the output of `encrypt` into TFHE ciphertexts of its plaintext. Returns its bytes.
+        """Turn the output of `seal` into TFHE ciphertexts of its plaintext. Returns its bytes.
 
-        Progress counts rotations.
+        Only a file without a header needs `iv`. Progress counts rotations.
         """
-        iv = iv_bytes(self.cipher, iv)
         check_output(output, ciphertext, *self._paths)
-        with reading(ciphertext) as source:
-            refuse_unless_raw(source, self.cipher.capitalize())
+        with opened(ciphertext, self.cipher, KeyLabel.of_encrypted(self._key), iv) as (source, iv):
             total = self._cipher.rotations(source.bytes_left or 0)
             steps = (lambda done: progress(done, max(done, total))) if progress else None
             log2_modulus = self.compression.log2_modulus if self.compression else None

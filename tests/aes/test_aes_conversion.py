@@ -12,7 +12,6 @@ from executables import rust_program
 
 from orpheus import aes
 from orpheus.aes import conversion
-from orpheus.aes.parameters import parameter_path
 from orpheus.assessment import assess_probe
 from orpheus.circuit import Margin
 from orpheus.errors import InputError
@@ -107,6 +106,30 @@ def test_values_that_cannot_be_decrypted_are_refused(tmp_path, converted):
     assert not (tmp_path / "output").exists()
 
 
+def test_a_file_cut_between_two_values_is_refused(orpheus, sample, converted):
+    size = len(converted) // 8
+    decrypt = "aes", "decrypt-uint8", "values", "--output", "data"
+    for count in (0, 1, 7):
+        Path("values").write_bytes(converted[: count * size])
+        run = orpheus(*decrypt)
+        assert (run.status, f"cut short after {count} values" in run.err) == (2, True), run.err
+        assert orpheus(*decrypt, "--count", 8).status == 2
+        assert not Path("data").exists()
+    assert orpheus(*decrypt, "--count", 7).status == 0
+    assert Path("data").read_bytes() == b"okokoko"
+
+
+def test_whole_files_and_a_programs_choice_of_values_are_decrypted(tmp_path, converted):
+    size = len(converted) // 8
+    first, second = converted[:size], converted[size : 2 * size]
+    # The sample's values have no places, as when a program has computed them.
+    unmarked = (SAMPLES / "data.uint8").read_bytes()
+    for content, data in [(converted, 4 * b"ok"), (second + first, b"ko"), (unmarked, b"ok")]:
+        (tmp_path / "values").write_bytes(content)
+        aes.TfheKey(TFHE_KEY).decrypt(tmp_path / "values", tmp_path / "data")
+        assert (tmp_path / "data").read_bytes() == data
+
+
 @pytest.mark.parametrize("data", [bytes(range(256)), b""], ids=["every byte", "empty"])
 def test_a_version_1_conversion_key_still_converts(sample, data):
     (sample / "data").write_bytes(data)
@@ -160,7 +183,7 @@ def test_a_wrong_file_is_named_and_nothing_is_lost(orpheus, sample, words, messa
 
 
 def test_heavy_tails_are_converted_as_a_gaussian_that_fails_no_less():
-    engine = ParameterFile.read(parameter_path("aes-cbs-40"))
+    engine = ParameterFile.read(SAMPLES.parent / "heavy-tails-cbs.json")
     output = assess_probe(engine.parameter_set().circuit.probes["decryption"])
     log2_sigma = conversion._input(engine)["in_log2_sigma"]
     assert log2_sigma > output.log2_sigma + 0.1

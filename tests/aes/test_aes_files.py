@@ -62,7 +62,8 @@ def test_an_aes_256_key_of_version_2_still_works(folder):
 
 def test_an_aes_128_key_is_written_for_earlier_releases_too(folder):
     aes.Client("client.key").encrypt_key(KEY, "new", expansion="server")
-    assert Path("new").read_bytes()[:76] == Path("aes.key.tfhe").read_bytes()[:76]
+    # The version, the kind and the key set. Those releases pass over the label that follows.
+    assert Path("new").read_bytes()[:36] == Path("aes.key.tfhe").read_bytes()[:36]
 
 
 @pytest.mark.parametrize("name", NAMES)

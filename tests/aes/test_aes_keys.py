@@ -14,7 +14,7 @@ from manual import ROOT
 
 from orpheus import aes
 from orpheus.aes.levels import KeyLevels
-from orpheus.aes.parameters import parameter_path
+from orpheus.aes.parameters import STREAMS, parameter_path
 from orpheus.errors import InputError
 
 KEYS = Path(__file__).parent / "samples" / "version-1"
@@ -36,7 +36,6 @@ def test_keygen_says_the_level_and_what_it_rests_on(orpheus):
         "an IV twice",
     ):
         assert words in run.err
-    assert "2026/279" in run.err
     assert "do not count on" not in run.err
     assert not KeyLevels.of_engine(parameter_path("aes-cbs-128").read_text()).failure_warnings("")
 
@@ -48,11 +47,25 @@ def test_a_set_that_only_the_rust_crate_takes_has_no_figures(tiny):
     assert aes.Compression.of_engine(json.dumps(document)).log2_perr is None
 
 
-def test_keygen_warns_under_128_bits(orpheus):
-    run = orpheus("aes", "keygen", "--parameters", edited(15, 90), "--format", "json")
+def test_keygen_holds_a_file_to_128_bits_unless_asked(orpheus):
+    keygen = "aes", "keygen", "--parameters", edited(15, 90), "--perr", "2^-40"
+    for extra in ([], ["--security", 120]):
+        run = orpheus(*keygen, *extra)
+        assert (run.status, "--security" in run.err) == (1, True)
+        assert not Path("client.key").exists()
+    run = orpheus(*keygen, "--security", 90, "--format", "json")
     assert 95 < run.json["security_bits"] < 110
     assert run.json["log2_perr"] < -40
     assert "do not count on 128 bits" in run.err
+
+
+def test_keygen_holds_a_file_to_2_to_the_minus_128_whatever_its_name(orpheus):
+    shutil.copy(parameter_path("aes-cbs-40"), "aes-cbs-128")
+    for words in (["aes-cbs-128"], ["aes-cbs-40", "--perr", "2^-64"]):
+        run = orpheus("aes", "keygen", "--parameters", *words)
+        assert (run.status, "--perr" in run.err, Path("client.key").exists()) == (1, True, False)
+    shutil.copy(parameter_path("kreyvium-128", STREAMS), "set.json")
+    assert orpheus("stream", "keygen", "--parameters", "set.json").status == 0
 
 
 def test_a_files_own_target_does_not_let_a_weak_key_through(orpheus):
@@ -81,6 +94,11 @@ def test_the_tfhe_key_is_judged_before_a_conversion_to_it(orpheus, sample):
     run = orpheus("aes", "conversion-key", "weak.key", "--unchecked", "--format", "json")
     assert run.json["security_bits"] == run.json["tfhe_key"]["security_bits"] < 75
     assert "the tfhe-rs key has 72" in run.err
+    Path("weak.key").write_bytes(key.replace(bound, bytes([40, 0, 0, 0])))
+    run = orpheus("aes", "conversion-key", "weak.key", "--output", "new.key")
+    assert (run.status, "--security" in run.err, Path("new.key").exists()) == (1, True, False)
+    run = orpheus("aes", "conversion-key", "weak.key", "--security", 100, "--format", "json")
+    assert 100 < run.json["tfhe_key"]["security_bits"] < 128
 
 
 def test_of_several_keygens_at_once_one_wins_whole(tiny, tmp_path):

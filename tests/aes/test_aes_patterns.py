@@ -56,7 +56,7 @@ def test_the_hippogryph_search_is_exact(log2_perr, per, n, bit_n):
 @pytest.mark.parametrize(("log2_perr", "tree_pbs"), [(-128, (15, 16)), (-40, (22, 23))])
 def test_the_search_is_exact_with_rings_and_automorphisms(log2_perr, tree_pbs):
     ranges = {"k": (1, 1), "N": (2048, 2048), "bit_N": (512, 512), "keyswitch_bits": (64, 64)}
-    ranges |= {"n": (768, 832), "bit_n": (576, 640), "lwe_N": (32, 256)}
+    ranges |= {"n": (768, 896), "bit_n": (576, 672), "lwe_N": (32, 256)}
     ranges |= gadget_ranges(
         bit_ks=((2, 2), (5, 6)),
         ks=((2, 2), (7, 8)),

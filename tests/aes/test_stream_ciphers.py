@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from orpheus import program, stream
 from orpheus.aes.parameters import STREAMS, parameter_path
+from orpheus.errors import InputError
 from orpheus.parameter_file import read_parameters
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -25,11 +26,11 @@ def tiny(cipher):
 
 @pytest.fixture(scope="module")
 def sealed(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("clear")
-
     def seal(cipher, data, key=KEY, iv=IV):
-        (folder / "data").write_bytes(data)
-        assert stream.encrypt(cipher, key, iv, folder / "data", folder / "sealed") == len(data)
+        folder = tmp_path_factory.mktemp("clear")
+        paths = folder / "data", folder / "sealed"
+        paths[0].write_bytes(data)
+        assert stream.encrypt(cipher, key, iv, *paths, raw=True) == len(data)
         stream.decrypt(cipher, key, iv, folder / "sealed", folder / "back")
         assert (folder / "back").read_bytes() == data
         return (folder / "sealed").read_bytes()
@@ -44,10 +45,15 @@ def test_kreyviums_keystream_is_the_published_one(sealed):
     assert sealed("kreyvium", bytes(40)) == long["keystream"]
 
 
-def test_transistors_file_holds_digits_in_base_17(sealed):
-    number = int.from_bytes(sealed("transistor", b"\x21" + bytes(9), iv=b""), "little")
-    digits = [number // 17**at % 17 for at in range(20)]
-    assert (digits[:4], digits[16:]) == ([10 + 1, 1 + 2, 5, 16], [8, 1, 16, 7])
+def test_transistors_file_holds_digits_in_base_17(tmp_path):
+    """The keystream under an empty IV, which can still be read."""
+    sample = SAMPLES / "version-1-stream" / "transistor-no-iv.raw"
+    stream.decrypt("transistor", KEY, b"", sample, tmp_path / "data")
+    assert (tmp_path / "data").read_bytes() == DATA
+    number = int.from_bytes(sample.read_bytes()[:16], "little")
+    nibbles = [nibble for byte in DATA for nibble in (byte & 15, byte >> 4)]
+    digits = [(number // 17**at - nibbles[at]) % 17 for at in range(20)]
+    assert (digits[:4], digits[16:]) == ([10, 1, 5, 16], [8, 1, 16, 7])
 
 
 @given(cipher=st.sampled_from(stream.CIPHERS), data=st.binary(max_size=100))
@@ -99,8 +105,11 @@ def test_a_file_is_transciphered(commands, cipher, data):
         (
             "transistor",
             "encrypt sealed --undo --cipher transistor --key my.key --iv 01 --output new",
-            "check the key and the IV",
+            "made for another IV",
         ),
+        ("kreyvium", "encrypt data --cipher kreyvium --key my.key --raw --output new", "add --iv"),
+        ("kreyvium", TRANSCIPHER.replace("sealed", "data").replace("--iv $IV", ""), "no header"),
+        ("kreyvium", "new-key --output my.key", "my.key exists"),
         ("kreyvium", TRANSCIPHER.replace("$IV", "00"), "32 hexadecimal digits"),
         ("kreyvium", TRANSCIPHER.replace("key.tfhe", "server.key"), "server key"),
         ("kreyvium", TRANSCIPHER.replace("data.tfhe", "key.tfhe"), "needed as an input"),
@@ -135,6 +144,14 @@ def test_version_1_of_the_encrypted_key_runs(tmp_path):
     server.transcipher(IV, folder / "sealed", tmp_path / "data.tfhe")
     stream.Client(folder / "client.key").decrypt(tmp_path / "data.tfhe", tmp_path / "data")
     assert (tmp_path / "data").read_bytes() == DATA
+
+
+def test_raw_files_need_their_iv(tmp_path):
+    folder, data = SAMPLES / "version-1-stream", tmp_path / "data"
+    stream.decrypt("kreyvium", KEY, IV, folder / "kreyvium.raw", data)
+    assert data.read_bytes() == DATA
+    with pytest.raises(InputError, match="check the key and the IV"):
+        stream.decrypt("transistor", KEY, b"\1", folder / "sealed", data)
 
 
 def ratios(path, seeds, count):

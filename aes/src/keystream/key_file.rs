@@ -15,6 +15,7 @@ use crate::keys::{read_seeded, write_seeded};
 /// Kreyvium's key or Transistor's loaded registers, as the client has sent them.
 pub struct StreamKey {
     pub(crate) key_set: KeySet,
+    label: String,
     iv: Vec<u8>,
     seed: CompressionSeed,
     bodies: Vec<u64>,
@@ -24,10 +25,11 @@ impl StreamKey {
     pub(crate) fn write(
         sink: &mut dyn Write,
         key_set: KeySet,
+        label: &str,
         iv: &[u8],
         (seed, bodies): (Seed, &[u64]),
     ) -> Result<()> {
-        let mut writer = Writer::new(sink, Kind::StreamKey, key_set, "")?;
+        let mut writer = Writer::new(sink, Kind::StreamKey, key_set, label)?;
         writer.write(&[iv.len() as u32])?;
         writer.write(iv)?;
         writer.write(&[bodies.len() as u32])?;
@@ -42,10 +44,16 @@ impl StreamKey {
         reader.end()?;
         Ok(Self {
             key_set: reader.key_set,
+            label: reader.parameters,
             iv,
             seed,
             bodies,
         })
+    }
+
+    /// JSON with the [`crate::key_check`] of the key inside, or nothing.
+    pub fn label(&self) -> &str {
+        &self.label
     }
 
     pub(super) fn ciphertexts(
@@ -59,7 +67,8 @@ impl StreamKey {
             StreamCipher::Transistor if iv == self.iv => transistor::SENT,
             StreamCipher::Transistor => {
                 return Err(Error::Stream(
-                    "the encrypted key was made for another IV: Transistor takes one for each",
+                    "the encrypted key was made for another IV: Transistor takes one for each file, \
+                     from `stream encrypt-key --ciphertext FILE`",
                 ));
             }
         };

@@ -12,7 +12,7 @@ pub use design::{Design, Keys};
 pub use key_file::StreamKey;
 
 use crate::byte::Byte;
-use crate::container::read_up_to;
+use crate::container::{raw, read_up_to};
 use crate::error::{Error, Result};
 use crate::monitor::{Monitor, Probe, proceed};
 use crate::stream::ByteSink;
@@ -35,7 +35,7 @@ impl StreamCipher {
         sink: &mut dyn Write,
         monitor: &dyn Monitor,
     ) -> Result<u64> {
-        self.check(iv)?;
+        self.check_new(iv)?;
         let total = if self == Self::Kreyvium {
             let mut stream = kreyvium::clear(key, iv);
             self.in_pieces(source, 4096, monitor, |piece| {
@@ -61,6 +61,7 @@ impl StreamCipher {
         sink: &mut dyn Write,
         monitor: &dyn Monitor,
     ) -> Result<u64> {
+        let source = &mut raw(source)?;
         if self == Self::Kreyvium {
             return self.encrypt((key, iv), source, sink, monitor);
         }
@@ -92,14 +93,23 @@ impl StreamCipher {
         key: &[u8; 16],
         iv: Option<&'a [u8]>,
     ) -> Result<(Vec<u64>, &'a [u8])> {
-        iv.map(|iv| self.check(iv)).transpose()?;
+        iv.map(|iv| self.check_new(iv)).transpose()?;
         match (self, iv) {
             (Self::Kreyvium, _) => Ok((kreyvium::sent(key), &[])),
             (Self::Transistor, Some(iv)) => Ok((transistor::sent(key, iv), iv)),
             (Self::Transistor, None) => Err(Error::Stream(
-                "Transistor's encrypted key serves one IV: add --iv",
+                "Transistor's encrypted key serves one IV: add --ciphertext with the file that it is for, \
+                 or add --iv",
             )),
         }
+    }
+
+    /// An empty IV is nearly always an unset variable. Data that exists under one can still be read.
+    fn check_new(self, iv: &[u8]) -> Result<()> {
+        if iv.is_empty() {
+            return Err(Error::Stream("the IV is empty: draw 16 random bytes"));
+        }
+        self.check(iv)
     }
 
     fn check(self, iv: &[u8]) -> Result<()> {

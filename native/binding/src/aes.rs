@@ -147,14 +147,16 @@ impl AesClient {
         &self,
         py: Python<'_>,
         key: Vec<u8>,
+        derivation: Option<String>,
         by_server: bool,
         sink: File,
         seed: Option<u64>,
     ) -> PyResult<()> {
         let client = Arc::clone(&self.0);
         run(py, 1, None, move |job| {
-            client.encrypt_aes_key(
+            client.encrypt_derived_key(
                 &key,
+                derivation.as_deref(),
                 expansion(by_server),
                 randomness(seed),
                 &mut job.stream(sink),
@@ -200,6 +202,11 @@ impl AesEncryptedKey {
         })
         .map(Arc::new)
         .map(Self)
+    }
+
+    #[getter]
+    fn label(&self) -> &str {
+        self.0.label()
     }
 
     #[getter]
@@ -296,7 +303,22 @@ impl AesServer {
     }
 }
 
+#[pyfunction]
+fn aes_ctr(py: Python<'_>, key: Vec<u8>, counter: u128, files: (File, File)) -> PyResult<u64> {
+    run(py, 1, None, move |job| {
+        let (source, sink) = (&mut job.stream(files.0), &mut job.stream(files.1));
+        orpheus_aes::aes_ctr(&key, counter, source, sink, job)
+    })
+}
+
+#[pyfunction]
+fn key_check(key: &[u8]) -> Vec<u8> {
+    orpheus_aes::key_check(key).to_vec()
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(aes_ctr, module)?)?;
+    module.add_function(wrap_pyfunction!(key_check, module)?)?;
     module.add("AesError", module.py().get_type::<AesError>())?;
     module.add("AesWrongOutput", module.py().get_type::<AesWrongOutput>())?;
     module.add_class::<AesParameters>()?;

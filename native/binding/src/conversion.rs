@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use orpheus_aes::{ConversionKey, Error, Randomness};
 use orpheus_shortint::{FILE_BYTES_LIMIT, Set, other_keys, read_client_key, uint8_bytes};
-use orpheus_uint8::{client_key_bytes, decrypt_next, server_key_bytes};
+use orpheus_uint8::{Place, client_key_bytes, decrypt, read_next, server_key_bytes};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use tfhe::core_crypto::prelude::DynamicDistribution;
@@ -67,20 +67,27 @@ impl TfheClientKey {
         Ok(PyBytes::new(py, &bytes))
     }
 
-    /// Decrypts one `FheUint8` after another, and returns their count.
-    fn decrypt(&self, py: Python<'_>, source: File, sink: File) -> PyResult<u64> {
+    /// Decrypts one `FheUint8` after another. Returns their count, and whether they are the start
+    /// of a conversion's output without its end.
+    fn decrypt(&self, py: Python<'_>, source: File, sink: File) -> PyResult<(u64, bool)> {
         let key = Arc::clone(&self.0);
         let outcome = run(py, 1, None, move |job| {
             let (mut source, mut sink) = (BufReader::new(job.stream(source)), job.stream(sink));
-            let mut count = 0;
+            // The index that comes next, while all values stand where a conversion put them.
+            let (mut count, mut next) = (0, Some(0));
             while !source.fill_buf().map_err(Error::Read)?.is_empty() {
                 count += 1;
-                match decrypt_next(&key, &mut source) {
+                let byte = read_next(&mut source).and_then(|value| {
+                    let place = Place::of(&value).filter(|place| Some(place.index) == next);
+                    next = place.map(|place| if place.is_last { 0 } else { place.index + 1 });
+                    decrypt(&key, value)
+                });
+                match byte {
                     Ok(byte) => sink.write_all(&[byte]).map_err(Error::Write)?,
                     Err(refusal) => return Ok(Err(format!("value {count} {refusal}"))),
                 }
             }
-            Ok(Ok(count))
+            Ok(Ok((count, next.is_some_and(|index| index > 0))))
         })?;
         outcome.map_err(AesError::new_err)
     }
@@ -182,12 +189,20 @@ impl AesConverter {
         let key = Arc::clone(&self.key);
         run(py, self.threads, progress, move |job| {
             let mut sink = job.stream(sink);
-            let mut write = |value| {
+            let mut index = 0;
+            let mut write = |mut value, is_last| {
+                Place { index, is_last }.mark(&mut value);
+                index += 1;
                 uint8_bytes(&value)
                     .and_then(|bytes| sink.write_all(&bytes))
                     .map_err(Error::Write)
             };
-            key.convert(&mut job.stream(source), &mut write, job)
+            // A value waits until it is known whether another follows.
+            let mut held = None;
+            let mut hold = |value| held.replace(value).map_or(Ok(()), |v| write(v, false));
+            let count = key.convert(&mut job.stream(source), &mut hold, job)?;
+            held.map_or(Ok(()), |value| write(value, true))?;
+            Ok(count)
         })
     }
 }

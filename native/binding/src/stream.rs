@@ -89,6 +89,11 @@ impl StreamKey {
         })
     }
 
+    #[getter]
+    fn label(&self) -> &str {
+        self.0.label()
+    }
+
     fn check(&self, server: &AesServer) -> PyResult<()> {
         server.key.check_stream_key(&self.0).map_err(to_python)
     }

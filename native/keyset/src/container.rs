@@ -1,10 +1,10 @@
 //! The frame of every file: a header, then sections that each end in a running BLAKE3 checksum.
 //!
 //! The header is `ORPHEUS-AES\0`, the version and the kind (32 bits each), the key set's
-//! 16-byte name, and the parameter file with its 32-bit length (empty but in the client's and the
-//! server's key). Numbers are little-endian. The checksums catch accidents, not forgeries.
+//! 16-byte name, and the parameter file with its 32-bit length (a label in a cipher's encrypted key,
+//! and empty in ciphertexts). Numbers are little-endian. The checksums catch accidents, not forgeries.
 
-use std::io::{ErrorKind, Read, Write};
+use std::io::{Cursor, ErrorKind, Read, Write};
 
 use bytemuck::Pod;
 
@@ -128,23 +128,23 @@ impl<'a> Reader<'a> {
         if version > found.map_or(1, newest_version) {
             return Err(Error::Version { kind, version });
         }
+        let found = found.ok_or(Error::Foreign(kind))?;
         reader.key_set = KeySet(reader.one()?);
         let length = reader.count(PARAMETER_BYTES_LIMIT)?;
         let parameters = reader.read(length)?;
         reader.end_section()?;
         reader.parameters = String::from_utf8(parameters).map_err(|_| Error::Damaged(kind))?;
-        match found {
-            Some(kind) if kinds.contains(&kind) => Ok(Self {
-                kind,
-                version,
-                ..reader
-            }),
-            Some(found) => Err(Error::WrongKind {
+        if !kinds.contains(&found) {
+            return Err(Error::WrongKind {
                 expected: kind,
                 found,
-            }),
-            None => Err(Error::Foreign(kind)),
+            });
         }
+        Ok(Self {
+            kind: found,
+            version,
+            ..reader
+        })
     }
 
     pub fn read<T: Pod>(&mut self, count: usize) -> Result<Vec<T>> {
@@ -195,6 +195,18 @@ impl<'a> Reader<'a> {
     pub fn damaged(&self) -> Error {
         Error::Damaged(self.kind)
     }
+}
+
+/// A cipher's raw ciphertext. One of our own files would be taken for it, and give wrong bytes.
+pub fn raw(source: &mut dyn Read) -> Result<impl Read> {
+    let start = read_up_to(source, MAGIC.len())?;
+    if start == MAGIC {
+        return Err(Error::Stream(
+            "this file has a header of ORPHEUS, and this call takes raw ciphertext: \
+             use `orpheus aes` or `orpheus stream` on it",
+        ));
+    }
+    Ok(Cursor::new(start).chain(source))
 }
 
 /// Fewer than `count` bytes only at the end of the source.

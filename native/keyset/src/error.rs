@@ -19,6 +19,7 @@ pub enum Kind {
     ProgramInputs = 9,
     ProgramResults = 10,
     StreamKey = 11,
+    // 12 is a cipher's ciphertext, which `orpheus/aes/sealed.py` lays out.
 }
 
 impl Kind {

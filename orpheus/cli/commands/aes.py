@@ -10,8 +10,8 @@ import typer
 from orpheus import aes
 from orpheus.aes.files import check_output
 from orpheus.aes.levels import KeyLevels
-from orpheus.aes.openssl import iv_bytes
 from orpheus.aes.parameters import engine_file
+from orpheus.aes.server import check_ciphertext
 from orpheus.ciphers.rijndael import ROUNDS_BY_KEY
 from orpheus.cli.options import ClientKey, Output, ServerKey, Threads
 from orpheus.cli.output import Format, FormatOption, progress, show, show_json, warn
@@ -21,8 +21,12 @@ from orpheus.cli.transciphering import (
     Ciphertexts,
     Compress,
     EncryptedKey,
+    Perr,
+    Plaintext,
     Replace,
+    Security,
     Unchecked,
+    Undo,
     described,
     report,
     report_bytes,
@@ -31,6 +35,7 @@ from orpheus.cli.transciphering import (
     warn_if_unchecked,
     warn_of,
     warned_of,
+    write_new_key,
 )
 from orpheus.errors import InputError
 
@@ -41,8 +46,10 @@ command = typer.Typer(
     \b
     Example:
       orpheus aes keygen --parameters aes-cbs-128
+      orpheus aes new-key --output aes.key
       orpheus aes encrypt-key aes.key --output aes.key.tfhe
-      orpheus aes transcipher data.aes --encrypted-key aes.key.tfhe --iv $IV --output data.tfhe
+      orpheus aes seal data --key aes.key --output data.aes
+      orpheus aes transcipher data.aes --encrypted-key aes.key.tfhe --output data.tfhe
       orpheus aes decrypt data.tfhe --output data
     """,
 )
@@ -59,6 +66,9 @@ class Mode(StrEnum):
 
 
 CONVERSION_KEY, TFHE_KEY = Path("conversion.key"), Path("tfhe.key")
+_KEY = (
+    "A file with the AES key, or - for standard input: 16, 24 or 32 bytes, raw or in hexadecimal."
+)
 Parameters = Annotated[
     str,
     typer.Option(
@@ -76,6 +86,8 @@ def keygen(
     server_key: ServerKey = SERVER_KEY,
     replace: Replace = False,
     unchecked: Unchecked = False,
+    security: Security = "128",
+    perr: Perr = None,
     format: FormatOption = Format.table,
 ) -> None:
     """Client: make a secret key, and the key to send to the server.
@@ -84,17 +96,51 @@ def keygen(
     """
     warn_if_unchecked(unchecked)
     client = aes.Client.generate(
-        parameters, client_key, server_key, unchecked=unchecked, replace=replace
+        parameters,
+        client_key,
+        server_key,
+        security=security,
+        perr=perr,
+        unchecked=unchecked,
+        replace=replace,
     )
     report_keys(format, client, client_key, server_key)
 
 
+@command.command("new-key")
+def new_key(
+    output: Output,
+    bits: Annotated[int, typer.Option(help="The key's length: 128, 192 or 256.")] = 128,
+    format: FormatOption = Format.table,
+) -> None:
+    """Client: draw an AES key, into a file that only its owner can read.
+
+    Example: orpheus aes new-key --output aes.key
+    """
+    write_new_key(format, output, bits)
+
+
+@command.command()
+def seal(
+    file: Plaintext,
+    key: Annotated[Path, typer.Option(help=_KEY)],
+    output: Output,
+    undo: Undo = False,
+    format: FormatOption = Format.table,
+) -> None:
+    """Client: encrypt a file with AES-CTR in the clear, under a random IV that its header holds.
+
+    Example: orpheus aes seal data --key aes.key --output data.aes
+    """
+    check_output(output, key, file)
+    apply, verb = (aes.unseal, "Decrypted") if undo else (aes.seal, "Encrypted")
+    count = apply(aes.read_aes_key(key), file, output)
+    report(format, f"{verb} {count:,} bytes into {output}.", output=str(output), bytes=count)
+
+
 @command.command("encrypt-key")
 def encrypt_key(
-    aes_key: Annotated[
-        Path,
-        typer.Argument(help="A file with the AES key: 16, 24 or 32 bytes, raw or in hexadecimal."),
-    ],
+    aes_key: Annotated[Path, typer.Argument(help=_KEY)],
     output: Output,
     client_key: ClientKey = CLIENT_KEY,
     expansion: Annotated[
@@ -109,7 +155,7 @@ def encrypt_key(
 
     Example: orpheus aes encrypt-key aes.key --output aes.key.tfhe
     """
-    check_output(output, aes_key)
+    check_output(output, aes_key, client_key)
     client = aes.Client(client_key)
     key = aes.read_aes_key(aes_key)
     levels = client.levels.with_rounds(ROUNDS_BY_KEY[len(key)])
@@ -129,11 +175,18 @@ def encrypt_key(
 @command.command()
 def transcipher(
     ciphertext: Annotated[
-        Path, typer.Argument(help="AES-CTR, as from `openssl enc -aes-128-ctr`.")
+        Path, typer.Argument(help="AES-CTR, from `aes seal` or `openssl enc -aes-128-ctr`.")
     ],
     encrypted_key: EncryptedKey,
-    iv: Annotated[str, typer.Option(help="The first counter block, as 32 hexadecimal digits.")],
     output: Output,
+    iv: Annotated[
+        str | None,
+        typer.Option(help="For another tool's file: the first counter, as 32 hexadecimal digits."),
+    ] = None,
+    saltlen: Annotated[
+        int | None,
+        typer.Option(help="For a file that starts with a salt: its bytes. openssl's default is 8."),
+    ] = None,
     server_key: ServerKey = SERVER_KEY,
     threads: Threads = None,
     format: FormatOption = Format.table,
@@ -143,18 +196,18 @@ def transcipher(
 
     \b
     Example:
-      orpheus aes transcipher data.aes --encrypted-key aes.key.tfhe --iv $IV --output data.tfhe
+      orpheus aes transcipher data.aes --encrypted-key aes.key.tfhe --output data.tfhe
     """
-    counter = iv_bytes(iv)
+    check_ciphertext(encrypted_key, iv, ciphertext, saltlen)
     server = _server(server_key, encrypted_key, threads, compress)
     with progress("S-boxes") as advance:
-        count = server.transcipher(counter, ciphertext, output, progress=advance)
+        count = server.transcipher(iv, ciphertext, output, saltlen=saltlen, progress=advance)
     report_reply(format, "Transciphered", count, output, server)
 
 
 @command.command()
 def encrypt(
-    plaintext: Annotated[Path, typer.Argument(help="The file to encrypt.")],
+    plaintext: Plaintext,
     output: Output,
     client_key: ClientKey = CLIENT_KEY,
     format: FormatOption = Format.table,
@@ -241,7 +294,8 @@ def conversion_key(
         str | None,
         typer.Option(
             metavar="BITS|tfhe-rs",
-            help="The security level. [default: tfhe-rs, or the engine's if higher]",
+            help="The security level. Under 128, it is also the least to accept of the tfhe-rs "
+            "key. [default: tfhe-rs, or the engine's if higher]",
         ),
     ] = None,
     machine: Annotated[
@@ -249,7 +303,7 @@ def conversion_key(
     ] = "reference",
     format: FormatOption = Format.table,
     unchecked: Annotated[
-        bool, typer.Option("--unchecked", help="Take a tfhe-rs key of under 80 bits.")
+        bool, typer.Option("--unchecked", help="Take a tfhe-rs key however weak it is.")
     ] = False,
 ) -> None:
     """Client: make the key that converts the engine's output to FheUint8 under a tfhe-rs key.
@@ -305,13 +359,17 @@ def decrypt_uint8(
     values: Annotated[Path, typer.Argument(help="FheUint8 values, as from convert.")],
     output: Output,
     tfhe_key: Annotated[Path, typer.Option(help="The secret tfhe::ClientKey.")] = TFHE_KEY,
+    count: Annotated[
+        int | None,
+        typer.Option(help="How many values the file must hold. [default: all that convert wrote]"),
+    ] = None,
     format: FormatOption = Format.table,
 ) -> None:
     """Client: decrypt tfhe-rs FheUint8 values to their bytes.
 
     Example: orpheus aes decrypt-uint8 data.uint8 --output data
     """
-    count = aes.TfheKey(tfhe_key).decrypt(values, output)
+    count = aes.TfheKey(tfhe_key).decrypt(values, output, count=count)
     report(format, f"Decrypted {count:,} bytes into {output}.", output=str(output), bytes=count)
 
 

@@ -16,15 +16,23 @@ from orpheus.cli.transciphering import (
     Ciphertexts,
     Compress,
     EncryptedKey,
+    Perr,
+    Plaintext,
     Replace,
+    Security,
     Unchecked,
+    Undo,
     report,
     report_bytes,
     report_keys,
     report_reply,
     warn_if_unchecked,
     warn_of,
+    write_new_key,
 )
+from orpheus.errors import InputError
+from orpheus.stream.clear import iv_bytes
+from orpheus.stream.ivs import record_beside
 
 command = typer.Typer(
     no_args_is_help=True,
@@ -33,9 +41,10 @@ command = typer.Typer(
     \b
     Example:
       orpheus stream keygen --parameters kreyvium-128
+      orpheus stream new-key --output my.key
       orpheus stream encrypt-key my.key --output key.tfhe
-      orpheus stream encrypt data --cipher kreyvium --key my.key --iv $IV --output data.sealed
-      orpheus stream transcipher data.sealed --encrypted-key key.tfhe --iv $IV --output data.tfhe
+      orpheus stream encrypt data --cipher kreyvium --key my.key --output data.sealed
+      orpheus stream transcipher data.sealed --encrypted-key key.tfhe --output data.tfhe
       orpheus stream decrypt data.tfhe --output data
     """,
 )
@@ -46,10 +55,7 @@ class Cipher(StrEnum):
     transistor = "transistor"
 
 
-_KEY = "A file with the cipher's key: 16 bytes, raw or in hexadecimal."
-Iv = Annotated[
-    str, typer.Option(help="The IV, as 32 hexadecimal digits. Transistor also takes fewer.")
-]
+_KEY = "A file with the cipher's key, or - for standard input: 16 bytes, raw or in hexadecimal."
 
 
 @command.command()
@@ -65,6 +71,8 @@ def keygen(
     server_key: ServerKey = SERVER_KEY,
     replace: Replace = False,
     unchecked: Unchecked = False,
+    security: Security = "128",
+    perr: Perr = None,
     format: FormatOption = Format.table,
 ) -> None:
     """Client: make a secret key, and the key to send to the server.
@@ -73,17 +81,35 @@ def keygen(
     """
     warn_if_unchecked(unchecked)
     client = stream.Client.generate(
-        parameters, client_key, server_key, unchecked=unchecked, replace=replace
+        parameters,
+        client_key,
+        server_key,
+        security=security,
+        perr=perr,
+        unchecked=unchecked,
+        replace=replace,
     )
     report_keys(format, client, client_key, server_key)
+
+
+@command.command("new-key")
+def new_key(output: Output, format: FormatOption = Format.table) -> None:
+    """Client: draw a key for either cipher, into a file that only its owner can read.
+
+    Example: orpheus stream new-key --output my.key
+    """
+    write_new_key(format, output, 128)
 
 
 @command.command("encrypt-key")
 def encrypt_key(
     key: Annotated[Path, typer.Argument(help=_KEY)],
     output: Output,
+    ciphertext: Annotated[
+        Path | None, typer.Option(help="For Transistor: the one file that it will serve.")
+    ] = None,
     iv: Annotated[
-        str | None, typer.Option(help="For Transistor: the one IV that it will serve.")
+        str | None, typer.Option(help="For Transistor, in place of a file: its one IV.")
     ] = None,
     client_key: ClientKey = CLIENT_KEY,
     format: FormatOption = Format.table,
@@ -92,41 +118,62 @@ def encrypt_key(
 
     Example: orpheus stream encrypt-key my.key --output key.tfhe
     """
-    check_output(output, key)
+    check_output(output, key, client_key)
     client = stream.Client(client_key)
-    client.encrypt_key(stream.read_key(key), output, iv=iv)
+    client.encrypt_key(stream.read_key(key), output, ciphertext=ciphertext, iv=iv)
     result = {"key_set": client.key_set, "output": str(output), "cipher": client.cipher}
     report(format, f"Wrote {output} for {client.cipher.capitalize()}.", **result)
 
 
 @command.command()
 def encrypt(
-    file: Annotated[Path, typer.Argument(help="The file to encrypt.")],
+    file: Plaintext,
     cipher: Annotated[Cipher, typer.Option(help="The stream cipher.")],
     key: Annotated[Path, typer.Option(help=_KEY)],
-    iv: Iv,
     output: Output,
-    undo: Annotated[
-        bool, typer.Option("--undo", help="Decrypt a file that this command encrypted.")
+    iv: Annotated[
+        str | None,
+        typer.Option(
+            help="An IV of your own, as 32 hexadecimal digits. Transistor also takes fewer. "
+            "One that has served another plaintext is refused. [default: random]"
+        ),
+    ] = None,
+    raw: Annotated[
+        bool, typer.Option("--raw", help="Write no header, for another tool. It needs --iv.")
     ] = False,
+    undo: Undo = False,
     format: FormatOption = Format.table,
 ) -> None:
-    """Client: encrypt a file with the cipher, in the clear. Never use an IV twice under one key.
+    """Client: encrypt a file with the cipher in the clear, under an IV that its header holds.
 
-    Example: orpheus stream encrypt data --cipher kreyvium --key my.key --iv $IV --output sealed
+    Example: orpheus stream encrypt data --cipher kreyvium --key my.key --output sealed
     """
-    check_output(output, key)
-    apply, verb = (stream.decrypt, "Decrypted") if undo else (stream.encrypt, "Encrypted")
-    count = apply(cipher.value, stream.read_key(key), iv, file, output)
-    report(format, f"{verb} {count:,} bytes into {output}.", output=str(output), bytes=count)
+    check_output(output, key, file)
+    name, secret = cipher.value, stream.read_key(key)
+    if undo:
+        count = stream.decrypt(name, secret, iv, file, output)
+        report(format, f"Decrypted {count:,} bytes into {output}.", output=str(output), bytes=count)
+        return
+    if iv is not None:
+        record = record_beside(key, output)
+        count = stream.encrypt(name, secret, iv, file, output, raw=raw, record=record)
+        used = iv_bytes(name, iv)
+    elif raw:
+        raise InputError("a raw file has no place for a drawn IV: add --iv, or leave out --raw")
+    else:
+        count, used = stream.seal(name, secret, file, output)
+    text = f"Encrypted {count:,} bytes into {output}."
+    report(format, text, output=str(output), bytes=count, iv=used.hex())
 
 
 @command.command()
 def transcipher(
     ciphertext: Annotated[Path, typer.Argument(help="A file from `stream encrypt`.")],
     encrypted_key: EncryptedKey,
-    iv: Iv,
     output: Output,
+    iv: Annotated[
+        str | None, typer.Option(help="For a file without a header: its IV, in hexadecimal.")
+    ] = None,
     server_key: ServerKey = SERVER_KEY,
     threads: Threads = None,
     compress: Compress = False,
@@ -134,7 +181,7 @@ def transcipher(
 ) -> None:
     """Server: turn the cipher's ciphertext into TFHE ciphertexts of its plaintext.
 
-    Example: orpheus stream transcipher sealed --encrypted-key key.tfhe --iv $IV --output data.tfhe
+    Example: orpheus stream transcipher sealed --encrypted-key key.tfhe --output data.tfhe
     """
     server = stream.Server(server_key, encrypted_key, threads=threads, compress=compress)
     warn_of(server.compression)
