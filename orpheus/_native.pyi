@@ -99,13 +99,35 @@ class _Sink(Protocol):
 
 _Steps = Callable[[int], None] | None
 
-class AesError(Exception): ...
-class AesWrongOutput(Exception): ...
-class AesRoundKeys: ...
+class FileError(Exception): ...
+class WrongOutput(Exception): ...
+class KeyPlan: ...
+
+MAGIC: bytes
+
+class Client:
+    parameters: str
+    key_set: str
+    def __init__(self, source: _Source, program: ProgramProtocol | None) -> None: ...
+    @staticmethod
+    def generate(
+        plan: KeyPlan, imported: Client | None, keys: tuple[_Sink, _Sink], seed: int | None
+    ) -> Client: ...
+    def encrypt(self, source: _Source, sink: _Sink, seed: int | None) -> int: ...
+    def decrypt(self, source: _Source, sink: _Sink) -> int: ...
+
+class Server:
+    parameters: str
+    key_set: str
+    def __init__(
+        self, source: _Source, program: ProgramExecutable | None, threads: int
+    ) -> None: ...
+    def check_compression(self) -> None: ...
 
 class AesParameters:
     PATTERNS: list[str]
     STREAM_PATTERNS: list[str]
+    plan: KeyPlan
     compression: tuple[int, int, int, int]
     def __init__(self, json: str) -> None: ...
     def bench(
@@ -115,50 +137,32 @@ class AesParameters:
         self, by_server: bool, blocks: int, seed: int | None, progress: _Steps
     ) -> dict[str, list[float]]: ...
 
-class AesClient:
-    parameters: str
-    key_set: str
-    def __init__(self, source: _Source) -> None: ...
-    @staticmethod
-    def generate(
-        parameters: AesParameters, client_key: _Sink, server_key: _Sink, seed: int | None
-    ) -> AesClient: ...
-    def encrypt_key(
-        self, key: bytes, derivation: str | None, by_server: bool, sink: _Sink, seed: int | None
-    ) -> None: ...
-    def encrypt(self, source: _Source, sink: _Sink, seed: int | None) -> int: ...
-    def decrypt(self, source: _Source, sink: _Sink) -> int: ...
-
+def cipher_sums(name: str) -> tuple[list[dict[int, int]], list[dict[int, int]]]: ...
 def aes_ctr(key: bytes, counter: int, files: tuple[_Source, _Sink]) -> int: ...
 def key_check(key: bytes) -> bytes: ...
 
 class AesEncryptedKey:
     label: str
     rounds: int
+    sboxes: int
     def __init__(self, source: _Source) -> None: ...
+    @staticmethod
+    def write(
+        client: Client,
+        key: bytes,
+        derivation: str | None,
+        by_server: bool,
+        sink: _Sink,
+        seed: int | None,
+    ) -> None: ...
 
-class AesServer:
-    parameters: str
-    key_set: str
-    def __init__(self, source: _Source, threads: int) -> None: ...
-    def check_compression(self) -> None: ...
-    def round_keys(self, key: AesEncryptedKey, progress: _Steps) -> AesRoundKeys: ...
+class AesRoundKeys:
+    def __init__(
+        self, server: Server, key: AesEncryptedKey, log2_modulus: int | None, progress: _Steps
+    ) -> None: ...
     def count_blocks(self, source: _Source) -> int: ...
-    def transcipher(
-        self,
-        keys: AesRoundKeys,
-        counter: int,
-        files: tuple[_Source, _Sink],
-        log2_modulus: int | None,
-        progress: _Steps,
-    ) -> int: ...
-    def encrypt_blocks(
-        self,
-        keys: AesRoundKeys,
-        files: tuple[_Source, _Sink],
-        log2_modulus: int | None,
-        progress: _Steps,
-    ) -> int: ...
+    def transcipher(self, counter: int, files: tuple[_Source, _Sink], progress: _Steps) -> int: ...
+    def encrypt_blocks(self, files: tuple[_Source, _Sink], progress: _Steps) -> int: ...
 
 class TfheClientKey:
     moduli: tuple[int, int]
@@ -172,7 +176,7 @@ class TfheClientKey:
     def server_key_bytes(self) -> bytes: ...
     def decrypt(self, source: _Source, sink: _Sink) -> tuple[int, bool]: ...
     def write_conversion_key(
-        self, parameters: str, engine: AesClient, sink: _Sink, seed: int | None
+        self, parameters: str, engine: Client, sink: _Sink, seed: int | None
     ) -> None: ...
 
 class AesConverter:
@@ -224,12 +228,12 @@ class StreamKey:
     def __init__(self, source: _Source) -> None: ...
     @staticmethod
     def write(
-        client: AesClient, key: bytes, iv: bytes | None, sink: _Sink, seed: int | None
+        client: Client, key: bytes, iv: bytes | None, sink: _Sink, seed: int | None
     ) -> None: ...
-    def check(self, server: AesServer) -> None: ...
+    def check(self, server: Server) -> None: ...
     def transcipher(
         self,
-        server: AesServer,
+        server: Server,
         iv: bytes,
         files: tuple[_Source, _Sink],
         log2_modulus: int | None,
@@ -313,7 +317,12 @@ class ProgramKeySets:
     name: str
 
 class ProgramProtocol:
+    plan: KeyPlan
     def __init__(self, interface: ProgramInterface, parameters: str, ports: str) -> None: ...
+    def encrypt(
+        self, client: Client, runs: list[list[int]], sink: _Sink, seed: int | None
+    ) -> None: ...
+    def decrypt(self, client: Client, source: _Source) -> list[list[int]]: ...
 
 class ProgramExecutable:
     protocol: ProgramProtocol
@@ -329,24 +338,12 @@ class ProgramExecutable:
         output: tuple[_Sink, Callable[[list[bytes]], list[bytes]], int] | None,
         /,
     ) -> int: ...
-
-class ProgramClient:
-    key_set: str
-    def __init__(self, protocol: ProgramProtocol, source: _Source) -> None: ...
-    @staticmethod
-    def generate(
-        protocol: ProgramProtocol,
-        aes: AesClient | None,
-        keys: tuple[_Sink, _Sink],
-        seed: int | None,
-        /,
-    ) -> ProgramClient: ...
-    def encrypt(self, runs: list[list[int]], sink: _Sink, seed: int | None) -> None: ...
-    def decrypt(self, source: _Source) -> list[list[int]]: ...
-
-class ProgramServer:
-    def __init__(self, executable: ProgramExecutable, source: _Source, threads: int) -> None: ...
-    def evaluate(self, runs: list[bytes], threads: int, progress: _Steps) -> list[bytes]: ...
+    def evaluate(self, server: Server, runs: list[bytes], progress: _Steps) -> list[bytes]: ...
     def measure(
-        self, client: ProgramClient, node: int, samples: int, seed: int | None, progress: _Steps
+        self,
+        parties: tuple[Client, Server],
+        node: int,
+        samples: int,
+        seed: int | None,
+        progress: _Steps,
     ) -> tuple[list[float], list[float]]: ...

@@ -2,6 +2,7 @@
 
 import math
 
+from orpheus.ciphers.graphs import LinearForm, sums_of
 from orpheus.circuit import Circuit, Form, pattern
 from orpheus.errors import InputError
 from orpheus.operators import (
@@ -20,10 +21,17 @@ RANKS = Range(1, 8, limits=(1, 16))
 DEGREES = Range(256, 4096, powers_of_two=True, usual=(512, 1024), limits=(128, 16384))
 DIMENSIONS = Range(400, 1200, usual=(600, 850), limits=(256, 4096))
 AT_A_QUARTER = Encoding(2)
-#: Twice a key bit. It is fresh, and a rotation has hundreds of times that noise.
-KEY = 0.1
-#: a + b + 2(c + d + e), and twice each of six cells.
-FEEDBACK_NORM, KEYSTREAM_NORM = math.sqrt(2 + 4 * 3 + KEY), math.sqrt(4 * 6 + KEY)
+#: A key bit's variance, in rotations. It is fresh, and a rotation has hundreds of times that noise.
+KEY_VARIANCE = 0.025
+SUMS = sums_of("kreyvium")
+
+
+def norm(form: LinearForm) -> float:
+    """The graph's first 128 nodes are the key."""
+    return math.sqrt(sum(w**2 * (KEY_VARIANCE if node < 128 else 1) for node, w in form.items()))
+
+
+FEEDBACK_NORM, KEYSTREAM_NORM = max(map(norm, SUMS.rotated)), max(map(norm, SUMS.outputs))
 
 
 @pattern
@@ -40,7 +48,7 @@ def kreyvium(c: Circuit, p: int = 2) -> None:
     ks = keyswitch_key(c, "ks", ring, short, log2_q=32, together=64)
 
     x = start = c.loop(Form(ring), AT_A_QUARTER.plaintexts)
-    with c.repeat(3 * 128):
+    with c.repeat(128 * len(SUMS.rotated) // len(SUMS.outputs)):
         x = keyswitch(c.probe("feedback", dot_product(x, FEEDBACK_NORM)), ks)
         x = blind_rotation(modulus_switch(x, pbs), pbs, AT_A_QUARTER, probe="before_rotation")
     with c.repeat(128):

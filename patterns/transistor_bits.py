@@ -3,6 +3,7 @@
 import math
 
 from orpheus.ciphers import transistor
+from orpheus.ciphers.graphs import sums_of
 from orpheus.circuit import Circuit, Form, Wire, pattern
 from orpheus.errors import InputError
 from orpheus.operators import (
@@ -24,7 +25,11 @@ DEGREES = Range(512, 8192, powers_of_two=True, usual=(1024, 4096), limits=(128, 
 DIMENSIONS = Range(400, 1600, usual=(700, 1000), limits=(256, 4096))
 DIGIT, BIT = Encoding(transistor.P), Encoding(2, padding=False)
 NIBBLE_BITS = [[nibble >> i & 1 for nibble in range(16)] for i in range(4)]
-MIX_NORM = max(math.hypot(*row) for row in transistor.MATRIX)
+#: In the graph, the 16 cells follow those of the two registers.
+CELLS = range(loaded := len(transistor.KEY_TAPS) + len(transistor.WHITENING_TAPS), loaded + 16)
+MIX_NORM = max(
+    math.hypot(*(form.get(cell, 0) for cell in CELLS)) for form in sums_of("transistor").rotated
+)
 
 
 @pattern

@@ -4,10 +4,10 @@ import secrets
 from pathlib import Path
 
 from orpheus import _native
-from orpheus.aes.files import PathLike, check_output, reading, writing
 from orpheus.aes.openssl import key_bytes
 from orpheus.aes.sealed import KeyLabel, Sealed, is_sealed, sealing
 from orpheus.errors import InputError
+from orpheus.runtime.files import PathLike, check_output, reading, writing
 
 
 def new_key(output: PathLike, bits: int = 128) -> None:

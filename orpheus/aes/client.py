@@ -3,22 +3,21 @@
 from pathlib import Path
 from typing import Literal, Self
 
-from orpheus import _native
+from orpheus import _native, runtime
 from orpheus.aes.compression import Compression
-from orpheus.aes.files import (
+from orpheus.aes.levels import DEFAULT_PERR, KeyLevels
+from orpheus.aes.openssl import DerivedKey, key_bytes
+from orpheus.aes.parameters import AES, ANY_CIPHER, engine_file, is_shipped
+from orpheus.errors import InputError
+from orpheus.parameters.targets import parse_perr
+from orpheus.runtime.files import (
     PathLike,
     blaming,
     check_output,
     reading,
     same_file,
     writing,
-    writing_keys,
 )
-from orpheus.aes.levels import DEFAULT_PERR, KeyLevels
-from orpheus.aes.openssl import DerivedKey, key_bytes
-from orpheus.aes.parameters import AES, ANY_CIPHER, engine_file, is_shipped
-from orpheus.errors import InputError
-from orpheus.parameters.targets import parse_perr
 from orpheus.security.levels import DEFAULT_BITS
 
 Expansion = Literal["client", "server"]
@@ -30,18 +29,10 @@ def is_by_server(expansion: str) -> bool:
     return expansion == "server"
 
 
-class KeyHolder:
-    """The holder of a client key file, for any of the engine's ciphers.
-
-    Randomness comes from the system. `insecure_seed` replaces it, for tests only.
-    """
+class KeyHolder(runtime.Client):
+    """The holder of a client key file, for any of the ciphers."""
 
     _FAMILY = ANY_CIPHER
-
-    def __init__(self, client_key: PathLike) -> None:
-        self._path = Path(client_key)
-        with reading(client_key) as source:
-            self._native = _native.AesClient(source)
 
     @classmethod
     def generate(
@@ -68,50 +59,46 @@ class KeyHolder:
         for path in map(Path, (client_key, server_key)):
             if same_file(path, Path(parameters)):
                 raise InputError(f"{path} is the parameter file: give the key another name")
-        client = cls.__new__(cls)
-        client._path = Path(client_key)
-        with writing_keys(client_key, server_key, replace=replace) as (secret, public):
+
+        def plan() -> _native.KeyPlan:
             text = engine_file(parameters, unchecked, cls._FAMILY)
             if not unchecked:
                 levels = KeyLevels.of_engine(text)
                 levels.refuse_under(security, str(parameters))
                 if perr is not None:
                     levels.refuse_failures_over(parse_perr(perr), str(parameters))
-            native = _native.AesParameters(text)
-            client._native = _native.AesClient.generate(native, secret, public, insecure_seed)
-        return client
+            return _native.AesParameters(text).plan
+
+        return cls._generate(
+            plan, client_key, server_key, replace=replace, insecure_seed=insecure_seed
+        )
 
     @property
     def levels(self) -> KeyLevels:
         """The security and the failure probability of this key set."""
-        return KeyLevels.of_engine(self._native.parameters)
+        return KeyLevels.of_engine(self.native.parameters)
 
     @property
     def compression(self) -> Compression:
         """How a server compresses its replies under this key set."""
-        return Compression.of_engine(self._native.parameters)
-
-    @property
-    def key_set(self) -> str:
-        """The name that all files of one key generation share."""
-        return self._native.key_set
+        return Compression.of_engine(self.native.parameters)
 
     def encrypt(
         self, plaintext: PathLike, output: PathLike, *, insecure_seed: int | None = None
     ) -> int:
         """Encrypt a file directly under TFHE, for `Server.encrypt_blocks`. Returns its bytes."""
-        check_output(output, self._path, plaintext)
+        check_output(output, self.path, plaintext)
         with reading(plaintext) as source, writing(output) as sink:
-            return self._native.encrypt(source, sink, insecure_seed)
+            return self.native.encrypt(source, sink, insecure_seed)
 
     def decrypt(self, ciphertexts: PathLike, output: PathLike) -> int:
         """Decrypt TFHE ciphertexts, compressed or not, into a file for its owner alone.
 
         Returns the count of bytes.
         """
-        check_output(output, self._path, ciphertexts)
+        check_output(output, self.path, ciphertexts)
         with reading(ciphertexts) as source, writing(output, private=True) as sink:
-            return self._native.decrypt(source, sink)
+            return self.native.decrypt(source, sink)
 
 
 class Client(KeyHolder):
@@ -133,6 +120,8 @@ class Client(KeyHolder):
         """
         key, by_server = key_bytes(aes_key), is_by_server(expansion)
         derivation = str(aes_key.derivation) if isinstance(aes_key, DerivedKey) else None
-        check_output(output, self._path)
-        with blaming(self._path), writing(output) as sink:
-            self._native.encrypt_key(key, derivation, by_server, sink, insecure_seed)
+        check_output(output, self.path)
+        with blaming(self.path), writing(output) as sink:
+            _native.AesEncryptedKey.write(
+                self.native, key, derivation, by_server, sink, insecure_seed
+            )

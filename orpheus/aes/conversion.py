@@ -5,16 +5,17 @@ import math
 from typing import TYPE_CHECKING
 
 from orpheus import _native
-from orpheus.aes.files import PathLike, check_output, reading, writing
 from orpheus.aes.levels import KeyLevels
 from orpheus.aes.output import bit_target, output_log2_sigma
-from orpheus.aes.server import Progress, thread_count
+from orpheus.aes.server import Progress
 from orpheus.circuit.pattern import KERNEL, Argument
 from orpheus.errors import InputError
 from orpheus.operators import BootstrapKey
 from orpheus.parameter_file import ParameterFile, Targets
 from orpheus.parameters import Gadget, Secret
 from orpheus.parameters.quantities import log2_sigma_of
+from orpheus.runtime import Client, thread_count
+from orpheus.runtime.files import PathLike, check_output, reading, writing
 from orpheus.security.levels import DEFAULT_BITS, TFHE_RS_BITS
 from orpheus.storage.places import folder_name, readable
 
@@ -49,8 +50,7 @@ def conversion_key(
     from orpheus.generation import parameter_generation
 
     check_output(output, client_key, tfhe_key)
-    with reading(client_key) as source:
-        client = _native.AesClient(source)
+    client = Client(client_key).native
     with reading(tfhe_key) as source:
         target = _native.TfheClientKey(source)
     ring, levels = _output(target), KeyLevels.of_tfhe_key(target)
@@ -80,7 +80,7 @@ def conversion_key(
     with writing(output) as sink:
         try:
             target.write_conversion_key(parameters, client, sink, insecure_seed)
-        except _native.AesError as error:
+        except _native.FileError as error:
             raise InputError(f"{tfhe_key}: {error}") from None
     return Conversion(
         **vars(generation),

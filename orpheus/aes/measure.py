@@ -11,11 +11,12 @@ import numpy as np
 
 from orpheus import _native
 from orpheus.aes.client import Expansion, is_by_server
-from orpheus.aes.files import PathLike
 from orpheus.aes.parameters import engine_parameters
-from orpheus.aes.server import Progress, over_blocks, thread_count
+from orpheus.aes.server import Progress, over_blocks
 from orpheus.errors import InputError, NegativeAnswer
 from orpheus.parameters.quantities import Reals
+from orpheus.runtime import thread_count
+from orpheus.runtime.files import PathLike
 
 #: Inputs and outputs are held in memory, some 4 MB a block.
 MOST_BLOCKS = 256
@@ -91,5 +92,5 @@ def _checked(blocks: int) -> Iterator[None]:
         raise InputError(f"a measurement takes from 1 to {MOST_BLOCKS} blocks, not {blocks}")
     try:
         yield
-    except _native.AesWrongOutput as error:
+    except _native.WrongOutput as error:
         raise NegativeAnswer(str(error)) from None

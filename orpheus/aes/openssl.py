@@ -6,10 +6,10 @@ import re
 from collections.abc import Container
 from typing import NamedTuple
 
-from orpheus.aes.files import PathLike, Source, reading
 from orpheus.aes.sealed import required
 from orpheus.ciphers.rijndael import ROUNDS_BY_KEY
 from orpheus.errors import InputError
+from orpheus.runtime.files import PathLike, Source, reading
 from orpheus.storage.secrets import MAGIC
 
 _SALTED = b"Salted__"

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from orpheus import _native
-from orpheus.aes.files import PathLike
 from orpheus.aes.levels import KeyLevels
 from orpheus.errors import InputError, NegativeAnswer
 from orpheus.parameter_file import ParameterFile
+from orpheus.runtime.files import PathLike
 from orpheus.storage.places import bundled
 
 #: What a file that states no targets is held to.
@@ -78,7 +78,7 @@ def engine_file(parameters: PathLike, unchecked: bool, family: Family = AES) -> 
         text = json.dumps(file.to_json() | {"pattern": pattern})
         try:
             _native.AesParameters(text)
-        except _native.AesError as error:
+        except _native.FileError as error:
             reasons.append(f"as {pattern}, {error}")
         else:
             return text

@@ -11,9 +11,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from orpheus import _native
-from orpheus.aes.files import Sink, Source
 from orpheus.errors import InputError
-from orpheus.storage.secrets import MAGIC
+from orpheus.runtime.files import Sink, Source
 
 _VERSION, _KIND = 1, 12
 _CIPHERS = ("aes-128", "aes-192", "aes-256", "kreyvium", "transistor")
@@ -60,7 +59,9 @@ class _Summing:
 def sealing(sink: Sink, cipher: str, key: bytes, iv: bytes) -> Iterator[_Summing]:
     """Frames the raw ciphertext that the block writes."""
     check, body = _native.key_check(key), _Summing(sink)
-    body.write(_FIELDS.pack(MAGIC, _VERSION, _KIND, _CIPHERS.index(cipher), len(iv), iv, check))
+    body.write(
+        _FIELDS.pack(_native.MAGIC, _VERSION, _KIND, _CIPHERS.index(cipher), len(iv), iv, check)
+    )
     body.write(body.hasher.digest())
     yield body
     sink.write(body.hasher.digest())
@@ -68,7 +69,7 @@ def sealing(sink: Sink, cipher: str, key: bytes, iv: bytes) -> Iterator[_Summing
 
 def is_sealed(source: Source) -> bool:
     start = source.look_ahead(20)
-    return start.startswith(MAGIC) and start[16:20] == _KIND.to_bytes(4, "little")
+    return start.startswith(_native.MAGIC) and start[16:20] == _KIND.to_bytes(4, "little")
 
 
 class Sealed:

@@ -4,24 +4,23 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeAlias
 
-from orpheus import _native
+from orpheus import _native, runtime
 from orpheus.aes.compression import Compression
-from orpheus.aes.files import PathLike, Source, check_output, is_stored, reading, writing
 from orpheus.aes.openssl import Derivation, iv_bytes, skip_salt
 from orpheus.aes.sealed import KeyLabel, Sealed, is_sealed
-from orpheus.ciphers.rijndael import ROUNDS, key_expansion_sboxes
-from orpheus.errors import InputError
+from orpheus.ciphers.rijndael import ROUNDS
+from orpheus.runtime.files import (
+    PathLike,
+    Source,
+    blaming,
+    check_output,
+    is_stored,
+    reading,
+    writing,
+)
 
 #: Called with the S-boxes done and the S-boxes in all.
 Progress: TypeAlias = Callable[[int, int], None] | None
-MOST_THREADS = 1024
-
-
-def thread_count(threads: int | None) -> int:
-    """As the engine takes it: 0 for all cores."""
-    if threads is not None and not 1 <= threads <= MOST_THREADS:
-        raise InputError(f"threads must be from 1 to {MOST_THREADS}, not {threads}")
-    return threads or 0
 
 
 def over_blocks(
@@ -63,7 +62,21 @@ def check_ciphertext(
             pass
 
 
-class Server:
+class CipherServer(runtime.Server):
+    """What the servers of AES and of the stream ciphers share."""
+
+    def __init__(self, server_key: PathLike, threads: int | None, compress: bool) -> None:
+        super().__init__(server_key, threads)
+        parameters = self.native.parameters
+        if compress:
+            with blaming(server_key):
+                self.native.check_compression()
+        #: The modulus and the failure probability of its outputs, if they are compressed.
+        self.compression = Compression.of_engine(parameters) if compress else None
+        self._log2_modulus = self.compression.log2_modulus if self.compression else None
+
+
+class Server(CipherServer):
     """A server key and an encrypted AES key, loaded once for any number of files.
 
     It works on all cores unless `threads` is given. `progress` follows the key expansion, if the
@@ -80,27 +93,14 @@ class Server:
         progress: Progress = None,
         compress: bool = False,
     ) -> None:
-        self._paths, count = (server_key, encrypted_key), thread_count(threads)
+        self._paths = server_key, encrypted_key
         with reading(encrypted_key) as source:
             self._key = key = _native.AesEncryptedKey(source)
-            with reading(server_key) as keys:
-                self._native = _native.AesServer(keys, count)
-                if compress:
-                    self._native.check_compression()
-            #: The modulus and the failure probability of its outputs, if they are compressed.
-            self.compression = Compression.of_engine(self._native.parameters) if compress else None
-            self._log2_modulus = self.compression.log2_modulus if self.compression else None
-            #: 10, 12 or 14, for AES-128, AES-192 or AES-256.
-            self.rounds: int = key.rounds
-            sboxes = key_expansion_sboxes(self.rounds)
-            self._round_keys = self._native.round_keys(
-                key, progress and (lambda done: progress(done, sboxes))
-            )
-
-    @property
-    def key_set(self) -> str:
-        """The name that all files of one key generation share."""
-        return self._native.key_set
+            super().__init__(server_key, threads, compress)
+            steps = progress and (lambda done: progress(done, key.sboxes))
+            self._round_keys = _native.AesRoundKeys(self.native, key, self._log2_modulus, steps)
+        #: 10, 12 or 14, for AES-128, AES-192 or AES-256.
+        self.rounds: int = key.rounds
 
     def transcipher(
         self,
@@ -123,9 +123,7 @@ class Server:
             size = source.bytes_left
             steps = over_blocks(progress, size and -(-size // 16), self.rounds)
             with writing(output) as sink:
-                return self._native.transcipher(
-                    self._round_keys, counter, (source, sink), self._log2_modulus, steps
-                )
+                return self._round_keys.transcipher(counter, (source, sink), steps)
 
     def encrypt_blocks(
         self, ciphertexts: PathLike, output: PathLike, *, progress: Progress = None
@@ -136,10 +134,8 @@ class Server:
             blocks = None
             if source.bytes_left is not None:
                 # A fault at the end of the file should not cost the minutes before it.
-                blocks = self._native.count_blocks(source)
+                blocks = self._round_keys.count_blocks(source)
                 source.file.seek(0)
             with writing(output) as sink:
                 steps = over_blocks(progress, blocks, self.rounds)
-                return self._native.encrypt_blocks(
-                    self._round_keys, (source, sink), self._log2_modulus, steps
-                )
+                return self._round_keys.encrypt_blocks((source, sink), steps)

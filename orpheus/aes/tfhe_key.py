@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Self
 
 from orpheus import _native
-from orpheus.aes.files import PathLike, check_new_key, check_output, reading, same_file, writing
 from orpheus.aes.levels import KeyLevels
 from orpheus.errors import InputError
+from orpheus.runtime.files import PathLike, check_new_key, check_output, reading, same_file, writing
 from orpheus.storage.secrets import MAGIC, TFHE_SERVER_KEY
 
 

@@ -1,7 +1,9 @@
-"""The facts of FIPS 197 that decide the noise of an AES round."""
+"""The facts of FIPS 197, and the sums that decide the noise of an AES round."""
 
 from functools import reduce
 from operator import xor
+
+from orpheus.ciphers.graphs import sums_of
 
 #: The rounds, by the key's length in bytes.
 ROUNDS_BY_KEY = {16: 10, 24: 12, 32: 14}
@@ -42,40 +44,18 @@ def mix_columns_terms() -> list[list[tuple[int, int]]]:
     >>> [len(terms) for terms in mix_columns_terms()]
     [5, 7, 5, 7, 7, 5, 5, 5]
     """
-    return [
-        [
-            (byte, bit)
-            for byte, factor in enumerate((2, 3, 1, 1))
-            for bit in range(8)
-            if multiply(factor, 1 << bit) >> output & 1
-        ]
-        for output in range(8)
-    ]
-
-
-def key_schedule(rounds: int) -> list[frozenset[int]]:
-    """Each word of the round keys, as the substituted words whose XOR it is, beside the key's."""
-    key_words = rounds - 6
-    words: list[frozenset[int]] = [frozenset()] * key_words
-    for i in range(key_words, 4 * (rounds + 1)):
-        is_substituted = i % key_words == 0 or (key_words == 8 and i % 8 == 4)
-        words.append(words[-key_words] ^ ({i} if is_substituted else words[-1]))
-    return words
-
-
-def key_expansion_sboxes(rounds: int) -> int:
-    """How many S-boxes the key schedule takes.
-
-    >>> [key_expansion_sboxes(rounds) for rounds in (10, 12, 14)]
-    [40, 32, 52]
-    """
-    return 4 * len(frozenset().union(*key_schedule(rounds)))
+    outputs = sums_of("aes_linear_layer").outputs[:8]
+    return [[(node // 8 % 4, node % 8) for node in form if node < 128] for form in outputs]
 
 
 def key_schedule_depth() -> int:
     """The most S-box outputs that one bit of a round key is the XOR of, for any length of key.
 
-    >>> [max(map(len, key_schedule(rounds))) for rounds in (10, 12, 14)]
-    [10, 8, 7]
+    >>> key_schedule_depth()
+    10
     """
-    return max(len(word) for rounds in ROUNDS_BY_KEY.values() for word in key_schedule(rounds))
+    return max(
+        sum(weight**2 for node, weight in form.items() if node >= 8 * length)
+        for length in ROUNDS_BY_KEY
+        for form in sums_of(f"aes_{8 * length}_key_schedule").outputs
+    )

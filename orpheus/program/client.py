@@ -1,13 +1,11 @@
 """The client of a program: it makes the keys, and alone can decrypt."""
 
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any, Self
 
 from pydantic import ValidationError
 
-from orpheus import _native
-from orpheus.aes.files import PathLike, check_output, reading, writing, writing_keys
+from orpheus import _native, runtime
 from orpheus.errors import InputError
 from orpheus.parameter_file import ParameterFile
 from orpheus.parameters import parse_perr
@@ -15,19 +13,16 @@ from orpheus.program.client_program import ClientProgram
 from orpheus.program.compiled import Compiled
 from orpheus.program.ports import named
 from orpheus.program.transciphered import AesOutput
+from orpheus.runtime.files import PathLike, check_output, reading, writing
 from orpheus.security import SecurityLevel
 
 
-class Client:
-    """The holder of a program's client key file.
-
-    Randomness comes from the system. `insecure_seed` replaces it, for tests only.
-    """
+class Client(runtime.Client):
+    """The holder of a program's client key file."""
 
     def __init__(self, compiled: Compiled | ClientProgram, client_key: PathLike) -> None:
-        self.compiled, self._path = compiled, Path(client_key)
-        with reading(client_key) as source:
-            self.native = _native.ProgramClient(compiled.protocol, source)
+        super().__init__(client_key, compiled.protocol)
+        self.compiled = compiled
 
     @classmethod
     def generate(
@@ -49,20 +44,21 @@ class Client:
         keys are kept, unless `replace`.
         """
         wanted = SecurityLevel.parse(security).bits, parse_perr(perr)
-        aes = _aes_client(compiled, aes_client_key)
-        others = [] if aes_client_key is None else [aes_client_key]
-        client = cls.__new__(cls)
-        client.compiled, client._path = compiled, Path(client_key)
-        with writing_keys(client_key, server_key, *others, replace=replace) as sinks:
-            compiled.refuse_unless(*wanted)
-            protocol = compiled.protocol
-            client.native = _native.ProgramClient.generate(protocol, aes, sinks, insecure_seed)
-        return client
 
-    @property
-    def key_set(self) -> str:
-        """The name that all files of one key generation share."""
-        return self.native.key_set
+        def plan() -> _native.KeyPlan:
+            compiled.refuse_unless(*wanted)
+            return compiled.protocol.plan
+
+        client = cls._generate(
+            plan,
+            client_key,
+            server_key,
+            imported=_cipher_client(compiled, aes_client_key),
+            replace=replace,
+            insecure_seed=insecure_seed,
+        )
+        client.compiled = compiled
+        return client
 
     def encrypt(
         self,
@@ -81,20 +77,21 @@ class Client:
                 raise InputError(f"{'' if runs is values else f'run {number}: '}{error}") from None
         if not elements:
             raise InputError("there is no run to encrypt: give the inputs of at least one")
-        check_output(output, self._path)
+        check_output(output, self.path)
         with writing(output) as sink:
-            self.native.encrypt(elements, sink, insecure_seed)
+            self.compiled.protocol.encrypt(self.native, elements, sink, insecure_seed)
         return len(elements)
 
     def decrypt(self, results: PathLike) -> list[dict[str, Any]]:
         """The outputs of each run."""
         with reading(results) as source:
-            return [named(self.compiled.outputs, run) for run in self.native.decrypt(source)]
+            runs = self.compiled.protocol.decrypt(self.native, source)
+        return [named(self.compiled.outputs, run) for run in runs]
 
 
-def _aes_client(
+def _cipher_client(
     compiled: Compiled | ClientProgram, path: PathLike | None
-) -> _native.AesClient | None:
+) -> runtime.Client | None:
     wanted = compiled.aes
     if wanted is None:
         if path is not None:
@@ -102,10 +99,9 @@ def _aes_client(
         return None
     if path is None:
         raise InputError("the program reads transciphered inputs: add --aes-client-key FILE")
-    with reading(path) as source:
-        client = _native.AesClient(source)
+    client = runtime.Client(path)
     try:
-        found = AesOutput.of(ParameterFile.model_validate_json(client.parameters))
+        found = AesOutput.of(ParameterFile.model_validate_json(client.native.parameters))
     except (InputError, ValidationError):
         found = None
     if found is None or found.dimension != wanted.dimension or found.log2_sigma > wanted.log2_sigma:

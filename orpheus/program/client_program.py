@@ -9,7 +9,6 @@ import numpy as np
 from pydantic import Field
 
 from orpheus import _native
-from orpheus.aes.files import PathLike
 from orpheus.errors import InputError
 from orpheus.program.files import PortsAndParameters, damaged, fit, packed, ports_text, unpacked
 from orpheus.program.judged import Judged
@@ -17,6 +16,7 @@ from orpheus.program.operators import Gains
 from orpheus.program.ports import Port
 from orpheus.program.source import Program
 from orpheus.program.summary import Points, Summary, probe_name
+from orpheus.runtime.files import PathLike
 from orpheus.storage.documents import Record
 
 _Amount = Annotated[float, Field(ge=0, le=2.0**200)]
@@ -67,7 +67,7 @@ class ClientProgram(Judged):
         ports = ports_text(self.name, self.inputs, self.outputs)
         try:
             return _native.ProgramProtocol(self.interface, self.parameters_json, ports)
-        except _native.AesError as error:
+        except _native.FileError as error:
             raise InputError(f"program {self.name}: {error}") from None
 
     def write(self, path: PathLike) -> None:

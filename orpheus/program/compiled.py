@@ -9,7 +9,6 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from orpheus import _native
-from orpheus.aes.files import PathLike
 from orpheus.assessment import Assessment
 from orpheus.circuit import Probe
 from orpheus.errors import InputError, NegativeAnswer
@@ -19,6 +18,7 @@ from orpheus.program.judged import Judged
 from orpheus.program.ports import Port
 from orpheus.program.source import Program
 from orpheus.program.summary import Summary
+from orpheus.runtime.files import PathLike
 from orpheus.storage.documents import parse_json, write_json
 from orpheus.storage.files import read_text
 
@@ -82,7 +82,7 @@ class Compiled(Judged):
     def executable(self) -> _native.ProgramExecutable:
         try:
             return _native.ProgramExecutable(self.mapping, *self.executable_arguments)
-        except _native.AesError as error:
+        except _native.FileError as error:
             raise InputError(f"program {self.program.name}: {error}") from None
 
     @property

@@ -10,9 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from orpheus import _native
-from orpheus.aes.files import PathLike
 from orpheus.aes.parameters import ANY_CIPHER, engine_file
-from orpheus.aes.server import thread_count
 from orpheus.circuit import ParameterSet
 from orpheus.circuit.pattern import KERNEL, Argument
 from orpheus.cost import CostModel, load_cost_model
@@ -34,6 +32,8 @@ from orpheus.program.source import Program
 from orpheus.program.summary import Points, Summary
 from orpheus.program.transciphered import AesOutput
 from orpheus.progress import Progress
+from orpheus.runtime import thread_count
+from orpheus.runtime.files import PathLike
 from orpheus.search import Problem
 from orpheus.search.branch_and_bound import Search, UnpricedError
 from orpheus.security import SecurityLevel

@@ -110,8 +110,8 @@ def retest(
 
     with throwaway_keys(compiled, seed=seed) as (client, server, *_):
         for point, cost, count in zip(points, costs, counts, strict=True):
-            request = point.node, count, seed
-            own, switched = server.native.measure(client.native, *request, partial(show, done))
+            request = (client.native, server.native), point.node, count, seed
+            own, switched = compiled.executable.measure(*request, partial(show, done))
             rotates = compiled.summary.points[point.probe].kind == "rotation"
             at_rotation = Measured.of(switched, point.variance) if rotates else None
             nodes.append(

@@ -3,21 +3,20 @@
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 
-from orpheus import _native
-from orpheus.aes.files import PathLike, Source, check_output, reading, writing
-from orpheus.aes.server import thread_count
+from orpheus import _native, runtime
 from orpheus.errors import InputError
 from orpheus.machines.fingerprint import Fingerprint
 from orpheus.program.checkpoint import Checkpoint, Evaluator
 from orpheus.program.compiled import Compiled
 from orpheus.program.spreading import spread
 from orpheus.progress import Progress
+from orpheus.runtime.files import PathLike, Source, check_output, reading, writing
 
 
-class Server:
+class Server(runtime.Server):
     """A program's server key, loaded once for any number of files.
 
     It works on all cores unless `threads` is given.
@@ -26,18 +25,14 @@ class Server:
     def __init__(
         self, compiled: Compiled, server_key: PathLike, *, threads: int | None = None
     ) -> None:
-        self.compiled, self._path = compiled, Path(server_key)
-        self.threads = thread_count(threads) or Fingerprint.of_this_machine().threads
+        compiled.refuse_if_biased()
+        self.compiled = compiled
+        self.threads = runtime.thread_count(threads) or Fingerprint.of_this_machine().threads
+        super().__init__(server_key, self.threads, compiled.executable)
         #: What the last evaluation on this machine took, without its files and the loading of keys.
         self.seconds = 0.0
-        compiled.refuse_if_biased()
         with reading(server_key) as source:
             self._key_sets = compiled.executable.key_sets(source)
-
-    @cached_property
-    def native(self) -> _native.ProgramServer:
-        with reading(self._path) as source:
-            return _native.ProgramServer(self.compiled.executable, source, self.threads)
 
     def evaluate(
         self,
@@ -58,7 +53,7 @@ class Server:
         """
         compiled, paths = self.compiled, (inputs, transciphered)
         self._check_files(*paths)
-        check_output(output, self._path, *(path for path in paths if path is not None))
+        check_output(output, self.path, *(path for path in paths if path is not None))
         with _opened(paths) as files:
             runs = 0
             if all(file is None or file.bytes_left is not None for file in files):
@@ -92,14 +87,14 @@ class Server:
     def _evaluator(self, scheduler: str | None, tally: "_Tally") -> Iterator[tuple[Evaluator, int]]:
         """What evaluates some runs, and how many it likes at once."""
         if scheduler is not None:
-            with spread(self.compiled, self._path, scheduler) as evaluator:
+            with spread(self.compiled, self.path, scheduler) as evaluator:
                 yield evaluator
             return
         native, self.seconds = self.native, 0.0
 
         def evaluate(runs: list[bytes]) -> Iterator[tuple[int, bytes]]:
             start = time.perf_counter()
-            results = native.evaluate(runs, self.threads, tally.show)
+            results = self.compiled.executable.evaluate(native, runs, tally.show)
             self.seconds += time.perf_counter() - start
             return enumerate(results)
 
@@ -132,5 +127,5 @@ def _opened(
         first, second = (None if p is None else stack.enter_context(reading(p)) for p in paths)
         try:
             yield first, second
-        except _native.AesError as error:
+        except _native.FileError as error:
             raise InputError(f"{' and '.join(str(p) for p in paths if p)}: {error}") from None

@@ -17,7 +17,7 @@ from orpheus.storage.files import naming
 #: Tasks for each machine in one round. The round waits for the slowest, so it has several.
 _TASKS_A_MACHINE = 4
 #: In a worker: the servers that it has loaded, by the name of their job.
-_LOADED: dict[str, _native.ProgramServer] = {}
+_LOADED: dict[str, tuple[_native.ProgramExecutable, _native.Server]] = {}
 
 
 @contextmanager
@@ -56,8 +56,9 @@ def _on_worker(
         if parts is None:
             return None
         executable = _native.ProgramExecutable(_native.ProgramMapping(parts[0]), *parts[1])
-        _LOADED[job] = _native.ProgramServer(executable, io.BytesIO(parts[2]), 0)
-    return _LOADED[job].evaluate(runs, 0, None)
+        _LOADED[job] = executable, _native.Server(io.BytesIO(parts[2]), executable, 0)
+    executable, server = _LOADED[job]
+    return executable.evaluate(server, runs, None)
 
 
 def _forget(job: str) -> None:

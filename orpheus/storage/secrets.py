@@ -3,10 +3,11 @@
 import re
 from pathlib import Path
 
+from orpheus._native import MAGIC
+
 CLIENT_KEY, SERVER_KEY = "a client's secrets", "a server key"
 TFHE_SERVER_KEY = "a server key of tfhe-rs"
-#: How the engines' files start, and the kinds that follow the format's version.
-MAGIC = b"ORPHEUS-AES\0"
+#: By the kind in the header of the runtime's files.
 _KINDS = {1: CLIENT_KEY, 2: SERVER_KEY, 7: CLIENT_KEY, 8: SERVER_KEY}
 #: The type's name in the header of tfhe-rs's `safe_serialize`.
 _TFHE_KEY = re.compile(rb"\w::\w*(?:Client|Secret|Private)Key")

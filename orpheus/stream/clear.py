@@ -5,10 +5,10 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from orpheus import _native
-from orpheus.aes.files import PathLike, Source, check_output, reading, writing
 from orpheus.aes.openssl import key_in_file, printed_key, refuse_unless_raw, sized_bytes
 from orpheus.aes.sealed import KeyLabel, Sealed, is_sealed, required, sealing
 from orpheus.errors import InputError
+from orpheus.runtime.files import PathLike, Source, check_output, reading, writing
 from orpheus.stream import ivs
 
 _NATIVE = {

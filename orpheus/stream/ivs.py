@@ -7,8 +7,8 @@ import os
 import secrets
 from pathlib import Path
 
-from orpheus.aes.files import PathLike, Source, is_stored
 from orpheus.errors import InputError
+from orpheus.runtime.files import PathLike, Source, is_stored
 from orpheus.storage.files import naming
 
 RECORD = ".orpheus-ivs"

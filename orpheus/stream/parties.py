@@ -2,12 +2,11 @@
 
 from orpheus import _native
 from orpheus.aes.client import KeyHolder
-from orpheus.aes.compression import Compression
-from orpheus.aes.files import PathLike, blaming, check_output, reading, writing
 from orpheus.aes.parameters import STREAMS
 from orpheus.aes.sealed import KeyLabel
-from orpheus.aes.server import thread_count
+from orpheus.aes.server import CipherServer
 from orpheus.progress import Progress
+from orpheus.runtime.files import PathLike, blaming, check_output, reading, writing
 from orpheus.stream.clear import key_bytes, new_iv_bytes, opened
 
 
@@ -18,8 +17,8 @@ class Client(KeyHolder):
 
     @property
     def cipher(self) -> str:
-        with blaming(self._path):
-            return _native.StreamCipher(self._native.parameters).name
+        with blaming(self.path):
+            return _native.StreamCipher(self.native.parameters).name
 
     def encrypt_key(
         self,
@@ -36,16 +35,16 @@ class Client(KeyHolder):
         the header of `ciphertext`, or `iv`.
         """
         key, iv = key_bytes(key), None if iv is None else new_iv_bytes(self.cipher, iv)
-        check_output(output, self._path)
+        check_output(output, self.path)
         if ciphertext is not None:
             check_output(output, ciphertext)
             with opened(ciphertext, self.cipher, KeyLabel.of_key(key), iv) as (_, found):
                 iv = found
-        with blaming(self._path), writing(output) as sink:
-            _native.StreamKey.write(self._native, key, iv, sink, insecure_seed)
+        with blaming(self.path), writing(output) as sink:
+            _native.StreamKey.write(self.native, key, iv, sink, insecure_seed)
 
 
-class Server:
+class Server(CipherServer):
     """A server key and an encrypted key, loaded once for any number of files.
 
     It works on all cores unless `threads` is given. With `compress`, its outputs are small, and can
@@ -60,16 +59,14 @@ class Server:
         threads: int | None = None,
         compress: bool = False,
     ) -> None:
-        self._paths, count = (server_key, encrypted_key), thread_count(threads)
+        self._paths = server_key, encrypted_key
         with reading(encrypted_key) as source:
             self._key = _native.StreamKey(source)
-            with reading(server_key) as keys:
-                self._native = _native.AesServer(keys, count)
-                self._cipher = _native.StreamCipher(self._native.parameters)
-            self._key.check(self._native)
+            super().__init__(server_key, threads, compress)
+            with blaming(server_key):
+                self._cipher = _native.StreamCipher(self.native.parameters)
+            self._key.check(self.native)
         self.cipher: str = self._cipher.name
-        self.key_set: str = self._native.key_set
-        self.compression = Compression.of_engine(self._native.parameters) if compress else None
 
     def transcipher(
         self,
@@ -87,6 +84,7 @@ class Server:
         with opened(ciphertext, self.cipher, KeyLabel.of_encrypted(self._key), iv) as (source, iv):
             total = self._cipher.rotations(source.bytes_left or 0)
             steps = (lambda done: progress(done, max(done, total))) if progress else None
-            log2_modulus = self.compression.log2_modulus if self.compression else None
             with writing(output) as sink:
-                return self._key.transcipher(self._native, iv, (source, sink), log2_modulus, steps)
+                return self._key.transcipher(
+                    self.native, iv, (source, sink), self._log2_modulus, steps
+                )

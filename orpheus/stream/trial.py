@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from orpheus import _native
-from orpheus.aes.files import PathLike
 from orpheus.aes.parameters import STREAMS, engine_parameters
-from orpheus.aes.server import thread_count
 from orpheus.errors import InputError, NegativeAnswer
 from orpheus.parameters.quantities import Reals
+from orpheus.runtime import thread_count
+from orpheus.runtime.files import PathLike
 
 #: The outputs are held in memory, some 130 kB a byte.
 MOST_BYTES = 4096
@@ -38,6 +38,6 @@ def trial(
     native = engine_parameters(parameters, unchecked, STREAMS)
     try:
         warm_up, seconds, errors = _native.stream_trial(native, count, thread_count(threads), seed)
-    except _native.AesWrongOutput as error:
+    except _native.WrongOutput as error:
         raise NegativeAnswer(str(error)) from None
     return Trial(warm_up, seconds, {name: np.array(values) for name, values in errors.items()})

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from manual import ROOT
 from toy_sets import DATA
 
-from orpheus import _native, aes
+from orpheus import _native, aes, runtime
 from orpheus.errors import InputError
 from orpheus.security.survey import attack_costs
 from orpheus.storage import documents, rows
@@ -169,7 +169,7 @@ def test_any_bytes_as_a_tfhe_rs_key(tmp_path, data):
     changed = whole[:start] + data.draw(spliced(whole[start : start + 400])) + whole[start + 400 :]
     (tmp_path / "tfhe.key").write_bytes(changed)
     try:
-        with aes.files.reading(tmp_path / "tfhe.key") as source:
+        with runtime.files.reading(tmp_path / "tfhe.key") as source:
             assert len(_native.TfheClientKey(source).bootstrap) == 6
     except InputError as error:
         assert "tfhe.key" in str(error)

@@ -8,7 +8,6 @@ from typing import Annotated
 import typer
 
 from orpheus import aes
-from orpheus.aes.files import check_output
 from orpheus.aes.levels import KeyLevels
 from orpheus.aes.parameters import engine_file
 from orpheus.aes.server import check_ciphertext
@@ -38,6 +37,7 @@ from orpheus.cli.transciphering import (
     write_new_key,
 )
 from orpheus.errors import InputError
+from orpheus.runtime.files import check_output
 
 command = typer.Typer(
     no_args_is_help=True,

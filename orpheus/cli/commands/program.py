@@ -7,7 +7,6 @@ from typing import Annotated, Any
 import typer
 
 from orpheus import program as programs
-from orpheus.aes.files import check_apart, check_output
 from orpheus.aes.levels import KeyLevels
 from orpheus.cli import reporting
 from orpheus.cli.options import (
@@ -29,6 +28,7 @@ from orpheus.program.ports import spelled
 from orpheus.program.proof import DEFAULT_SECONDS
 from orpheus.program.runs import read_runs
 from orpheus.report.program import compilation_report
+from orpheus.runtime.files import check_apart, check_output
 
 command = typer.Typer(
     no_args_is_help=True,

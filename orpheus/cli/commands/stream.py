@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from orpheus import stream
-from orpheus.aes.files import check_output
 from orpheus.cli.options import ClientKey, Output, ServerKey, Threads
 from orpheus.cli.output import Format, FormatOption, progress
 from orpheus.cli.transciphering import (
@@ -31,6 +30,7 @@ from orpheus.cli.transciphering import (
     write_new_key,
 )
 from orpheus.errors import InputError
+from orpheus.runtime.files import check_output
 from orpheus.stream.clear import iv_bytes
 from orpheus.stream.ivs import record_beside
 

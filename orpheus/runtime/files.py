@@ -1,4 +1,4 @@
-"""Streams for the engine, whose files are too large to hold whole. Errors name the path."""
+"""Streams for the runtime, whose files are too large to hold whole. Errors name the path."""
 
 import io
 import os
@@ -67,7 +67,7 @@ class Source:
 
 @contextmanager
 def reading(path: PathLike) -> Iterator[Source]:
-    """`-` is standard input. Whatever the engine refuses inside this block is blamed on `path`."""
+    """`-` is standard input. Whatever the runtime refuses inside this block is blamed on `path`."""
     path = Path(path)
     with naming("read", path):
         # Unbuffered, so that closing never waits for a lock that a stalled pipe's reader holds.
@@ -80,7 +80,7 @@ def reading(path: PathLike) -> Iterator[Source]:
 def blaming(path: PathLike) -> Iterator[None]:
     try:
         yield
-    except _native.AesError as error:
+    except _native.FileError as error:
         raise InputError(f"{path}: {error}") from None
 
 
