@@ -16,20 +16,16 @@ from orpheus.operators import (
     bootstrap_key,
     decryption,
     dot_product,
-    keyswitch,
-    keyswitch_key,
     lift,
     modulus_switch,
     multi_value,
     noisiest_sum,
     packing,
     packing_key,
-    ring_keyswitch,
-    ring_keyswitch_key,
-    small_ring_secret,
 )
 from orpheus.operators.blind_rotation import rotation_input
-from orpheus.parameters import Range, Secret
+from orpheus.operators.keyswitch_choice import choose_keyswitch
+from orpheus.parameters import Range
 
 RANKS = Range(1, 4, limits=(1, 16))
 DEGREES = Range(512, 8192, powers_of_two=True, usual=(1024, 4096), limits=(128, 16384))
@@ -62,29 +58,16 @@ def hippogryph(c: Circuit, p: int) -> None:
     """
     if p != NIBBLE.p:
         raise InputError(f"hippogryph works on nibbles modulo 17: give P = 17, not {p}")
-    in_rings = c.choice("keyswitch", ("lwe", "ring"), implied=True) == "ring"
-    log2_q = c.choice("keyswitch_bits", (64,) if in_rings else (32, 64))
+    step = choose_keyswitch(c, "lwe")
+    log2_q = c.choice("keyswitch_bits", step.log2_moduli)
     ring = c.ring_secret("glwe", ranks=RANKS, degrees=DEGREES)
     bit_ring = c.subring_secret("bit_glwe", ring, "bit_N", degrees=BIT_DEGREES)
-    if in_rings:
-        nibble_lwe = small_ring_secret(c, "lwe", usual=DIMENSIONS.usual)
-        # One degree for both, or the search would try every pair.
-        c.choice("bit_lwe_N", (int(nibble_lwe.degree),))
-        bit_lwe = small_ring_secret(c, "bit_lwe", "bit_n")
-    else:
-        nibble_lwe = c.lwe_secret("lwe", values=DIMENSIONS)
-        bit_lwe = c.lwe_secret("bit_lwe", "bit_n", values=BIT_DIMENSIONS)
-
-    def keyswitch_to(short: Secret, name: str, together: int) -> Callable[..., Wire]:
-        if in_rings:
-            return partial(ring_keyswitch, key=ring_keyswitch_key(c, name, ring, short))
-        key = keyswitch_key(c, name, ring, short, log2_q=log2_q, together=together)
-        return partial(keyswitch, key=key)
+    nibble_lwe, bit_lwe = step.secret(c, "", DIMENSIONS), step.secret(c, "bit_", BIT_DIMENSIONS)
 
     # The 16 bytes of a round take each step together.
-    bit_ks = keyswitch_to(bit_lwe, "bit_ks", 64)
+    bit_ks = step.key(c, "bit_ks", (ring, bit_lwe), log2_q, 64)
     bit_pbs = bootstrap_key(c, "bit_pbs", bit_lwe, bit_ring, together=128)
-    ks = keyswitch_to(nibble_lwe, "ks", 32)
+    ks = step.key(c, "ks", (ring, nibble_lwe), log2_q, 32)
     pbs = bootstrap_key(c, "pbs", nibble_lwe, ring, together=32)
     # The S-box's factors multiply this rotation's noise by hundreds, so it has a key of its own.
     tree_pbs = bootstrap_key(c, "tree_pbs", nibble_lwe, ring, together=16)

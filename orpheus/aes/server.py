@@ -65,11 +65,10 @@ def check_ciphertext(
 class CipherServer(runtime.Server):
     """What the servers of AES and of the stream ciphers share."""
 
-    def __init__(self, server_key: PathLike, threads: int | None, compress: bool) -> None:
-        super().__init__(server_key, threads)
+    def _load(self, compress: bool) -> None:
         parameters = self.native.parameters
         if compress:
-            with blaming(server_key):
+            with blaming(self.path):
                 self.native.check_compression()
         #: The modulus and the failure probability of its outputs, if they are compressed.
         self.compression = Compression.of_engine(parameters) if compress else None
@@ -93,10 +92,11 @@ class Server(CipherServer):
         progress: Progress = None,
         compress: bool = False,
     ) -> None:
+        super().__init__(server_key, threads)
         self._paths = server_key, encrypted_key
         with reading(encrypted_key) as source:
             self._key = key = _native.AesEncryptedKey(source)
-            super().__init__(server_key, threads, compress)
+            self._load(compress)
             steps = progress and (lambda done: progress(done, key.sboxes))
             self._round_keys = _native.AesRoundKeys(self.native, key, self._log2_modulus, steps)
         #: 10, 12 or 14, for AES-128, AES-192 or AES-256.

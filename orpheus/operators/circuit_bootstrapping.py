@@ -10,10 +10,9 @@ import numpy as np
 from orpheus.circuit import Circuit, Form, Margin, Wire
 from orpheus.operators.cmux_lookup import cmux_lookup, selector_gain
 from orpheus.operators.dot_product import dot_product
-from orpheus.operators.keyswitch import MOST_TOGETHER, keyswitch, keyswitch_key
+from orpheus.operators.keyswitch_choice import choose_keyswitch
 from orpheus.operators.many_table_rotation import RotationKey, many_table_rotation, rotation_key
 from orpheus.operators.product_tails import ProductMargin
-from orpheus.operators.ring_keyswitch import ring_keyswitch, ring_keyswitch_key, small_ring_secret
 from orpheus.operators.ring_product import ring_gadget
 from orpheus.operators.scheme_switch import scheme_switch, scheme_switch_key
 from orpheus.operators.tables import Encoding
@@ -45,20 +44,10 @@ class CircuitBootstrap:
         """So many bits are ready for the keyswitch at one time."""
         ceiling = c.choice("product_log2_sigma", PRODUCT_CEILINGS)
         # tfhe-rs's plain keyswitch would take as long as the rotation.
-        too_slow = () if c.on_kernel else ("lwe",)
-        in_ring = (
-            c.choice("keyswitch", ("ring", "lwe"), implied=True, on_request=too_slow) == "ring"
-        )
-        short = small_ring_secret(c, "lwe") if in_ring else c.lwe_secret("lwe", values=DIMENSIONS)
+        step = choose_keyswitch(c, "ring", others_on_request=not c.on_kernel)
+        short = step.secret(c, "", DIMENSIONS)
         ring = c.ring_secret("glwe", ranks=RANKS, degrees=DEGREES)
-        switch: Callable[[Wire], Wire]
-        if in_ring:
-            switch = partial(ring_keyswitch, key=ring_keyswitch_key(c, "ks", ring, short))
-        else:
-            key = keyswitch_key(
-                c, "ks", ring, short, log2_q=32, together=min(together, MOST_TOGETHER)
-            )
-            switch = partial(keyswitch, key=key)
+        switch = step.key(c, "ks", (ring, short), step.log2_moduli[0], together)
         c.habits += [ring.dimension >= 1536, ring.dimension <= 3072]
         return cls(
             ceiling,

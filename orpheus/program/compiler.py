@@ -34,7 +34,7 @@ from orpheus.program.transciphered import AesOutput
 from orpheus.progress import Progress
 from orpheus.runtime import thread_count
 from orpheus.runtime.files import PathLike
-from orpheus.search import Problem
+from orpheus.search import Problem, Space
 from orpheus.search.branch_and_bound import Search, UnpricedError
 from orpheus.security import SecurityLevel
 from orpheus.security.sampler import seed_warnings
@@ -112,13 +112,15 @@ def compile_program(
     security: str | float = 128,
     threads: int = 1,
     methods: Sequence[str] | None = None,
+    space: Space | None = None,
     aes_parameters: PathLike = "aes-cbs-128",
     proof_seconds: float = DEFAULT_SECONDS,
     progress: Progress | None = None,
 ) -> Compilation:
     """The mapping and the parameters that run `source` fastest on `threads` cores of `machine`.
 
-    `per="block"` sets the target for one whole run. Transciphered inputs come from the AES engine
+    `per="block"` sets the target for one whole run. `space` fixes choices of the search, as for
+    `parameter_generation`. Transciphered inputs come from the AES engine
     under `aes_parameters`. Raises NegativeAnswer if no mapping meets the target.
     """
     check_per(per)
@@ -142,7 +144,7 @@ def compile_program(
     if program.graph.transciphered:
         engine = engine_file(aes_parameters, False, ANY_CIPHER)
         aes = AesOutput.of(ParameterFile.model_validate_json(engine))
-    race = _Race(program, model, level, targets, aes, threads)
+    race = _Race(program, model, level, targets, aes, threads, space or Space())
     for is_limited in (False, True):
         race.run([m for m in dict.fromkeys(methods) if (m in _LIMITED) == is_limited], progress)
     left_out = f"machine {machine} never timed the steps of {', '.join(race.unpriced)}. There, run:"
@@ -170,6 +172,7 @@ class _Race:
     targets: Targets
     aes: AesOutput | None
     threads: int
+    space: Space
     best: Compilation | None = None
     attempts: list[Attempt] = field(default_factory=list)
     unpriced: dict[str, None] = field(default_factory=dict)
@@ -223,7 +226,7 @@ class _Race:
         pattern = program_pattern(summary.worst(), self.aes).on(self.model.library)
         pricing = self.model.pricing().completed([pattern.outline({}, {})])
         problem = Problem(
-            pattern, {}, self.targets.log2_perr, self.level, pricing, per=self.targets.per
+            pattern, {}, self.targets.log2_perr, self.level, pricing, self.space, self.targets.per
         )
         return next(Search(problem).sets(most_ms=most_ms), None)
 

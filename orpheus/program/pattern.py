@@ -1,11 +1,12 @@
 """A mapped program as a pattern: one step of each kind, and a probe for each kind of point.
 
 The steps that carry noise are counted zero times, and those that carry work meet no probe. So a
-million nodes cost the search no more than ten. `native/engine` runs what is declared here.
+million nodes cost the search no more than ten. `native/runtime` runs what is declared here.
 """
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import cast
 
 import numpy as np
@@ -13,7 +14,6 @@ import numpy as np
 from orpheus.circuit import Circuit, Margin, Pattern, Wire
 from orpheus.operators import (
     Encoding,
-    KeyswitchKey,
     Table,
     automorphism_keys,
     bootstrap_key,
@@ -28,11 +28,12 @@ from orpheus.operators import (
 )
 from orpheus.operators.blind_rotation import BlindRotation
 from orpheus.operators.kernel_rotation import LEAST_BASE_LOG, MOST_BITS, MOST_TOGETHER
+from orpheus.operators.keyswitch_choice import Switch, choose_keyswitch
 from orpheus.operators.many_table_rotation import ManyTableRotation
 from orpheus.operators.modulus_switch import ModulusSwitch
 from orpheus.operators.product_tails import ProductMargin
 from orpheus.operators.ring_product import ring_gadget
-from orpheus.parameters import Number, Range, Secret
+from orpheus.parameters import Number, Range
 from orpheus.program.operators import (
     Fresh,
     Mixture,
@@ -69,9 +70,11 @@ class _Family:
     summary: Summary
     aes: AesOutput | None
 
-    def declare_keyswitches(self, short: Secret, ring: Secret) -> None:
-        self.short, self.ring = short, ring
-        self.ks = keyswitch_key(self.c, "ks", ring, short, log2_q=32)
+    def declare_keyswitch(self, dimensions: Range, ranks: Range, degrees: Range) -> None:
+        c, step = self.c, choose_keyswitch(self.c, "lwe", others_on_request=True)
+        self.short = step.secret(c, "", dimensions)
+        self.ring = c.ring_secret("glwe", ranks=ranks, degrees=degrees)
+        self.switch = step.key(c, "ks", (self.ring, self.short), step.log2_moduli[0], 1)
         #: One wire for each kind of noise that the program has.
         self.kinds: dict[str, Wire] = {}
 
@@ -82,10 +85,10 @@ class _Family:
             # The work of the key `import` is counted as the other key's. A little more makes the
             # search prefer few levels for it too.
             with c.repeat(0.01 if points.kind == "transciphered" else 0):
-                x, key = self._start(name, points)
+                x, switch_key = self._start(name, points)
                 if points.kind != "decryption":
                     switch = ModulusSwitch(self.short, steps, "centered")
-                    x = keyswitch(x, key, name=f"{name}_keyswitch")
+                    x = switch_key(x, name=f"{name}_keyswitch")
                     (x,) = c.apply(switch, x, name=f"{name}_modulus_switch")
             with c.repeat(points.count):
                 margin = self.margin(points)
@@ -98,20 +101,20 @@ class _Family:
         x = self.kinds["fresh"]
         for size, count in self.summary.batches:
             with self.c.repeat(count):
-                short = keyswitch(x, replace(self.ks, together=size))
+                short = self.switch(x, together=size)
                 self.c.apply(ModulusSwitch(self.short, 1, "centered"), short, name="modulus_switch")
         with self.c.repeat(self.summary.passes):
             self.c.apply(Pass(self.ring), x, name="sums")
 
-    def _start(self, name: str, points: Points) -> tuple[Wire, KeyswitchKey]:
+    def _start(self, name: str, points: Points) -> tuple[Wire, Switch]:
         c, aes = self.c, self.aes
         if points.kind != "transciphered":
             mixture = Mixture(points.gains, tuple(self.kinds))
-            return c.apply(mixture, *self.kinds.values(), name=f"{name}_value")[0], self.ks
+            return c.apply(mixture, *self.kinds.values(), name=f"{name}_value")[0], self.switch
         assert aes is not None
         secret = c.lwe_secret("aes", "aes_n", values=Range(aes.dimension, aes.dimension))
         key = keyswitch_key(c, "import", secret, self.short, log2_q=32)
-        return incoming(c, secret, _BIT, aes.log2_sigma), key
+        return incoming(c, secret, _BIT, aes.log2_sigma), partial(keyswitch, key=key)
 
 
 def _together(batch: int) -> int:
@@ -122,9 +125,8 @@ def _together(batch: int) -> int:
 class _Windows(_Family):
     def declare(self) -> None:
         c = self.c
-        short = c.lwe_secret("lwe", values=_DIMENSIONS)
-        ring = c.ring_secret("glwe", ranks=_RANKS, degrees=_DEGREES)
-        self.declare_keyswitches(short, ring)
+        self.declare_keyswitch(_DIMENSIONS, _RANKS, _DEGREES)
+        short, ring = self.short, self.ring
         pbs = bootstrap_key(c, "pbs", short, ring)
         # The engine runs on the kernel, whichever library prices it.
         base, level = pbs.gadget
@@ -157,9 +159,8 @@ class _Selectors(_Family):
     def declare(self) -> None:
         c, usual, summary = self.c, circuit_bootstrapping, self.summary
         self.ceiling = c.choice("product_log2_sigma", usual.PRODUCT_CEILINGS)
-        short = c.lwe_secret("lwe", values=usual.DIMENSIONS)
-        ring = c.ring_secret("glwe", ranks=usual.RANKS, degrees=usual.DEGREES)
-        self.declare_keyswitches(short, ring)
+        self.declare_keyswitch(usual.DIMENSIONS, usual.RANKS, usual.DEGREES)
+        short, ring = self.short, self.ring
         pbs = rotation_key(c, "pbs", short, ring)
         automorphisms = automorphism_keys(c, "trace", ring)
         switcher = scheme_switch_key(c, "scheme_switch", ring)

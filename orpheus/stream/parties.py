@@ -59,10 +59,11 @@ class Server(CipherServer):
         threads: int | None = None,
         compress: bool = False,
     ) -> None:
+        super().__init__(server_key, threads)
         self._paths = server_key, encrypted_key
         with reading(encrypted_key) as source:
             self._key = _native.StreamKey(source)
-            super().__init__(server_key, threads, compress)
+            self._load(compress)
             with blaming(server_key):
                 self._cipher = _native.StreamCipher(self.native.parameters)
             self._key.check(self.native)

@@ -1,6 +1,7 @@
 """The commands, from a source to decrypted outputs, and the care that they take of files."""
 
 import json
+import re
 import runpy
 import stat
 from pathlib import Path
@@ -40,6 +41,23 @@ def test_compile_and_run(here, method):
     trial = here("run", "new.json", "--input", "a=0xf", "--input", "b=3", "--format", "json").json
     assert trial["outputs"] == {"s": "0x12", "zero": "0x0", "same": "0xf"}
     assert trial["seconds"] > 0 < trial["stock_pbs_ms"]
+
+
+@pytest.mark.parametrize("method", ["gadgets", "selectors"])
+def test_a_program_takes_the_keyswitch_that_aes_has(here, method):
+    options = "--method", method, "--choice", "keyswitch=ring", "--retest", "--format", "json"
+    result = here("compile", "add.v", "--output", "new.json", *options, *TOY).json
+    assert result["parameters"]["values"]["lwe_N"] == 256 and result["measured"]["passed"]
+    for node in filter(None, (each["at_rotation"] for each in result["measured"]["nodes"])):
+        assert node["log2_sigma"] == pytest.approx(node["declared_log2_sigma"], abs=0.6)
+    assert here("run", "new.json", "--format", "json").json["correct"]
+
+
+def test_the_graph_prints(here):
+    lines = here("graph", "add.json").out.splitlines()
+    assert lines == here("graph", "add.json", "--format", "json").json["lines"]
+    rotating = [line for line in lines if re.search("= (lookup|blind_rotate|circuit_boot)", line)]
+    assert len(rotating) == Compiled.read("add.json").rotations
 
 
 def test_the_report_describes_every_method():

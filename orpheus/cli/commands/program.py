@@ -10,6 +10,7 @@ from orpheus import program as programs
 from orpheus.aes.levels import KeyLevels
 from orpheus.cli import reporting
 from orpheus.cli.options import (
+    ChoicesOption,
     ClientKey,
     Output,
     Per,
@@ -19,6 +20,7 @@ from orpheus.cli.options import (
     ServerKey,
     Threads,
     named_values,
+    search_space,
 )
 from orpheus.cli.output import Format, FormatOption, line, progress, show, show_json, warn
 from orpheus.errors import InputError, NegativeAnswer
@@ -87,6 +89,7 @@ def compile_(
             metavar="|".join(METHODS), help="Map the program by this method only. Repeatable."
         ),
     ] = None,
+    choice: ChoicesOption = None,
     aes_parameters: Annotated[
         str,
         typer.Option(
@@ -118,6 +121,7 @@ def compile_(
             security=security,
             threads=threads,
             methods=method or None,
+            space=search_space(None, choice),
             aes_parameters=aes_parameters,
             proof_seconds=proof_seconds,
             progress=advance,
@@ -164,6 +168,16 @@ def run(
         )
     if not trial.is_correct:
         raise NegativeAnswer(f"the outputs differ from the clear ones: {_listed(trial.expected)}")
+
+
+@command.command()
+def graph(file: File, format: FormatOption = Format.table) -> None:
+    """Print the sums and look-ups that a program was mapped to, a line for each.
+
+    Example: orpheus program graph compare.json
+    """
+    text = str(Compiled.read(file).mapping).removesuffix("\n")
+    _report(format, text, {"lines": text.splitlines()})
 
 
 @command.command("client")
