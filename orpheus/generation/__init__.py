@@ -76,7 +76,8 @@ def parameter_generation(
         search = Search(problem)
     except UnpricedError as error:
         raise InputError(f"{error} on machine {machine}. There, run:\n{commands}") from error
-    looser = looser_searches(search) if hints else {}
+    # Shared bounds decide between equally fast sets, so they are taken even without hints.
+    looser = looser_searches(search)
     found = list(islice(search.sets(), 1 + runners_up))
     if not found:
         raise NegativeAnswer(explain_infeasible(problem) + (alternatives(problem) if hints else ""))
@@ -98,7 +99,7 @@ def parameter_generation(
 
     chosen, *others = priced(found)
     smaller = priced(size_front(problem, found[0])) if front else []
-    advice = looser_targets(looser, found[0], model.error(goal))
+    advice = looser_targets(looser, found[0], model.error(goal)) if hints else []
     return Generation(chosen, problem, model, runner, goal, others, smaller, advice, warnings)
 
 

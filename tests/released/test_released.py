@@ -144,7 +144,9 @@ def test_the_example_of_a_library(orpheus):
 
 
 def test_the_published_sets_keep_their_verdicts(orpheus):
-    run = orpheus("audit", EXAMPLES / "published_sets.csv", "--format=json")
+    # The table gives neither, and a verdict that depends on them is no longer guessed.
+    gaps = "--key-order=big", "--norm=1"
+    run = orpheus("audit", EXAMPLES / "published_sets.csv", *gaps, "--format=json")
     assert run.status == 1, run.err
     assert [each["name"] for each in run.json["sets"] if each["holds"]] == ["hippogryph_128"]
     printed = [-15.8, -197.3, -9.7, -32.6, -16.7, -61.0, -59.7, -61.5, -104.2, -95.9]

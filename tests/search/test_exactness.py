@@ -201,10 +201,10 @@ def test_the_knapsack(seed, keys, budgets):
         assert np.all(total[1:] <= limits[0])
 
 
-@pytest.mark.parametrize("log2_perr", [-30, -75])
-def test_ginx_whose_margin_and_moduli_follow_from_security(log2_perr):
+@pytest.mark.parametrize(("norm", "log2_perr"), [(None, -30), (2**0.5, -75)])
+def test_ginx_whose_margin_and_moduli_follow_from_security(norm, log2_perr):
     spans = {"N": (1024, 1024), "Q_bits": (26, 27), "ks_base": (32, 64), "ks_level": (3, 3)}
     spans |= {"coarse_steps": (270, 330), "fine_steps": (260, 320)}
     spans |= {"pbs_base_log": (7, 9), "pbs_level": (2, 3)}
     spans |= {"fine_base_log": (6, 7), "fine_level": (3, 4)}
-    assert assert_exact(problem_for(load_pattern("ginx"), {"p": 2}, log2_perr, spans))
+    assert assert_exact(problem_for(load_pattern("ginx"), {"p": 2, "norm": norm}, log2_perr, spans))

@@ -45,14 +45,19 @@ ODD_CELLS = [*map(str, ODD_NUMBERS), "", "nan", "inf", "#N/A", "TRUE", "01/02/20
 examples = settings(max_examples=40, suppress_health_check=list(HealthCheck))
 
 
-def assert_answers(orpheus, reader, content):
+def run_reader(orpheus, reader, *options):
     _, place, command = READERS[reader]
+    named = {"ORPHEUS_SECURITY_TABLES": "models"} if place == "models/security.json" else {}
+    with mock.patch.dict(os.environ, named):
+        return orpheus(*command.split(), *options)
+
+
+def assert_answers(orpheus, reader, content):
+    _, place, _ = READERS[reader]
     Path(place).parent.mkdir(parents=True, exist_ok=True)
     Path(place).write_bytes(content)
     # The fixture lets any other exception through.
-    named = {"ORPHEUS_SECURITY_TABLES": "models"} if place == "models/security.json" else {}
-    with mock.patch.dict(os.environ, named):
-        run = orpheus(*command.split(), "--format", "json")
+    run = run_reader(orpheus, reader, "--format", "json")
     assert run.status in (0, 1, 2)
     assert run.json if run.status == 0 else run.err.splitlines()[-1].strip()
     return run
@@ -187,10 +192,10 @@ def test_any_bytes_as_an_aes_key(tmp_path_factory, content):
 
 @pytest.mark.parametrize("reader", READERS)
 def test_a_file_past_its_limit_is_refused(orpheus, reader):
-    _, place, command = READERS[reader]
+    _, place, _ = READERS[reader]
     Path(place).parent.mkdir(parents=True, exist_ok=True)
     with Path(place).open("wb") as sparse:
         sparse.truncate(1 + (rows if reader == "dataset" else documents).SIZE_LIMIT)
-    run = orpheus(*command.split())
+    run = run_reader(orpheus, reader)
     assert run.status == 2
     assert "MiB, the limit" in run.err
