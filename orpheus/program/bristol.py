@@ -34,6 +34,8 @@ def read_bristol(text: str) -> Netlist:
         is_counted = reads == arity * writes and len(ends) == reads + writes
         if not (is_counted and (writes == 1 or (kind == "MAND" and writes)) and max(ends) < wires):
             raise InputError(f"line {number}: its counts or its wires do not suit {kind}")
+        if kind == "EQ" and ends[0] > 1:
+            raise InputError(f"line {number}: EQ sets a wire to 0 or 1, and EQW copies a wire")
         for place, wire in enumerate(ends[reads:]):
             gate = Gate(_GATES[kind], tuple(ends[place:reads:writes]))
             gate = Gate(ONE if ends[0] else ZERO) if kind == "EQ" else gate

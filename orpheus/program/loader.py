@@ -7,6 +7,7 @@ from orpheus.circuit.loader import SIZE_LIMIT, execute
 from orpheus.circuit.mistakes import blaming
 from orpheus.circuit.pattern import Argument
 from orpheus.errors import InputError
+from orpheus.program.aiger import read_aiger
 from orpheus.program.bristol import read_bristol
 from orpheus.program.builder import Declaration
 from orpheus.program.netlist import Netlist
@@ -74,17 +75,17 @@ def _netlist_file(path: Path, arguments: dict[str, Argument]) -> Program:
     if cycles is not None and not (str(cycles).isdecimal() and 1 <= float(cycles) <= 2**20):
         raise InputError(f"cycles is a whole number from 1 to 2^20, not {cycles}")
     suffix = path.suffix.lower()
-    is_binary = suffix == ".aig"
-    data = read_bytes(path, NETLIST_LIMIT) if is_binary else read_text(path, NETLIST_LIMIT).encode()
+    kind = _FORMATS[suffix]
+    data = read_bytes(path, NETLIST_LIMIT) if suffix == ".aig" else None
+    text = "" if data is not None else read_text(path, NETLIST_LIMIT) + "\n"
     try:
         netlist: Netlist
-        if _FORMATS[suffix] == "bristol":
-            netlist = read_bristol(data.decode())
+        if kind == "aiger":
+            netlist = read_aiger(text.encode() if data is None else data)
+        elif kind == "bristol":
+            netlist = read_bristol(text)
         else:
-            ending = b"" if is_binary or data.endswith(b"\n") else b"\n"
-            netlist = read_with_yosys(
-                data + ending, _FORMATS[suffix], path, (top and str(top)) or None
-            )
+            netlist = read_with_yosys(text, kind, path, (top and str(top)) or None)
         return netlist.program(path.stem, None if cycles is None else int(cycles))
     except InputError as error:
         raise InputError(f"{path}: {error}") from error

@@ -16,6 +16,11 @@ ZERO, ONE = (0,), (1,)
 UNDRIVEN = "`{}` is read, and nothing drives it: connect it"
 DRIVEN_TWICE = "`{}` is driven twice: keep one driver"
 LOOP = "`{}` is part of a loop with no flip-flop in it: break the loop"
+ONE_CLOCK = (
+    "all flip-flops must take one edge of one clock, which is an input and nothing else reads: "
+    "replace a gated or a second clock by an enable"
+)
+TRI_STATE = "a signal is `z`, and a program has no tri-state wires: use a multiplexer"
 _BIT_OF_A_WORD = re.compile(r"(.+)\[(\d{1,7})\]")
 
 
@@ -34,6 +39,8 @@ class Netlist:
     #: Each port's wires, lowest first.
     inputs: dict[str, list[int]] = field(default_factory=dict)
     outputs: dict[str, list[int]] = field(default_factory=dict)
+    #: The ports that are in two's complement.
+    signed: set[str] = field(default_factory=set)
     #: By the wire that each drives.
     gates: dict[int, Gate] = field(default_factory=dict)
     flip_flops: dict[int, FlipFlop] = field(default_factory=dict)
@@ -79,7 +86,10 @@ class Netlist:
 
         def ports(words: Mapping[str, list[int]]) -> list[Port]:
             each = (cycles,) if cycles else ()
-            return [Port(name=n, form="bits", shape=(*each, len(w))) for n, w in words.items()]
+            return [
+                Port(name=word, form="bits", shape=(*each, len(wires)), signed=word in self.signed)
+                for word, wires in words.items()
+            ]
 
         return Program(name, ports(inputs), ports(outputs), *graph.finish(ends, []))
 

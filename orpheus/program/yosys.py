@@ -1,4 +1,4 @@
-"""Verilog, BLIF and AIGER, read by Yosys and cut into gates."""
+"""Verilog and BLIF, read by Yosys and cut into gates."""
 
 import json
 import re
@@ -14,10 +14,11 @@ from orpheus.program.netlist import (
     AND,
     BUFFER,
     DRIVEN_TWICE,
-    LOOP,
     NOT,
     ONE,
+    ONE_CLOCK,
     OR,
+    TRI_STATE,
     UNDRIVEN,
     XOR,
     ZERO,
@@ -25,6 +26,9 @@ from orpheus.program.netlist import (
     Gate,
     Netlist,
 )
+from orpheus.program.rtlil import check_reals, with_nothing_open
+from orpheus.program.verilog_events import check_events
+from orpheus.program.verilog_text import NO_DIMENSION, as_simulated
 
 _GATES = {
     "$_BUF_": BUFFER,
@@ -41,11 +45,16 @@ _CONSTANTS = {"0": 0, "1": 1, "x": 0}
 #: What `check` warns of, and what is said instead.
 _WIRE = r"\S*?\.?\\?([^\s.\\]+(?: \[\d+\])?)"
 _FAULTS = {
-    rf"Wire {_WIRE} is used but has no driver": UNDRIVEN,
+    # A process's own wires, `$1\x`, lose their driver in a branch that is never taken.
+    rf"Wire (?!\S*\.\$\d+[\\$]){_WIRE} is used but has no driver": UNDRIVEN,
     rf"multiple conflicting drivers for {_WIRE}:": DRIVEN_TWICE,
     r"Drivers conflicting with a (constant) ": "a wire has a {} and another driver: keep one",
-    r"(?s)found logic loop in module.*?wire \\([^\n]+)": LOOP,
+    rf"Dimension {NO_DIMENSION} out of range in `\\?(\S+)'": "`{}` has indices below 0: start at 0",
+    r":(\d+): ERROR: ?Right hand side of 3rd": "line {}: a loop's counter overflows, or its step "
+    "is no constant: count with an `integer`, in constant steps",
+    r"Identifier `\\(\S+\.\S+)' is implicitly": "`{}` reaches into another module: use a port",
 }
+_EXPANDED = re.compile(r"-- Verilog code after preprocessor --\n(.*)-- END OF DUMP --", re.DOTALL)
 
 
 class _Cell(NamedTuple):
@@ -55,38 +64,74 @@ class _Cell(NamedTuple):
     place: str
 
 
-def read_with_yosys(content: bytes, kind: str, path: Path, top: str | None) -> Netlist:
+def read_with_yosys(text: str, kind: str, path: Path, top: str | None) -> Netlist:
     if find_spec("pyosys") is None:
         raise InputError("reading it needs Yosys: install ORPHEUS with its `netlists` extra")
-    if kind == "aiger":
-        _refuse_a_short_aiger(content)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        (folder / "design").write_bytes(content)
         (folder / "folder").symlink_to(path.absolute().parent)
-        worker = Path(__file__).with_name("yosys_worker.py")
-        command = [sys.executable, "-P", str(worker), kind, top or ""]
-        run = subprocess.run(command, cwd=folder, capture_output=True, check=False)
-        _refuse_its_faults((run.stdout + run.stderr).decode(errors="replace"), run.returncode)
-        # A cell shrinks as soon as it is parsed, which saves gigabytes on a large design.
-        text = (folder / "gates.json").read_text(errors="replace")
-        modules = json.loads(text, object_hook=_compact)["modules"]
+        if kind == "blif":
+            _run(folder, kind, _plain_blif(text), top)
+        else:
+            text, is_sv = as_simulated(_preprocessed(folder, text), kind == "systemverilog")
+            log = _run(folder, "systemverilog" if is_sv else "verilog", text, top)
+            check_events(log)
+            check_reals(log, _result(folder))
+            _run(folder, "rtlil", with_nothing_open(_result(folder)))
+        gates = _result(folder)
+    # A cell shrinks as soon as it is parsed, which saves gigabytes on a large design.
+    modules = json.loads(gates, object_hook=_compact)["modules"]
     return _netlist(next(m for m in modules.values() if "top" in m["attributes"]), path.name)
 
 
-def _refuse_a_short_aiger(content: bytes) -> None:
-    """Yosys reads on for ever past the end of such a file."""
-    header = re.match(rb"a([ai])g \d+ (\d{1,9}) (\d{1,9}) (\d{1,9}) (\d{1,9})\b", content)
-    if header is None:
-        raise InputError("it is not AIGER, which starts with `aig` or `aag` and five numbers")
-    inputs, latches, outputs, gates = map(int, header.groups()[1:])
-    is_binary = header[1] == b"i"
-    lines = 1 + latches + outputs + (0 if is_binary else inputs + gates)
-    parts = content.split(b"\n", lines)
-    # A binary gate is two numbers, and each ends in a byte under 128.
-    numbers = len(parts[-1].translate(None, bytes(range(128, 256))))
-    if len(parts) <= lines or (is_binary and numbers < 2 * gates):
-        raise InputError("it is cut short: copy it again")
+def _start(folder: Path, stage: str, text: str, top: str | None = None) -> tuple[str, int]:
+    (folder / "design").write_text(text, encoding="utf-8")
+    worker = Path(__file__).with_name("yosys_worker.py")
+    command = [sys.executable, "-P", str(worker), stage, top or ""]
+    run = subprocess.run(command, cwd=folder, capture_output=True, check=False)
+    return (run.stdout + run.stderr).decode(errors="replace"), run.returncode
+
+
+def _run(folder: Path, stage: str, text: str, top: str | None = None) -> str:
+    """Returns Yosys's log."""
+    log, status = _start(folder, stage, text, top)
+    _refuse_its_faults(log, status)
+    return log
+
+
+def _result(folder: Path) -> str:
+    return (folder / "result").read_text(encoding="utf-8", errors="replace")
+
+
+def _preprocessed(folder: Path, text: str) -> str:
+    """With its macros and includes expanded. Like a simulator, it defines no SYNTHESIS."""
+    if "`" not in text:
+        return text
+    # Yosys goes on to parse the text, which is judged later, once its hints are gone.
+    log, _ = _start(folder, "preprocess", f"`undef YOSYS {text}")
+    if (expanded := _EXPANDED.search(log)) is None:
+        raise _failure(log)
+    return expanded[1]
+
+
+def _plain_blif(text: str) -> str:
+    """Without comments, which Yosys takes for names. What it would misread is refused."""
+    text = re.sub(r"(?m)^[ \t]+|#.*", "", text)
+    driven: set[str] = set()
+    for line in re.sub(r"\\\s*\n", "", text).splitlines():
+        command, *words = line.split() or [""]
+        if command == ".model":
+            driven.clear()
+        elif command == ".names" and words:
+            if words[-1] in driven:
+                raise InputError(DRIVEN_TWICE.format(words[-1]))
+            driven.add(words[-1])
+        elif command == ".latch":
+            if not re.fullmatch(r"\S+ \S+( (re|fe|ah|al) \S+)?( [0-3])?", " ".join(words)):
+                raise InputError(f"{line!r:.60}: write `.latch INPUT OUTPUT [re CLOCK] [START]`")
+        elif not command.startswith(".") and (command.strip("01-") or words[1:]):
+            raise InputError(f"{line!r:.60}: a row is its inputs in 0, 1 and -, then its output")
+    return text
 
 
 def _refuse_its_faults(log: str, status: int) -> None:
@@ -94,11 +139,15 @@ def _refuse_its_faults(log: str, status: int) -> None:
         if found := re.search(pattern, log):
             raise InputError(message.format(found[1].replace(" [", "[")))
     if status:
-        found = re.search(r"^(?:design:(\d+): |.*?)ERROR: (.*)", log, re.MULTILINE)
-        line = f"line {found[1]}: " if found and found[1] else ""
-        raise InputError(
-            f"{line}{found[2]:.400}" if found else "Yosys cannot read it: check that it is complete"
-        )
+        raise _failure(log)
+
+
+def _failure(log: str) -> InputError:
+    found = re.search(r"^(?:design:(\d+): |.*?)ERROR: ?(.*)", log, re.MULTILINE)
+    line = f"line {found[1]}: " if found and found[1] else ""
+    return InputError(
+        f"{line}{found[2]:.400}" if found else "Yosys cannot read it: check that it is complete"
+    )
 
 
 def _compact(members: dict[str, Any]) -> Any:
@@ -110,15 +159,17 @@ def _compact(members: dict[str, Any]) -> Any:
 
 def _wire(bit: int | str) -> int:
     if bit == "z":
-        raise InputError("a signal is `z`, and a program has no tri-state wires: use a multiplexer")
+        raise InputError(TRI_STATE)
     return bit if isinstance(bit, int) else _CONSTANTS[bit]
 
 
 def _netlist(module: dict[str, Any], file: str) -> Netlist:
-    netlist, starts = Netlist(gates={0: Gate(ZERO), 1: Gate(ONE)}), dict[int, str]()
+    netlist, starts = Netlist(gates={0: Gate(ZERO), 1: Gate(ONE)}), set[int]()
     for name, net in module["netnames"].items():
         bits, first = net["bits"], net.get("offset", 0)
-        starts |= dict(zip(bits, net["attributes"].get("init", "")[::-1], strict=False))
+        # A wire may have several names, and only one of them has its start value.
+        start = net["attributes"].get("init", "")[::-1]
+        starts |= {bit for bit, value in zip(bits, start, strict=False) if value == "1"}
         for place, bit in enumerate([] if net["hide_name"] else bits, first):
             netlist.names[_wire(bit)] = f"{name}[{place}]" if bits[1:] else name
     for name, port in module["ports"].items():
@@ -126,6 +177,7 @@ def _netlist(module: dict[str, Any], file: str) -> Netlist:
             raise InputError(f"`{name}` is an inout port: make it an input or an output")
         side = netlist.inputs if port["direction"] == "input" else netlist.outputs
         side[name] = list(map(_wire, port["bits"]))
+        netlist.signed |= {name} if port.get("signed") else set()
     clocks = set()
     for kind, pins, place in module["cells"].values():
         line = re.search(r"(?:^|\|)design:(\d+)", place)
@@ -144,7 +196,7 @@ def _netlist(module: dict[str, Any], file: str) -> Netlist:
             operands = tuple(_wire(pins[pin]) for pin in "ABS" if pin in pins)
             netlist.gates[wire] = Gate(_GATES[kind], operands)
         elif kind in _FLIP_FLOPS:
-            netlist.flip_flops[wire] = FlipFlop(_wire(pins["D"]), int(starts.get(wire) == "1"))
+            netlist.flip_flops[wire] = FlipFlop(_wire(pins["D"]), int(wire in starts))
             clocks |= {(kind, pins["C"])} if "C" in pins else set()
     _drop_the_clock(netlist, clocks)
     return netlist
@@ -156,10 +208,8 @@ def _drop_the_clock(netlist: Netlist, clocks: set[tuple[str, int]]) -> None:
         return
     clock = next(iter(clocks))[1]
     ports = [name for name, wires in netlist.inputs.items() if wires == [clock]]
-    read = (gate.operands for gate in netlist.gates.values())
+    read = [gate.operands for gate in netlist.gates.values()]
+    read += [(each.next,) for each in netlist.flip_flops.values()]
     if len(clocks) > 1 or not ports or any(clock in w for w in (*read, *netlist.outputs.values())):
-        raise InputError(
-            "all flip-flops must take one edge of one clock, which is an input and nothing else "
-            "reads: replace a gated or a second clock by an enable"
-        )
+        raise InputError(ONE_CLOCK)
     del netlist.inputs[ports[0]]

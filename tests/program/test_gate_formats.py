@@ -1,0 +1,117 @@
+"""Seeded random circuits in BLIF, AIGER and Bristol Fashion, against their Verilog in Icarus."""
+
+from random import Random
+
+import pytest
+from icarus import Pin, needs_icarus, simulate
+
+from orpheus.program import load_program
+
+pytestmark = needs_icarus
+WIDTH, LATCHES, GATES, CYCLES = 4, 4, 24, 16
+SEEDS = range(3)
+
+
+def check(folder, name, content, verilog, ports=("a", "y")):
+    draw = Random(0)
+    values = [draw.getrandbits(WIDTH) for _ in range(CYCLES)]
+    text = f"module top(input clk, input [3:0] a, output [7:0] y);\n{verilog}\nendmodule"
+    expected = simulate(folder, text, [Pin("a", WIDTH)], [Pin("y", 8)], {"a": values}, 0)["y"]
+    assert len(set(expected)) > 1
+    (folder / name).write_bytes(content.encode("latin-1"))
+    program = load_program(folder / name, {"cycles": CYCLES})
+    assert program.evaluate({ports[0]: values}) == {ports[1]: expected}
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_blif(tmp_path, seed):
+    draw = Random(seed)
+    wires = [*(f"a[{i}]" for i in range(WIDTH)), *(f"q{i}" for i in range(LATCHES))]
+    results = [f"y[{i}]" for i in range(8)]
+    blif = [".model top", f".inputs {' '.join(wires[:WIDTH])} # a comment"]
+    blif.append(f".outputs {' '.join(results[:4])} \\\n{' '.join(results[4:])}")
+    starts = draw.sample(["", "0", "1", "1", "2", "3"], LATCHES)
+    verilog = [f"reg q{i} = {int(start == '1')};" for i, start in enumerate(starts)]
+    for gate in [*(f"n{i}" for i in range(GATES)), *results]:
+        operands, value = draw.sample(wires, draw.choice([0, 1, 2, 2, 3, 3])), draw.choice("01")
+        rows = [
+            "".join(draw.choices("01-", k=len(operands))) for _ in range(draw.choice([0, 1, 2, 2]))
+        ]
+        blif += [f".names {' '.join(operands)} {gate} # one more", *(f"{r} {value}" for r in rows)]
+        terms = [
+            [f"{o} == {c}" for o, c in zip(operands, r, strict=True) if c != "-"] for r in rows
+        ]
+        matches = " || ".join(["0", *(" && ".join(["1", *term]) for term in terms)])
+        kind = "assign" if gate in results else "wire"
+        verilog.append(f"{kind} {gate} = {'!' * (bool(rows) and value == '0')}({matches});")
+        wires += [gate] * (gate not in results)
+    for i, start in enumerate(starts):
+        blif.append(f".latch {(following := draw.choice(wires))} q{i} {start}")
+        verilog.append(f"always @(posedge clk) q{i} <= {following};")
+    check(tmp_path, "top.blif", "\n".join([*blif, ".end"]), "\n".join(verilog))
+
+
+@pytest.mark.parametrize("kind", ["aag", "aig"])
+@pytest.mark.parametrize("seed", SEEDS)
+def test_aiger(tmp_path, seed, kind):
+    draw, is_text, gates = Random(seed), kind == "aag", 80
+    first = 1 + WIDTH + LATCHES
+    end = first + gates
+
+    def named(literal):
+        return f"{'!' * (literal % 2)}v[{literal // 2}]"
+
+    verilog = [f"wire [{end}:0] v; assign v[{WIDTH}:0] = {{a, 1'b0}};"]
+    # One constraint, one justice property of two literals, and one of fairness.
+    text = f"{kind} {end - 1} {WIDTH} {LATCHES} 8 {gates} 0 1 1 1\n"
+    text += "".join(f"{2 * i + 2}\n" for i in range(WIDTH)) * is_text
+    for v, start in zip(
+        range(1 + WIDTH, first), ["", " 0", " 1", f" {2 * first - 2}"], strict=True
+    ):
+        following = draw.randrange(2 * end)
+        text += f"{f'{2 * v} ' * is_text}{following}{start}\n"
+        verilog.append(f"reg q{v} = {int(start == ' 1')}; assign v[{v}] = q{v};")
+        verilog.append(f"always @(posedge clk) q{v} <= {named(following)};")
+    for i, literal in enumerate(
+        [*draw.sample(range(2 * end), 5), 2 * first - 5, 2 * first - 4, 2 * first - 2]
+    ):
+        text += f"{literal}\n"
+        verilog.append(f"assign y[{i}] = {named(literal)};")
+    text += "3\n2\n4\n6\n5\n"
+    for v in range(first, end):
+        right, left = sorted(draw.choices(range(2 * v), k=2))
+        deltas = (2 * v - left, left - right)
+        packed = "".join(chr(d) if d < 128 else chr(d % 128 + 128) + chr(d >> 7) for d in deltas)
+        text += f"{2 * v} {left} {right}\n" if is_text else packed
+        verilog.append(f"assign v[{v}] = {named(left)} & {named(right)};")
+    # A latch may share its name with an output that is something else.
+    symbols = [
+        *(f"i{i} a[{i}]" for i in range(WIDTH)),
+        "l0 y[0]",
+        *(f"o{i} y[{i}]" for i in range(8)),
+    ]
+    check(tmp_path, f"top.{kind}", text + "\n".join([*symbols, "c", "i0 b"]), "\n".join(verilog))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_bristol(tmp_path, seed):
+    draw, lines, count = Random(seed), [], WIDTH
+    verilog = [f"wire [99:0] w; assign w[{WIDTH - 1}:0] = a;"]
+    for _ in range(GATES):
+        p, q, r, s = draw.choices(range(count), k=4)
+        kind, operands, values = draw.choice(
+            [
+                *[("XOR", [p, q], [f"w[{p}] ^ w[{q}]"])] * 3,
+                ("AND", [p, q], [f"w[{p}] & w[{q}]"]),
+                ("MAND", [p, q, r, s], [f"w[{p}] & w[{r}]", f"w[{q}] & w[{s}]"]),
+                ("INV", [p], [f"!w[{p}]"]),
+                ("EQW", [p], [f"w[{p}]"]),
+                ("EQ", [p % 2], [p % 2]),
+            ]
+        )
+        written = range(count, count := count + len(values))
+        lines.append(" ".join(map(str, [len(operands), len(values), *operands, *written, kind])))
+        verilog += [f"assign w[{at}] = {value};" for at, value in zip(written, values, strict=True)]
+    verilog.append(f"assign y = w[{count - 1} -: 8];")
+    text = "\n".join([f"{GATES} {count}", f"1 {WIDTH}", "1 8", "", *lines])
+    check(tmp_path, "top.txt", text, "\n".join(verilog), ("in0", "out0"))
