@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -98,7 +99,8 @@ class Table:
 
     source: Encoding
     target: Encoding
-    function: Callable[[Messages], Messages] = lambda messages: messages
+    #: Of an array of messages, or of one message.
+    function: Callable[[Any], Any] = lambda messages: messages
 
     def look_up(self, plaintexts: Words) -> Words:
         return self._outputs(self.source.decode(plaintexts))
@@ -123,7 +125,14 @@ class Table:
 
     def _outputs(self, messages: Messages) -> Words:
         with blaming_function(self.function):
-            values = np.broadcast_to(self.function(messages), messages.shape)
+            try:
+                found = self.function(messages)
+            except (TypeError, ValueError):
+                # It is written for one message, with an `if` or a list.
+                found = np.reshape(
+                    [self.function(m) for m in messages.ravel().tolist()], messages.shape
+                )
+            values = np.broadcast_to(found, messages.shape)
             if values.dtype.kind not in "biu":
                 raise InputError("a table's function must return integers")
         return self.target.encode(values.astype(np.int64))

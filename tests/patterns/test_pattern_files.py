@@ -9,6 +9,7 @@ from orpheus.circuit.bounds import unbounded_nodes
 from orpheus.circuit.loader import bundled_patterns
 from orpheus.circuit.outline import explain_pattern
 from orpheus.errors import InputError
+from orpheus.operators import Encoding, Table
 from orpheus.search import Space
 from orpheus.search.space import variants
 
@@ -75,12 +76,21 @@ def test_a_mistake_is_reported_with_its_file_and_line(orpheus, right, wrong, lin
     assert complaint in run.err
 
 
-@pytest.mark.parametrize(("function", "complaint"), [("m / 2", "integers"), ("m or 1", "np.where")])
+@pytest.mark.parametrize(
+    ("function", "complaint"), [("m / 2", "integers"), ("[1, 0][m]", "out of range")]
+)
 def test_a_mistake_in_a_table_has_its_line_too(tmp_path, function, complaint):
     table = f"TABLE = Table(Encoding(4), Encoding(4), lambda m: {function})\n"
     (tmp_path / "mine.py").write_text(f"{SOURCE}{table}TABLE.accumulator(256, 'centered')\n")
     with pytest.raises(InputError, match=f"mine.py, line 19: .*{complaint}"):
         load_pattern(tmp_path / "mine.py")
+
+
+@pytest.mark.parametrize("function", [lambda m: m or 3, lambda m: [3, 1, 2, 3][m]])
+def test_a_table_may_be_written_for_one_message(function):
+    encoding = Encoding(4)
+    found = Table(encoding, encoding, function).look_up(encoding.plaintexts)
+    assert encoding.decode(found).tolist() == [3, 1, 2, 3]
 
 
 def test_an_if_on_a_searched_variable_is_explained(orpheus):
