@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from orpheus.errors import InputError
-from orpheus.program.verilog_text import NO_CONSTANT
+from orpheus.program.verilog_text import LOADS, NO_CONSTANT
 
 _NODE = re.compile(
     r"^( +)(?:AST_(\w+) <.*?(?::(\d+)\.\d+-[\d.]+)?>(?: (?:str|bits)='(\S*)')?"
@@ -71,6 +71,15 @@ def check_events(dump: str) -> None:
             _check_variables(routine)
         initials = list(module.below("INITIAL"))
         started = {name for node in initials for name in _names(node, "=", "<=")}
+        for call in module.below("TCALL"):
+            if call.name in LOADS and call.children[1:]:
+                # Yosys does not keep the order of a file's words and other start values.
+                if (memory := call.children[1].name) in started:
+                    raise InputError(
+                        f"line {call.line}: `{memory}` has start values besides this file's: put "
+                        "them all in the file. A word that it leaves out is 0"
+                    )
+                started.add(memory)
         for node in initials:
             read = _names(node, "read") | _hidden_reads(node, routines)
             for name in sorted(read & signals - started):

@@ -43,6 +43,7 @@ _ORDERS = {"unique", "unique0", "priority"}
 _RESERVED = _ORDERS | _SYSTEMVERILOG_TYPES - {"unsigned"}
 _BLOCKS = {"initial", "generate", "function", "task", "endmodule"}
 _MESSAGE = re.compile(r"\$((display|write|strobe|monitor)[bho]?|dump\w+|info|warning)")
+LOADS = {"$readmemh", "$readmemb"}
 _STOP = {"$error", "$fatal", "$finish", "$stop"}
 _DEPTH = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 
@@ -117,6 +118,9 @@ class _Rewriter:
             elif _MESSAGE.fullmatch(word) or (word in _STOP and block.startswith("always")):
                 end = self._after(at + 1) if self.words[at + 1] == "(" else at + 1
                 self.words[at:end] = self.pieces[at:end] = [""] * (end - at)
+            elif self.words[at - 2] in LOADS and re.match('"[^/]', word):
+                # The design's folder has this name where Yosys runs.
+                self.pieces[at] = f'"folder/{word[1:]}'
             elif word in self.hints:
                 self.pieces[at] = ""
             elif not self._declare(at) and word in self.arrays and before != ".":

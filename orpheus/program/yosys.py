@@ -117,6 +117,8 @@ def _preprocessed(folder: Path, text: str) -> str:
 def _plain_blif(text: str) -> str:
     """Without comments, which Yosys takes for names. What it would misread is refused."""
     text = re.sub(r"(?m)^[ \t]+|#.*", "", text)
+    # Where nobody cares, the network's own value is as good as any.
+    text = re.sub(r"(?ms)^\.exdc\b.*?(?=^\.end\b|\Z)", "", text)
     driven: set[str] = set()
     for line in re.sub(r"\\\s*\n", "", text).splitlines():
         command, *words = line.split() or [""]

@@ -53,6 +53,11 @@ def test_binary_aiger(read):
     check_adder(read("add.aig", b"aig 9 3 0 3 6\n12\n18\n14\n" + gates + symbols))
 
 
+def test_blifs_dont_cares_change_nothing(read):
+    text = ADDERS["add.blif"].replace(".end", ".exdc\n.names a[0] b s[0]\n11 1\n.end")
+    check_adder(read("add.blif", text))
+
+
 def test_bristols_other_gates(read):
     text = "4 9\n1 4\n1 5\n4 2 0 1 2 3 4 5 MAND\n1 1 1 6 EQ\n1 1 0 7 EQW\n1 1 0 8 INV\n"
     program = read("gates.txt", text)

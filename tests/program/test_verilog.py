@@ -159,6 +159,15 @@ def test_a_narrow_counter_leaves_verilog_its_names(tmp_path):
     assert read(tmp_path, text, 1, ".v").evaluate({"byte": 14}) == {"y": [0 + 9 + 10 + 11]}
 
 
+def test_a_memory_is_read_from_a_file_beside_the_design(tmp_path):
+    (tmp_path / "words.hex").write_text("01 // a comment\n22\n@3\nff\n")
+    body = 'reg [7:0] m [0:4]; initial $readmemh("words.hex", m); assign y = m[a];'
+    values = {"clk": 0, "a": list(range(6)), "b": 0}
+    assert read(tmp_path, top(body), 6).evaluate(values) == {"y": [1, 0x22, 0, 0xFF, 0, 0]}
+    with pytest.raises(InputError, match="start values besides"):
+        read(tmp_path, top("initial m[0] = 9; " + body))
+
+
 def test_unique_if_takes_the_first_branch(tmp_path):
     body = held("unique if (a[0]) q <= 1; else if (a[1]) q <= 2;")
     program = read(tmp_path, top(body), 4)
