@@ -59,6 +59,14 @@ FORMS = {
     "keywords.jl": f"const MINE = Params(; {each('{s}={v}', ', ')})\n"
     "function demo()\n    n = 10\n    k = 3\nend\n",
     "struct.jl": f"struct Params\n{each('    {s}::{T}')}\nend\nconst MINE = Params({VALUES})",
+    "settings.f90": each("real, parameter :: {s} = {v}").replace("4e-06", "4.0d-6"),
+    "settings.nim": "const\n" + each("  {c}* = {v}"),
+    "settings.clj": f"(def settings {{{each(':{d} {v}', ' ')}}})",
+    "modules.rs": """pub mod lwe { pub const N: usize = 700; pub const STD: f64 = 4e-6; }
+        pub mod glwe { const K: usize = 1; const N: usize = 2048; const STD: f64 = 2.9e-15; }
+        pub mod pbs { const BASE_LOG: u32 = 22; const LEVEL: u32 = 1; }
+        pub mod ks { const BASE_LOG: u32 = 3; const LEVEL: u32 = 5; }
+        const PLAINTEXT_MODULUS: u64 = 16;""",
     "core.sv": f"module core #({each('parameter {U} = {v}', ', ')}) (); endmodule",
     "CMakeLists.txt": each("set(TFHE_{U} {v})"),
     "Makefile": each("{U} := {v}"),
@@ -166,6 +174,16 @@ def test_serdes_yaml_is_read_as_its_json_is(audited):
         {"shrink.py": "def shrink(params):\n    params.lwe_dimension = 560"},
         {"short.json": '{"n": 560, "k": 1, "N": 2048, "l": 1, "Bg": 64, "sigma": 4e-6}'},
         {"NOTES.md": "We run with:\n\n" + each("- `{s}` = {v}")},
+        {"pod.yaml": 'env:\n  - name: LWE_DIMENSION\n    value: "560"'},
+        {"pick.yaml": "set: PARAM_MESSAGE_4_CARRY_4_KS_PBS_GAUSSIAN_2M40"},
+        {"pick.json": '{"library": "openfhe", "set": "TOY"}'},
+        {"sets.rst": "n   k N    sigma_lwe sigma_glwe\n=== = ==== ===\n560 1 2048 3e-6 3e-15"},
+        {"sets.dat": "n k N sigma_lwe sigma_glwe\n560 1 2048 3e-6 3e-15"},
+        {"lists.cpp": "Lwe x; Setup mine = {{690, 6e-6}, {1, 2048, 2.9e-15}, {22, 1}, {3, 5}};"},
+        {"wider.toml": 'base = "PARAM_MESSAGE_2_CARRY_2_KS_PBS"\ncarry_modulus = 64'},
+        {"ring.json": '{"glwe_dimension": 1, "polynomial_size": 1024}'},
+        {"shorter.csv": "lwe_dimension\n560"},
+        {".env": "POLYNOMIAL_SIZE=512"},
         {"broken.yaml": each("{s}: {v}") + "\n  - ]"},
         {"src/load.rs": "fn load(s: &str) -> ClassicPBSParameters { from_str(s).unwrap() }"},
         {"src/keys.rs": "fn keys() { let c = settings::load(); generate_keys(c); } // tfhe"},

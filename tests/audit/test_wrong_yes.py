@@ -113,6 +113,7 @@ def test_only_a_rust_projects_shortint_row_implies_its_key_order(audited):
     [
         ("a.rs", "const {}: f64 = {};", "pub type Torus = u32;"),
         ("a.rs", "const {}: f64 = {};", "fn f(x: LweCiphertextOwned<u32>) {}"),
+        ("a.rs", "const {}: f64 = {};", 'const SCALAR: &str = "u32";'),
         ("a.cpp", "constexpr auto {} = {};", "using Torus = std::uint32_t;"),
         ("a.c", "#define {} {}", "typedef int32_t torus_t;"),
         ("a.go", "const {} = {}", "type Torus uint32"),
@@ -132,12 +133,26 @@ def test_a_narrow_torus_is_not_read_as_a_wide_one(audited, name, form, words):
     assert (status(result), result.to_json()["security_bits_at_most"]) == (1, 0)
 
 
+@pytest.mark.parametrize("words", ["LOG_Q = 32", "SECRET_ONES = 12", "P_FAIL = 2**-128"])
+def test_a_constant_beside_a_struct_is_that_structs(audited, words):
+    assert [status(audited("a.py", f"SET = {FIELDS}\n{x}")) for x in ("", words)] == [0, 1]
+
+
+def test_a_weight_beside_a_struct_is_not_passed_over(audited):
+    assert [x.name for x in audited("a.py", f"SET = {FIELDS}\nWEIGHT = 12").unjudged] == ["WEIGHT"]
+
+
 def test_a_hint_at_a_narrow_torus_is_asked_about(audited):
     code = "import numpy as np\n" + lines() + "mask = np.zeros(n, dtype=np.uint32)"
     apart = project({"set.toml": lines(), "types.h": "typedef int32_t Torus32;"})
-    for result in (audited("a.py", code), apart):
+    hints = "WORD_SIZE = 32", "MASK = 0xFFFFFFFF", "# Sums wrap modulo 2^32."
+    hints += "BIT_WIDTH = 32", "INTEGER_TYPE = 'uint32_t'", "# uint32 for all ciphertexts"
+    for result in (audited("a.py", code), apart, *(audited("a.py", lines() + x) for x in hints)):
         assert (status(result), [each.name for each in result.unjudged]) == (2, ["log2_q"])
     assert audited("a.py", code, log2_q=64).holds
+    assert audited(
+        "a.py", "# 128-bit secure ciphertexts, 16-bit plaintext modulus\n" + lines()
+    ).holds
 
 
 @pytest.mark.parametrize(
@@ -156,6 +171,9 @@ def test_a_hint_at_a_narrow_torus_is_asked_about(audited):
         ('lwe_secret = "binary"  # with exactly 12 ones', 2),
         ('lwe_secret = "ternary"  # of Hamming weight 12', 2),
         ("# The key is very sparse.", 2),
+        ("# The key has just twelve ones.", 2),
+        ("# Only 12 of the key bits are set.", 2),
+        ("# h = 12", 2),
         ("def keygen():\n    return sample_sparse_key(12)", 2),
         ("KEY_BIT_PROBABILITY = 0.01", 2),
         ("secret_bias = 0.1", 2),

@@ -3,6 +3,7 @@
 forms, directory        which reader a file goes to, and which files of a tree are read
 source, trees, tables   the readers, which find records: one set's labels and values
 any_language            the reader for what has none of its own
+names                   libraries' sets that such a file picks by name
 mentions                numbers of a set that no reader took
 surroundings            what the rest of a file or a project says of its sets
 fields, values, noise   what a label and a value mean
@@ -28,7 +29,7 @@ from orpheus.audit.readers.remarks import COMMENTS, strictest, with_remarks
 from orpheus.audit.readers.settling import take_order_from_text
 from orpheus.audit.readers.source import Project
 from orpheus.audit.readers.source.other_keys import LOADED
-from orpheus.audit.readers.surroundings import Surroundings, take_modulus
+from orpheus.audit.readers.surroundings import SIGNS_AROUND_A_SET, Surroundings, take_modulus
 from orpheus.audit.readers.tfhe_release import asked_release
 from orpheus.audit.readers.trees import read_node
 from orpheus.audit.stated import StatedSet, Unjudged
@@ -155,7 +156,13 @@ def _of_a_tree(root: Path, hints: Hints) -> Found:
     texts, whole, tree = dict[Path, str](), Findings(), _Tree()
     for path in files_in(root, hints.exclude):
         with whole.reading(path.relative_to(root).as_posix()):
-            texts[path] = _text_if_telling(path)
+            text = _text_if_telling(path)
+            if (
+                path.suffix == ".rs"
+                or SIGNS_AROUND_A_SET.search(text)
+                or may_hold_a_set(text, path)
+            ):
+                texts[path] = text
     project = Project({path: text for path, text in texts.items() if path.suffix == ".rs"}, hints)
     around = {path: Surroundings.of(text, path) for path, text in texts.items()}
     findings = dict[Path, Findings]()

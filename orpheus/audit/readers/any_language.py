@@ -22,7 +22,7 @@ _NAME = r"[^\W\d][\w.-]*+"
 _TYPE = r"[ \t]*+::?[ \t]*+[^\W\d][\w.<>\[\]{}?]*+"
 #: A name with its sign, a name before a bracket or a bare number, or anything else in one piece.
 _PIECE = re.compile(
-    rf"""(?!(?:public|private|protected|default|else|noexcept)\b)(?P<label>{_NAME}|"{_NAME}"|'{_NAME}')\]?"""
+    rf"""(?!(?:public|private|protected|default|else|noexcept|parameter)\b)(?P<label>{_NAME}|"{_NAME}"|'{_NAME}')[]*]?"""
     rf"(?:(?:{_TYPE})?[ \t]*+(?::=|<-|=>|=(?!=))|[ \t]*+:(?!:))\s*+"
     rf"|(?P<word>{_NAME})(?:[ \t]*+(?P<call>(?=[({{]))|(?P<spaced>[ \t]++(?=\d)))?"
     r'|"(?:[^"\\\n]|\\.)*+"|\d[\w.]*+|\s++|.'
@@ -37,6 +37,7 @@ _NUMERIC = {"p", "q", "norm", "perr", "security", "message_modulus", "carry_modu
 _SPELLINGS = (
     (re.compile(r"'([^'\"\n]*)'"), r'"\1"'),
     (re.compile(r"^[:.](?=[^\W\d])|\$|\bnew |\b(?:this|self)\.|\s+as \w+$|\s*\\$"), ""),
+    (re.compile(r"(?<=[\d.])[dDf](?=[-+]\d)"), "e"),
     (re.compile(r"\*\*|\^\^"), "^"),
     (re.compile(r"\b(?:shl|lsl)\b"), "<<"),
     (re.compile(r"\b(U?Int\d*|Float\d*|Double)(?=\()"), lambda match: match[1].lower()),
@@ -111,7 +112,9 @@ class _Reader:
                 return None
             is_comma = word == "," and not (before.isdigit() and after[:1].isdigit())
             goes_on = before in "+-*/^" or re.match(r"[+*/^?] ", after)
-            is_break = word.isspace() and (("\n" in word and not goes_on) or after == "--")
+            is_break = word.isspace() and (
+                ("\n" in word and not goes_on) or re.match(r"--|:\w", after)
+            )
             is_next = piece["label"] and before.isspace() and "?" not in code[start:at]
             if not depth and (is_comma or is_break or is_next or word in ";)]}"):
                 break

@@ -172,12 +172,14 @@ _HARMLESS = re.compile(
     r"|estimator|estimated|kind|tag|schema|complexity|generated|generator|commit"
     r"|tools?|toolchain|software|program|project|application|app|exporter|exported|by|producer"
     r"|license|contact|email|host|hostname|timestamp|revision|uuid|tags|environment|status|seed"
+    r"|labels|reviewed|reviewers?|approved|ticket|build|run"
 )
 _TELLING = re.compile(
     r"secret|noise|sigma|std|variance|distribution|dist|order|switch|modulus|dimension|norm"
     r"|stdev|stddev|alpha|basebit|bgbit|dim|degree|rank|unfolding|addends|parties|party"
     r"|weight|level|base|bound|claim(?:ed)?|target|security|fail(?:ure)?|p?err(?:or)?"
     r"|hamming|sparse|sparsity|density|ones|non|nonzeros?|zeros|nnz|torus|t?g?r?lwe|sk|probability|bias"
+    r"|active"
 )
 #: Words in an unknown field's text that may speak of the scheme, beside the telling ones.
 _OF_THE_SCHEME = re.compile(

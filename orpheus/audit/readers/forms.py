@@ -11,7 +11,8 @@ from orpheus.audit.readers.data_files import ini_tree, notebook_code, xml_tree, 
 from orpheus.audit.readers.documents import Block, blocks_of
 from orpheus.audit.readers.fields import count_core, field_of, is_a_key, quantity_of
 from orpheus.audit.readers.hints import Hints
-from orpheus.audit.readers.mentions import gives_numbers, numbers_in, passed_over
+from orpheus.audit.readers.mentions import changed_settings, gives_numbers, numbers_in, passed_over
+from orpheus.audit.readers.names import names_sets, read_names
 from orpheus.audit.readers.numbers import readings
 from orpheus.audit.readers.own_file import is_own_file, read_own_file
 from orpheus.audit.readers.record import FIELDS_OF_A_SET, Findings
@@ -25,6 +26,7 @@ from orpheus.audit.readers.settling import (
 from orpheus.audit.readers.source import BY_SUFFIX, Project, language_of, read_source
 from orpheus.audit.readers.tables import read_table
 from orpheus.audit.readers.trees import read_tree
+from orpheus.audit.stated import Unjudged
 from orpheus.errors import InputError
 from orpheus.storage.documents import parse_json
 
@@ -40,12 +42,14 @@ _SECTION = re.compile(r"^\[[\w. -]+\][ \t]*$", re.MULTILINE)
 _DOCUMENTS, _DATA = ("md", "markdown", "tex"), ("toml", "json", "csv", "tsv")
 _TREES = {"yaml": yaml_tree, "yml": yaml_tree, "xml": xml_tree}
 _INI = ("ini", "cfg", "conf")
+_SETTINGS = (*_TREES, *_INI, "env", "properties", "ron")
 #: Files that are for people. Only a whole set counts in their sentences.
 _PROSE = (*_DOCUMENTS, "rst", "adoc", "html", "log")
 _OF_A_RUST_PROJECT = re.compile(r"\bcargo (?:run|build|test|add)\b|tfhe-rs", re.IGNORECASE)
 #: What any text with a set or a key has somewhere. It spares a lexer the rest of a source tree.
 SIGNS_OF_A_SET = re.compile(
-    r"lwe|tfhe|binfhe|PARAM_|_PARAMETERS|ConfigBuilder|Bgbit|base_?bit|base_?log|polynomial_?size"
+    r"lwe|tfhe|binfhe|openfhe|PARAM_|_PARAMETERS|ConfigBuilder|Bgbit|base_?bit|base_?log|polynomial_?size"
+    r"|(?:message|carry)_?modulus|max_?noise_?level"
     r"|orpheus-|(?:ks|bk|pbs)_(?:std|level|base)|latticeParam|PBSParameters|generate_keys",
     re.IGNORECASE,
 )
@@ -58,7 +62,7 @@ def may_hold_a_set(text: str, path: Path) -> bool:
     suffix = path.suffix.lower().lstrip(".")
     is_usual = suffix in (*BY_SUFFIX, *_DOCUMENTS, *_DATA, "ipynb") and path.name != "Cargo.toml"
     if SIGNS_OF_A_SET.search(text):
-        return is_usual or gives_numbers(text)
+        return is_usual or gives_numbers(text) or names_sets(text) or bool(_changes(text, path))
     return bool(_SIGNS_OF_NOISE.search(text)) and gives_numbers(text)
 
 
@@ -78,8 +82,18 @@ def findings_in(text: str, path: Path, hints: Hints, project: Project | None = N
             found = _of_text(text, path, suffix, hints, project)
     except RecursionError as error:
         raise InputError(f"{path} is nested too deeply, or defines a value by itself") from error
-    found.left += passed_over(text, path, found, is_prose=bool(blocks) or suffix in _PROSE)
+    is_prose = bool(blocks) or suffix in _PROSE
+    found.left += passed_over(text, path, found, is_prose)
+    if not (found or is_prose or suffix in BY_SUFFIX):
+        found.left += _changes(text, path)
+        if names_sets(text):
+            found.add(read_names(text, path, hints))
     return found
+
+
+def _changes(text: str, path: Path) -> list[Unjudged]:
+    is_settings = path.name.lower().rpartition(".")[2] in (*_DATA, *_SETTINGS)
+    return changed_settings(text, path) if is_settings else []
 
 
 def _of_text(text: str, path: Path, suffix: str, hints: Hints, project: Project | None) -> Findings:

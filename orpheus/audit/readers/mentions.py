@@ -15,8 +15,9 @@ from orpheus.audit.stated import Unjudged
 
 #: A name, at most a type and some punctuation, and a number that is the whole value or begins it.
 _MENTION = re.compile(
-    r"(?<![\w.-])-{0,2}\.?([^\W\d][\w.-]{0,80}+)(?:[ \t]*::?[ \t]*[^\W\d][\w.]*+(?=[ \t]*:?=))?"
-    r"""(?:["'`*]*[ \t]*(?::=|<-|=>|[=:({>|])|["'`]? +value=|[ \t])[ \t"'`]*"""
+    r"(?<![\w.-])-{0,2}\.?(?!parameter\b)([^\W\d][\w.-]{0,80}+)"
+    r"(?:[ \t]*::?[ \t]*[^\W\d][\w.]*+(?=[ \t]*:?=))?"
+    r"""(?:["'`*]*[ \t]*(?::=|<-|=>|[=:({>|])|["'`]?,?\s+"?value"?[=:]|[ \t])[ \t"'`]*"""
     r"(\d[\d_]*+(?:\.\d*)?+(?:[eE][-+]?\d+)?+)"
     r"(?P<goes_on>\w*\.?[a-z]+\(|\w*[ \t]*(?:[-+*/^] ?[\w(*^-]|,\d|<<|shl))?"
 )
@@ -26,10 +27,19 @@ _IN_A_SECTION = re.compile(
     r"((?-i:n)|dim|dimension|size)[\"']?[ \t]*[:=>][ \t\"']*(\d{3,4})\b",
     re.IGNORECASE,
 )
-#: Eight or more bare numbers in one bracket.
-_NUMBERS = re.compile(r"[(\[{](?:\s*+[-+\d.][-+\w.*^ ]{0,40}+\s*+,){7,20}")
+#: Eight or more bare numbers in a bracket, or in brackets inside it.
+_BARE = r"[-+]?\d[\w.]{0,30}+(?:(?:(?<=e)|\^|\*\*)[-+]?\d[\w.]{0,9}+)?+"
+_NUMBERS = re.compile(rf"[(\[{{]\s*+(?:{_BARE}[\s)\]}}]*+,[\s(\[{{]*+(?:\w++[({{])?+){{7,20}}")
+#: Bare names, and then bare numbers.
+_TABLE = re.compile(r"^([^\n=:;(]{10,400}+)\n[\s|=+-]*+(?:[^\n\d]{0,40}+\d[\d.e^-]*+){4}", re.M)
 _DEGREES = {2**each for each in range(8, 18)}
 _NOT_A_KEYS = re.compile("max|min|big|large|input|output|total|limit", re.IGNORECASE)
+#: Names that only TFHE has. A settings file may change one field of a stock set.
+_OF_TFHE = re.compile(
+    r"lwe|polynomial.?size|(?<![a-z])(?:pbs|ks).?(?:base|level)|(?:message|carry).?modulus"
+    r"|max.?noise.?level",
+    re.IGNORECASE,
+)
 _MAX_FRACTION = 2**-8
 
 
@@ -61,6 +71,31 @@ def field_within(label: str) -> str | None:
 def gives_numbers(text: str) -> bool:
     """Whether it gives numbers to the names of a set or of a key."""
     return bool(_telling(text, is_prose=False))
+
+
+def changed_settings(text: str, path: Path) -> list[Unjudged]:
+    """For a settings file in which no whole set was found."""
+    code = without_comments(text, path)[0] if _settings(text) else ""
+    for label, position in _settings(code)[:1]:
+        line = code.count("\n", 0, position) + 1
+        reason = (
+            f"{path}, line {line}: {shown(label)} is a part of a set, and the rest is not in this "
+            "file: write that set out whole"
+        )
+        return [Unjudged(path.name, reason)]
+    return []
+
+
+def _settings(text: str) -> list[tuple[str, int]]:
+    """With a bare name, as a table's head has it, or with its number."""
+    head, _, rows = text.lstrip().partition("\n")
+    is_table = re.fullmatch(r"[\w\t ,;]+", head.strip()) and rows[:1].isdigit()
+    names = re.finditer(r"(\w+)", head) if is_table else _MENTION.finditer(text)
+    return [
+        (name[1], name.start())
+        for name in names
+        if _OF_TFHE.search(name[1]) and field_within(name[1])
+    ]
 
 
 def passed_over(text: str, path: Path, found: Findings, is_prose: bool = False) -> list[Unjudged]:
@@ -103,24 +138,30 @@ def _telling(text: str, is_prose: bool) -> list[_Mention]:
     is_a_set = count_core(fields) >= FIELDS_OF_A_SET + ({"n", "N", "k"} <= fields)
     has_noise = any(quantity_of(field).endswith("sigma") for field in fields)
     if is_prose:
-        return mentions if is_a_set and has_noise else []
+        return [*(mentions if is_a_set and has_noise else ()), *_tables(text)]
     named = [each for each in mentions if is_a_set or each.is_of_a_key]
     nested = (
         _Mention(f"lwe.{match[1]}", "n", float(match[2]), match.start(1))
         for match in _IN_A_SECTION.finditer(text)
     )
-    return [*named, *nested, *_lists(text)]
+    return [*named, *nested, *_lists(text), *_tables(text)]
 
 
 def _lists(text: str) -> Iterator[_Mention]:
     """Numbers without names: a dimension first, and somewhere a ring's degree and a noise."""
     for match in _NUMBERS.finditer(text):
-        items = (each.strip().rstrip("fFdL") for each in match[0][1:].split(","))
+        items = (each.rstrip("fFdL") for each in re.findall(_BARE, match[0]))
         numbers = [number.value for item in items for number in readings(item)[:1]]
         whole = [each for each in numbers if each % 1 == 0 and each > min(_DEGREES)]
         has_noise = any(0 < each < _MAX_FRACTION for each in numbers)
         if has_noise and len(whole) > 1 and _DEGREES.intersection(whole):
             yield _Mention("a list of numbers", "numbers", min(whole), match.start())
+
+
+def _tables(text: str) -> Iterator[_Mention]:
+    for match in _TABLE.finditer(text):
+        if count_core(map(field_of, re.findall(r"\w+", match[1]))) > FIELDS_OF_A_SET:
+            yield _Mention("a table", "table", None, match.start())
 
 
 def numbers_in(found: Findings) -> Iterator[float]:

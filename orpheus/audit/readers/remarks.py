@@ -31,7 +31,10 @@ OTHER_SECRET = re.compile(
     r"|\b(?:sparse|biased|non-?uniform|low[- ]entropy),? (?:\w+ ){0,2}(?:secret|key|sk\b)"
     r"|(?:secret|key|\bsk)s?\W{1,3}(?:\w+\W{1,3}){0,3}(?:sparse|sparsity|biased|non-?uniform|density)"
     r"|(?:secret|key)(?:'s)? weight|(?:secret|key)s? (?:of|with|has|have) (?:a )?weight"
+    r"|(?:secret|key|lwe) (?:ones|set bits|bits set)"
     r"|\b\d+ (?:ones|1s|non-? ?zeros?|set bits|bits set)\b|mostly zero"
+    r"|(?:secret|key)\W+(?:\w+ ){0,2}(?:only|just|exactly) \w+ ones\b|(?-i:\bh) ?= ?\d+\b(?![.x])"
+    r"|\b\d+ of (?:\S+ ){1,3}(?:bits|entries|coefficients) are (?:set|1|ones?)\b"
     r"|(?:coefficients|entries|bits) (?:\w+ ){0,3}(?:are|is) (?:non-?)?zero",
     re.I,
 )
@@ -87,7 +90,7 @@ class Remark:
     def other_secret(self, stated: StatedSet) -> Unjudged | None:
         """If it speaks of a kind of secret that the set was not judged with."""
         kinds = {key.target.distribution.kind for key in stated.parameters.circuit.keys.values()}
-        for found in OTHER_SECRET.finditer(self.text):
+        for found in OTHER_SECRET.finditer(re.sub(r"(?i)\bno[tn][ -]sparse", "", self.text)):
             is_told = stated.secret_label or kinds - {"binary"}
             if not (is_told if found["ternary"] else kinds & {"sparse", "block"}):
                 reason = (

@@ -14,24 +14,46 @@ _BITS = r"(16|32|64|128)"
 _WORD = rf"\b(?:c_|__)?(?:u?int_?|uint_t|word|u|i){_BITS}(?:_t)?\b"
 _ALIAS = r"\b\w{0,20}(?:torus|scalar)(?:_?t|_?type|_?element)?\b"
 _POWER = rf"(?:2 ?(?:\^|\*\*) ?[{{(]?|1\w{{0,3}} ?<< ?){_BITS}\b"
+_OF_A_WORD = r"(?:(?:word|bit|int|integer|coeff?|coefficient|element|ciphertext|ct)_?)"
+_MODULO = rf"\bmod(?:ulo)? {_POWER}"
 #: These say how wide the torus is.
 _WIDTH = re.compile(
-    rf"torus[ _]?{_BITS}(?!\d)|torus\W{{1,4}}(?:(?:of|is|has|with|in|on|over) )?{_BITS}[- ]bit"
-    rf"|\b{_BITS}[- ]bits? (?:\w+ )?(?:torus|tori|ciphertext|coefficient|modulus)"
-    rf"|torus[^\n;=]{{0,30}}[=:]\W{{0,3}}(?:\w+(?:::|\.))?{_WORD}"
-    rf"|{_ALIAS}\W{{1,6}}(?:\w+(?:::|\.|<))*{_WORD}|typedef [\w:]*?{_WORD} +{_ALIAS}"
-    rf"|(?:\bq ?= ?|(?<![\w=] )(?<!\w)modulus (?:is |of )?|\bmod(?:ulo)? |\bZ_?[{{/(]){_POWER}"
-    rf"|lwe\w{{0,40}}(?:::)?[<\[](?:Vec<)?{_WORD}",
+    "|".join(
+        [
+            rf"torus[ _]?{_BITS}(?!\d)",
+            rf"torus\W{{1,4}}(?:(?:of|is|has|with|in|on|over) )?{_BITS}[- ]bit",
+            rf"\b{_BITS}[- ]bits? (?:(?!plain|mess|secur)\w+ )?(?:tor[ui]|ciphert|coeff|modulus)",
+            rf"torus[^\n;=]{{0,30}}[=:]\W{{0,3}}(?:\w+(?:::|\.))?{_WORD}",
+            rf"{_ALIAS}(?: ?: ?&?str)?\W{{1,6}}(?:\w+(?:::|\.|<))*{_WORD}",
+            rf"typedef [\w:]*?{_WORD} +{_ALIAS}",
+            rf"lwe\w{{0,40}}(?:::)?[<\[](?:Vec<)?{_WORD}",
+            rf"(?:\bq ?= ?|\b(?:the|ciphertext) modulus (?:is |of )?|\bZ_?[{{/(]){_POWER}",
+            rf"\b(?:all|everything|ciphertexts?|torus|coefficients)\b[^\n.]{{0,30}}{_MODULO}",
+            rf"\b(?:torus_?(?:bits|width|size)|log2?_?q|q_?bits)(?: ?: ?\w+)?\W{{1,4}}{_BITS}\b",
+        ]
+    ),
     re.IGNORECASE,
 )
 #: These may, or may be about the data.
 _WORD_SIZE = re.compile(
-    rf"\b{_BITS}[- ]bits? (?:\w+ )?(?:words?|integers?|arithmetic|values|samples?)\b"
-    rf"|dtype\W{{1,4}}(?:\w+\.)?{_WORD}|{_WORD}[^\n;(]{{0,20}}\b(?:torus|mask|coef\w*|ciphertext)\b",
+    "|".join(
+        [
+            rf"\b{_BITS}[- ]bits? (?:\w+ )?(?:words?|integers?|arithmetic|values|samples?)\b",
+            rf"\b(?:{_OF_A_WORD}?(?:bits|width)|{_OF_A_WORD}size)(?: ?: ?\w+)?[ =]{{1,3}}{_BITS}\b",
+            rf"(?:\b{_OF_A_WORD}(?:t|type)?|dtype)(?: ?: ?&?str)?[ =:\"']{{2,4}}(?:\w+\.)?{_WORD}"
+            r"(?! ?[,)=])",
+            rf"dtype\W{{1,4}}(?:\w+\.)?{_WORD}",
+            rf"{_WORD}[^\n;(]{{0,20}}\b(?:torus|mask|coef\w*|ciphertexts?)\b",
+            rf"{_WORD};[ /*]+(?:\w+ ){{0,2}}torus\b",
+            # A ciphertext's mask is named a.
+            rf"{_WORD}[ *&>]+a\b|\ba:? (?:Vec<|\[\]?){_WORD}",
+            _MODULO,
+        ]
+    ),
     re.IGNORECASE,
 )
 _SPLITS = re.compile(r"_|(?<=[a-z])(?=[A-Z])")
-_OF_A_KEY = re.compile(r"secret|\bkey|\bsk\b", re.IGNORECASE)
+_OF_A_KEY = re.compile(r"secret|\bkey|\bsk\b|lwe", re.IGNORECASE)
 #: tfhe-rs's two APIs over shortint, by the names that their users cannot avoid.
 _APIS = {
     "high-level": re.compile(
@@ -43,6 +65,10 @@ _APIS = {
         r"|\b(?:Signed)?(?:Radix|Crt)(?:ClientKey|Ciphertext)\b"
     ),
 }
+#: It spares the rest of a source tree these searches.
+SIGNS_AROUND_A_SET = re.compile(
+    r"torus|lwe|fhe|ciphertext|secret|sparse|hamming|ternary|log2?_?q\b", re.IGNORECASE
+)
 _PROSE = (".md", ".markdown", ".tex", ".txt", ".rst")
 
 
@@ -58,7 +84,8 @@ class Surroundings:
 
     @classmethod
     def of(cls, text: str, path: Path) -> "Surroundings":
-        found = cls(dict(_widths(_WIDTH, text, path)), dict(_widths(_WORD_SIZE, text, path)))
+        hinted = {bits: at for bits, at in _widths(_WORD_SIZE, text, path) if bits == 32}
+        found = cls(dict(_widths(_WIDTH, text, path)), hinted)
         for number, line in enumerate(_SPLITS.sub(" ", text).split("\n"), 1):
             if OTHER_SECRET.search(line) and _OF_A_KEY.search(line):
                 found.secrets.append(Remark(f"{path}, line {number}", line))
@@ -98,6 +125,8 @@ def take_modulus(record: Record, own: Surroundings, project: Surroundings, hints
 
 def _widths(sign: re.Pattern[str], text: str, path: Path) -> Iterator[tuple[int, str]]:
     first: dict[int, int] = {}
+    # A mask says as much as a width.
+    text = re.sub(r"(?i)\b0xffff_?ffff(?:u|u32)?\b", "32-bit words", text)
     for match in sign.finditer(text):
         first.setdefault(int(next(filter(None, match.groups()))), match.start())
     return ((bits, _place(path, text, at)) for bits, at in first.items())

@@ -9,6 +9,7 @@ from orpheus.audit.readers.source.expressions import evaluate
 from orpheus.audit.readers.source.program import Program
 from orpheus.audit.readers.unknown import Symbol
 from orpheus.audit.stated import StatedSet
+from orpheus.errors import InputError
 from orpheus.libraries.openfhe.shipped import NAMES
 
 #: The parameters of each form, and the members of `BinFHEContextParams`, from `binfhecontext.h`.
@@ -48,6 +49,8 @@ def context_of(program: Program, position: int, place: str) -> StatedSet:
         first = dict(zip(_MEMBERS, first, strict=False))
     if isinstance(first, dict):
         return struct_of(program, first | given(_OWN), place)
+    if first not in NAMES and len(listed) + len(named) <= len(_FOR_FUNCTIONS):
+        raise InputError(f"{place}: the set that this call takes is not known: name it in the call")
     if first not in NAMES:
         return openfhe.from_numbers(given(_NUMBERS), place, program.hints, use)
     if isinstance(given(_FOR_FUNCTIONS).get("arbFunc"), int):

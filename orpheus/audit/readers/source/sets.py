@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Any
 
 from orpheus.audit.readers.conventions import record_of
 from orpheus.audit.readers.fields import count_core, field_of, is_a_key, is_telling, quantity_of
 from orpheus.audit.readers.parts import kind_of
-from orpheus.audit.readers.record import FIELDS_OF_A_SET, Findings, Record, shown
+from orpheus.audit.readers.record import FIELDS_OF_A_SET, Cell, Findings, Record, shown
 from orpheus.audit.readers.remarks import Remark
 from orpheus.audit.readers.sections import Pairs, flattened, is_section, part_of
 from orpheus.audit.readers.source import openfhe, other_libraries, tfhepp
@@ -22,7 +22,7 @@ from orpheus.audit.readers.source.outline import Binding
 from orpheus.audit.readers.source.program import Program
 from orpheus.audit.readers.source.structs import BASE, Struct
 from orpheus.audit.readers.source.tfhe_rs import ENABLED, SET_TYPE
-from orpheus.audit.readers.source.variables import groups_of
+from orpheus.audit.readers.source.variables import beside_sets, groups_of
 from orpheus.audit.readers.tfhe_struct import read_part
 from orpheus.audit.readers.trees import read_node
 from orpheus.audit.readers.unknown import Symbol, Unknown
@@ -74,6 +74,7 @@ class _Search:
             if mention.start not in self._read:
                 self._add(struct, mention, outer)
         found = self._found
+        self._share_constants()
         found.records.sort(key=lambda record: self._lines[id(record)])
         named = {part.name for part in found.parts} | {item.name for item in found.left}
         found.left += other_keys(self._program, self._read, named)
@@ -335,6 +336,19 @@ class _Search:
             self._add_pairs(name, pairs, first.start, assumed, beside)
             for binding in bindings:
                 self._take(binding.start, binding.end, binding.head)
+
+    def _share_constants(self) -> None:
+        """`LOG_Q = 32` beside a struct that has no modulus is that struct's."""
+        shared = beside_sets(self._program, lambda binding: binding not in self._taken)
+        for record, each in product(self._found.records, shared):
+            quantity = quantity_of(each.field or "")
+            is_open = not record.is_tfhe_struct or quantity in ("perr", "security")
+            is_known = isinstance(each.value, int | float | str | Symbol)
+            if is_open and not each.field:
+                record.unread.append(Cell(each.label, each.value))
+            elif is_open and is_known and not record.gives(quantity):
+                record.cells[each.field or ""] = cell = Cell(each.label, each.value)
+                record.assumptions.append(f"{cell}, as the file says beside it")
 
     def _add_pairs(
         self, name: str, pairs: Pairs, position: int, assumed: Iterable[str], beside: list[int]

@@ -1,6 +1,6 @@
 """Sets that are no struct: a run of constants or variables, each with one field's name."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ from orpheus.audit.readers.fields import (
     field_of_value,
     is_a_key,
     is_telling,
+    quantity_of,
     stems_of,
     words_of,
 )
@@ -23,6 +24,8 @@ from orpheus.audit.readers.unknown import Unknown
 #: A function with fewer of a set's fields than this has only locals that happen to be so named.
 _LEAST_OWN = 3
 _WHOLE = 6
+_SHARED = {"q", "norm", "key_order", "perr", "security", "secret", "lwe_secret", "glwe_secret"}
+_SHARED |= {"sparse", "lwe_sparse", "glwe_sparse", "weight", "ones"}
 
 
 @dataclass(frozen=True)
@@ -45,9 +48,12 @@ def groups_of(
     inner: dict[Scope, list[Scope]] = {}
     for scope in program.outline.scopes:
         inner.setdefault(scope.parent or scope, []).append(scope)
+    sections = {scope for scope in program.outline.scopes if _is_a_section(scope)}
     for scope in program.outline.scopes:
         results = [each.results[0] for each in inner.get(scope, []) if len(each.results) == 1]
-        bindings = [each for each in (*scope.bindings, *results) if is_free(each)]
+        members = [b for each in inner.get(scope, []) if each in sections for b in each.bindings]
+        held = [] if scope in sections else [*scope.bindings, *members, *results]
+        bindings = [each for each in held if is_free(each)]
         runs[scope] = _runs(program, bindings)
 
     completed: set[tuple[Scope, str]] = set()
@@ -68,6 +74,21 @@ def groups_of(
     return reversed(found)
 
 
+def beside_sets(program: Program, is_free: Callable[[Binding], bool]) -> list[Variable]:
+    """The file's own constants that no set has taken, and that would hold for any set."""
+    found = (
+        x for b in program.outline.root.bindings if is_free(b) for x in _variables(program, b)[1]
+    )
+    return [x for x in found if quantity_of(x.field or x.label.lower()) in _SHARED]
+
+
+def _is_a_section(scope: Scope) -> bool:
+    """Whether it holds one part of a set, as `mod glwe` or `class Lwe` may."""
+    fields = {field_of(each.name) for each in scope.bindings}
+    is_small = count_core(fields) <= _LEAST_OWN and not is_a_key(fields)
+    return scope.kind == "type" and bool(part_of(scope.name)) and is_small
+
+
 def _name(scope: Scope) -> str:
     return next((each.name for each in scope.chain() if each.name), "")
 
@@ -84,7 +105,7 @@ def _runs(program: Program, bindings: list[Binding]) -> dict[str, list[Group]]:
     """By the words that mark a set's names. A field that comes again begins another set."""
     runs: dict[str, list[Group]] = {}
     # `FAST_NORM` belongs to the set that `FAST_LWE_DIMENSION` has marked.
-    marks = {_variables(program, binding, set())[0] for binding in bindings}
+    marks = {_variables(program, binding)[0] for binding in bindings}
     for binding in bindings:
         affix, variables = _variables(program, binding, marks)
         for variable in variables:
@@ -103,7 +124,9 @@ def _is_new(groups: list[Group], key: str) -> bool:
     )
 
 
-def _variables(program: Program, binding: Binding, marks: set[str]) -> tuple[str, list[Variable]]:
+def _variables(
+    program: Program, binding: Binding, marks: Container[str] = ()
+) -> tuple[str, list[Variable]]:
     if binding.target.path or (binding.operator == "default" and not binding.target.is_plain):
         return "", []
     value = program.value_of(binding)
@@ -111,9 +134,12 @@ def _variables(program: Program, binding: Binding, marks: set[str]) -> tuple[str
     is_its_own = isinstance(value, Scope | list) or (is_struct and value.kind == INSTANCE)
     if is_its_own or (binding.operator == "return" and not is_struct):
         return "", []
+    part = part_of(binding.scope.name) if binding.scope.kind == "type" else ""
+    is_member = part and _is_a_section(binding.scope) and field_of(f"{part}_{binding.name}")
+    name = f"{part}_{binding.name}" if is_member else binding.name
     best: tuple[int, str, list[Variable]] = 0, "", []
     # A struct's fields may need some words of its name, as `KSK_PARAMS_128.log_base` does.
-    for affix, stem in stems_of(binding.name):
+    for affix, stem in stems_of(name):
         pairs = program.flattened({stem: value})
         variables = [Variable(binding, label, field_of_value(label, x), x) for label, x in pairs]
         named = [each for each in variables if each.field not in (None, "name", "message")]
