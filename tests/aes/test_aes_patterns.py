@@ -156,7 +156,7 @@ def test_a_shipped_set_meets_its_name(exponent):
 def test_a_target_for_the_block(orpheus):
     command = [*EMIT, "hippogryph", "2^-128", 17, "--format", "json", "--runners-up", 0]
     command += ["--range", "N=2048:2048", "--range", "k=1:1", "--modulus-switch", "centered"]
-    command += ["--choice", "keyswitch=ring", "--choice", "lwe_N=32"]
+    command += ["--choice", "keyswitch=lwe", "--choice", "packing=automorphisms"]
     each, block = orpheus(*command).json, orpheus(*command, "--per", "block").json
     assert each["log2_perr"] <= -128 < each["log2_perr_block"] <= -128 + math.log2(1920)
     assert block["log2_perr_block"] <= -128
