@@ -226,7 +226,8 @@ def test_a_claim_is_missed_where_the_tables_edges_take_much_of_it():
     assert ["fails at 2^-33.1" in x.sets[0].causes[-1] for x in (tight, loose)] == [True, False]
 
 
-def test_a_level_beyond_tfhe_rss_seeds_is_not_confirmed():
+def test_a_level_beyond_tfhe_rss_seeds_is_not_confirmed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     longer = shipped_set(DEFAULT) | {"lwe_dimension": 1400, "glwe_dimension": 2, "log2_p_fail": -40}
     result = audit(saved(longer), security=192)
     assert (result.security_bits > 192, [x.name for x in result.unjudged]) == (True, ["seeds"])
