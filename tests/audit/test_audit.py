@@ -218,7 +218,8 @@ def test_a_set_with_no_claim_is_held_to_the_default(orpheus):
     assert "held to" not in orpheus("audit", DEFAULT).out
 
 
-def test_a_claim_is_missed_where_the_tables_edges_take_much_of_it():
+def test_a_claim_is_missed_where_the_tables_edges_take_much_of_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     odd = {"n": 500, "k": 1, "N": 2048, "lwe_std": 1e-8, "glwe_std": 3e-15, "p": 31, "norm": 1}
     path = saved(odd | {"pbs_base_log": 22, "pbs_level": 1, "ks_base_log": 3, "ks_level": 6})
     tight, loose = (audit(path, perr=perr, mend=False) for perr in (-40, -36))
