@@ -32,9 +32,11 @@ ANY_CIPHER = Family(AES.folders + STREAMS.folders, AES.patterns + STREAMS.patter
 
 
 def parameter_path(parameters: PathLike, family: Family = AES) -> Path:
-    """The user's file, or else the shipped set of that name."""
+    """The shipped set of that name, or else the user's file. ./NAME is always a file."""
     folders = (bundled("models", folder) for folder in family.folders)
     shipped = {path.stem: path for folder in folders for path in sorted(folder.glob("*.json"))}
+    if isinstance(parameters, str) and parameters in shipped:
+        return shipped[parameters]
     try:
         Path(parameters).stat()
     except OSError as error:

@@ -137,6 +137,12 @@ def _level(security: str | float | None) -> Level | None:
 def _with_claims(stated: StatedSet, log2_perr: float | None, security: Level | None) -> StatedSet:
     """The user's claims replace the file's, those in its comments too."""
     assumptions, loose = list(stated.assumptions), stated.loose_claims
+    if stated.worst_use and (log2_perr is not None or stated.claimed_log2_perr is None):
+        stated = replace(stated, parameters=stated.worst_use)
+    elif stated.worst_use:
+        assumptions.append(
+            "a gate's inputs are independent, as its claim assumes: --perr judges any inputs"
+        )
     if log2_perr is not None:
         loose = tuple(replace(claim, log2_perr=None) for claim in loose)
         stated = replace(stated, claimed_log2_perr=log2_perr, loose_claims=loose)
@@ -215,7 +221,15 @@ def _judged(stated: StatedSet, model: CostModel, doubts: list[str]) -> SetAudit:
             notes += [*doubts, *model.caveats(stated.parameters)]
     # A claim that another reading meets is not missed: the missing field is asked for.
     causes = [] if asked else list(missed_claims(stated, assessment))
-    return SetAudit(stated, assessment, causes, notes, predicted_ms, unjudged=unjudged)
+    return SetAudit(
+        stated,
+        assessment,
+        causes,
+        notes,
+        predicted_ms,
+        unjudged=unjudged,
+        predicted_error=model.error(),
+    )
 
 
 def _failures(parameters: ParameterSet, plain: bool) -> Assessment:

@@ -7,7 +7,6 @@ from orpheus.assessment import Assessment
 from orpheus.audit.causes import claimed_failure
 from orpheus.audit.stated import StatedSet
 from orpheus.generation import Generation, parameter_generation
-from orpheus.search import Space
 from orpheus.security.levels import DEFAULT_BITS, LOWEST_BITS
 
 # Without a failure claim, a mend keeps the set's own rate, within these usual targets.
@@ -19,7 +18,6 @@ def fastest_mend(
     assessment: Assessment,
     machine: str,
     library: str = "tfhe-rs",
-    space: Space | None = None,
 ) -> Generation:
     """The same pattern, arguments and kind of noise; everything else is searched."""
     parameters, log2_perr = stated.parameters, stated.claimed_log2_perr
@@ -37,7 +35,6 @@ def fastest_mend(
         arguments=parameters.arguments,
         security=security if security == "tfhe-rs" else max(security, LOWEST_BITS),
         noise="tuniform" if kinds == {"tuniform"} else "gaussian",
-        space=space,
         per=stated.per,
         runners_up=0,
         hints=False,

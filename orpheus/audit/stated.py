@@ -96,6 +96,8 @@ class StatedSet:
     is_tfhe_struct: bool = False
     #: Whether `claimed_log2_perr` is `DEFAULT_LOG2_PERR` for want of a claim.
     is_claim_assumed: bool = False
+    #: The set on any inputs, if its own claim is for independent ones. Other claims are for these.
+    worst_use: ParameterSet | None = None
 
     @property
     def has_library(self) -> bool:

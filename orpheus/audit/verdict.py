@@ -33,6 +33,8 @@ class SetAudit:
     measured: "Retest | None" = None
     #: What the file says of this set that may bear on the verdict, and was not judged.
     unjudged: list[Unjudged] = field(default_factory=list)
+    #: The mean relative error of `predicted_ms`.
+    predicted_error: float | None = None
 
     @property
     def holds(self) -> bool:
@@ -56,6 +58,7 @@ class SetAudit:
         optional = {
             "cheapest_attack": self.cheapest_attack,
             "predicted_ms": self.predicted_ms and round(self.predicted_ms, 4),
+            "predicted_error": self.predicted_ms and self.predicted_error,
             "measured": self.measured and self.measured.to_json(),
             "mend": self.mend and {**self.mend.to_json(), "command": command_of(self.mend)},
         }
@@ -140,6 +143,7 @@ class Audit:
             ("security_bits_at_most", min),
             ("log2_perr", max),
             ("predicted_ms", max),
+            ("predicted_error", max),
         ):
             if figures := [each[key] for each in sets if each.get(key) is not None]:
                 top[key] = worst(figures)

@@ -69,7 +69,7 @@ class Row:
     @property
     def predicted_error(self) -> float | None:
         """The mean relative error of `predicted_ms`."""
-        return (self.compilation or self.generation).model.error()
+        return (self.compilation or self.generation).predicted_error
 
     @property
     def ms(self) -> float:

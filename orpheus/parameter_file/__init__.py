@@ -58,15 +58,9 @@ class ParameterFile(Document):
     targets: Targets | None = None
     #: What it was made for. A set for the kernel is judged by the kernel's noise.
     library: str | None = None
-    #: The tables and the cost model's error when it was made. No judgement rests on either, and
-    #: neither goes into a document that holds this one.
-    security_table: str | None = Field(default=None, exclude=True)
-    predicted_error: float | None = Field(default=None, exclude=True)
 
     def to_json(self) -> dict[str, Any]:
-        notes = {"security_table": self.security_table, "predicted_error": self.predicted_error}
-        written = super().to_json() | notes
-        return {n: v for n, v in written.items() if v is not None or n == "targets"}
+        return {n: v for n, v in super().to_json().items() if (n, v) != ("library", None)}
 
     @classmethod
     def of(cls, parameters: ParameterSet, targets: Targets | None = None) -> "ParameterFile":

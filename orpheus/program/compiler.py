@@ -68,6 +68,12 @@ class Compilation:
     retest: Retest | None = None
 
     @property
+    def predicted_error(self) -> float | None:
+        """The model's mean relative error. Several cores bring in that of its throughput."""
+        errors = self.model.error(), self.model.error("throughput") if self.threads > 1 else None
+        return max((each for each in errors if each is not None), default=None)
+
+    @property
     def checked_inputs(self) -> int:
         return self.proof.checked_inputs
 
@@ -84,13 +90,17 @@ class Compilation:
     def to_json(self) -> dict[str, Any]:
         return {
             "predicted_ms": round(self.predicted_ms, 4),
+            "predicted_error": self.predicted_error,
             "threads": self.threads,
             "method": self.method,
             **self.compiled.to_json(),
             "checked_inputs": self.checked_inputs,
             "is_proved": self.is_proved,
             "proved_by": self.proof.proved_by,
-            "attempts": [attempt._asdict() for attempt in self.attempts],
+            "attempts": [
+                attempt._asdict() | {"predicted_error": self.predicted_error}
+                for attempt in self.attempts
+            ],
             **({"measured": self.retest.to_json()} if self.retest else {}),
             "library": self.model.library,
             "machine": self.model.machine,

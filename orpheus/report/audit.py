@@ -10,9 +10,9 @@ from orpheus.audit.causes import claimed_failure
 from orpheus.audit.mend import command_of
 from orpheus.generation import Generation
 from orpheus.report.tables import (
-    duration,
     keys_section,
     noise_sections,
+    predicted_time,
     retest_section,
     section,
     values_section,
@@ -43,7 +43,8 @@ def claim_rows(result: SetAudit) -> list[tuple[str, str, str]]:
     if attack := result.cheapest_attack:
         rows.append(("cheapest attack", attack, ""))
     if result.predicted_ms is not None:
-        rows.append(("predicted time", duration(result.predicted_ms), ""))
+        time = predicted_time(result.predicted_ms, result.predicted_error)
+        rows.append(("predicted time", time, ""))
     return rows
 
 
@@ -74,7 +75,9 @@ def _set_report(result: SetAudit, is_partial: bool) -> list[RenderableType]:
         *noise_sections(assessment),
     ]
     if result.measured is not None:
-        parts += retest_section(result.measured, result.predicted_ms, failure)
+        parts += retest_section(
+            result.measured, result.predicted_ms, failure, result.predicted_error
+        )
     if result.mend is not None:
         parts += _mend_section(result.mend)
     return [*parts, *_list("Assumed", list(stated.assumptions)), *_list("Notes", result.notes)]
@@ -82,7 +85,10 @@ def _set_report(result: SetAudit, is_partial: bool) -> list[RenderableType]:
 
 def _mend_section(mend: Generation) -> list[RenderableType]:
     assessment = mend.assessment
-    figures = duration(mend.predicted_ms), _bits(assessment.security_bits)
+    figures = (
+        predicted_time(mend.predicted_ms, mend.predicted_error),
+        _bits(assessment.security_bits),
+    )
     rows = [
         ("gives", ", ".join([*figures, _power(assessment.log2_perr)])),
         ("values", mend.parameters),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from orpheus.cost.model import plus_or_minus
 from orpheus.program import Compilation, Retest
 from orpheus.program.retest import Measured
 
@@ -33,8 +34,8 @@ def compilation_rows(result: Compilation) -> list[tuple[str, str]]:
         ("Rotations", f"{compiled.rotations:,}: {_METHODS[result.method]}"),
         (
             "Time",
-            f"{result.predicted_ms:,.1f} ms on {result.threads} core(s) of machine "
-            f"{result.model.machine}",
+            f"{result.predicted_ms:,.1f} ms {plus_or_minus(result.predicted_error)} on "
+            f"{result.threads} core(s) of machine {result.model.machine}",
         ),
         ("Keys", f"{compiled.key_bytes / 1e6:,.0f} MB in the server's memory"),
         ("Security", f"{compiled.security_bits:.1f} bits"),

@@ -108,7 +108,11 @@ def test_openfhes_sets_by_name_as_a_context_and_in_source(orpheus):
     Path("context.json").write_text(json.dumps(shipped_sets()["STD128"].context.to_file()))
     Path("src").mkdir()
     Path("src/main.cpp").write_text("int main() { cc.GenerateBinFHEContext(lbcrypto::STD128); }")
-    for result in (audit("context.json", mend=False), audit("src", mend=False)):
+    # A saved context makes no claim of its own, so it is judged for any inputs.
+    assert audit("context.json", mend=False).log2_perr == pytest.approx(
+        named["log2_perr"] / 2, abs=2
+    )
+    for result in (audit("context.json", norm=2**0.5, mend=False), audit("src", mend=False)):
         assert (result.security_bits, result.log2_perr) == (
             named["security_bits"],
             named["log2_perr"],

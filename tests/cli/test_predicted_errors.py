@@ -38,6 +38,7 @@ def times_in(tree):
         "sweep tfhe-rs rough cjp --perr 2^-40 --p 2,4",
         "explain DEFAULT_PARAMETERS --machine rough",
         "compare tfhe-rs rough 2^-40 --method kreyvium",
+        "audit TFHE_LIB_PARAMETERS --machine rough",
     ],
 )
 def test_in_json(rough, words):
@@ -52,6 +53,15 @@ def test_in_tables_and_pages(rough):
     assert "s ± 34 %" in rough("compare", *REQUEST[:2], 40, "--method", "kreyvium").out
     table = rough("sweep", *REQUEST[:3], "--perr", 40, "--p", 4, "--format", "csv").out
     assert float(next(csv.DictReader(table.splitlines()))["time error"]) == 0.34
+
+
+def test_in_an_audit_and_a_compilation(rough):
+    out = rough("audit", "TFHE_LIB_PARAMETERS", "--machine", "rough").out
+    assert len(re.findall(r"\d ms ± 34 %", out)) == len(re.findall(r"\d ms", out)) == 2
+    Path("and.v").write_text("module m(input a, input b, output c); assign c = a & b; endmodule")
+    words = "program", "compile", "and.v", "--output", "and.json"
+    assert re.search(r"\d ms ± \d+ %", rough(*words).out)
+    assert all(each["predicted_error"] for each in times_in(rough(*words, "--format=json").json))
 
 
 def test_a_pattern_that_was_never_measured_gets_the_machines_largest_error():

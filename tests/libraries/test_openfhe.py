@@ -61,6 +61,14 @@ def test_any_context_but_openfhes_own_is_judged_for_copies(name, inputs):
     assert gain(context.model_copy(update={"q_ks": context.q_ks - 1})) == pytest.approx(inputs**2)
 
 
+def test_only_openfhes_own_claim_is_judged_for_independent_inputs(orpheus):
+    words = "audit", "LPF_STD128Q", "--ignore", "quantum", "--format", "json"
+    own, asked = orpheus(*words), orpheus(*words, "--perr", "2^-80")
+    assert own.status == 0 and any("independent" in each for each in own.json["assumptions"])
+    assert asked.status == 1
+    assert asked.json["log2_perr"] == pytest.approx(own.json["log2_perr"] / 2, abs=3)
+
+
 def test_another_method_has_keys_but_no_formula():
     context = SETS["STD192_LMKCDEY"].context
     with pytest.raises(InputError, match="no noise formula for OpenFHE's LMKCDEY"):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from orpheus.aes.parameters import parameter_path
 from orpheus.storage.places import bundled
 
 VARIABLE = "ORPHEUS_SECURITY_TABLES"
@@ -47,6 +48,14 @@ def test_a_search_follows_the_same_rule(orpheus, monkeypatch):
     named = orpheus(*words).json
     assert named["values"]["n"] < before["values"]["n"]
     assert VARIABLE in named["warnings"][0]
+
+
+def test_no_file_stands_in_for_a_shipped_set(orpheus):
+    Path("aes-cbs-128").write_text(bundled("models/aes/aes-cbs-40.json").read_text())
+    assert parameter_path("aes-cbs-128") == bundled("models/aes/aes-cbs-128.json")
+    assert parameter_path("./aes-cbs-128") == Path("aes-cbs-128")
+    assert orpheus("audit", "aes-cbs-128", "--format=json").json["log2_perr"] <= -128
+    assert orpheus("audit", "./aes-cbs-128", "--format=json").json["log2_perr"] > -64
 
 
 def test_a_named_folder_without_a_table_is_refused(orpheus, monkeypatch):

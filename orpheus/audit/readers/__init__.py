@@ -73,7 +73,8 @@ def read_file(source: str | Path, hints: Hints) -> Found:
     """The sets that can be read, at least one, and what is left beside them."""
     path = Path(source)
     is_name = isinstance(source, str) and len(source) <= 200 and not path.exists()
-    if is_name and re.fullmatch(r"[\w-]+", str(source)):
+    # No file in the working directory stands in for a shipped set: ./NAME names a file.
+    if isinstance(source, str) and re.fullmatch(r"[\w-]{1,200}", source):
         shipped = (bundled("models", folder, f"{source}.json") for folder in ("aes", "stream"))
         path = next(filter(Path.is_file, shipped), path)
     with naming("read", path):

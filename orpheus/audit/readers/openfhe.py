@@ -12,7 +12,7 @@ from orpheus.audit.readers.hints import Hints
 from orpheus.audit.readers.keys_alone import declared
 from orpheus.audit.stated import StatedSet, Unjudged
 from orpheus.errors import InputError
-from orpheus.libraries.openfhe.context import Context
+from orpheus.libraries.openfhe.context import Context, gate_inputs
 from orpheus.libraries.openfhe.shipped import shipped_sets
 from orpheus.parameters import Gaussian, Secret
 from orpheus.parameters.primes import transform_prime
@@ -139,9 +139,12 @@ def _for_use(name: str, place: str, context: Context, hints: Hints, use: Use) ->
 
 def _stated(name: str, place: str, context: Context, p: int, hints: Hints) -> StatedSet:
     try:
-        return StatedSet(name, place, context.parameter_set(p, hints.norm), None, None)
+        parameters = context.parameter_set(p, hints.norm)
     except InputError as error:
         return _keys_alone(name, place, context, str(error))
+    is_narrowed = parameters.arguments["norm"] != hints.norm
+    worst_use = context.parameter_set(p, gate_inputs(p)) if is_narrowed else None
+    return StatedSet(name, place, parameters, None, None, worst_use=worst_use)
 
 
 def _keys_alone(name: str, place: str, context: Context, why: str) -> StatedSet:
