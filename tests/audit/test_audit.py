@@ -218,7 +218,8 @@ def test_a_set_with_no_claim_is_held_to_the_default(orpheus):
     assert "held to" not in orpheus("audit", DEFAULT).out
 
 
-def test_a_claim_is_missed_where_the_tables_edges_take_much_of_it():
+def test_a_claim_is_missed_where_the_tables_edges_take_much_of_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     odd = {"n": 500, "k": 1, "N": 2048, "lwe_std": 1e-8, "glwe_std": 3e-15, "p": 31, "norm": 1}
     path = saved(odd | {"pbs_base_log": 22, "pbs_level": 1, "ks_base_log": 3, "ks_level": 6})
     tight, loose = (audit(path, perr=perr, mend=False) for perr in (-40, -36))
@@ -226,7 +227,8 @@ def test_a_claim_is_missed_where_the_tables_edges_take_much_of_it():
     assert ["fails at 2^-33.1" in x.sets[0].causes[-1] for x in (tight, loose)] == [True, False]
 
 
-def test_a_level_beyond_tfhe_rss_seeds_is_not_confirmed():
+def test_a_level_beyond_tfhe_rss_seeds_is_not_confirmed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     longer = shipped_set(DEFAULT) | {"lwe_dimension": 1400, "glwe_dimension": 2, "log2_p_fail": -40}
     result = audit(saved(longer), security=192)
     assert (result.security_bits > 192, [x.name for x in result.unjudged]) == (True, ["seeds"])

@@ -53,6 +53,11 @@ def test_binary_aiger(read):
     check_adder(read("add.aig", b"aig 9 3 0 3 6\n12\n18\n14\n" + gates + symbols))
 
 
+def test_blifs_dont_cares_change_nothing(read):
+    text = ADDERS["add.blif"].replace(".end", ".exdc\n.names a[0] b s[0]\n11 1\n.end")
+    check_adder(read("add.blif", text))
+
+
 def test_bristols_other_gates(read):
     text = "4 9\n1 4\n1 5\n4 2 0 1 2 3 4 5 MAND\n1 1 1 6 EQ\n1 1 0 7 EQW\n1 1 0 8 INV\n"
     program = read("gates.txt", text)
@@ -137,6 +142,13 @@ def module(body, ports="input a, b, output y"):
         ("m.aig", b"aig 9 3 0 3 6\n12\n18\n14\n\x02\x04", "cut short"),
         ("m.aag", ADDERS["add.aag"][:40], "cut short"),
         ("m.aig", b"PK", "not AIGER"),
+        ("m.aag", "aag 2 1 0 1 2\n2\n4\n4 2 2\n4 3 3\n", "driven twice"),
+        ("m.aag", "aag 2 2 0 1 0\n2\n4\n2\ni0 a\ni1 a\n", "two ports are named `a`"),
+        ("m.aag", "aag 2 1 0 1 0\n2\n2\n4 2 2\n", "no symbol"),
+        ("m.blif", ".model m\n.outputs y\n.names y\n1\n.names y\n.end", "`y` is driven twice"),
+        ("m.blif", ".model m\n.inputs a\n.outputs y\n.names a y\n2 1\n.end", "in 0, 1 and -"),
+        ("m.blif", ".model m\n.inputs a c\n.outputs y\n.latch a y as c\n.end", "write `.latch"),
+        ("m.txt", "1 4\n1 3\n1 1\n1 1 2 3 EQ\n", "EQ sets a wire to 0 or 1"),
         ("m.aag", "aag 3 1 0 1 1\n2\n6\n6 2 4\n", "nothing drives it"),
         ("m.txt", ADDERS["add.txt"].rpartition("2 1 1 3 6")[0], "announces 4 gates and has 3"),
         ("m.txt", ADDERS["add.txt"].replace("0 2 3 AND", "0 5 3 AND"), "loop"),
