@@ -24,7 +24,7 @@ from orpheus.security.levels import DEFAULT_BITS, HIGHEST_BITS, LOWEST_BITS
 from orpheus.security.table import table_origin
 
 #: The ring shapes that are tried have from half to twice the set's k·N, and at most this k.
-_MOST_RANK, _LEAST_DEGREE = 8, 256
+_MAX_RANK, _MIN_DEGREE = 8, 256
 #: A set within this factor of the best is as fast, for all that a cost model can tell.
 _AS_FAST = 1.005
 
@@ -237,7 +237,7 @@ def _rings(parameters: ParameterSet) -> Iterator[tuple[int, int]]:
     if {"k", "N"} <= parameters.circuit.ranges.keys():
         bits = int(parameters.values["k"]) * int(parameters.values["N"])
         for degree in parameters.circuit.ranges["N"].values:
-            ranks = range(1, _MOST_RANK + 1) if degree >= _LEAST_DEGREE else ()
+            ranks = range(1, _MAX_RANK + 1) if degree >= _MIN_DEGREE else ()
             yield from ((k, degree) for k in ranks if bits <= 2 * k * degree <= 4 * bits)
 
 

@@ -15,8 +15,8 @@ __all__ = ["DEFAULT_SET", "KernelBenchmark", "bench"]
 
 #: The set of tfhe-rs's `ConfigBuilder::default()`.
 DEFAULT_SET = "PARAM_MESSAGE_2_CARRY_2_KS_PBS"
-MOST_BATCH = 1024
-MOST_ROUNDS = 1000
+MAX_BATCH = 1024
+MAX_ROUNDS = 1000
 
 
 def bench(
@@ -31,7 +31,7 @@ def bench(
     `parameters` is a set, a file that holds one, or the name of a tfhe-rs constant. Every result
     is decrypted, and a wrong one raises `NegativeAnswer`.
     """
-    for what, count, most in (("batch", batch, MOST_BATCH), ("rounds", rounds, MOST_ROUNDS)):
+    for what, count, most in (("batch", batch, MAX_BATCH), ("rounds", rounds, MAX_ROUNDS)):
         if not (isinstance(count, int) and 1 <= count <= most):
             raise InputError(f"{what} must be a whole number from 1 to {most}, not {count}")
     name = "the given set" if isinstance(parameters, ParameterSet) else str(parameters)

@@ -3,7 +3,7 @@
 from orpheus.circuit import Circuit, pattern
 from orpheus.errors import InputError
 from orpheus.operators import table_loop
-from orpheus.operators.cmux_lookup import MOST_BITS
+from orpheus.operators.cmux_lookup import MAX_BITS
 
 
 @pattern
@@ -18,9 +18,9 @@ def circuit_bootstrap(
     outputs: the output bits, as many as the input bits unless given.
     """
     bits = p.bit_length() - 1 if bits is None else bits
-    if not 1 <= bits <= MOST_BITS or p not in (2, 2**bits):
+    if not 1 <= bits <= MAX_BITS or p not in (2, 2**bits):
         raise InputError(
-            f"circuit_bootstrap reads a table of 1 to {MOST_BITS} input bits: give its entries as "
-            f"P, a power of two up to {2**MOST_BITS}, or P = 2 with --arg bits=BITS"
+            f"circuit_bootstrap reads a table of 1 to {MAX_BITS} input bits: give its entries as "
+            f"P, a power of two up to {2**MAX_BITS}, or P = 2 with --arg bits=BITS"
         )
     table_loop(c, bits, bits if outputs is None else outputs, norm)

@@ -20,7 +20,7 @@ from orpheus.operators.blind_rotation import rotation_input
 from orpheus.parameters import Range
 
 DEGREES = Range(256, 16384, powers_of_two=True, usual=(512, 4096), limits=(32, 65536))
-MOST_ENTRIES = 2**24
+MAX_ENTRIES = 2**24
 
 
 @pattern
@@ -31,9 +31,7 @@ def tree_lut(c: Circuit, p: int, digits: int = 2, outputs: int = 1, norm: float 
     outputs: how many digits it gives.
     norm: the largest 2-norm of the weights between two tables.
     """
-    if not (
-        p <= 256 and 2 <= digits <= 24 and outputs >= 1 and outputs * p**digits <= MOST_ENTRIES
-    ):
+    if not (p <= 256 and 2 <= digits <= 24 and outputs >= 1 and outputs * p**digits <= MAX_ENTRIES):
         raise InputError(
             "tree_lut takes P up to 256, 2 digits or more, 1 output or more, and at most 2^24 "
             "entries in all"

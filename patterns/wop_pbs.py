@@ -16,7 +16,7 @@ from orpheus.operators import (
 from orpheus.operators.blind_rotation import BlindRotation
 from orpheus.operators.circuit_bootstrapping import CircuitBootstrap
 
-BIT, MOST_BITS = Encoding(2, padding=False), 12
+BIT, MAX_BITS = Encoding(2, padding=False), 12
 
 
 @pattern
@@ -27,8 +27,8 @@ def wop_pbs(c: Circuit, p: int, norm: float = 1.0) -> None:
     norm: the largest 2-norm of the weights between two tables.
     """
     bits, whole = p.bit_length() - 1, Encoding(p, padding=False)
-    if p != 2**bits or not 2 <= bits <= MOST_BITS:
-        raise InputError(f"wop_pbs takes a power of two from 4 to {2**MOST_BITS} as P, not {p}")
+    if p != 2**bits or not 2 <= bits <= MAX_BITS:
+        raise InputError(f"wop_pbs takes a power of two from 4 to {2**MAX_BITS} as P, not {p}")
     # A bit is extracted only once those below it are gone, so the keyswitches come one by one.
     steps = CircuitBootstrap.declare(c, together=1)
     ring, margin = steps.pbs.target, steps.margin(bits)

@@ -8,7 +8,6 @@ from importlib import import_module
 
 import pytest
 from manual import ROOT
-
 from orpheus.released import MOVED
 
 TABLE = (ROOT / "docs/architecture.md").read_text().partition("## Layout")[2].partition("## ")[0]

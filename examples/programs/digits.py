@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 
 from orpheus.program import Builder, program, where
 
-TRAINING_IMAGES, MOST_WEIGHT = 1400, 3
+TRAINING_IMAGES, MAX_WEIGHT = 1400, 3
 
 
 def images():
@@ -26,8 +26,8 @@ def model():
     """Integer weights and biases."""
     pixels, labels = (part[:TRAINING_IMAGES] for part in images())
     fit = LogisticRegression(C=0.05, max_iter=2000).fit(pixels, labels)
-    scale = MOST_WEIGHT / np.quantile(np.abs(fit.coef_), 0.99)
-    weights = np.clip(np.rint(fit.coef_ * scale), -MOST_WEIGHT, MOST_WEIGHT)
+    scale = MAX_WEIGHT / np.quantile(np.abs(fit.coef_), 0.99)
+    weights = np.clip(np.rint(fit.coef_ * scale), -MAX_WEIGHT, MAX_WEIGHT)
     return weights.astype(int), np.rint(fit.intercept_ * scale).astype(int)
 
 

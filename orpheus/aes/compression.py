@@ -15,7 +15,7 @@ from orpheus.parameter_file import ParameterFile
 #: What the file can hold. At the last, the rounding adds next to nothing.
 LOG2_MODULI = range(2, 17)
 #: A set that states no target keeps the failure probability that it has, down to this one.
-_LEAST_DEFAULT_TARGET = -128.0
+_MIN_DEFAULT_TARGET = -128.0
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Compression:
         rank, degree, *_ = _native.AesParameters(parameter_file).compression
         try:
             file = ParameterFile.model_validate_json(parameter_file)
-            own = max(_log2_perr(file.parameter_set()), _LEAST_DEFAULT_TARGET)
+            own = max(_log2_perr(file.parameter_set()), _MIN_DEFAULT_TARGET)
             target = bit_target(file.targets) if file.targets else own
             for log2_modulus in LOG2_MODULI:
                 log2_perr = _log2_perr(reply_parameters(parameter_file, log2_modulus))

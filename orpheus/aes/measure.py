@@ -19,7 +19,7 @@ from orpheus.runtime import thread_count
 from orpheus.runtime.files import PathLike
 
 #: Inputs and outputs are held in memory, some 4 MB a block.
-MOST_BLOCKS = 256
+MAX_BLOCKS = 256
 
 
 @dataclass(frozen=True)
@@ -88,8 +88,8 @@ def probe_noise(
 
 @contextmanager
 def _checked(blocks: int) -> Iterator[None]:
-    if not 1 <= blocks <= MOST_BLOCKS:
-        raise InputError(f"a measurement takes from 1 to {MOST_BLOCKS} blocks, not {blocks}")
+    if not 1 <= blocks <= MAX_BLOCKS:
+        raise InputError(f"a measurement takes from 1 to {MAX_BLOCKS} blocks, not {blocks}")
     try:
         yield
     except _native.WrongOutput as error:

@@ -6,7 +6,7 @@ from orpheus.errors import InputError
 from orpheus.parameters import BINARY, Distribution, Key, SecretDistribution
 from orpheus.security import LweInstance, Security
 from orpheus.security.ceiling import Ceiling, ceiling_of
-from orpheus.security.grid import LARGEST_DIMENSION
+from orpheus.security.grid import MAX_DIMENSION
 from orpheus.security.judge import as_sampled, lattice_security, with_exact_noise
 from orpheus.security.ring import in_ring
 
@@ -42,7 +42,7 @@ def assess_key(
     """The keywords are those of `assess`."""
     instance, secret = instance_of(key, noise), key.target
     # A longer secret is no weaker than its first bits.
-    covered = replace(instance, n=min(instance.n, LARGEST_DIMENSION))
+    covered = replace(instance, n=min(instance.n, MAX_DIMENSION))
     degree, size = int(secret.degree), int(key.size_bytes)
     kind, ring = secret.distribution, None
 

@@ -38,7 +38,7 @@ from orpheus.security.sampler import SEED_BITS, seed_warnings
 __all__ = ["Audit", "SetAudit", "Unjudged", "audit"]
 
 #: A mend is a whole search, so a long table gets one for its first failing sets only.
-MOST_MENDS = 12
+MAX_MENDS = 12
 #: The stricter failure formula is mentioned once it differs from the plain one by this much.
 _NOTABLE_BITS = 0.5
 #: A claim this far over the seeds' length is a margin for better attacks. A higher one is a level.
@@ -114,7 +114,7 @@ def audit(
         if mend and each.causes and each.stated.has_library
     ]
     for rank, number in enumerate(failing):
-        sets[number] = _mended(sets[number], machine, is_searched=rank < MOST_MENDS)
+        sets[number] = _mended(sets[number], machine, is_searched=rank < MAX_MENDS)
     return _vouched_for(Audit(sets, left), hints)
 
 
@@ -281,7 +281,7 @@ def _measured(
 def _mended(result: SetAudit, machine: str, is_searched: bool) -> SetAudit:
     if result.stated.remedy:
         return replace(result, notes=[*result.notes, result.stated.remedy])
-    reason = f"only the first {MOST_MENDS} failing sets of a file get one"
+    reason = f"only the first {MAX_MENDS} failing sets of a file get one"
     if is_searched:
         try:
             library = made_for(result.stated.parameters)

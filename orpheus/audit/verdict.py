@@ -15,7 +15,7 @@ from orpheus.parameter_file import set_as_json
 if TYPE_CHECKING:
     from orpheus.measure.retest import Retest
 
-_MOST_NAMED = 10
+_MAX_NAMED = 10
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ class Audit:
         """Raises InputError, naming what was not judged, if there is any."""
         first = {each.name: each for each in reversed(self.unjudged)}
         if names := list(reversed(first)):
-            shown, more = names[:_MOST_NAMED], len(names) - _MOST_NAMED
+            shown, more = names[:_MAX_NAMED], len(names) - _MAX_NAMED
             lines = [first[name].reason for name in shown] + [f"and {more} more"] * (more > 0)
             vouchable = [name for name in shown if not first[name].is_question]
             raise InputError(

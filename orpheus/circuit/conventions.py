@@ -5,7 +5,7 @@ from typing import Any
 
 from orpheus.errors import InputError
 
-LARGEST_MODULUS = 2**32
+MAX_MODULUS = 2**32
 
 
 def settled(arguments: dict[str, Any], given: Collection[str]) -> dict[str, Any]:
@@ -15,7 +15,7 @@ def settled(arguments: dict[str, Any], given: Collection[str]) -> dict[str, Any]
     5.0
     """
     p, message = arguments.get("p", 2), arguments.get("message_modulus")
-    if not 2 <= p <= LARGEST_MODULUS:
+    if not 2 <= p <= MAX_MODULUS:
         raise InputError(f"P is the plaintext modulus, from 2 to 2^32, not {p}")
     if message is None:
         return arguments

@@ -17,8 +17,8 @@ DeclaredFixedNoiseKey = TypeVar("DeclaredFixedNoiseKey", bound=FixedNoiseKey)
 #: secret's distribution and ring degree.
 KeyVariance = Callable[[str, Number, float, SecretDistribution, Number], Number]
 
-LARGEST_DIMENSION = 65536
-DIMENSIONS = Range(256, 4096, usual=(450, 1250), limits=(256, LARGEST_DIMENSION))
+MAX_DIMENSION = 65536
+DIMENSIONS = Range(256, 4096, usual=(450, 1250), limits=(256, MAX_DIMENSION))
 RANKS = Range(1, 8, limits=(1, 64))
 DEGREES = Range(256, 65536, powers_of_two=True, limits=(32, 131072))
 

@@ -15,7 +15,7 @@ _LOG_SHARES = -(_SCORES**2) / 2 - math.log(np.exp(-(_SCORES**2) / 2).sum())
 #: A user keeps one key, so a claim also covers every key but the heaviest one in a million.
 HEAVY_KEY_SCORE = 4.75
 #: Noiseless wires are given this variance, so that every logarithm stays finite.
-_LEAST_VARIANCE = 2.0**-200
+_MIN_VARIANCE = 2.0**-200
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class Margin:
         return variance
 
     def _log_tails(self, variance: Number) -> Number:
-        sigma = np.sqrt(np.maximum(variance, _LEAST_VARIANCE))
+        sigma = np.sqrt(np.maximum(variance, _MIN_VARIANCE))
         edge = self.width - self.narrowing
         near, far = log_ndtr((self.offset - edge) / sigma), log_ndtr((-self.offset - edge) / sigma)
         tails: Number = np.minimum(np.logaddexp(near, far), 0.0)

@@ -25,8 +25,8 @@ from orpheus.search.trade_offs import looser_searches, looser_targets, size_fron
 from orpheus.security import SecurityLevel
 from orpheus.security.sampler import seed_warnings
 
-__all__ = ["MOST_RUNNERS_UP", "Candidate", "Generation", "parameter_generation"]
-MOST_RUNNERS_UP = 100
+__all__ = ["MAX_RUNNERS_UP", "Candidate", "Generation", "parameter_generation"]
+MAX_RUNNERS_UP = 100
 
 
 def parameter_generation(
@@ -51,8 +51,8 @@ def parameter_generation(
 
     Raises NegativeAnswer, naming the limiting term and the nearest target, if there is none.
     """
-    if not 0 <= runners_up <= MOST_RUNNERS_UP:
-        raise InputError(f"the number of runners-up must be from 0 to {MOST_RUNNERS_UP}")
+    if not 0 <= runners_up <= MAX_RUNNERS_UP:
+        raise InputError(f"the number of runners-up must be from 0 to {MAX_RUNNERS_UP}")
     if max_key_mb is not None and not max_key_mb > 0:
         raise InputError(f"the cap on key size must be a positive number of MB, not {max_key_mb}")
     check_per(per)

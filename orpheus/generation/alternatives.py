@@ -11,7 +11,7 @@ from orpheus.errors import InputError
 from orpheus.search import Problem, Space
 from orpheus.search.branch_and_bound import Search
 
-_DIGIT_BITS, _MOST_BITS = 4, 16
+_DIGIT_BITS, _MAX_BITS = 4, 16
 
 
 def alternatives(problem: Problem) -> str:
@@ -39,6 +39,6 @@ def alternatives(problem: Problem) -> str:
 
 def _candidates(bits: int) -> Iterator[tuple[str, Mapping[str, Argument]]]:
     digits = math.ceil(bits / _DIGIT_BITS)
-    if 1 < digits <= _MOST_BITS // _DIGIT_BITS:
+    if 1 < digits <= _MAX_BITS // _DIGIT_BITS:
         yield "tree_lut", {"p": 2 ** math.ceil(bits / digits), "digits": digits, "outputs": digits}
         yield "circuit_bootstrap", {"p": 2**bits}

@@ -17,7 +17,7 @@ from orpheus.search import Space
 from orpheus.security import SecurityLevel
 from orpheus.security.levels import Level
 
-MOST_CELLS = 1000
+MAX_CELLS = 1000
 
 
 @dataclass(frozen=True)
@@ -76,8 +76,8 @@ def sweep(
         dict.fromkeys(moduli),
     )
     count = len(axes[0]) * len(axes[1]) * len(axes[2])
-    if not 1 <= count <= MOST_CELLS:
-        raise InputError(f"a sweep has 1 to {MOST_CELLS} cells, not {count}: change the lists")
+    if not 1 <= count <= MAX_CELLS:
+        raise InputError(f"a sweep has 1 to {MAX_CELLS} cells, not {count}: change the lists")
     for level, log2_perr, p in product(*axes):
         found, reason = None, ""
         try:

@@ -31,11 +31,11 @@ from orpheus.trace.tally import ProbeTally, Tally, tally_file
 PROTOCOL = 1
 TIMEOUT_VARIABLE, DEFAULT_TIMEOUT_S = "ORPHEUS_PROGRAM_TIMEOUT", 60.0
 #: What one start of the program may write, trace and output together.
-MOST_BYTES = 8 << 30
+MAX_BYTES = 8 << 30
 #: A retest starts the program this many times, each with keys of its own.
 KEYS = 8
 #: Without a number of runs, a retest makes as many as fit in this many word operations.
-_OPERATIONS, _LEAST_RUNS, _MOST_RUNS = 1e11, 64, 8192
+_OPERATIONS, _MIN_RUNS, _MAX_RUNS = 1e11, 64, 8192
 _PILOT_RUNS = 2
 
 
@@ -143,7 +143,7 @@ class OutsideProgram:
             )
         command = [str(self._program.absolute()), *words]
         with (folder / "output").open("w+b") as output:
-            failure = run_probed(command, folder / "trace", output, limit_s, MOST_BYTES)
+            failure = run_probed(command, folder / "trace", output, limit_s, MAX_BYTES)
             output.seek(max(output.seek(0, os.SEEK_END) - 4096, 0))
             text = output.read().decode(errors="replace")
         printable = ("".join(filter(str.isprintable, line)).strip() for line in text.splitlines())
@@ -168,7 +168,7 @@ def _timeout_s() -> float:
 def _runs_a_key(parameters: ParameterSet, runs: int | None) -> int:
     if runs is None:
         price = sum(float(repeat * work.amount) for repeat, work in work_items(parameters.circuit))
-        runs = int(np.clip(_OPERATIONS / max(price, 1), _LEAST_RUNS, _MOST_RUNS))
+        runs = int(np.clip(_OPERATIONS / max(price, 1), _MIN_RUNS, _MAX_RUNS))
     return math.ceil(runs / KEYS)
 
 

@@ -25,7 +25,7 @@ CONNECT_LIMIT_S = 10
 #: How long to wait for a first worker, or for a replacement: a batch queue may take a while.
 WORKER_LIMIT_S = 600
 #: A task that has lost this many workers is taken to be what kills them.
-_MOST_ATTEMPTS = 3
+_MAX_ATTEMPTS = 3
 _POLL_S = 0.05
 
 
@@ -125,9 +125,9 @@ class Cluster:
                 is_lost = True
         if not is_lost:
             return None
-        if task.attempts < _MOST_ATTEMPTS:
+        if task.attempts < _MAX_ATTEMPTS:
             return []
-        return [MeasurementError(f"{_MOST_ATTEMPTS} workers died while running it")]
+        return [MeasurementError(f"{_MAX_ATTEMPTS} workers died while running it")]
 
     @staticmethod
     def _wait_for_a_worker(since: float) -> None:

@@ -39,7 +39,7 @@ from orpheus.storage.places import folder_name
 from orpheus.storage.rows import open_rows, read_rows
 
 DEFAULT_SETS, DEFAULT_RUNS, DEFAULT_SECONDS = 180, 4, 280
-MOST_SETS, MOST_RUNS = 100_000, 10_000
+MAX_SETS, MAX_RUNS = 100_000, 10_000
 _Label = tuple[Fingerprint, int, ParameterSet]
 
 
@@ -77,9 +77,9 @@ def data_generation(
     kind of machine among its workers gets a dataset of its own.
     """
     wanted = DEFAULT_SETS if max_n_sets is None else max_n_sets
-    if not (1 <= wanted <= MOST_SETS and 1 <= n_tests <= MOST_RUNS):
+    if not (1 <= wanted <= MAX_SETS and 1 <= n_tests <= MAX_RUNS):
         raise InputError(
-            f"max_n_sets must be from 1 to {MOST_SETS}, and n_tests from 1 to {MOST_RUNS}"
+            f"max_n_sets must be from 1 to {MAX_SETS}, and n_tests from 1 to {MAX_RUNS}"
         )
     declared = load_pattern(pattern)
     runner = load_library(library, declared)

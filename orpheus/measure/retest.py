@@ -21,7 +21,7 @@ from orpheus.parameters.targets import Per, check_per
 from orpheus.progress import Progress
 from orpheus.trace.diagnosis import counted_log2_rates
 
-MOST_RUNS = 10_000_000
+MAX_RUNS = 10_000_000
 #: Whole runs contradict the stages when they are noisier by this many standard errors.
 _DISAGREEMENT = 4.0
 
@@ -87,8 +87,8 @@ def retest(
     Its time and memory go to `announce` first, and a set that cannot fit is refused. With a Dask
     `scheduler` the runs are shared among the machines of kind `prefer`, or of the commonest kind.
     """
-    if n_tests is not None and not 1 <= n_tests <= MOST_RUNS:
-        raise InputError(f"n_tests must be from 1 to {MOST_RUNS:,}, not {n_tests}")
+    if n_tests is not None and not 1 <= n_tests <= MAX_RUNS:
+        raise InputError(f"n_tests must be from 1 to {MAX_RUNS:,}, not {n_tests}")
     check_per(per)
     runner = load_library(library, parameters.pattern)
     parameters = parameters.on(runner.name)

@@ -14,7 +14,7 @@ from orpheus.search.space import Variant, gadget_variables, variants
 from orpheus.security import SecurityLevel
 
 #: With more noise than this a set cannot carry one bit, and its errors wrap around the torus.
-_MOST_VARIANCE = 2.0**-10
+_MAX_VARIANCE = 2.0**-10
 _ATTEMPTS = 400
 Item = TypeVar("Item")
 
@@ -89,7 +89,7 @@ class Sampler:
             *map(self.security.protects, circuit.keys.values()),
         ]
         excess = sum(
-            math.log2(max(float(probe.wire.noise.variance) / _MOST_VARIANCE, 1))
+            math.log2(max(float(probe.wire.noise.variance) / _MAX_VARIANCE, 1))
             for probe in circuit.probes.values()
         )
         return sum(not holds for holds in musts), sum(not h for h in circuit.habits), excess

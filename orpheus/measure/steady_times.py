@@ -15,7 +15,7 @@ from orpheus.cost.model import (
 from orpheus.errors import InputError
 from orpheus.measure.dataset import Dataset, Sample
 
-LEAST_SETS = 4
+MIN_SETS = 4
 #: A row is spoiled when the reference operation beside it was this much slower than usual.
 SPOILED_FROM = 1.25
 
@@ -37,7 +37,7 @@ def timed_sets(dataset: Dataset, goal: Goal = "latency", pace: float | None = No
     usual = float(np.median(known)) if known else 1.0
     drifts = [(ms or usual) / usual for ms in references]
     # However busy the machine was, the calmest few rows are better than no model.
-    most_drift = max([SPOILED_FROM, *sorted(drifts)[:LEAST_SETS]])
+    most_drift = max([SPOILED_FROM, *sorted(drifts)[:MIN_SETS]])
     sets = []
     for sample, drift in zip(samples, drifts, strict=True):
         timed = _timed(sample, goal, drift * usual / pace if pace and known else drift)
@@ -53,7 +53,7 @@ def at_one_pace(datasets: Mapping[str, Dataset], goal: Goal) -> dict[str, list[T
     most = max(references, key=len)
     pace = float(np.median(most)) if most else None
     every = {name: timed_sets(each, goal, pace) for name, each in datasets.items()}
-    return {name: sets for name, sets in every.items() if len(sets) >= LEAST_SETS}
+    return {name: sets for name, sets in every.items() if len(sets) >= MIN_SETS}
 
 
 def calmest_rows(dataset: Dataset, goal: Goal) -> list[Sample]:
@@ -72,7 +72,7 @@ def calmest_rows(dataset: Dataset, goal: Goal) -> list[Sample]:
     calmest = [min(rows, key=disturbance) for rows in by_set.values()]
     # A row without a busy reference may hide a lost core, so it serves only for want of others.
     checked = [row for row in calmest if row.measurement.busy_reference_ms]
-    is_enough = len(checked) >= max(LEAST_SETS, len(calmest) / 5)
+    is_enough = len(checked) >= max(MIN_SETS, len(calmest) / 5)
     return checked if goal == "throughput" and is_enough else calmest
 
 

@@ -25,12 +25,12 @@ from orpheus.cost.model import (
 from orpheus.errors import InputError
 from orpheus.libraries import OWN_LIBRARIES, Library, load_library, version_of
 from orpheus.measure.dataset import Dataset, Sample, dataset_path, read_dataset
-from orpheus.measure.steady_times import LEAST_SETS, Timed, at_one_pace, calmest_rows, timed_sets
+from orpheus.measure.steady_times import MIN_SETS, Timed, at_one_pace, calmest_rows, timed_sets
 from orpheus.parameters.quantities import Reals
 from orpheus.storage.places import readable
 
 __all__ = [
-    "LEAST_SETS",
+    "MIN_SETS",
     "Timed",
     "Training",
     "bundled_datasets",
@@ -67,7 +67,7 @@ def training_cost_model(
     timed = {goal: at_one_pace(datasets, goal) for goal in GOALS}
     if declared.name not in timed["latency"]:
         raise InputError(
-            f"training needs at least {LEAST_SETS} usable sets, and machine {machine} has fewer: "
+            f"training needs at least {MIN_SETS} usable sets, and machine {machine} has fewer: "
             "run data_generation with a larger --max_n_sets"
         )
     coefficients = {goal: fit(observations_of(_all(own))) for goal, own in timed.items() if own}

@@ -11,7 +11,7 @@ from orpheus.circuit import Batch, Bench, Circuit, Form, Noise, Operator, Wire
 from orpheus.circuit.plaintexts import AnyOf, Plaintexts
 from orpheus.errors import InputError
 from orpheus.operators.glwe import noiseless_glwes
-from orpheus.operators.kernel_rotation import MOST_TOGETHER, KernelRotation, kernel_gadget
+from orpheus.operators.kernel_rotation import MAX_TOGETHER, KernelRotation, kernel_gadget
 from orpheus.operators.ring_product import Product
 from orpheus.operators.tables import Encoding, Table
 from orpheus.parameters import Gadget, Key, Number, Range, Secret, Terms, Words, Work
@@ -211,7 +211,7 @@ def bootstrap_key(
     c.require(target.degree >= 32, f"`{target.name}` is a ring secret of degree 32 or more")
     fields: dict[str, object] = {"source": source, "grouping": grouping, "threads": threads}
     if c.on_kernel and grouping == 1:
-        fields |= {"on_kernel": True, "together": min(together, MOST_TOGETHER)}
+        fields |= {"on_kernel": True, "together": min(together, MAX_TOGETHER)}
         fields["gadget"] = kernel_gadget(c, name, BASE_LOGS, LEVELS, log2_q)
     else:
         fields["gadget"] = c.gadget(name, BASE_LOGS, LEVELS, log2_q - 1)

@@ -14,7 +14,7 @@ from orpheus.operators.scheme_switch import GgswNoise, ggsw_plaintexts
 from orpheus.operators.tables import Encoding
 from orpheus.parameters import Gadget, Number, Secret, Terms, Work
 
-MOST_BITS, MOST_OUTPUTS = 16, 64
+MAX_BITS, MAX_OUTPUTS = 16, 64
 #: Noiseless selectors are slow to make, so a batch draws its own from this many.
 _DISTINCT_SELECTORS = 8
 
@@ -104,9 +104,9 @@ def cmux_lookup(
     The wire stands for any one of the outputs, which are bits at 1/2 with uncorrelated noises.
     With `value_bits`, each is an integer of so many bits, with no padding.
     """
-    if not (1 <= bits <= MOST_BITS and 1 <= outputs <= MOST_OUTPUTS):
+    if not (1 <= bits <= MAX_BITS and 1 <= outputs <= MAX_OUTPUTS):
         raise InputError(
-            f"a table has 1 to {MOST_BITS} input bits and 1 to {MOST_OUTPUTS} output bits, not "
+            f"a table has 1 to {MAX_BITS} input bits and 1 to {MAX_OUTPUTS} output bits, not "
             f"{bits} and {outputs}"
         )
     form = expect_stage(x.form, "scheme_switch")

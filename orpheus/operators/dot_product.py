@@ -10,7 +10,7 @@ from orpheus.circuit.graph import require_lwe
 from orpheus.errors import InputError
 from orpheus.parameters import Secret, Work
 
-LARGEST_NORM = 2.0**31
+MAX_NORM = 2.0**31
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class DotProduct(Operator):
 
 def dot_product(x: Wire, norm: float, *, name: str = "dot_product") -> Wire:
     """Combine independent ciphertexts that are each as noisy as `x`."""
-    if not 1 <= norm <= LARGEST_NORM:
+    if not 1 <= norm <= MAX_NORM:
         raise InputError(f"the norm is the 2-norm of integer weights, from 1 to 2^31, not {norm:g}")
     require_lwe(name, x)
     return x.circuit.apply(DotProduct(x.form.secret, norm), x, name=name)[0]

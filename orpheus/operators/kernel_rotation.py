@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from orpheus.circuit import Circuit
-from orpheus.operators.ring_product import MOST_BASE_LOG, Product
+from orpheus.operators.ring_product import MAX_BASE_LOG, Product
 from orpheus.parameters import Gadget, Number, Range, Terms, Work
 
 #: The rule of `is_faithful` in the kernel: smaller digits would be noisier than tfhe-rs's, and an
 #: `f64` holds no more bits.
-LEAST_BASE_LOG, MOST_BITS = 4, 53
+MIN_BASE_LOG, MAX_BITS = 4, 53
 #: More accumulators than this go through the key in several groups.
-MOST_TOGETHER = 8
+MAX_TOGETHER = 8
 #: Multiply-adds that hide the fetching of one word of key. The fit weighs these for each machine.
 _BALANCES = (8, 12)
 
@@ -51,8 +51,8 @@ class KernelRotation:
 
 def kernel_gadget(c: Circuit, name: str, base_logs: Range, levels: Range, log2_q: int) -> Gadget:
     """A gadget that the kernel runs with tfhe-rs's noise."""
-    base_logs = Range(LEAST_BASE_LOG, MOST_BASE_LOG, usual=base_logs.usual)
-    gadget = c.gadget(name, base_logs, levels, min(log2_q - 1, MOST_BITS))
-    fits = (gadget.base >= 2.0**LEAST_BASE_LOG) & (gadget.base <= 2.0**MOST_BASE_LOG)
-    c.require(fits, f"{LEAST_BASE_LOG} ≤ {name}_base_log ≤ {MOST_BASE_LOG} on the kernel")
+    base_logs = Range(MIN_BASE_LOG, MAX_BASE_LOG, usual=base_logs.usual)
+    gadget = c.gadget(name, base_logs, levels, min(log2_q - 1, MAX_BITS))
+    fits = (gadget.base >= 2.0**MIN_BASE_LOG) & (gadget.base <= 2.0**MAX_BASE_LOG)
+    c.require(fits, f"{MIN_BASE_LOG} ≤ {name}_base_log ≤ {MAX_BASE_LOG} on the kernel")
     return gadget

@@ -15,7 +15,7 @@ from orpheus.parameters import Gadget, Key, Number, Range, Secret, Terms, Work
 BASE_LOGS = Range(1, 20, usual=(1, 7))
 LEVELS = Range(1, 32, usual=(2, 12))
 #: In a batch of this many, reading the key costs next to nothing.
-MOST_TOGETHER = 64
+MAX_TOGETHER = 64
 #: The kernel rounds a 64-bit key to 32 bits if that adds at most this share of the rounding term.
 _HARMLESS = 2.0**-10
 
@@ -110,8 +110,8 @@ def keyswitch_key(
 
     `together` ciphertexts are ready for it at one time.
     """
-    if not 1 <= together <= MOST_TOGETHER:
-        raise InputError(f"from 1 to {MOST_TOGETHER} keyswitches run together, not {together}")
+    if not 1 <= together <= MAX_TOGETHER:
+        raise InputError(f"from 1 to {MAX_TOGETHER} keyswitches run together, not {together}")
     if not 8 <= log2_q <= 64:
         raise InputError(f"a keyswitch works modulo 2^8 to 2^64, not 2^{log2_q}")
     most_bits = log2_q if log2_q not in (32, 64) else log2_q - 1

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Protocol
 
 from orpheus.circuit import Circuit, Wire
-from orpheus.operators.keyswitch import MOST_TOGETHER, keyswitch, keyswitch_key
+from orpheus.operators.keyswitch import MAX_TOGETHER, keyswitch, keyswitch_key
 from orpheus.operators.ring_keyswitch import ring_keyswitch, ring_keyswitch_key, small_ring_secret
 from orpheus.parameters import Range, Secret
 
@@ -38,7 +38,7 @@ class _Lwe:
     def key(
         self, c: Circuit, name: str, ends: tuple[Secret, Secret], log2_q: int, together: int
     ) -> Switch:
-        key = keyswitch_key(c, name, *ends, log2_q=log2_q, together=min(together, MOST_TOGETHER))
+        key = keyswitch_key(c, name, *ends, log2_q=log2_q, together=min(together, MAX_TOGETHER))
 
         def switch(x: Wire, name: str = "keyswitch", together: int | None = None) -> Wire:
             return keyswitch(x, replace(key, together=together) if together else key, name=name)

@@ -13,7 +13,7 @@ from orpheus.operators.glwe import glwe_batch, noiseless_glwes, times_secret  # 
 from orpheus.parameters import Gadget, Key, Number, Range, Secret, Terms, Words, Work
 
 #: The library's rounding by addition needs digits of at most this many bits.
-MOST_BASE_LOG = 32
+MAX_BASE_LOG = 32
 #: The mean square of a product's relative error, in units of 2^-106: for each halving of the
 #: three transforms, beside them, and for each row of the Fourier sum. Fitted from N = 32 to 16384
 #: on the kernel's portable path, which may have no fused multiply-add; see its `tests/products.rs`.
@@ -118,7 +118,7 @@ def expect_stage(form: Form, stage: str, secret: Secret | None = None) -> RingFo
 
 def ring_gadget(c: Circuit, name: str, base_logs: Range, levels: Range) -> Gadget:
     gadget = c.gadget(name, base_logs, levels)
-    c.require(gadget.base <= 2.0**MOST_BASE_LOG, f"{name}_base_log ≤ {MOST_BASE_LOG}")
+    c.require(gadget.base <= 2.0**MAX_BASE_LOG, f"{name}_base_log ≤ {MAX_BASE_LOG}")
     return gadget
 
 

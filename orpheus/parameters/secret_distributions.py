@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from orpheus.errors import InputError
 from orpheus.parameters.quantities import Number
 
-LONGEST_BLOCK, MOST_WEIGHT = 1024, 65536
+LONGEST_BLOCK, MAX_WEIGHT = 1024, 65536
 #: A narrower discrete Gaussian is mostly zero, and its variance is no longer σ².
 NARROWEST_SIGMA, WIDEST_SIGMA = 0.7, 2.0**64
 
@@ -43,7 +43,7 @@ class SecretDistribution:
                 return GaussianSecret.of(float(figure))
             if kind == "block" and 1 <= int(figure) <= LONGEST_BLOCK:
                 return BlockBinary.of(int(figure))
-            if kind == "sparse" and 1 <= int(figure) <= MOST_WEIGHT:
+            if kind == "sparse" and 1 <= int(figure) <= MAX_WEIGHT:
                 return SparseTernary.of(int(figure))
         raise InputError(
             f"{text!r} is not a kind of secret. Give binary, ternary, gaussian:S (a σ from "

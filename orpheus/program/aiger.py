@@ -7,7 +7,7 @@ import io
 import re
 
 from orpheus.errors import InputError
-from orpheus.program.graph import MOST_NODES
+from orpheus.program.graph import MAX_NODES
 from orpheus.program.netlist import AND, DRIVEN_TWICE, NOT, ONE, ZERO, FlipFlop, Gate, Netlist
 
 _CUT_SHORT = "it is cut short: copy it again"
@@ -21,11 +21,11 @@ def read_aiger(content: bytes) -> Netlist:
     is_binary = header[1] == b"i"
     counts = [*map(int, header[2].split()), 0, 0, 0, 0][:9]
     _, inputs, latches, outputs, gates, bad, constraints, justice, fairness = counts
-    if inputs + latches + gates > MOST_NODES:
-        raise InputError(f"a program has at most {MOST_NODES:,} gates")
+    if inputs + latches + gates > MAX_NODES:
+        raise InputError(f"a program has at most {MAX_NODES:,} gates")
     netlist = Netlist(gates={0: Gate(ZERO), 1: Gate(ONE)})
     # The binary format leaves out the literal that a line defines: they count up from 2.
-    implied = iter(range(2, 2 * MOST_NODES + 2, 2))
+    implied = iter(range(2, 2 * MAX_NODES + 2, 2))
 
     def define(literal: int) -> int:
         if literal % 2:

@@ -3,7 +3,7 @@
 from itertools import accumulate, pairwise
 
 from orpheus.errors import InputError
-from orpheus.program.graph import MOST_NODES
+from orpheus.program.graph import MAX_NODES
 from orpheus.program.netlist import AND, BUFFER, NOT, ONE, XOR, ZERO, Gate, Netlist
 
 _GATES = {"XOR": XOR, "AND": AND, "MAND": AND, "INV": NOT, "NOT": NOT, "EQW": BUFFER, "EQ": BUFFER}
@@ -19,8 +19,8 @@ def read_bristol(text: str) -> Netlist:
         )
     (gates, wires), (_, *input_widths), (_, *output_widths) = header
     widths = *input_widths, *output_widths
-    if max(sum(input_widths), sum(output_widths)) > min(wires, MOST_NODES) or 0 in widths:
-        raise InputError(f"its ports must have from 1 to {min(wires, MOST_NODES):,} wires")
+    if max(sum(input_widths), sum(output_widths)) > min(wires, MAX_NODES) or 0 in widths:
+        raise InputError(f"its ports must have from 1 to {min(wires, MAX_NODES):,} wires")
     if len(lines) - 3 != gates:
         raise InputError(f"it announces {gates} gates and has {len(lines) - 3}: copy it again")
     netlist = Netlist(

@@ -11,7 +11,7 @@ import numpy as np
 from orpheus.circuit.pattern import Argument, bind_arguments
 from orpheus.errors import InputError
 from orpheus.program.arrays import Array, array_of, bits_of, each, inverted_numbers, whole
-from orpheus.program.graph import MOST_NODES, Graph
+from orpheus.program.graph import MAX_NODES, Graph
 from orpheus.program.ports import Port
 from orpheus.program.source import Program
 from orpheus.program.values import Value, place
@@ -165,9 +165,9 @@ def _port(name: str, form: _Form, shape: Shape, **flags: bool) -> Port:
             f"{name!r} cannot be used in --input NAME=VALUE: choose a name without `=`"
         )
     least = 0 if form == "bytes" else 1
-    if min(sizes, default=1) < least or np.prod(sizes, dtype=object) > MOST_NODES:
+    if min(sizes, default=1) < least or np.prod(sizes, dtype=object) > MAX_NODES:
         raise InputError(
-            f"`{name}` has the shape {sizes}: give it {least} to {MOST_NODES:,} elements"
+            f"`{name}` has the shape {sizes}: give it {least} to {MAX_NODES:,} elements"
         )
     return Port(name=name, form=form, shape=sizes, **flags)
 

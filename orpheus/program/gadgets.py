@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from orpheus import _native
 from orpheus.errors import InputError
 
-MOST_INPUTS, LARGEST_MODULUS, USUAL_MODULUS = 12, 1024, 31
+MAX_INPUTS, MAX_MODULUS, USUAL_MODULUS = 12, 1024, 31
 _LONGEST_TEXT = 10_000
 #: The search at one modulus gives up after so many partial choices of weights.
 _STEPS = 20_000_000
@@ -84,8 +84,8 @@ def find_gadgets(
     found: dict[int, Gadget] = {}
     undecided = []
     for modulus in moduli:
-        if not 2 <= modulus <= LARGEST_MODULUS:
-            raise InputError(f"a modulus must be from 2 to {LARGEST_MODULUS}, not {modulus}")
+        if not 2 <= modulus <= MAX_MODULUS:
+            raise InputError(f"a modulus must be from 2 to {MAX_MODULUS}, not {modulus}")
         if modulus % 2 in found and found[modulus % 2].modulus < modulus:
             continue
         has_ended, weights = _native.gadget_weights(values, modulus, _STEPS)
@@ -99,8 +99,8 @@ def find_gadgets(
 
 def _rows(inputs: int) -> NDArray[np.int64]:
     """Each input's bit in every row."""
-    if not 1 <= inputs <= MOST_INPUTS:
-        raise InputError(f"a gadget has 1 to {MOST_INPUTS} inputs, not {inputs}")
+    if not 1 <= inputs <= MAX_INPUTS:
+        raise InputError(f"a gadget has 1 to {MAX_INPUTS} inputs, not {inputs}")
     return np.arange(1 << inputs) >> np.arange(inputs)[:, None] & 1
 
 

@@ -14,8 +14,8 @@ from orpheus.errors import InputError
 
 #: Every value lies within ± this.
 LARGEST = 2**60
-MOST_ENTRIES = 2**16
-MOST_NODES = 2**22
+MAX_ENTRIES = 2**16
+MAX_NODES = 2**22
 _INPUT, _SUM, _REMAINDER, _SHIFT, _TABLE, _SENT = range(6)
 
 
@@ -73,8 +73,8 @@ class Graph:
 
     def _add(self, words: Iterable[int], ends: tuple[int, int], name: str) -> int:
         check_range(*ends)
-        if len(self.lows) == MOST_NODES:
-            raise InputError(f"a program has at most {MOST_NODES:,} operations: split it")
+        if len(self.lows) == MAX_NODES:
+            raise InputError(f"a program has at most {MAX_NODES:,} operations: split it")
         try:
             self._words.extend(array("q", words))
         except OverflowError:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from orpheus.errors import InputError
-from orpheus.program.graph import MOST_NODES, Graph
+from orpheus.program.graph import MAX_NODES, Graph
 from orpheus.program.ports import Port
 from orpheus.program.source import Program
 
@@ -61,8 +61,8 @@ class Netlist:
         results = [wire for wires in outputs.values() for wire in wires]
         order = list(self._ordered(given, [*results, *(f.next for f in self.flip_flops.values())]))
         turns = range(cycles or 1)
-        if len(turns) * (len(order) + len(given) + len(results)) > MOST_NODES:
-            raise InputError(f"a program has at most {MOST_NODES:,} gates, over all of its cycles")
+        if len(turns) * (len(order) + len(given) + len(results)) > MAX_NODES:
+            raise InputError(f"a program has at most {MAX_NODES:,} gates, over all of its cycles")
 
         graph = Graph()
         nodes: list[dict[int, int]] = [{} for _ in turns]

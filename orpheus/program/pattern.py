@@ -27,7 +27,7 @@ from orpheus.operators import (
     trace,
 )
 from orpheus.operators.blind_rotation import BlindRotation
-from orpheus.operators.kernel_rotation import LEAST_BASE_LOG, MOST_BITS, MOST_TOGETHER
+from orpheus.operators.kernel_rotation import MAX_BITS, MAX_TOGETHER, MIN_BASE_LOG
 from orpheus.operators.keyswitch_choice import Switch, choose_keyswitch
 from orpheus.operators.many_table_rotation import ManyTableRotation
 from orpheus.operators.modulus_switch import ModulusSwitch
@@ -119,7 +119,7 @@ class _Family:
 
 def _together(batch: int) -> int:
     """The kernel rotates a batch in equal groups."""
-    return round(batch / math.ceil(batch / MOST_TOGETHER))
+    return round(batch / math.ceil(batch / MAX_TOGETHER))
 
 
 class _Windows(_Family):
@@ -130,7 +130,7 @@ class _Windows(_Family):
         pbs = bootstrap_key(c, "pbs", short, ring)
         # The engine runs on the kernel, whichever library prices it.
         base, level = pbs.gadget
-        is_faithful = (base >= 2**LEAST_BASE_LOG) & (np.log2(base) * level <= MOST_BITS)
+        is_faithful = (base >= 2**MIN_BASE_LOG) & (np.log2(base) * level <= MAX_BITS)
         c.require(is_faithful, "the kernel takes the gadget of `pbs`")
         rotation = BlindRotation(pbs, Table(_BIT, _BIT), "centered")
         with c.repeat(0):

@@ -14,11 +14,11 @@ import numpy as np
 
 from orpheus.errors import InputError
 from orpheus.program.arrays import NO_TRUTH, Element, each, whole
-from orpheus.program.graph import MOST_ENTRIES, Graph, check_range
+from orpheus.program.graph import MAX_ENTRIES, Graph, check_range
 
 Operand: TypeAlias = "Value | int"
 #: A longer sum becomes a node, so that a chain of additions takes linear time.
-_MOST_TERMS = 1024
+_MAX_TERMS = 1024
 #: A product or a comparison with at most so many cases is one table, and else is made of bits.
 SMALL_TABLE = 256
 _TWO_READINGS = (
@@ -132,7 +132,7 @@ class Value(Element):
     @_binary
     def __add__(self, other: "Value") -> "Value":
         short, long = sorted((self, other), key=lambda value: len(value._terms))
-        if len(long._terms) > _MOST_TERMS:
+        if len(long._terms) > _MAX_TERMS:
             long = self._made(long.node())
         terms = long._terms.copy()
         for node, weight in short._terms.items():
@@ -327,9 +327,9 @@ def look_up(function: Callable[..., object], values: Sequence[Value]) -> Value:
     ]
     graph, nodes = first.graph, list(dict.fromkeys(node for terms, _ in forms for node in terms))
     ranges = [range(graph.lows[node], graph.highs[node] + 1) for node in nodes]
-    if (count := math.prod(map(len, ranges))) > MOST_ENTRIES:
+    if (count := math.prod(map(len, ranges))) > MAX_ENTRIES:
         raise InputError(
-            f"this table would have {count:,} entries, and the limit is {MOST_ENTRIES:,}: reduce "
+            f"this table would have {count:,} entries, and the limit is {MAX_ENTRIES:,}: reduce "
             "its inputs with % or >> first"
         )
     lines = [

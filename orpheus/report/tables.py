@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from orpheus.measure.retest import Retest
 
 #: Smaller shares of a probe's noise are not listed.
-_LEAST_SHARE = 0.0005
+_MIN_SHARE = 0.0005
 
 
 def section(title: str, rows: Iterable[Sequence[object]]) -> list[RenderableType]:
@@ -92,7 +92,7 @@ def noise_sections(assessment: Assessment) -> list[RenderableType]:
             title += f", fails at 2^{probe.log2_perr:.1f}"
         if probe.count != 1:
             title += f", passed {probe.count:g} times"
-        shares = [(term, f"{s:6.1%}") for term, s in probe.shares.items() if s >= _LEAST_SHARE]
+        shares = [(term, f"{s:6.1%}") for term, s in probe.shares.items() if s >= _MIN_SHARE]
         parts += section(title, shares)
     return parts
 

@@ -13,7 +13,7 @@ Span = tuple[int, int]
 #: A span is cut into this many parts, or into points if it has no more than `_FEW_POINTS`.
 _PARTS, _FEW_POINTS = 4, 8
 #: No more wide variables are cut at once, as the parts multiply.
-_MOST_CUT = 2
+_MAX_CUT = 2
 
 
 class Box(NamedTuple):
@@ -39,7 +39,7 @@ def split(spans: tuple[Span, ...], values: tuple[Sequence[int], ...]) -> list[tu
         for each, (first, last) in zip(values, spans, strict=True)
     ]
     parts = [[span] for span in spans]
-    for axis in sorted(range(len(spans)), key=lambda i: logs[i][0] - logs[i][-1])[:_MOST_CUT]:
+    for axis in sorted(range(len(spans)), key=lambda i: logs[i][0] - logs[i][-1])[:_MAX_CUT]:
         (first, last), own = spans[axis], logs[axis]
         marks = np.linspace(own[0], own[-1], _PARTS, endpoint=False)
         cuts = np.unique(np.searchsorted(own, own if len(own) <= _FEW_POINTS else marks))

@@ -9,7 +9,7 @@ from orpheus.parameters.quantities import log2_sigma_of
 from orpheus.search.branch_and_bound import Search, best_sets
 from orpheus.search.problem import Problem
 
-_MOST_LOG2_SLACK = 512
+_MAX_LOG2_SLACK = 512
 
 
 def explain_infeasible(problem: Problem) -> str:
@@ -65,7 +65,7 @@ def _quietest_set(problem: Problem) -> ParameterSet | None:
             best = found
             overrun = max(_overrun(problem, probe) for probe in best.circuit.probes.values())
             high = min(attempt, math.log2(overrun))
-        elif attempt >= _MOST_LOG2_SLACK:
+        elif attempt >= _MAX_LOG2_SLACK:
             return None
         else:
             low = attempt

@@ -29,7 +29,7 @@ from orpheus.parameters.quantities import Reals
 from orpheus.search.boxes import Box, split
 from orpheus.search.space import Variant, gadget_variables
 
-MOST_LISTED = 500_000
+MAX_LISTED = 500_000
 ANY_LEVEL = 2**64 - 1
 _WIDE_FROM = 24
 
@@ -125,10 +125,10 @@ class Layout:
     def _listed_rows(self) -> tuple[Reals, dict[str, NDArray[np.bool_]]]:
         """Every combination of the listed variables, and the requirements on them alone."""
         count = math.prod(len(self.values[name]) for name in self._listed)
-        if count > MOST_LISTED:
+        if count > MAX_LISTED:
             raise InputError(
                 f"{', '.join(self._listed)} have {count:,} combinations, over the limit of "
-                f"{MOST_LISTED:,}: narrow them with --range"
+                f"{MAX_LISTED:,}: narrow them with --range"
             )
         columns = np.meshgrid(*(self.values[name] for name in self._listed), indexing="ij")
         rows = np.reshape(columns, (len(self._listed), count)).T

@@ -14,7 +14,7 @@ PERR_STEPS, SECURITY_STEPS = (-256, -128, -64, -40, -32, -20), (256, 192, 128, 1
 #: A step is mentioned when it is this much faster, which takes more than a slightly smaller n.
 MUCH_FASTER = 1.2
 #: Each point of the front has keys at most this share of the previous point's.
-_FRONT_SPACING, _MOST_POINTS = 0.95, 24
+_FRONT_SPACING, _MAX_POINTS = 0.95, 24
 
 
 def looser_searches(search: Search) -> dict[str, Search]:
@@ -60,7 +60,7 @@ def looser_targets(
 def size_front(problem: Problem, chosen: ParameterSet) -> list[ParameterSet]:
     """Ever smaller keys, each the fastest set of its size or less."""
     front, search = [chosen], Search(problem)
-    while len(front) < _MOST_POINTS and front[-1].key_bytes:
+    while len(front) < _MAX_POINTS and front[-1].key_bytes:
         capped = search.retargeted(most_key_bytes=front[-1].key_bytes * _FRONT_SPACING)
         smaller = next(capped.sets(), None)
         if smaller is None:

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from orpheus.errors import InputError
 from orpheus.parameters import SecretDistribution
 from orpheus.parameters.secret_distributions import BlockBinary, SparseTernary
-from orpheus.security.grid import LARGEST_DIMENSION, SMALLEST_DIMENSION
+from orpheus.security.grid import MAX_DIMENSION, SMALLEST_DIMENSION
 from orpheus.security.instance import LweInstance
 from orpheus.security.judge import lattice_security
-from orpheus.security.table import LARGEST_LOG2_Q, SMALLEST_LOG2_Q, SMALLEST_LOG2_SIGMA, Security
+from orpheus.security.table import MAX_LOG2_Q, SMALLEST_LOG2_Q, SMALLEST_LOG2_SIGMA, Security
 
 #: A secret that is drawn from a part of another's values is no harder to find.
 _RICHER = {"block": "binary", "sparse": "ternary"}
@@ -39,7 +39,7 @@ def ceiling_of(instance: LweInstance, reason: str) -> Ceiling:
         costs["meet-in-the-middle"] = _meeting_bits(instance)
     with suppress(InputError):
         harder = lattice_security(_nearest_harder(instance))
-        if not harder.is_lower_bound and instance.n <= LARGEST_DIMENSION:
+        if not harder.is_lower_bound and instance.n <= MAX_DIMENSION:
             costs["lattice"] = harder.bits
     attack = min(costs, key=costs.__getitem__)
     return Ceiling(round(costs[attack], 2), attack=attack, reason=reason)
@@ -84,10 +84,10 @@ def _error_free_bits(instance: LweInstance) -> float:
 
 def _nearest_harder(instance: LweInstance) -> LweInstance:
     """Inside the table. More dimension or more noise never helps an attacker, who can scale q."""
-    log2_q = min(max(instance.log2_q, SMALLEST_LOG2_Q), LARGEST_LOG2_Q)
+    log2_q = min(max(instance.log2_q, SMALLEST_LOG2_Q), MAX_LOG2_Q)
     secret = instance.secret
     if secret.kind in _RICHER:
         secret = SecretDistribution.parse(_RICHER[secret.kind])
     log2_sigma = max(log2_q - instance.noise_gap, SMALLEST_LOG2_SIGMA)
-    n = min(max(instance.n, SMALLEST_DIMENSION), LARGEST_DIMENSION)
+    n = min(max(instance.n, SMALLEST_DIMENSION), MAX_DIMENSION)
     return LweInstance(n, log2_sigma, log2_q, secret=secret)

@@ -13,7 +13,7 @@ from functools import cache, partial
 from typing import Any
 
 #: Arora-GB counts as infinite past this many bits, as the estimator's lattice attacks do.
-_MOST_ALGEBRAIC_BITS = 1024
+_MAX_ALGEBRAIC_BITS = 1024
 
 
 def load_attacks(estimator: Any) -> dict[str, Callable[[Any], Any]]:
@@ -69,7 +69,7 @@ def attack_bits(estimator: Any, request: dict[str, Any]) -> float:
 @cache
 def _most_degree(n: int) -> int:
     """The degree from which a Gröbner basis, at C(n + degree, degree)², is out of reach."""
-    too_dear = (d for d in range(2 * n) if math.comb(n + d, d) ** 2 >> _MOST_ALGEBRAIC_BITS)
+    too_dear = (d for d in range(2 * n) if math.comb(n + d, d) ** 2 >> _MAX_ALGEBRAIC_BITS)
     return next(too_dear, 2 * n)
 
 

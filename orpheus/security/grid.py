@@ -7,7 +7,7 @@ from orpheus.parameters import BINARY, TERNARY, SecretDistribution
 from orpheus.parameters.secret_distributions import GaussianSecret
 from orpheus.security.instance import LweInstance
 
-SMALLEST_DIMENSION, LARGEST_DIMENSION = 256, 65536
+SMALLEST_DIMENSION, MAX_DIMENSION = 256, 65536
 #: log2(q/σ) of each row. The estimator's answer depends on q and σ only through this ratio,
 #: so rows at q = 2^64 serve every modulus. Rows are closer where the level curves bend.
 NOISE_GAPS = (4, 4.5, 5, 6, 8, 11, 14, 17, 20, 25, 31, 39, 50, 62.5)

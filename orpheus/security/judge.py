@@ -9,7 +9,7 @@ from orpheus.security.grid import GAUSSIAN_SECRETS
 from orpheus.security.instance import LweInstance, NotJudged
 from orpheus.security.other_attacks import BKW_BELOW_GAP, arora_gb_bits, bkw_bits
 from orpheus.security.ring import in_ring
-from orpheus.security.sampler import MOST_LOG2_SIGMA, bias_bits, parity_attack_bits
+from orpheus.security.sampler import MAX_LOG2_SIGMA, bias_bits, parity_attack_bits
 from orpheus.security.table import Security, security_table
 
 
@@ -69,8 +69,8 @@ def _rounded_down(bits: Number) -> float:
 def parity_weakness(log2_sigma: float) -> str:
     """Why the parity attack sets a key's level, and the remedy."""
     even = (1 + 2 ** -float(bias_bits(log2_sigma))) / 2
-    where = f"over the sampler's bound of 2^{MOST_LOG2_SIGMA}"
-    if log2_sigma <= MOST_LOG2_SIGMA:
+    where = f"over the sampler's bound of 2^{MAX_LOG2_SIGMA}"
+    if log2_sigma <= MAX_LOG2_SIGMA:
         where = "too close to the sampler's limit for this secret"
     return (
         f"σ = 2^{log2_sigma:.2f} is {where}. tfhe-rs draws Gaussian noise through an f64, so "

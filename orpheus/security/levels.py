@@ -35,7 +35,7 @@ TFHE_RS_BITS = 132
 #: up to 0.43 bit, and the rest covers interpolation.
 MARGIN_BITS = 0.75
 #: Below these, algebraic attacks that the table leaves out begin to matter.
-LEAST_LOG2_SIGMA, LEAST_BOUND_LOG2 = 2.0, 3
+MIN_LOG2_SIGMA, MIN_BOUND_LOG2 = 2.0, 3
 #: TUniform(b) has σ just over 2^b/√3.
 _TUNIFORM_BOUND_OVER_SIGMA = math.log2(3) / 2
 #: Past this dimension, every level's noise is at its least.
@@ -132,7 +132,7 @@ class SecurityLevel:
         """
         gaussian = replace(self._in_ring if degree > 1 else self, distribution="gaussian")
         exponents = gaussian._least_exponent(_DIMENSIONS, log2_q)
-        sloped = (exponents > LEAST_LOG2_SIGMA) & (exponents <= log2_q - 8)
+        sloped = (exponents > MIN_LOG2_SIGMA) & (exponents <= log2_q - 8)
         dimensions, exponents = _DIMENSIONS[sloped], exponents[sloped]
         slope = round(float(np.polyfit(dimensions, exponents, 1)[0]), 6)
         # A least-squares line dips below the curve, so it is lifted until it nowhere does.
@@ -213,16 +213,16 @@ class SecurityLevel:
             bound = log2_q + 4.10067100000001 - 0.025167785 * dimension + unfitted
         if self.distribution == "tuniform":
             return np.asarray(np.maximum(np.ceil(bound), self._least_bound(log2_q)))
-        return np.asarray(np.maximum(np.ceil(log2_sigma * 1000) / 1000, LEAST_LOG2_SIGMA))
+        return np.asarray(np.maximum(np.ceil(log2_sigma * 1000) / 1000, MIN_LOG2_SIGMA))
 
     def _least_bound(self, log2_q: float) -> int:
         """The narrowest TUniform that Arora-GB leaves at the level, where the curve reaches it."""
         if self.bits == "tfhe-rs":
-            return LEAST_BOUND_LOG2
+            return MIN_BOUND_LOG2
         dimensions, gaps = self._curve
-        first = np.interp(log2_q - LEAST_BOUND_LOG2 + _TUNIFORM_BOUND_OVER_SIGMA, gaps, dimensions)
+        first = np.interp(log2_q - MIN_BOUND_LOG2 + _TUNIFORM_BOUND_OVER_SIGMA, gaps, dimensions)
         # One more bit doubles the polynomials' degree, which puts the attack past 300 bits.
-        return LEAST_BOUND_LOG2 + (arora_gb_bits(int(first), LEAST_BOUND_LOG2) < self._aim)
+        return MIN_BOUND_LOG2 + (arora_gb_bits(int(first), MIN_BOUND_LOG2) < self._aim)
 
     def __str__(self) -> str:
         return "tfhe-rs's curve" if self.bits == "tfhe-rs" else f"{self.bits:g} bits"
@@ -233,7 +233,7 @@ def _under(level: SecurityLevel, secret: SecretDistribution, tables: str) -> Sec
     """A level keeps its curve, so it is made anew for other `tables`."""
     if secret.kind == "gaussian":
         # A wider secret is no weaker, but it counts only as far as the least noise is wide.
-        most = min(secret.variance, 4**LEAST_LOG2_SIGMA)
+        most = min(secret.variance, 4**MIN_LOG2_SIGMA)
         secret = next((each for each in GAUSSIAN_SECRETS[::-1] if each.variance <= most), secret)
     if secret not in TABULATED_SECRETS:
         raise NotJudged.secret(secret)

@@ -16,7 +16,7 @@ from orpheus.parameters import Number
 SIGNIFICAND_BITS = 53
 #: Up to this σ, errors lose their lowest bit alone, but for one in 16,000. Beyond it they leak
 #: modulo 4 and 8 as well, which `parity_attack_bits` does not count.
-MOST_LOG2_SIGMA = SIGNIFICAND_BITS - 1
+MAX_LOG2_SIGMA = SIGNIFICAND_BITS - 1
 #: Secrets and errors come from a generator whose seed has this many bits (`tfhe_csprng::Seed`).
 SEED_BITS = 128
 #: A ring's degree that lets the attack fold as far as it can use.
@@ -55,7 +55,7 @@ def parity_attack_bits(n: Number, log2_sigma: Number, degree: int = 1) -> Number
         blocks = np.maximum(lambertw(ratio).real / math.log(2), 1)
         least = np.minimum(least, np.maximum(dimension / blocks, folded * 2**blocks))
     # Past the bound, all that is sure is that the bias takes 1/ε² samples to see.
-    bits: Number = np.where(log2_sigma > MOST_LOG2_SIGMA, 2 * bias, least + np.log2(n))
+    bits: Number = np.where(log2_sigma > MAX_LOG2_SIGMA, 2 * bias, least + np.log2(n))
     return bits
 
 

@@ -20,7 +20,7 @@ from pydantic import Field, model_validator
 from orpheus.errors import InputError
 from orpheus.parameters import BINARY, SecretDistribution
 from orpheus.parameters.quantities import Number, Reals
-from orpheus.security.grid import LARGEST_DIMENSION, SMALLEST_DIMENSION, TABULATED_SECRETS
+from orpheus.security.grid import MAX_DIMENSION, SMALLEST_DIMENSION, TABULATED_SECRETS
 from orpheus.security.instance import Estimate, LweInstance, NotJudged
 from orpheus.storage.documents import Document, Record
 from orpheus.storage.places import bundled
@@ -29,7 +29,7 @@ TABLE_PATH = ("models", "security.json")
 #: Names a folder that is laid out as `models`, whose tables replace the shipped ones.
 TABLES_VARIABLE = "ORPHEUS_SECURITY_TABLES"
 SHIPPED = "shipped"
-SMALLEST_LOG2_Q, LARGEST_LOG2_Q, SMALLEST_LOG2_SIGMA = 16, 128, 1.5
+SMALLEST_LOG2_Q, MAX_LOG2_Q, SMALLEST_LOG2_SIGMA = 16, 128, 1.5
 #: OpenFHE's keys go lower, so the other secrets' tables are checked down to here.
 _OTHERS_SMALLEST_LOG2_Q, _OTHERS_SMALLEST_LOG2_SIGMA = 12, 1.0
 #: Higher up, another attack takes over in the noisiest rows and bends them down. One hull across
@@ -121,10 +121,10 @@ class SecurityTable(Document):
         least_log2_q, least_log2_sigma = SMALLEST_LOG2_Q, SMALLEST_LOG2_SIGMA
         if instance.secret != BINARY:
             least_log2_q, least_log2_sigma = _OTHERS_SMALLEST_LOG2_Q, _OTHERS_SMALLEST_LOG2_SIGMA
-        if not SMALLEST_DIMENSION <= instance.n <= LARGEST_DIMENSION:
-            covers = f"n from {SMALLEST_DIMENSION} to {LARGEST_DIMENSION}"
-        elif not least_log2_q <= instance.log2_q <= LARGEST_LOG2_Q:
-            covers = f"q from 2^{least_log2_q} to 2^{LARGEST_LOG2_Q}"
+        if not SMALLEST_DIMENSION <= instance.n <= MAX_DIMENSION:
+            covers = f"n from {SMALLEST_DIMENSION} to {MAX_DIMENSION}"
+        elif not least_log2_q <= instance.log2_q <= MAX_LOG2_Q:
+            covers = f"q from 2^{least_log2_q} to 2^{MAX_LOG2_Q}"
         elif instance.log2_sigma < -2:
             raise InputError(
                 f"{instance} is outside the security table: σ is absolute, so for σ/q = "

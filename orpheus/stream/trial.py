@@ -12,7 +12,7 @@ from orpheus.runtime import thread_count
 from orpheus.runtime.files import PathLike
 
 #: The outputs are held in memory, some 130 kB a byte.
-MOST_BYTES = 4096
+MAX_BYTES = 4096
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,8 @@ def trial(
     seed: int | None = None,
 ) -> Trial:
     """Transcipher `count` random bytes, and check what they decrypt to."""
-    if not 1 <= count <= MOST_BYTES:
-        raise InputError(f"a trial takes from 1 to {MOST_BYTES} bytes, not {count}")
+    if not 1 <= count <= MAX_BYTES:
+        raise InputError(f"a trial takes from 1 to {MAX_BYTES} bytes, not {count}")
     native = engine_parameters(parameters, unchecked, STREAMS)
     try:
         warm_up, seconds, errors = _native.stream_trial(native, count, thread_count(threads), seed)

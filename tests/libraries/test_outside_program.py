@@ -8,12 +8,12 @@ import pandas as pd
 import pytest
 import traces
 from executables import ROOT, compile_cpp, rust_program
-from orpheus.parameter_words import from_words, to_words
 from traces import noisy, timing
 
 from orpheus.circuit import load_pattern
 from orpheus.libraries import load_library, outside
 from orpheus.measure.retest import retest
+from orpheus.parameter_file.words import from_words, to_words
 from orpheus.search.problem import secure_set
 from orpheus.security import SecurityLevel
 
@@ -82,7 +82,7 @@ def test_the_program_gets_the_set_and_its_answers_fill_the_row(orpheus):
 )
 def test_a_fault_costs_one_row(orpheus, monkeypatch, fault, complaint):
     monkeypatch.setenv("ORPHEUS_PROGRAM_TIMEOUT", "1" if fault == "sleep 60" else "30")
-    monkeypatch.setattr(outside, "MOST_BYTES", 1 << 20)
+    monkeypatch.setattr(outside, "MAX_BYTES", 1 << 20)
     if isinstance(fault, bytes):
         fault = WRITE.format(traces.write(Path("bad"), fault))
     run = measure(orpheus, script(fault))

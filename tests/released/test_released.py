@@ -12,10 +12,10 @@ import pytest
 import traces
 from executables import ROOT, compile_cpp
 from freeze_release import digest, offered_commands, parameters_of
-from orpheus.parameter_words import to_words
 from toy_sets import cjp_set
 
 from orpheus import circuit, operators
+from orpheus.parameter_file.words import to_words
 from orpheus.trace import read_trace
 
 FROZEN = Path(__file__).parent / "frozen"

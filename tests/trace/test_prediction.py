@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import traces
-from orpheus.parameter_words import to_words
 from traces import noisy
 
 from orpheus.circuit import ParameterSet, load_pattern
 from orpheus.parameter_file import ParameterFile
+from orpheus.parameter_file.words import to_words
 from orpheus.parameters import Gaussian
 
 SET = ParameterSet(load_pattern("linear"), {"p": 8, "norm": 4}, {"n": 500}, {"fresh": Gaussian(54)})

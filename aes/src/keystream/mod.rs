@@ -184,7 +184,7 @@ impl StreamCipher {
             if !piece.is_empty() {
                 total += each(&piece)? as u64;
             }
-            if self == Self::Transistor && total > transistor::MOST_BYTES {
+            if self == Self::Transistor && total > transistor::MAX_BYTES {
                 return Err(Error::Stream(
                     "one IV of Transistor serves 1 GiB: split the file",
                 ));

@@ -20,7 +20,7 @@ const P: i64 = 17;
 pub const SENT: usize = 96;
 pub const PIECE: usize = 15;
 /// One IV may give 2^31 digits.
-pub const MOST_BYTES: u64 = 1 << 30;
+pub const MAX_BYTES: u64 = 1 << 30;
 const SBOX: [i64; 17] = [1, 12, 6, 11, 14, 3, 15, 5, 10, 9, 13, 16, 7, 8, 0, 2, 4];
 const MATRIX: [[i64; 4]; 4] = [[2, 1, 1, 1], [1, -1, 1, -2], [1, 1, -2, -1], [1, -2, -1, 1]];
 const FILTER: [usize; 4] = [4, 6, 12, 14];

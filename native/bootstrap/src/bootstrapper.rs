@@ -14,7 +14,7 @@ use crate::claim::Allowance;
 use crate::steps::{Job, Steps};
 
 /// The most that a thread takes at once. Larger batches gain nothing, and hold more memory.
-const LARGEST_BATCH: usize = 64;
+const MAX_BATCH: usize = 64;
 
 /// A server key, with its keyswitch and bootstrap keys laid out for the kernel.
 ///
@@ -173,5 +173,5 @@ impl<'key> Bootstrapper<'key> {
 /// Batches as large as may be, and as many for one thread as for another.
 fn batch_size(count: usize, threads: usize) -> usize {
     let count = count.max(1);
-    count.div_ceil(threads * count.div_ceil(threads * LARGEST_BATCH))
+    count.div_ceil(threads * count.div_ceil(threads * MAX_BATCH))
 }

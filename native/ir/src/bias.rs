@@ -4,7 +4,7 @@
 //! with their weights, and not in quadrature. Each is an interval, in units of 2^-64.
 
 use crate::Id;
-use crate::graph::{Digit, Graph, LARGEST_PERIOD, Node};
+use crate::graph::{Digit, Graph, MAX_PERIOD, Node};
 
 /// The kernel holds an accumulator in `f64`, whose last place below 1/2 is 2^-54.
 const F64_ROUNDING: f64 = 512.0;
@@ -134,7 +134,7 @@ impl Graph {
 /// Only a wide sum has so little margin that this matters, and it has many periods within a
 /// thousandth of its count to choose from.
 pub fn least_biased_period(count: u64) -> u64 {
-    let last = (count + (count >> 10).min(1 << 12)).min(LARGEST_PERIOD);
+    let last = (count + (count >> 10).min(1 << 12)).min(MAX_PERIOD);
     let best = (count..=last).min_by_key(|&period| (1u128 << 64) % u128::from(period));
     best.filter(|_| count > 1 << 20).unwrap_or(count)
 }

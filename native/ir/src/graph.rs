@@ -8,11 +8,11 @@ use std::mem::take;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Id, MOST_NODES};
+use crate::{Id, MAX_NODES};
 
-pub const MOST_WINDOWS: u32 = 256;
-pub const MOST_SELECTORS: usize = 16;
-pub const LARGEST_PERIOD: u64 = 1 << 40;
+pub const MAX_WINDOWS: u32 = 256;
+pub const MAX_SELECTORS: usize = 16;
+pub const MAX_PERIOD: u64 = 1 << 40;
 pub const HALF: u64 = 1 << 63;
 
 /// Which of the key plan's bootstraps rotates a node. A stored program has only the first.
@@ -126,7 +126,7 @@ pub fn nearest(phase: u64, period: u64) -> u64 {
 }
 
 fn is_period(period: u64) -> bool {
-    (2..=LARGEST_PERIOD).contains(&period)
+    (2..=MAX_PERIOD).contains(&period)
 }
 
 impl Digit {
@@ -316,7 +316,7 @@ impl Graph {
     /// Whether every node reads earlier ones of the right sort, and every number is within limits.
     /// One key serves all rotations, so selectors and windows do not mix.
     pub fn is_well_formed(&self) -> bool {
-        let is_windows = |windows: usize| (1..=MOST_WINDOWS as usize).contains(&windows);
+        let is_windows = |windows: usize| (1..=MAX_WINDOWS as usize).contains(&windows);
         let is_table = |table: &Table| {
             let mut numbers = table.values.iter().chain([&table.pair]);
             is_period(table.period)
@@ -360,7 +360,7 @@ impl Graph {
                 }
                 Node::VerticalPacking { selectors, bits } => {
                     let len = self.bit_tables.get(*bits as usize).map(Vec::len);
-                    let fits = (1..=MOST_SELECTORS).contains(&selectors.len())
+                    let fits = (1..=MAX_SELECTORS).contains(&selectors.len())
                         && len == Some(1 << selectors.len());
                     (
                         fits && selectors.iter().all(|id| is(Sort::Selector, id)),
@@ -381,7 +381,7 @@ impl Graph {
             !is_selector(node) && node.rotates_by().is_some() || matches!(node, Node::Pack { .. })
         };
         let mut digits = self.inputs.iter().chain(self.outputs.iter().map(|o| &o.1));
-        self.nodes.len() <= MOST_NODES
+        self.nodes.len() <= MAX_NODES
             && self.origins.len() == self.nodes.len()
             && self.tables.iter().all(is_table)
             && digits.all(Digit::is_well_formed)

@@ -25,4 +25,4 @@ pub mod text;
 pub type Id = u32;
 
 /// The most nodes of a source or a program.
-pub const MOST_NODES: usize = 1 << 24;
+pub const MAX_NODES: usize = 1 << 24;

@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Id, MOST_NODES};
+use crate::{Id, MAX_NODES};
 
 /// Every value lies within ± this.
 pub const LARGEST: i64 = 1 << 60;
-pub const MOST_ENTRIES: usize = 1 << 16;
+pub const MAX_ENTRIES: usize = 1 << 16;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Operation {
@@ -133,7 +133,7 @@ impl Operation {
                 let mut counts = operands.iter().map(|operand| of(operand).map(Range::count));
                 let entries = counts.try_fold(1u64, |all, own| all.checked_mul(own?))?;
                 let &Extent { len, range } = tables.get(*table as usize)?;
-                (entries == len as u64 && len <= MOST_ENTRIES).then_some((range.low, range.high))?
+                (entries == len as u64 && len <= MAX_ENTRIES).then_some((range.low, range.high))?
             }
         };
         (-LARGEST <= low && low <= high && high <= LARGEST).then_some(Range { low, high })
@@ -183,7 +183,7 @@ impl Source {
         let is_input_bit = |id: &Id| {
             inputs.binary_search(id).is_ok() && ranges[*id as usize] == Range { low: 0, high: 1 }
         };
-        let is_whole = count <= MOST_NODES
+        let is_whole = count <= MAX_NODES
             && written.labels.len() == count
             && written.outputs.iter().all(|&id| (id as usize) < count)
             && written.transciphered.iter().all(is_input_bit)

@@ -13,10 +13,10 @@ use crate::butterflies::{Butterflies, Complex};
 use crate::material::Gadget;
 use crate::memory::ReadAhead;
 use crate::ring::monomial;
-use crate::vectors::{MOST_LANES, Vectors};
+use crate::vectors::{MAX_LANES, Vectors};
 
 /// The coefficients that a flat polynomial repeats.
-pub const OVERHANG: usize = MOST_LANES;
+pub const OVERHANG: usize = MAX_LANES;
 /// Adding and then subtracting this many units rounds an `f64` to whole units.
 const ROUNDER: f64 = (3u64 << 51) as f64;
 

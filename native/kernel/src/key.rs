@@ -11,7 +11,7 @@ use crate::ring::{Ring, invert_variable, monomial};
 use crate::stock_fft::places_of_frequencies;
 use crate::vectors::InstructionSet;
 
-pub use crate::product::MOST_BASE_LOG;
+pub use crate::product::MAX_BASE_LOG;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
@@ -163,8 +163,8 @@ pub(crate) fn power(step: usize) -> usize {
 pub(crate) fn check_gadget(gadget: Gadget) -> Result<(), Error> {
     let base_log = gadget.base_log.0;
     ensure!(
-        base_log <= MOST_BASE_LOG,
-        "base_log is {base_log}, and a ring product takes at most {MOST_BASE_LOG}"
+        base_log <= MAX_BASE_LOG,
+        "base_log is {base_log}, and a ring product takes at most {MAX_BASE_LOG}"
     );
     Gadget::new(base_log, gadget.level.0, 63).map(drop)
 }

@@ -12,12 +12,12 @@ use crate::matrix::Matrix;
 use crate::memory::ReadAhead;
 use crate::ring::{Folded, Ring, zeros};
 use crate::transform::{Leaf, Walk};
-use crate::vectors::{Job, MOST_LANES, Vectors};
+use crate::vectors::{Job, MAX_LANES, Vectors};
 
 pub use crate::ends::unit;
 
 /// A digit times the key must stay far below 2^51, where the rounding by addition ends.
-pub const MOST_BASE_LOG: usize = 32;
+pub const MAX_BASE_LOG: usize = 32;
 
 /// What a CMux does with the part of its input that lies below the gadget's last digit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -154,7 +154,7 @@ impl Product<'_> {
         let decomposed = self.turn.map_or(self.given.len(), |_| self.glwe.len());
         assert_eq!(self.glwe.len(), layout.columns() * (degree + OVERHANG));
         assert_eq!(decomposed, inputs * (degree + OVERHANG));
-        let one_leaf = 2 * MOST_LANES * MOST_LANES * (layout.rows + layout.columns());
+        let one_leaf = 2 * MAX_LANES * MAX_LANES * (layout.rows + layout.columns());
         let len = one_leaf + (layout.rows + 2 * layout.columns()) * degree;
         if self.scratch.len() < len {
             self.scratch.resize(len, 0.0);

@@ -5,14 +5,14 @@ use pulp::c64;
 
 use crate::key::{Key, Purpose};
 use crate::material::Gadget;
-use crate::product::{MOST_BASE_LOG, Multiplier, flatten_each, fold_each, turned};
+use crate::product::{MAX_BASE_LOG, Multiplier, flatten_each, fold_each, turned};
 use crate::ring::Folded;
 
 pub use crate::product::MissedDigits;
 
 /// tfhe-rs signs a digit of B/2 so that the next one shrinks, and we do not. From this base on,
 /// that is worth about 1 % of the key's noise at most; at B = 2 it is a third.
-const LEAST_BASE_LOG: usize = 4;
+const MIN_BASE_LOG: usize = 4;
 
 /// How many accumulators advance together at most. So many hide the key's way from memory, and
 /// still leave room for a GGSW in the second-level cache.
@@ -25,7 +25,7 @@ pub const TOGETHER: usize = 8;
 /// than what an accumulator loses by staying in `f64`.
 pub fn is_faithful(gadget: Gadget) -> bool {
     let (base_log, level) = (gadget.base_log.0, gadget.level.0);
-    (LEAST_BASE_LOG..=MOST_BASE_LOG).contains(&base_log)
+    (MIN_BASE_LOG..=MAX_BASE_LOG).contains(&base_log)
         && base_log * level <= f64::MANTISSA_DIGITS as usize
 }
 

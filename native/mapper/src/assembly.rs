@@ -9,7 +9,7 @@ use orpheus_ir::graph::{Digit, Graph, Node, Table, torus};
 use crate::linear::{Linear, residue};
 
 /// A longer sum becomes a node, so that a chain of sums takes linear time.
-const MOST_TERMS: usize = 256;
+const MAX_TERMS: usize = 256;
 
 #[derive(Default)]
 pub struct Assembly {
@@ -117,7 +117,7 @@ impl Assembly {
     }
 
     pub fn shortened(&mut self, sum: Linear) -> Linear {
-        if sum.terms.len() <= MOST_TERMS {
+        if sum.terms.len() <= MAX_TERMS {
             return sum;
         }
         Linear::node(self.node_of(&sum), sum.period)

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use orpheus_ir::graph::MOST_SELECTORS;
+use orpheus_ir::graph::MAX_SELECTORS;
 use orpheus_ir::source::{Operation, Range, Source};
-use orpheus_ir::{Id, MOST_NODES};
+use orpheus_ir::{Id, MAX_NODES};
 
 use crate::logic::{Bit, Gate, Logic, Place};
 
@@ -19,7 +19,7 @@ pub fn blast(source: &Source) -> Option<Logic> {
         blast.logic.origin = id;
         let word = if is_needed { blast.word(id)? } else { vec![] };
         blast.words.push(word);
-        (blast.logic.gates.len() <= MOST_NODES).then_some(())?;
+        (blast.logic.gates.len() <= MAX_NODES).then_some(())?;
     }
     for (element, &id) in (0..).zip(source.outputs()) {
         let bits = (0..).zip(&blast.words[id as usize]);
@@ -65,7 +65,7 @@ impl Blast<'_> {
             } => {
                 let words = operands.iter().rev().map(|&x| &self.words[x as usize]);
                 let leaves: Vec<_> = words.flatten().copied().collect();
-                (leaves.len() <= MOST_SELECTORS).then_some(())?;
+                (leaves.len() <= MAX_SELECTORS).then_some(())?;
                 // No input gives a word past its range. It reads as the greatest value.
                 let entries = operands.iter().fold(vec![0], |entries, &x| {
                     let (count, all) = (source.range(x).count(), 1 << source.range(x).bits());

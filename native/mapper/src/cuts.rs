@@ -4,13 +4,13 @@ use orpheus_ir::Id;
 
 use crate::logic::{Bit, Gate, Logic};
 
-pub const MOST_LEAVES: usize = 5;
-const MOST_CUTS: usize = 20;
+pub const MAX_LEAVES: usize = 5;
+const MAX_CUTS: usize = 20;
 
 /// A function of a few gates, each of which it depends on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Cut {
-    leaves: [Id; MOST_LEAVES],
+    leaves: [Id; MAX_LEAVES],
     len: u8,
     /// Bit i is its value where leaf j is bit j of i.
     pub truth: u32,
@@ -25,7 +25,7 @@ pub struct Cuts {
 impl Cut {
     fn new(leaves: &[Id], value: impl Fn(usize) -> bool) -> Self {
         let mut cut = Self {
-            leaves: [0; MOST_LEAVES],
+            leaves: [0; MAX_LEAVES],
             len: leaves.len() as u8,
             truth: (0..1 << leaves.len())
                 .map(|row| u32::from(value(row)) << row)
@@ -59,7 +59,7 @@ impl Cut {
         }
         leaves[..len].sort_unstable();
         let [own, others] = [self, other].map(|cut| {
-            let mut rows = [0; 1 << MOST_LEAVES];
+            let mut rows = [0; 1 << MAX_LEAVES];
             for (place, leaf) in leaves[..len].iter().enumerate() {
                 let bit = cut.leaves().binary_search(leaf).map_or(0, |at| 1 << at);
                 (0..1 << place).for_each(|row| rows[row | 1 << place] = rows[row] | bit);
@@ -116,7 +116,7 @@ impl Cuts {
             for cut in all {
                 let is_within =
                     |small: &Cut| small.leaves().iter().all(|x| cut.leaves().contains(x));
-                if kept.len() < MOST_CUTS && !kept.iter().any(is_within) {
+                if kept.len() < MAX_CUTS && !kept.iter().any(is_within) {
                     kept.push(cut);
                 }
             }

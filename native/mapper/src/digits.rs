@@ -12,7 +12,7 @@ use orpheus_ir::source::{Operation, Source};
 
 use crate::decomposition::{Combination, Decomposition, Step, plan};
 use crate::draft::Draft;
-use crate::function::{Function, Leaf, MOST_ROWS};
+use crate::function::{Function, Leaf, MAX_ROWS};
 
 /// The bits of a digit, and for a decomposition the prime that holds one.
 #[derive(Clone, Copy)]
@@ -192,7 +192,7 @@ impl Rewriting<'_> {
 
     fn input(&mut self, id: Id) -> Option<Value> {
         let (range, element) = (self.source.range(id), self.source.element(id));
-        if range.count() <= 1 << self.base.bits || range.count() > MOST_ROWS as u64 {
+        if range.count() <= 1 << self.base.bits || range.count() > MAX_ROWS as u64 {
             let (low, high) = (range.low, range.high);
             let whole = self.draft.add(Operation::Input { low, high })?;
             self.inputs.push((element, 0));
@@ -214,7 +214,7 @@ impl Rewriting<'_> {
     fn joined(&mut self, id: Id, digits: Vec<Leaf>, exact: &[Id]) -> Option<Value> {
         let (range, bits) = (self.source.range(id), self.base.bits);
         let terms = (0..).zip(exact).map(|(at, &x)| (x, 1 << (at * bits)));
-        let is_small = range.count() <= MOST_ROWS as u64;
+        let is_small = range.count() <= MAX_ROWS as u64;
         Some(Value {
             whole: self.draft.sum(terms, range.low)?,
             function: is_small.then(|| Function::of_digits(&digits, bits, range)),

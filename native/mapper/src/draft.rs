@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use orpheus_ir::Id;
-use orpheus_ir::source::{Extent, MOST_ENTRIES, Operation, Range, Written};
+use orpheus_ir::source::{Extent, MAX_ENTRIES, Operation, Range, Written};
 
 #[derive(Default)]
 pub struct Draft {
@@ -40,7 +40,7 @@ impl Draft {
         let mut cases = vec![vec![]];
         for &operand in operands {
             let range = self.ranges[operand as usize];
-            (range.count().saturating_mul(cases.len() as u64) <= MOST_ENTRIES as u64)
+            (range.count().saturating_mul(cases.len() as u64) <= MAX_ENTRIES as u64)
                 .then_some(())?;
             let longer = |case: Vec<i64>| range.values().map(move |x| [&case[..], &[x]].concat());
             cases = cases.into_iter().flat_map(longer).collect();

@@ -3,7 +3,7 @@
 use orpheus_ir::Id;
 use orpheus_ir::source::{Range, Source};
 
-pub const MOST_ROWS: usize = 1 << 12;
+pub const MAX_ROWS: usize = 1 << 12;
 
 /// A node that takes `count` values from `low` on, though its range may say more.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,7 +45,7 @@ impl Function {
         leaves.dedup();
         let mut counts = leaves.iter().map(|leaf| leaf.count);
         let rows = counts.try_fold(1, |rows, count| {
-            Some(rows * count).filter(|&n| n <= MOST_ROWS)
+            Some(rows * count).filter(|&n| n <= MAX_ROWS)
         })?;
         let columns: Vec<_> = operands.iter().map(|x| (x.0, x.1.over(&leaves))).collect();
         let value = |row: usize| {

@@ -19,7 +19,7 @@ use crate::logic::{Gate, Logic, Place};
 const TABLE: f32 = 0.02;
 const TERM: f32 = 0.001;
 /// A XOR of more rotations' noise than this is bootstrapped.
-const MOST_GAIN: f64 = 128.0;
+const MAX_GAIN: f64 = 128.0;
 
 #[derive(Clone, Copy)]
 enum How {
@@ -221,7 +221,7 @@ impl Mapping {
                 How::Xor { is_negated } => {
                     let xor = Linear::sum(way.needs.iter().map(|x| (&values[x], 1)), period);
                     let xor = assembly.shortened(xor.plus(is_negated.into()));
-                    if assembly.gain(&xor) > MOST_GAIN {
+                    if assembly.gain(&xor) > MAX_GAIN {
                         assembly.look_up_bit(&xor, 2)
                     } else {
                         xor

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use orpheus_ir::Id;
 use orpheus_ir::bias::least_biased_period;
-use orpheus_ir::graph::{Digit, Graph, LARGEST_PERIOD, MOST_WINDOWS};
+use orpheus_ir::graph::{Digit, Graph, MAX_PERIOD, MAX_WINDOWS};
 use orpheus_ir::source::{Operation, Source};
 
 use crate::assembly::Assembly;
@@ -20,7 +20,7 @@ const HOPELESS_GAIN: f64 = (1u64 << 40) as f64;
 /// With the fewest windows that all of its tables fit in.
 pub fn map(source: &Source, has_trees: bool) -> Option<Graph> {
     let next = |&windows: &u32| Some(windows + (1 << windows.ilog2().saturating_sub(4)));
-    let mut widths = std::iter::successors(Some(1), next).take_while(|&w| w <= MOST_WINDOWS);
+    let mut widths = std::iter::successors(Some(1), next).take_while(|&w| w <= MAX_WINDOWS);
     let assembly = widths.find_map(|windows| {
         let mapping = Mapping {
             source,
@@ -64,7 +64,7 @@ impl Mapping<'_> {
             (_, count) => count.max(2),
         };
         for &id in source.outputs() {
-            let period = Some(output_period(id)).filter(|&period| period <= LARGEST_PERIOD)?;
+            let period = Some(output_period(id)).filter(|&period| period <= MAX_PERIOD)?;
             ways[id as usize].insert(period, self.way(id, period)?);
         }
         for id in (0..ways.len()).rev() {

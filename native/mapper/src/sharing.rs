@@ -7,7 +7,7 @@ use orpheus_ir::Id;
 use orpheus_ir::graph::{Graph, Node, Table, torus};
 
 /// A table joins a rotation whose period is at most this multiple of its own.
-const MOST_RATIO: u64 = 8;
+const MAX_RATIO: u64 = 8;
 
 /// The same program, where tables share rotations if that multiplies their noise by at most `gain`.
 pub fn shared(program: &Graph, gain: f64) -> Graph {
@@ -25,7 +25,7 @@ pub fn shared(program: &Graph, gain: f64) -> Graph {
     for mut lookups in by_input.into_values() {
         lookups.sort_by_key(|lookup| lookup.1.period);
         while let Some(period) = lookups.last().map(|lookup| lookup.1.period) {
-            let is_near = |own: u64| period.is_multiple_of(own) && period / own <= MOST_RATIO;
+            let is_near = |own: u64| period.is_multiple_of(own) && period / own <= MAX_RATIO;
             let mut group: Vec<_> = lookups
                 .extract_if(.., |own| is_near(own.1.period))
                 .collect();

@@ -2,7 +2,7 @@
 
 /// Products are at most 16², so this many add up in 16 bits.
 const LAZY_STEPS: usize = 250;
-pub const LARGEST_PRIME: u8 = 17;
+pub const MAX_PRIME: u8 = 17;
 
 #[derive(Clone)]
 pub struct Span {
@@ -24,7 +24,7 @@ struct Row {
 
 impl Span {
     pub fn new(p: u8) -> Self {
-        assert!(p <= LARGEST_PRIME);
+        assert!(p <= MAX_PRIME);
         Self {
             p: p.into(),
             basis: vec![],

@@ -6,7 +6,7 @@ use orpheus_ir::Id;
 
 use crate::logic::{Gate, Logic};
 
-const MOST_LEAVES: usize = 12;
+const MAX_LEAVES: usize = 12;
 
 #[derive(Clone)]
 pub struct Support {
@@ -85,7 +85,7 @@ pub fn supports(logic: &Logic, readers: &[u32], selectors: &[bool]) -> Vec<Optio
             let mut leaves = [&left.leaves[..], &right.leaves].concat();
             leaves.sort_unstable();
             leaves.dedup();
-            (leaves.len() <= MOST_LEAVES).then_some(())?;
+            (leaves.len() <= MAX_LEAVES).then_some(())?;
             let values = left
                 .over(&leaves)
                 .zip(right.over(&leaves))

@@ -97,7 +97,9 @@ impl Server {
                 })
             };
             probe(bootstrap.probes[0], 0, input, 0);
-            probe("after_keyswitch", secret, &short, 0);
+            if self.plan.circuit_bootstrap.is_some() {
+                probe("after_keyswitch", secret, &short, 0);
+            }
             probe(
                 bootstrap.probes[1],
                 secret,

@@ -5,7 +5,7 @@
 
 use std::ops::RangeInclusive;
 
-use orpheus_kernel::key::{KeyShape, MOST_BASE_LOG, Purpose};
+use orpheus_kernel::key::{KeyShape, MAX_BASE_LOG, Purpose};
 use orpheus_kernel::material::{Gadget, Noise};
 use orpheus_kernel::ring::Ring;
 use orpheus_kernel::steps::slots;
@@ -178,7 +178,7 @@ impl KeyPlan {
     }
 
     pub fn circuit_bootstrap(&mut self) -> Result<()> {
-        let base_log = self.file.integer("selector_base_log", 1..=MOST_BASE_LOG)?;
+        let base_log = self.file.integer("selector_base_log", 1..=MAX_BASE_LOG)?;
         let level = self
             .file
             .integer("selector_level", 1..=self.ring.degree() / 2)?;

@@ -42,10 +42,10 @@ from orpheus.storage.places import bundled
 
 __all__ = ["Hints", "read_file", "read_sets"]
 
-LARGEST_FILE = 2 * MIB
-MOST_SETS = 5000
+MAX_FILE = 2 * MIB
+MAX_SETS = 5000
 #: How much of a source tree's file is searched for signs of a set, if it cannot be read as text.
-_MOST_SEARCHED = 64 * MIB
+_MAX_SEARCHED = 64 * MIB
 
 Found = tuple[list[StatedSet], list[Unjudged]]
 
@@ -84,7 +84,7 @@ def read_file(source: str | Path, hints: Hints) -> Found:
     elif is_folder:
         sets, left = _of_a_tree(path, hints)
     else:
-        text = read_text(path, LARGEST_FILE)
+        text = read_text(path, MAX_FILE)
         found, around = findings_in(text, path, hints), Surroundings.of(text, path)
         _refuse_too_many(len(found), path)
         sets, left = _interpreted(found, hints, around)
@@ -101,8 +101,8 @@ def read_file(source: str | Path, hints: Hints) -> Found:
 
 
 def _refuse_too_many(count: int, path: Path) -> None:
-    if count > MOST_SETS:
-        raise InputError(f"{path} holds {count} sets: audit at most {MOST_SETS} at a time")
+    if count > MAX_SETS:
+        raise InputError(f"{path} holds {count} sets: audit at most {MAX_SETS} at a time")
 
 
 def _interpreted(
@@ -196,13 +196,13 @@ def _has_only_side_keys(found: Findings) -> bool:
 def _text_if_telling(path: Path) -> str:
     """A file that is too large or no text is only refused if it has some sign of a set."""
     try:
-        return read_text(path, LARGEST_FILE)
+        return read_text(path, MAX_FILE)
     except InputError:
         with naming("read", path), path.open("rb") as file:
-            head = file.read(LARGEST_FILE)
+            head = file.read(MAX_FILE)
             # A program, a key or an image.
             if b"\0" not in head:
-                text = (head + file.read(_MOST_SEARCHED)).decode("latin-1")
+                text = (head + file.read(_MAX_SEARCHED)).decode("latin-1")
                 if SIGNS_OF_A_SET.search(text) and may_hold_a_set(text, path):
                     raise
         return ""

@@ -18,7 +18,7 @@ from orpheus.circuit.pattern import Argument
 from orpheus.errors import InputError
 from orpheus.libraries.tfhe_formats import shipped_parts, shipped_set
 
-MOST_COMBINATIONS = 64
+MAX_COMBINATIONS = 64
 _SUFFIX = "MESSAGE_2_CARRY_2_KS_PBS_TUNIFORM_2M128"
 #: What a part is judged beside when nothing says more.
 _DEFAULTS = {
@@ -68,7 +68,7 @@ def configurations(found: Findings, computes: Sequence[StatedSet], hints: Hints)
     bases: Sequence[StatedSet | None] = computes or [None]
     combinations = ((base, chosen) for base in bases for chosen in product(*by_kind.values()))
     for number, (compute, chosen) in enumerate(combinations if by_kind else ()):
-        if number == MOST_COMBINATIONS:
+        if number == MAX_COMBINATIONS:
             reason = f"{chosen[0].place}: the keys combine in over {number} ways: split the file"
             found.left.append(Unjudged("combinations", reason))
             break

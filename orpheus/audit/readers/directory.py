@@ -7,7 +7,7 @@ from pathlib import Path
 
 from orpheus.errors import InputError
 
-MOST_FILES = 200_000
+MAX_FILES = 200_000
 
 #: Other people's code, and the records of tools.
 _SKIPPED = {
@@ -47,8 +47,8 @@ def files_in(root: Path, exclude: Sequence[str]) -> Iterator[Path]:
         seen.add(real)
         built = "target" if "Cargo.toml" in names else None
         folders[:] = sorted(name for name in folders if name != built and is_wanted(folder / name))
-        if (count := count + len(names)) > MOST_FILES:
-            raise InputError(f"{root} holds over {MOST_FILES} files: give a folder inside it")
+        if (count := count + len(names)) > MAX_FILES:
+            raise InputError(f"{root} holds over {MAX_FILES} files: give a folder inside it")
         for path in (folder / name for name in sorted(names)):
             if is_wanted(path) and path.is_file():
                 yield path

@@ -30,7 +30,7 @@ from orpheus.audit.stated import Unjudged
 from orpheus.errors import InputError
 from orpheus.storage.documents import parse_json
 
-MOST_BLOCKS = 1000
+MAX_BLOCKS = 1000
 
 _JSON_START = re.compile(r"(?:\s|(?://|#).*\n|/\*(?s:.*?)\*/)*+(?:\{|\[(?:\s|//.*\n)*+[{\]])")
 #: A string, which is kept, a comment, or the comma that ends a list.
@@ -190,8 +190,8 @@ def _of_document(
 ) -> Findings:
     found, code = Findings(), Findings()
     telling = [block for block in blocks if block.kind != "prose" and _may_hold_a_set(block)]
-    if len(telling) > MOST_BLOCKS:
-        raise InputError(f"{path} has over {MOST_BLOCKS} tables and blocks of code: split it")
+    if len(telling) > MAX_BLOCKS:
+        raise InputError(f"{path} has over {MAX_BLOCKS} tables and blocks of code: split it")
     for block in telling:
         with found.reading(f"line {block.skipped_lines + 1}"):
             if block.kind == "table":

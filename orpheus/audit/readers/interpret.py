@@ -33,7 +33,7 @@ _PATTERNS = {"cjp|tfhe|cggi|pbs|kspbs|shortint": "cjp", "gate|gates|boolean": "g
 _ROWS = {"scaled": "scaled", "everymultiple": "every_multiple"}
 _DIGITS = {"rounded": "rounded", "truncated": "truncated"}
 _DRIFT = "drift|drifttechnique|drifttechniquenoisereduction"
-LARGEST_P = 1 << 16
+MAX_P = 1 << 16
 
 
 def interpret(written: Record, hints: Hints) -> StatedSet:
@@ -191,9 +191,9 @@ def _encoding(record: Record, hints: Hints) -> dict[str, float]:
         record.assumptions.append(f"p = {hints.p}, as asked, instead of the file's {p}")
         message = None
     p = hints.p or p or 0
-    if not 2 <= p <= LARGEST_P or message == 1 or p % (message or 1):
+    if not 2 <= p <= MAX_P or message == 1 or p % (message or 1):
         raise record.refusal(
-            f"p = {p} must be from 2 to {LARGEST_P}, and a multiple of a message modulus over 1"
+            f"p = {p} must be from 2 to {MAX_P}, and a multiple of a message modulus over 1"
         )
     if "message_modulus" not in record.cells:
         padding = "with a padding bit" if p % 2 == 0 else "odd, with no padding bit"
@@ -203,7 +203,7 @@ def _encoding(record: Record, hints: Hints) -> dict[str, float]:
 
 
 def _modulus(record: Record, field: str) -> int | None:
-    found = {values.integer(record, field, 1, LARGEST_P)} if field in record.cells else set()
+    found = {values.integer(record, field, 1, MAX_P)} if field in record.cells else set()
     if f"log2_{field}" in record.cells:
         found.add(1 << values.integer(record, f"log2_{field}", 0, 16))
     if len(found) > 1:

@@ -11,7 +11,7 @@ from orpheus.audit.readers.record import Cell, Record
 from orpheus.parameters import Gaussian, TUniform
 
 # No usable key has more noise than this share of its modulus, and none less than 1 absolute.
-_LARGEST_FRACTION = 2**-4
+_MAX_FRACTION = 2**-4
 #: Any smaller σ rounds to zero as surely as this one.
 _SILENT_LOG2_SIGMA = -63.0
 _UNITS = {
@@ -110,7 +110,7 @@ def _log2_sigma(
         log2 = values.logarithm(record, field)
         if log2 >= 0:
             return log2, "log2 of the absolute σ"
-        if log2 < math.log2(_LARGEST_FRACTION):
+        if log2 < math.log2(_MAX_FRACTION):
             return log2_q + log2, "log2 of σ/q"
     elif found.value == 0 and not found.is_power:
         return -math.inf, "no noise"
@@ -121,7 +121,7 @@ def _log2_sigma(
         is_variance = form == "variance"
         log2 /= 1 + is_variance
         is_bare = form in ("sigma", "variance")
-        if form == "sigma_fraction" or (is_bare and log2 < math.log2(_LARGEST_FRACTION)):
+        if form == "sigma_fraction" or (is_bare and log2 < math.log2(_MAX_FRACTION)):
             return log2_q + log2, "a variance on the torus" if is_variance else "a fraction of q"
         may_be_logarithm = not found.is_power and not is_variance and found.value <= log2_q
         if not is_bare or (log2 >= 0 and not may_be_logarithm):

@@ -24,7 +24,7 @@ Row = tuple[str, list[str]]
 
 #: Those of Markdown, LaTeX and plain text.
 _PASTED_SEPARATORS = "|& "
-_MOST_NAMES = 100
+_MAX_NAMES = 100
 #: A header with this many of a set's dimensions, gadgets and noises is never passed over.
 _TELLING_FIELDS = 3
 
@@ -51,7 +51,7 @@ def read_table(
         elif header and _has_numbers(header, cells):
             with found.reading(place):
                 found.records.append(_record(f"{source}, {place}", place, header, cells))
-        elif count_core(map(field_of, cells)) >= _TELLING_FIELDS and len(cells) < _MOST_NAMES:
+        elif count_core(map(field_of, cells)) >= _TELLING_FIELDS and len(cells) < _MAX_NAMES:
             reason = f"{source}, {place}: these names are too few for a set: give each key's noise"
             found.left.append(Unjudged(place, reason))
         else:
@@ -95,11 +95,7 @@ def _with_one_header(rows: list[Row]) -> list[Row]:
     joined: list[Row] = []
     for place, lower in rows:
         upper = joined[-1][1] if joined else []
-        if (
-            sum(map(bool, upper)) > 1
-            and len(lower) <= _MOST_NAMES
-            and not any(map(readings, lower))
-        ):
+        if sum(map(bool, upper)) > 1 and len(lower) <= _MAX_NAMES and not any(map(readings, lower)):
             names = list(_joined(upper, lower))
             is_better = _known(names) > max(_known(upper), _known(lower))
             is_as_good = _known(names) == _known(lower) and len(upper) == len(lower)
@@ -127,12 +123,12 @@ def _joined(upper: list[str], lower: list[str]) -> Iterator[str]:
 def _columns(rows: list[Row]) -> tuple[list[Row], list[Row]]:
     """The table turned on its side, and the rows that are no part of it."""
     named = [cells for _, cells in rows if _known(cells[:2]) and sum(map(bool, cells)) > 1]
-    if not FIELDS_OF_A_SET <= len(named) <= _MOST_NAMES:
+    if not FIELDS_OF_A_SET <= len(named) <= _MAX_NAMES:
         return [], []
     others = [row for row in rows if not _known(row[1][:2]) and any(row[1])]
     # Rows of unknown names stay, so that the audit lists them as not read.
     unknown = [cells for _, cells in others if _is_a_value(cells)]
-    if len(unknown) > _MOST_NAMES:
+    if len(unknown) > _MAX_NAMES:
         return [], []
     columns = itertools.zip_longest(*named, *unknown, fillvalue="")
     turned = [(f"column {number}", list(cells)) for number, cells in enumerate(columns, 1)]
@@ -149,7 +145,7 @@ def _is_header(cells: list[str]) -> bool:
 
 def _known(cells: list[str]) -> int:
     # No other way to split one of our own headers may find more names in it.
-    return _MOST_NAMES if is_own_header(cells) else len({field_of(c) for c in cells} - {None})
+    return _MAX_NAMES if is_own_header(cells) else len({field_of(c) for c in cells} - {None})
 
 
 def _has_numbers(header: list[str], cells: list[str]) -> bool:

@@ -6,7 +6,7 @@ import typer
 
 from orpheus.cli.output import Format, FormatOption, line, show_json, warn
 from orpheus.errors import NegativeAnswer
-from orpheus.program.gadgets import LARGEST_MODULUS, USUAL_MODULUS, Gadget, find_gadgets
+from orpheus.program.gadgets import MAX_MODULUS, USUAL_MODULUS, Gadget, find_gadgets
 
 
 def command(
@@ -18,7 +18,7 @@ def command(
         ),
     ],
     most: Annotated[
-        int, typer.Option(min=2, max=LARGEST_MODULUS, help="The largest modulus to try.")
+        int, typer.Option(min=2, max=MAX_MODULUS, help="The largest modulus to try.")
     ] = USUAL_MODULUS,
     modulus: Annotated[int | None, typer.Option(help="Try this modulus alone.")] = None,
     format: FormatOption = Format.table,

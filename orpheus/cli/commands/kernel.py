@@ -22,7 +22,7 @@ def bench(
         str, typer.Option(metavar="FILE|NAME", help="A file with one set, or a tfhe-rs constant.")
     ] = kernel.DEFAULT_SET,
     batch: Annotated[
-        int, typer.Option(help=f"Ciphertexts in a batch, up to {kernel.MOST_BATCH}.")
+        int, typer.Option(help=f"Ciphertexts in a batch, up to {kernel.MAX_BATCH}.")
     ] = 16,
     format: FormatOption = Format.table,
 ) -> None:

@@ -17,7 +17,7 @@ from orpheus.security.estimator import (
 from orpheus.security.grid import GAUSSIAN_SECRETS
 from orpheus.security.judge import as_sampled, lattice_security, parity_weakness, with_exact_noise
 from orpheus.security.ring import RING_LOSS_BITS, in_ring, ring_loss_bits
-from orpheus.security.sampler import MOST_LOG2_SIGMA, seed_warnings
+from orpheus.security.sampler import MAX_LOG2_SIGMA, seed_warnings
 from orpheus.security.table import table_origin, table_warnings
 
 #: A dimension that this divides is most likely a ring's.
@@ -183,7 +183,7 @@ def _curve(level: SecurityLevel, log2_q: float, degree: int) -> tuple[str, dict[
     elif margin:
         text += "\nThis is for a plain LWE key. For a GLWE key, add --ring-degree N."
     most = round(intercept + slope * first, 3)
-    if log2_q > MOST_LOG2_SIGMA + 4:
+    if log2_q > MAX_LOG2_SIGMA + 4:
         text += (
             f"\nUse no Gaussian over σ = 2^{most:.2f} with tfhe-rs: its sampler goes through an "
             "f64, and leaves the low bits of larger errors zero. A smaller n needs TUniform noise."

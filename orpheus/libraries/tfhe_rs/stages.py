@@ -21,7 +21,7 @@ from orpheus.libraries.tfhe_rs.stand_ins import StandIn, footprint, word_operati
 _FINEST, _COARSEST = 0.006, 0.015
 #: ... or after this many word operations.
 OPERATIONS = 1.5e11
-_LEAST_DRAWS = 8
+_MIN_DRAWS = 8
 #: Making a word of key costs about as much as using it this many times.
 _KEY_PRICE = 60
 
@@ -89,7 +89,7 @@ def precise_noise(parameters: ParameterSet, seed: int) -> dict[str, NoiseEstimat
     stages, shares = _precise_stages(circuit), _critical_shares(circuit)
     operations, precision = OPERATIONS, _precision(circuit)
     for stage in stages.values():
-        for _ in range(_LEAST_DRAWS):
+        for _ in range(_MIN_DRAWS):
             stage.draw(parameters, random)
 
     def squared_error(name: str) -> float:
@@ -121,7 +121,7 @@ def precise_seconds(parameters: ParameterSet) -> float:
         weights[name] = shares.get(name, 0.0) * math.sqrt(stage.least_spread / stage.price)
     price = sum(weights[name] * stage.price for name, stage in stages.items())
     scale = min(price / _precision(circuit) ** 2, OPERATIONS / price) if price else 0.0
-    return sum(max(scale * weights[name], _LEAST_DRAWS) * seconds[name] for name in stages)
+    return sum(max(scale * weights[name], _MIN_DRAWS) * seconds[name] for name in stages)
 
 
 def _precision(circuit: Circuit) -> float:

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 __all__ = ["write_report"]
 #: A long table of sets gets charts for its first ones only.
-_MOST_CHARTS = 12
+_MAX_CHARTS = 12
 
 
 def write_report(
@@ -62,7 +62,7 @@ def write_report(
     }
     page = environment.from_string(template.read_text("utf-8")).render(
         dossier=dossier,
-        charts=[chart(each) for each in dossier.subjects[:_MOST_CHARTS]],
+        charts=[chart(each) for each in dossier.subjects[:_MAX_CHARTS]],
         versions=versions,
         command=command,
         formula_of=formula_of,

@@ -199,14 +199,14 @@ def _timed_sets(
     library: str | Library, machine: str, pattern: str | Path | Pattern, output: File
 ) -> tuple[list["Timed"], str]:
     # scikit-learn takes a second to load, and only these two plots need it.
-    from orpheus.measure.training import LEAST_SETS, load_dataset, timed_sets
+    from orpheus.measure.training import MIN_SETS, load_dataset, timed_sets
 
     image_format(Path(output))
     declared = load_pattern(pattern)
     name = load_library(library, declared).name
     sets = timed_sets(load_dataset(name, machine, declared))
-    if len(sets) < LEAST_SETS:
-        raise InputError(f"this plot needs {LEAST_SETS} sets: run data_generation for more")
+    if len(sets) < MIN_SETS:
+        raise InputError(f"this plot needs {MIN_SETS} sets: run data_generation for more")
     return sets, f"{declared.name} on {name}, {machine}, {len(sets)} sets"
 
 

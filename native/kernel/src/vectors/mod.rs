@@ -15,7 +15,7 @@ use crate::error::Error;
 use emulated::Emulated;
 
 /// The most lanes of any vector.
-pub(crate) const MOST_LANES: usize = 8;
+pub(crate) const MAX_LANES: usize = 8;
 /// The environment variable that names an instruction set for the whole process.
 const VARIABLE: &str = "ORPHEUS_INSTRUCTIONS";
 /// Without the instruction, a fused multiply-add is a slow library call.

@@ -14,7 +14,7 @@ use std::rc::Rc;
 use orpheus_ir::Id;
 use orpheus_ir::graph::{Graph, Node};
 
-use self::splits::{MOST_LEAVES, Split, masked, splits};
+use self::splits::{MAX_LEAVES, Split, masked, splits};
 use crate::cover::{Cover, Item, Way};
 use crate::cuts::{Cut, Cuts};
 use crate::logic::{Gate, Logic};
@@ -130,7 +130,7 @@ impl<'a> Mapping<'a> {
             };
             let own_cuts = cuts.of_gate[id as usize]
                 .iter()
-                .filter(|cut| cut.leaves().len() <= MOST_LEAVES);
+                .filter(|cut| cut.leaves().len() <= MAX_LEAVES);
             let mut ways = mapping.ways_without_cuts(id);
             for cut in own_cuts.clone() {
                 for split in &*known

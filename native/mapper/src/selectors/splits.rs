@@ -6,7 +6,7 @@ use orpheus_ir::Id;
 
 use crate::cuts::Cut;
 
-pub const MOST_LEAVES: usize = 4;
+pub const MAX_LEAVES: usize = 4;
 
 /// A function as a choice among XORs. Each mask has a bit for each leaf.
 pub struct Split {
@@ -34,7 +34,7 @@ pub fn splits(cut: &Cut) -> Vec<Rc<Split>> {
     let mut masks: Vec<usize> = (0..rows).collect();
     masks.sort_by_key(|mask| mask.count_ones());
     let singles = |mask: usize| {
-        (0..MOST_LEAVES)
+        (0..MAX_LEAVES)
             .map(|place| 1 << place)
             .filter(move |bit| mask & bit != 0)
     };

@@ -9,7 +9,7 @@ from typing import Any
 from orpheus.audit.readers.source.languages import Language
 
 #: No modulus is larger, so no whole number is let grow past this.
-_MOST_BITS = 1024
+_MAX_BITS = 1024
 _NUMBER = re.compile(
     r"(?P<based>0x[\da-f]+|0b[01]+|0o[0-7]+)\w*|(?P<digits>[\d.]+(?:e[-+]?\d+)?)(?P<suffix>\w*)"
 )
@@ -29,7 +29,7 @@ def number_of(text: str, language: Language) -> int | float:
     [0.0005, 1, 2.0, 8, 16]
     """
     written = _NUMBER.fullmatch(re.sub("[_']", "", text.lower()))
-    if written is None or len(text) > _MOST_BITS:
+    if written is None or len(text) > _MAX_BITS:
         raise ValueError(text)
     if written["based"]:
         return int(written["based"], 0)
@@ -51,10 +51,10 @@ def operate(sign: str, a: Any, b: Any, language: Language) -> Any:
     are_whole = isinstance(a, int) and isinstance(b, int)
     if sign == "/" and are_whole and language is not Language.PYTHON:
         return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
-    if sign not in _OPERATORS or (sign == "<<" and b > _MOST_BITS):
+    if sign not in _OPERATORS or (sign == "<<" and b > _MAX_BITS):
         raise ValueError
     result = _OPERATORS[sign](a, b)
-    if isinstance(result, int) and result.bit_length() > _MOST_BITS:
+    if isinstance(result, int) and result.bit_length() > _MAX_BITS:
         raise OverflowError
     return result
 
@@ -62,7 +62,7 @@ def operate(sign: str, a: Any, b: Any, language: Language) -> Any:
 def _power(base: Any, exponent: Any) -> Any:
     # In floating point first, which refuses a huge power at once.
     real = math.pow(base, exponent)
-    is_whole = isinstance(base, int) and isinstance(exponent, int) and 0 <= exponent <= _MOST_BITS
+    is_whole = isinstance(base, int) and isinstance(exponent, int) and 0 <= exponent <= _MAX_BITS
     return base**exponent if is_whole else real
 
 

@@ -34,7 +34,7 @@ _NEWTYPE = re.compile(
 _CONSTRUCTORS = ("new", "try_new", "__init__")
 #: A call of the project's own is read by its parameters' names if this many are a set's.
 _FIELDS_OF_A_CONSTRUCTOR = 3
-_MOST_ADDED_VALUES = 20_000
+_MAX_ADDED_VALUES = 20_000
 
 
 class Program:
@@ -74,7 +74,7 @@ class Program:
                 circular = Unknown(f"cannot evaluate {key.name}, which needs itself", line)
                 self._known[key] = circular, frozenset()
             self._known[key] = self.assuming(find)
-            if self._size(self._known[key][0]) > _MOST_ADDED_VALUES + 4 * len(self.outline.words):
+            if self._size(self._known[key][0]) > _MAX_ADDED_VALUES + 4 * len(self.outline.words):
                 raise SourceError(1, "its values are nested in one another too many times")
         value, assumed = self._known[key]
         self._assumed |= assumed

@@ -30,7 +30,7 @@ from orpheus.audit.stated import Unjudged
 from orpheus.errors import InputError
 
 #: A struct with fewer known numbers is a type's definition, or is filled in by its caller.
-_LEAST_KNOWN = 2
+_MIN_KNOWN = 2
 _OF_A_COMPUTE_SET = {"lwe_dimension", "pbs_level"}
 _NOT_LWE = re.compile("NTRU|SIS")
 
@@ -230,7 +230,7 @@ class _Search:
         is_set = bool(kind_of(struct)) or given >= {"n", "N", "lwe_sigma", "glwe_sigma"}
         return (
             is_set
-            and _count_known(fields) >= _LEAST_KNOWN * (not kind_of(struct))
+            and _count_known(fields) >= _MIN_KNOWN * (not kind_of(struct))
             and any(not isinstance(v, Unknown) for _, v in fields)
         )
 
@@ -238,7 +238,7 @@ class _Search:
         fields = self._fields(struct)
         is_enough = count_core(field for field, _ in fields) >= FIELDS_OF_A_SET
         is_enough = is_enough or self._is_key(struct) or "latticeParam" in struct
-        is_known = struct.kind == INSTANCE or _count_known(fields) >= _LEAST_KNOWN
+        is_known = struct.kind == INSTANCE or _count_known(fields) >= _MIN_KNOWN
         return is_enough and is_known and not _NOT_LWE.match(struct.kind)
 
     def _add(self, struct: Struct, mention: _Mention, outer: Pairs) -> None:

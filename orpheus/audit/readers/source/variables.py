@@ -22,7 +22,7 @@ from orpheus.audit.readers.source.structs import Struct
 from orpheus.audit.readers.unknown import Unknown
 
 #: A function with fewer of a set's fields than this has only locals that happen to be so named.
-_LEAST_OWN = 3
+_MIN_OWN = 3
 _WHOLE = 6
 _SHARED = {"q", "norm", "key_order", "perr", "security", "secret", "lwe_secret", "glwe_secret"}
 _SHARED |= {"sparse", "lwe_sparse", "glwe_sparse", "weight", "ones"}
@@ -63,9 +63,7 @@ def groups_of(
             for own in reversed(groups):
                 around = [] if affix else _around(scope, own)
                 shared = [runs[each][""][-1] for each in reversed(around) if "" in runs[each]]
-                shared += (
-                    runs[scope].get("", [])[-1:] if affix and _count(own) >= _LEAST_OWN else []
-                )
+                shared += runs[scope].get("", [])[-1:] if affix and _count(own) >= _MIN_OWN else []
                 group = {key: x for each in (*shared, own) for key, x in each.items()}
                 is_part = (scope, affix) in completed and _count(group) < _WHOLE + 2
                 if _count(own) and _is_a_set(group) and not is_part:
@@ -85,7 +83,7 @@ def beside_sets(program: Program, is_free: Callable[[Binding], bool]) -> list[Va
 def _is_a_section(scope: Scope) -> bool:
     """Whether it holds one part of a set, as `mod glwe` or `class Lwe` may."""
     fields = {field_of(each.name) for each in scope.bindings}
-    is_small = count_core(fields) <= _LEAST_OWN and not is_a_key(fields)
+    is_small = count_core(fields) <= _MIN_OWN and not is_a_key(fields)
     return scope.kind == "type" and bool(part_of(scope.name)) and is_small
 
 
@@ -96,7 +94,7 @@ def _name(scope: Scope) -> str:
 def _around(scope: Scope, own: Group) -> list[Scope]:
     """The scopes whose values it shares: an arm of an `if` may give only what differs."""
     is_arm = scope.kind in ("branch", "block")
-    if _count(own) >= _LEAST_OWN:
+    if _count(own) >= _MIN_OWN:
         return scope.chain()[1:]
     return [each for each in scope.chain()[1:] if is_arm and each.function is scope.function]
 
