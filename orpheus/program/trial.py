@@ -65,7 +65,9 @@ def throwaway_keys(
         if compiled.aes is not None:
             (folder / "aes.json").write_text(json.dumps(compiled.aes.parameters.to_json()))
             aes_key, public = folder / "aes-client.key", folder / "aes-server.key"
-            engine = KeyHolder.generate(folder / "aes.json", aes_key, public, insecure_seed=seed)
+            engine = KeyHolder.generate(
+                folder / "aes.json", aes_key, public, unchecked=True, insecure_seed=seed
+            )
         keys = folder / "client.key", folder / "server.key"
         # They protect nothing, so the program is held to its own targets.
         client = Client.generate(

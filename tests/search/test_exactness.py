@@ -2,14 +2,12 @@
 
 import math
 from dataclasses import dataclass, replace
-from itertools import product
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from orpheus import _native
 from orpheus.circuit import Form, Margin, Operator, load_pattern, pattern
 from orpheus.cost import OperationCount, load_cost_model
 from orpheus.cost.model import total_ms, work_items
@@ -184,21 +182,6 @@ def test_runners_up_are_the_best_of_the_next_families():
     ]
     by_family.sort(key=lambda each: total_ms(each.circuit, problem.pricing))
     assert best_sets(replace(problem, space=Space(ranges, choices)), 9) == by_family
-
-
-@given(st.integers(0, 2**32), st.integers(1, 4), st.integers(0, 3))
-def test_the_knapsack(seed, keys, budgets):
-    random = np.random.default_rng(seed)
-    tables = [random.integers(1, 9, (1, 5, 1 + budgets)).astype(float) for _ in range(keys)]
-    limits = random.integers(2 * keys, 6 * keys, (1, budgets)).astype(float)
-    totals = [sum(rows) for rows in product(*(table[0] for table in tables))]
-    costs = [total[0] for total in totals if np.all(total[1:] <= limits[0])]
-    (found,) = _native.cheapest_choices(tables, limits, 1)
-    assert [cost for cost, _ in found] == sorted(costs)[:1]
-    for cost, picks in found:
-        total = sum(table[0, pick] for table, pick in zip(tables, picks, strict=True))
-        assert total[0] == cost
-        assert np.all(total[1:] <= limits[0])
 
 
 @pytest.mark.parametrize(("norm", "log2_perr"), [(None, -30), (2**0.5, -75)])

@@ -89,7 +89,7 @@ def test_parts_cover_a_box_once(axes, data):
 
 
 @given(st.integers(0, 2**32), st.integers(1, 4), st.integers(0, 3), st.sampled_from([1, 8]))
-def test_a_grid_of_knapsacks_against_their_whole_tables(seed, keys, budgets, count):
+def test_a_grid_of_knapsacks_against_every_choice(seed, keys, budgets, count):
     random, grid = np.random.default_rng(seed), (2, 2, 3)
     sizes = random.integers(1, 20, keys).tolist()
     tables, terms = [np.zeros((*grid, size, 1 + budgets)) for size in sizes], []
@@ -102,9 +102,17 @@ def test_a_grid_of_knapsacks_against_their_whole_tables(seed, keys, budgets, cou
     cells = list(np.ndindex(grid))
     found = _native.cheapest_choices_in_grid(sizes, terms, limits, cells, count)
     for cell, solutions in zip(cells, found, strict=True):
-        most_cost, own = limits[cell][0], limits[cell][None, 1:].copy()
-        (plain,) = _native.cheapest_choices([table[cell][None] for table in tables], own, count)
-        assert solutions == [each for each in plain if each[0] <= most_cost]
+        own, totals = [table[cell] for table in tables], np.zeros((1, 1 + budgets))
+        for table in own:
+            totals = (totals[:, None] + table).reshape(-1, 1 + budgets)
+        costs = sorted(totals[np.all(totals <= limits[cell], axis=1), 0])
+        # Runners-up come from the Pareto fronts, so only the first is the best of all.
+        found_costs = [cost for cost, _ in solutions]
+        assert found_costs[:1] == costs[:1] and found_costs == sorted(found_costs)[:count]
+        assert len({tuple(picks) for _, picks in solutions}) == len(solutions)
+        for cost, picks in solutions:
+            total = sum(table[pick] for table, pick in zip(own, picks, strict=True))
+            assert total[0] == cost and np.all(total <= limits[cell])
 
 
 ONE = np.ones((1, 1, 1, 1))

@@ -16,7 +16,7 @@ use std::f64::consts::{LN_2, PI};
 
 use orpheus_bootstrap::Bootstrapper;
 use rayon::prelude::*;
-use support::{WayToRotation, errors, mean_square, seeded_keys};
+use support::{SwitchProbe, errors, mean_square, seeded_keys};
 use tfhe::shortint::parameters::PARAM_MESSAGE_2_CARRY_2_KS_PBS as SET;
 
 const SWITCHES_A_BOOTSTRAP: usize = 5;
@@ -76,9 +76,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         return Err("the arguments are a positive number of bootstraps, and a seed".into());
     };
     let (client, server) = seeded_keys(SET, seed as u128);
-    let (bootstrapper, way) = (
+    let (bootstrapper, probe) = (
         Bootstrapper::new(&server)?,
-        WayToRotation::new(&client, &server),
+        SwitchProbe::new(&client, &server),
     );
     let table = server.generate_lookup_table(|m| m % 4);
     let fresh = || -> Vec<_> {
@@ -103,9 +103,9 @@ fn main() -> Result<(), Box<dyn Error>> {
             stock.switches.par_extend(
                 inputs
                     .par_chunks(16)
-                    .flat_map(|part| way.errors_on_tfhe_rs(part)),
+                    .flat_map(|part| probe.errors_on_tfhe_rs(part)),
             );
-            ours.switches.extend(way.errors_on_the_kernel(&inputs));
+            ours.switches.extend(probe.errors_on_the_kernel(&inputs));
         }
         eprintln!("{} of {bootstraps} bootstraps", stock.outputs.len());
     }

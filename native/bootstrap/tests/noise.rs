@@ -4,7 +4,7 @@
 mod support;
 
 use orpheus_bootstrap::Bootstrapper;
-use support::{WayToRotation, errors, mean_square, seeded_keys};
+use support::{SwitchProbe, errors, mean_square, seeded_keys};
 use tfhe::shortint::parameters::*;
 
 /// A ratio of two variances then has a standard error of 2.2 %.
@@ -42,11 +42,11 @@ fn assert_stock_noise(set: ClassicPBSParameters) {
     for output in ours.iter_mut().chain(&mut stock) {
         server.unchecked_scalar_mul_assign(output, set.max_noise_level.get() as u8);
     }
-    let way = WayToRotation::new(&client, &server);
+    let probe = SwitchProbe::new(&client, &server);
     assert_close(
         "next rotation",
-        way.errors_on_the_kernel(&ours),
-        way.errors_on_tfhe_rs(&stock),
+        probe.errors_on_the_kernel(&ours),
+        probe.errors_on_tfhe_rs(&stock),
     );
 }
 

@@ -98,9 +98,9 @@ impl Noise {
                         .iter()
                         .rev()
                         .enumerate()
-                        .map(|(turn, &selector)| match turn {
+                        .map(|(depth, &selector)| match depth {
                             0 => Spread::unsigned(selector, 0, CLEAR_CMUX),
-                            _ => Spread::unsigned(selector, read_so_far(graph, id, turn), 1.0),
+                            _ => Spread::unsigned(selector, read_so_far(graph, id, depth), 1.0),
                         });
                 Self::default().plus(draws.map(|draw| Self::only([(CMUX, draw)])))
             }
@@ -176,12 +176,12 @@ fn difference(graph: &Graph, zero: Id, one: Id) -> u64 {
     hash(masks(graph, &[(one, 1), (zero, -1)]))
 }
 
-/// The same for a table's CMux number `turn`. Only an equal table gives it equal digits.
-fn read_so_far(graph: &Graph, id: Id, turn: usize) -> u64 {
+/// The same for a table's CMux number `depth`. Only an equal table gives it equal digits.
+fn read_so_far(graph: &Graph, id: Id, depth: usize) -> u64 {
     let Node::VerticalPacking { selectors, bits } = graph.node(id) else {
         unreachable!("only a table is read");
     };
-    hash((bits, &selectors[selectors.len() - turn..]))
+    hash((bits, &selectors[selectors.len() - depth..]))
 }
 
 fn hash(value: impl Hash) -> u64 {

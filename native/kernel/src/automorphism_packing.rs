@@ -8,7 +8,7 @@
 use std::collections::BTreeMap;
 
 use crate::key::{Key, Purpose, power};
-use crate::product::{Multiplier, turned};
+use crate::product::{Multiplier, times_monomial};
 use crate::ring::{Folded, zeros};
 use crate::steps::automorphism;
 use crate::windows::Windows;
@@ -54,7 +54,7 @@ impl Key {
                 let is_far = place >= distance;
                 let sign = if is_far { -1.0 } else { 1.0 };
                 if is_far {
-                    glwe = turned(ring, &glwe, distance);
+                    glwe = times_monomial(ring, &glwe, distance);
                 }
                 if let Some((kept, mapped)) = pairs.get_mut(&(place % distance)) {
                     for ((kept, mapped), value) in kept.iter_mut().zip(&mut mapped[..]).zip(&*glwe)

@@ -2,7 +2,7 @@
 //!
 //! A polynomial modulo X^(rm) − c is r parts of m coefficients. A butterfly evaluates them, as a
 //! polynomial in X^m, at the r roots of c: w, then w times each further r-th root of unity. The
-//! way back gives r times the parts.
+//! inverse gives r times the parts.
 
 use crate::vectors::Vectors;
 
@@ -61,8 +61,8 @@ pub trait Butterflies<const W: usize>: Vectors<W> {
     /// Taking a − w·b as 2a − (a + w·b) would save two operations, and add a tenth to the error.
     #[inline(always)]
     fn split_in_two(self, [a, b]: [C<Self, W>; 2], w: C<Self, W>) -> [C<Self, W>; 2] {
-        let turned = self.times(b, w);
-        [self.plus(a, turned), self.minus(a, turned)]
+        let product = self.times(b, w);
+        [self.plus(a, product), self.minus(a, product)]
     }
 
     #[inline(always)]

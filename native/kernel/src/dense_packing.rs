@@ -6,7 +6,7 @@
 //! coefficient whose index is i with its bits reversed.
 
 use crate::key::{Key, Purpose, power};
-use crate::product::{Multiplier, turned};
+use crate::product::{Multiplier, times_monomial};
 use crate::ring::{Folded, Ring, zeros};
 use crate::steps::automorphism;
 
@@ -66,7 +66,7 @@ impl<'a> Packer<'a> {
     /// multiples of d, (a + X^d·b)/2 + τ(a − X^d·b)/2 has a at the even ones and b at the odd ones.
     fn joined(&mut self, step: usize, a: Folded, b: Option<Folded>) -> Folded {
         let ring = self.key.shape.ring;
-        let b = b.map(|b| turned(ring, &b, ring.degree() >> (step + 1)));
+        let b = b.map(|b| times_monomial(ring, &b, ring.degree() >> (step + 1)));
         let (mut sum, mut difference) = (a, b.unwrap_or_else(|| zeros(ring.glwe_len())));
         for (a, b) in sum.iter_mut().zip(&mut difference[..]) {
             (*a, *b) = ((*a + *b) * 0.5, (*a - *b) * 0.5);

@@ -262,7 +262,7 @@ impl Key {
     }
 
     /// The same from tfhe-rs's Fourier form, which is all that a server key holds. Its values are
-    /// only moved: a way back through the coefficients would add two transforms' errors.
+    /// only moved: a round trip through the coefficients would add two transforms' errors.
     pub fn from_fourier_key(key: &FourierLweBootstrapKeyOwned) -> Result<Self, Error> {
         let sizes = (
             key.input_lwe_dimension(),

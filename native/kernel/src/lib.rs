@@ -11,7 +11,7 @@
 //! |---|---|
 //! | Types | [`error`], [`batch`], [`material`], [`ring`], [`windows`] |
 //! | Machine | [`vectors`], [`memory`] |
-//! | Arithmetic | `butterflies`, `tree`, `transform`, `ends`, `matrix`, `product`, [`stock_fft`] |
+//! | Arithmetic | `butterflies`, `tree`, `transform`, `decomposition`, `matrix`, `product`, [`stock_fft`] |
 //! | Keys | [`key`] |
 //! | Steps | [`keyswitch`], [`modulus_switch`], [`rotation`], [`steps`], [`lookup`], [`multi_value`], [`packing`], `automorphism_packing`, [`dense_packing`] |
 //! | Measures | [`limits`] |
@@ -19,8 +19,8 @@
 mod automorphism_packing;
 pub mod batch;
 mod butterflies;
+mod decomposition;
 pub mod dense_packing;
-mod ends;
 pub mod error;
 pub mod key;
 pub mod keyswitch;

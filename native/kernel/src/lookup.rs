@@ -37,11 +37,11 @@ impl Selector {
     }
 
     /// The CMux between two LWE ciphertexts under the ring's secret.
-    pub fn select(&self, zero: &[u64], one: &[u64]) -> Vec<u64> {
+    pub fn cmux(&self, zero: &[u64], one: &[u64]) -> Vec<u64> {
         let ring = self.layout.ring;
         let mut glwe = ring.embedded(zero, false);
         let other = ring.embedded(one, false);
-        Multiplier::new(ring).select(&mut glwe, self.matrix(), &other, HalfAddedBack);
+        Multiplier::new(ring).cmux(&mut glwe, self.matrix(), &other, HalfAddedBack);
         ring.extract(&glwe)
     }
 
@@ -84,7 +84,7 @@ pub fn read(ring: Ring, index: &[&Selector], tables: &[u64]) -> Vec<u64> {
     for table in tables.chunks(1 << bits.len()) {
         let mut glwe = polynomial_at(&mut multiplier, ring, high, table);
         for (place, &bit) in low.iter().enumerate().rev() {
-            multiplier.select_turn(
+            multiplier.cmux_rotate(
                 &mut glwe,
                 bit,
                 2 * ring.degree() - (1 << place),
@@ -111,6 +111,6 @@ fn polynomial_at(
     let (lower, upper) = table.split_at(table.len() / 2);
     let mut glwe = polynomial_at(multiplier, ring, others, lower);
     let other = polynomial_at(multiplier, ring, others, upper);
-    multiplier.select(&mut glwe, highest, &other, HalfAddedBack);
+    multiplier.cmux(&mut glwe, highest, &other, HalfAddedBack);
     glwe
 }

@@ -7,7 +7,7 @@ use bytemuck::cast_slice_mut;
 use pulp::c64;
 
 use crate::butterflies::Complex;
-use crate::ends::{Ends, OVERHANG, flatten, unit};
+use crate::decomposition::{Decomposer, OVERHANG, flatten, unit};
 use crate::material::Gadget;
 use crate::memory::{Pages, ReadAhead};
 use crate::ring::Ring;
@@ -114,7 +114,7 @@ impl Job for Transforming<'_> {
     fn with<const W: usize, V: Vectors<W>>(self, v: V) {
         let Self(layout, matrix, glwes) = self;
         let (ring, tree, width) = (layout.ring, &*layout.tree, layout.columns());
-        let (ends, walk) = (Ends { v, width }, Walk::new(v, tree, width));
+        let (decomposer, walk) = (Decomposer { v, width }, Walk::new(v, tree, width));
         let mut spectra = vec![[[v.splat(0.0); 2]; W]; width];
         let (mut flat, mut buffer) = (
             avec![0.0; ring.degree() + OVERHANG],
@@ -128,7 +128,7 @@ impl Job for Transforming<'_> {
             let scale = layout.scale(row);
             for (column, polynomial) in glwe.chunks(ring.half()).enumerate() {
                 flatten(&mut flat, polynomial);
-                ends.put_scaled(values, column, &flat, scale);
+                decomposer.put_scaled(values, column, &flat, scale);
             }
             for leaf in 0..tree.leaves() {
                 walk.descend(values, leaf, &mut idle);

@@ -6,7 +6,7 @@ use pulp::c64;
 use tfhe::core_crypto::prelude::DecompositionLevelCount;
 
 use crate::butterflies::{Butterflies, Complex};
-use crate::ends::{Ends, OVERHANG, flatten, fold};
+use crate::decomposition::{Decomposer, OVERHANG, flatten, fold};
 use crate::material::Gadget;
 use crate::matrix::Matrix;
 use crate::memory::ReadAhead;
@@ -14,7 +14,7 @@ use crate::ring::{Folded, Ring, zeros};
 use crate::transform::{Leaf, Walk};
 use crate::vectors::{Job, MAX_LANES, Vectors};
 
-pub use crate::ends::unit;
+pub use crate::decomposition::unit;
 
 /// A digit times the key must stay far below 2^51, where the rounding by addition ends.
 pub const MAX_BASE_LOG: usize = 32;
@@ -55,7 +55,7 @@ impl Multiplier {
     }
 
     /// The CMux: `glwe` becomes `other` if the GGSW holds 1, and stays if it holds 0.
-    pub fn select(
+    pub fn cmux(
         &mut self,
         glwe: &mut [c64],
         ggsw: Matrix<'_>,
@@ -68,7 +68,7 @@ impl Multiplier {
     }
 
     /// The CMux between `glwe` and X^exponent · `glwe`.
-    pub fn select_turn(
+    pub fn cmux_rotate(
         &mut self,
         glwe: &mut [c64],
         ggsw: Matrix<'_>,
@@ -78,8 +78,8 @@ impl Multiplier {
         self.on_folded(glwe, ggsw, Some(exponent), missed);
     }
 
-    /// [`Self::select_turn`] on a flat GLWE, while `upcoming` is fetched from memory.
-    pub fn select_turn_flat(
+    /// [`Self::cmux_rotate`] on a flat GLWE, while `upcoming` is fetched from memory.
+    pub fn cmux_rotate_flat(
         &mut self,
         glwe: &mut [f64],
         ggsw: Matrix<'_>,
@@ -90,7 +90,7 @@ impl Multiplier {
             glwe,
             matrix: ggsw,
             given: &[],
-            turn: Some(exponent),
+            exponent: Some(exponent),
             missed,
             scratch: &mut self.scratch,
             upcoming,
@@ -102,7 +102,7 @@ impl Multiplier {
         &mut self,
         glwe: &mut [c64],
         matrix: Matrix<'_>,
-        turn: Option<usize>,
+        exponent: Option<usize>,
         missed: MissedDigits,
     ) {
         flatten_each(self.ring, &mut self.glwe, glwe);
@@ -110,7 +110,7 @@ impl Multiplier {
             glwe: &mut self.glwe,
             matrix,
             given: &self.given,
-            turn,
+            exponent,
             missed,
             scratch: &mut self.scratch,
             // Empty, but at a real address: a prefetch from none is slow.
@@ -136,12 +136,12 @@ pub fn fold_each(ring: Ring, folded: &mut [c64], flat: &[f64]) {
     }
 }
 
-/// `glwe` gains the matrix times the digits of `given`, or with `turn` of (X^turn − 1) · `glwe`.
+/// Adds to `glwe` the matrix times the digits of `given`, or of (X^exponent − 1) · `glwe`.
 struct Product<'a> {
     glwe: &'a mut [f64],
     matrix: Matrix<'a>,
     given: &'a [f64],
-    turn: Option<usize>,
+    exponent: Option<usize>,
     missed: MissedDigits,
     scratch: &'a mut AVec<f64>,
     upcoming: &'a [f64],
@@ -151,7 +151,7 @@ impl Product<'_> {
     fn run(self) {
         let layout = self.matrix.layout;
         let (degree, inputs) = (layout.ring.degree(), layout.rows / layout.gadget.level.0);
-        let decomposed = self.turn.map_or(self.given.len(), |_| self.glwe.len());
+        let decomposed = self.exponent.map_or(self.given.len(), |_| self.glwe.len());
         assert_eq!(self.glwe.len(), layout.columns() * (degree + OVERHANG));
         assert_eq!(decomposed, inputs * (degree + OVERHANG));
         let one_leaf = 2 * MAX_LANES * MAX_LANES * (layout.rows + layout.columns());
@@ -186,8 +186,8 @@ impl Job for Product<'_> {
         let butterflies = (rows + columns) * leaves * ((tree.levels.len() + 2) * W / 4 + 2);
         let mut ahead = ReadAhead::over(self.upcoming, butterflies);
 
-        let (ends, vectors) = (Ends { v, width: rows }, W * leaves);
-        let input = if self.turn.is_some() {
+        let (decomposer, vectors) = (Decomposer { v, width: rows }, W * leaves);
+        let input = if self.exponent.is_some() {
             &*self.glwe
         } else {
             self.given
@@ -195,7 +195,7 @@ impl Job for Product<'_> {
         for (index, flat) in input.chunks(degree + OVERHANG).enumerate() {
             let missed = keeps_missed.then(|| &mut missed[index * vectors..][..vectors]);
             let (values, gadget) = (&mut scratch[digits.clone()], layout.gadget);
-            let (row, input) = (index * gadget.level.0, (flat, self.turn));
+            let (row, input) = (index * gadget.level.0, (flat, self.exponent));
             // A count of levels that the compiler knows unrolls their loop.
             let with = |level| {
                 (
@@ -207,10 +207,12 @@ impl Job for Product<'_> {
                 )
             };
             match (gadget.level.0, missed) {
-                (1, None) => ends.put_digits(values, with(1), input, None, &mut ahead),
-                (1, missed) => ends.put_digits(values, with(1), input, missed, &mut ahead),
-                (2, missed) => ends.put_digits(values, with(2), input, missed, &mut ahead),
-                (_, missed) => ends.put_digits(values, (row, gadget), input, missed, &mut ahead),
+                (1, None) => decomposer.put_digits(values, with(1), input, None, &mut ahead),
+                (1, missed) => decomposer.put_digits(values, with(1), input, missed, &mut ahead),
+                (2, missed) => decomposer.put_digits(values, with(2), input, missed, &mut ahead),
+                (_, missed) => {
+                    decomposer.put_digits(values, (row, gadget), input, missed, &mut ahead)
+                }
             }
         }
 
@@ -234,10 +236,10 @@ impl Job for Product<'_> {
             up.ascend(values, leaf, &mut ahead);
         }
 
-        let ends = Ends { v, width: columns };
+        let decomposer = Decomposer { v, width: columns };
         for (column, flat) in self.glwe.chunks_mut(degree + OVERHANG).enumerate() {
             let missed = keeps_missed.then(|| &missed[column * vectors..][..vectors]);
-            ends.add_into(flat, &scratch[sums.clone()], column, missed, &mut ahead);
+            decomposer.add_into(flat, &scratch[sums.clone()], column, missed, &mut ahead);
         }
     }
 }
@@ -273,7 +275,7 @@ fn turn_of(exponent: usize, half: usize) -> (usize, [c64; 2]) {
 }
 
 /// X^exponent times each polynomial.
-pub fn turned(ring: Ring, polynomials: &[c64], exponent: usize) -> Folded {
+pub fn times_monomial(ring: Ring, polynomials: &[c64], exponent: usize) -> Folded {
     let (half, mut result) = (ring.half(), zeros(polynomials.len()));
     let (shift, [wrapped, straight]) = turn_of(exponent, half);
     for (to, from) in result.chunks_mut(half).zip(polynomials.chunks(half)) {

@@ -5,7 +5,7 @@ use pulp::c64;
 
 use crate::key::{Key, Purpose};
 use crate::material::Gadget;
-use crate::product::{MAX_BASE_LOG, Multiplier, flatten_each, fold_each, turned};
+use crate::product::{MAX_BASE_LOG, Multiplier, flatten_each, fold_each, times_monomial};
 use crate::ring::Folded;
 
 pub use crate::product::MissedDigits;
@@ -14,7 +14,7 @@ pub use crate::product::MissedDigits;
 /// that is worth about 1 % of the key's noise at most; at B = 2 it is a third.
 const MIN_BASE_LOG: usize = 4;
 
-/// How many accumulators advance together at most. So many hide the key's way from memory, and
+/// How many accumulators advance together at most. So many hide the key's memory latency, and
 /// still leave room for a GGSW in the second-level cache.
 pub const TOGETHER: usize = 8;
 
@@ -54,7 +54,7 @@ impl Key {
         let (mut multiplier, mut flat) = (Multiplier::new(ring), vec![avec![]; glwes.len()]);
         let lwes = switched.chunks(source + 1);
         for ((flat, glwe), lwe) in flat.iter_mut().zip(&*glwes).zip(lwes.clone()) {
-            let start = turned(ring, glwe, exponent(lwe[source].wrapping_neg()));
+            let start = times_monomial(ring, glwe, exponent(lwe[source].wrapping_neg()));
             flatten_each(ring, flat, &start);
         }
         for step in 0..source {
@@ -65,7 +65,7 @@ impl Key {
             // Each product fetches its share of the next GGSW.
             let shares = next.values.chunks(next.values.len() / flat.len());
             for ((flat, lwe), share) in flat.iter_mut().zip(lwes.clone()).zip(shares) {
-                multiplier.select_turn_flat(flat, ggsw, (exponent(lwe[step]), missed), share);
+                multiplier.cmux_rotate_flat(flat, ggsw, (exponent(lwe[step]), missed), share);
             }
         }
         for (glwe, flat) in glwes.iter_mut().zip(&flat) {

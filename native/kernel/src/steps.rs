@@ -7,7 +7,7 @@ use pulp::c64;
 
 use crate::key::{Key, Purpose, power};
 use crate::material::Gadget;
-use crate::product::{Multiplier, turned, unit};
+use crate::product::{Multiplier, times_monomial, unit};
 use crate::ring::{Folded, Ring, monomial, zeros};
 
 /// How many tables share one rotation to give this many levels: 2^θ.
@@ -49,7 +49,7 @@ impl Key {
         let (mut multiplier, mut image) = (Multiplier::new(ring), zeros(ring.glwe_len()));
         let (mut levels, body) = (zeros(0), ring.dimension() / 2);
         for level in 0..gadget.level.0 {
-            let mut glwe = turned(ring, rotated, 2 * ring.degree() - level);
+            let mut glwe = times_monomial(ring, rotated, 2 * ring.degree() - level);
             // Halving before each step, instead of dividing by N once, halves the earlier steps'
             // noise too (ePrint 2025/1088). A half is only known up to 1/2, and in this order of
             // the automorphisms the later steps cancel that doubt.

@@ -1,8 +1,8 @@
-//! The walk through the tree: forward to each leaf, and back from it.
+//! The FFT, as a walk through the tree: forward to each leaf, and inverse from it.
 //!
 //! Several polynomials are transformed as one, their vectors interleaved, so that even the lowest
 //! nodes have a long loop under one root. The walk is depth first: what it works on shrinks until
-//! it fits the first-level cache, and stays there until it is on the way back.
+//! it fits the first-level cache, and stays there until the inverse transform has passed it.
 
 use bytemuck::cast_slice;
 use pulp::c64;
@@ -119,7 +119,7 @@ impl<'a, const W: usize, V: Vectors<W>> Walk<'a, W, V> {
         }
     }
 
-    /// The way back, from each polynomial's `spectrum`. `spectra` is room for the halfway results.
+    /// The inverse transform, from each polynomial's `spectrum`. `spectra` is room for the halfway results.
     #[inline(always)]
     pub fn write_leaf(
         &self,

@@ -15,7 +15,7 @@ struct Step {
     shape: KeyShape,
     matrix: Vec<u64>,
     glwe: Vec<u64>,
-    turn: usize,
+    exponent: usize,
 }
 
 impl Step {
@@ -33,14 +33,14 @@ impl Step {
             shape,
             glwe: words.by_ref().take(ring.glwe_words()).collect(),
             matrix: words.take(shape.rows() * ring.glwe_words()).collect(),
-            turn: 1 + (random(1 << 31) >> 32) as usize % (2 * ring.degree() - 1),
+            exponent: 1 + (random(1 << 31) >> 32) as usize % (2 * ring.degree() - 1),
         }
     }
 
     fn on(&self, instructions: InstructionSet) -> Vec<u64> {
         let (ring, shape) = (self.shape.ring(), self.shape.on(instructions));
         let key = Key::from_rows(shape, &mut || true, &|_| self.matrix.clone()).unwrap();
-        let mask = (self.turn as u64) << (63 - ring.degree().ilog2());
+        let mask = (self.exponent as u64) << (63 - ring.degree().ilog2());
         let mut glwes = [ring.fold(&self.glwe)];
         key.rotate_each(&[mask, 0], &mut glwes, MissedDigits::Dropped);
         ring.unfold(&glwes[0])
@@ -52,10 +52,13 @@ impl Step {
         let (mut sum, mut rows) = (self.glwe.clone(), self.matrix.chunks(ring.glwe_words()));
         let mut squares = 0.0;
         for own in self.glwe.chunks(ring.degree()) {
-            let mut turned = Polynomial::from_container(own.to_vec());
-            polynomial_wrapping_monic_monomial_mul_assign(&mut turned, MonomialDegree(self.turn));
-            let mut rest: Vec<f64> = (turned.iter().zip(own))
-                .map(|(turned, own)| turned.wrapping_sub(*own) as i64 as f64 / 2f64.powi(64))
+            let mut rotated = Polynomial::from_container(own.to_vec());
+            polynomial_wrapping_monic_monomial_mul_assign(
+                &mut times_monomial,
+                MonomialDegree(self.exponent),
+            );
+            let mut rest: Vec<f64> = (rotated.iter().zip(own))
+                .map(|(rotated, own)| rotated.wrapping_sub(*own) as i64 as f64 / 2f64.powi(64))
                 .collect();
             for _ in 0..gadget.level.0 {
                 let next = |rest: &mut f64| {
@@ -131,10 +134,10 @@ fn the_error_is_the_declared_one_on_every_instruction_set() {
 #[test]
 fn every_turn_wraps_around_exactly() {
     let mut step = Step::new((1, 128), (20, 1), 0);
-    for turn in 1..256 {
-        step.turn = turn;
+    for exponent in 1..256 {
+        step.exponent = exponent;
         for instructions in InstructionSet::available() {
-            assert!(step.relative_error(instructions) < 25.0, "{turn}");
+            assert!(step.relative_error(instructions) < 25.0, "{exponent}");
         }
     }
 }

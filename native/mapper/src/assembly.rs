@@ -1,4 +1,4 @@
-//! Writes a program's nodes. Equal nodes are made once, and constants cost nothing.
+//! Writes a graph's nodes, with structural hashing and constant folding.
 
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -13,7 +13,7 @@ const MAX_TERMS: usize = 256;
 
 #[derive(Default)]
 pub struct Assembly {
-    program: Graph,
+    graph: Graph,
     nodes: HashMap<Node, Id>,
     tables: HashMap<Table, u32>,
     bit_tables: HashMap<Vec<bool>, u32>,
@@ -50,7 +50,7 @@ fn place_of<T: Clone + Eq + Hash>(places: &mut HashMap<T, u32>, list: &mut Vec<T
     })
 }
 
-/// The table that gives each (window, value) of these, if an accumulator can.
+/// A negacyclic table through these (window, value) pairs, if there is one.
 pub fn fit(samples: &[(u64, u64)], windows: u32, period: u64) -> Option<Table> {
     let mut wanted = vec![None; 2 * windows as usize];
     for &(window, value) in samples {
@@ -63,7 +63,7 @@ pub fn fit(samples: &[(u64, u64)], windows: u32, period: u64) -> Option<Table> {
         .filter_map(|(a, b)| Some(((*a)? + (*b)?) % period));
     let forced = pairs.next();
     pairs.all(|pair| Some(pair) == forced).then_some(())?;
-    // The fewer steps the table has round the torus, the less noise a shared rotation gives it.
+    // Unused windows repeat their neighbour: fewer jumps give less noise in a multi-value bootstrap.
     let mut round = wanted.iter().flatten();
     let first = *round.next()?;
     let pair = forced.unwrap_or((first + round.next_back().unwrap_or(&first)) % period);
@@ -87,7 +87,7 @@ pub fn fit(samples: &[(u64, u64)], windows: u32, period: u64) -> Option<Table> {
 
 impl Assembly {
     pub fn finish(self) -> Graph {
-        self.program.pruned()
+        self.graph.pruned()
     }
 
     pub fn gain(&self, sum: &Linear) -> f64 {
@@ -102,7 +102,7 @@ impl Assembly {
     }
 
     pub fn input(&mut self, digit: Digit) -> Linear {
-        let place = place_of(&mut self.inputs, &mut self.program.inputs, digit);
+        let place = place_of(&mut self.inputs, &mut self.graph.inputs, digit);
         Linear::node(self.add(Node::Input(place), 0.0), digit.period)
     }
 
@@ -113,7 +113,7 @@ impl Assembly {
 
     pub fn output(&mut self, value: &Linear, digit: Digit) {
         let id = self.node_of(value);
-        self.program.outputs.push((id, digit));
+        self.graph.outputs.push((id, digit));
     }
 
     pub fn shortened(&mut self, sum: Linear) -> Linear {
@@ -123,7 +123,8 @@ impl Assembly {
         Linear::node(self.node_of(&sum), sum.period)
     }
 
-    /// The function with these (argument, result), if it fits. Twice `windows` is a multiple of the
+    /// A look-up of the function with these (argument, result) pairs, if a table can hold it.
+    /// Twice `windows` is a multiple of the
     /// input's period.
     pub fn look_up(
         &mut self,
@@ -147,7 +148,7 @@ impl Assembly {
             return Some(Linear::constant(first as i64, period));
         }
         let table = fit(&samples, windows, period)?;
-        let table = place_of(&mut self.tables, &mut self.program.tables, table);
+        let table = place_of(&mut self.tables, &mut self.graph.tables, table);
         let input = self.node_of(&bare(&input.times(sign)));
         Some(Linear::node(
             self.add(
@@ -162,14 +163,14 @@ impl Assembly {
         ))
     }
 
-    /// A bit at 1/2, anew and at 1/`period`.
+    /// Bootstraps a bit at 1/2 to one at 1/`period`.
     pub fn look_up_bit(&mut self, bit: &Linear, period: u64) -> Linear {
         let identity = [(0, 0), (1, 1)].into_iter();
         self.look_up(bit, 1, identity, period)
             .expect("two values are always opposite")
     }
 
-    /// The entry at an index that has a padding bit.
+    /// The look-up in a table of encrypted entries. The index has a padding bit.
     pub fn choose(&mut self, index: &Linear, entries: &[Linear]) -> Linear {
         if entries.iter().all(|entry| *entry == entries[0]) {
             return entries[0].clone();
@@ -215,7 +216,7 @@ impl Assembly {
             Control::Selector { id, is_negated } if is_negated => (id, one, zero),
             Control::Selector { id, .. } => (id, zero, one),
         };
-        // What both sides have stays outside, where it may yet cancel.
+        // Terms that both sides share bypass the CMux, so they can still cancel later.
         let mut common = zero.clone();
         common
             .terms
@@ -282,7 +283,7 @@ impl Assembly {
             .into_iter()
             .map(|index| table(index) != first)
             .collect();
-        let bits = place_of(&mut self.bit_tables, &mut self.program.bit_tables, bits);
+        let bits = place_of(&mut self.bit_tables, &mut self.graph.bit_tables, bits);
         let selectors: Vec<_> = flips.iter().map(|flip| flip.0).collect();
         let gain = selectors.len() as f64 - 0.98;
         Linear::node(self.add(Node::VerticalPacking { selectors, bits }, gain), 2)
@@ -300,7 +301,7 @@ impl Assembly {
     fn add(&mut self, node: Node, gain: f64) -> Id {
         *self.nodes.entry(node).or_insert_with_key(|node| {
             self.gains.push(gain);
-            self.program.push(node.clone(), self.origin)
+            self.graph.push(node.clone(), self.origin)
         })
     }
 }

@@ -1,4 +1,4 @@
-//! A source as logic. Each value is the bits of its excess over its least value, lowest first.
+//! Bit-blasting. Each value becomes the bits of that value minus its lower bound, lowest first.
 
 use std::collections::{BTreeMap, VecDeque};
 

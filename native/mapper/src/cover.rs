@@ -1,172 +1,185 @@
-//! Chooses one way to make each needed item, for a low total cost. An item that several others
-//! need is paid for once.
+//! Covering, as in technology mapping: one match for each item that the outputs depend on, at a low
+//! total cost. An item with several fanouts is paid for once.
 //!
-//! The problem is NP-hard. These are the two heuristics of technology mapping (Mishchenko,
-//! Chatterjee and Brayton, 2007): share each item's cost among its expected readers, and then
-//! revisit each choice with its exact cost, given all the others.
+//! The problem is NP-hard, so this uses the two area-recovery heuristics of Mishchenko, Chatterjee
+//! and Brayton (2007): area flow, and then exact area.
 
 pub type Item = u32;
 
-const SHARING_PASSES: usize = 2;
+const AREA_FLOW_PASSES: usize = 2;
 const EXACT_PASSES: usize = 4;
-/// An exact cost looks this deep, and at so many items. That keeps a pass linear.
-const DEPTH: usize = 12;
-const EFFORT: usize = 400;
+/// Bounds on the cone that an exact area looks at, which keep a pass linear.
+const MAX_DEPTH: usize = 12;
+const MAX_VISITS: usize = 400;
 
-pub struct Way<How> {
+/// One way to compute an item: a cell, on earlier items.
+pub struct Match<Cell> {
     pub cost: f32,
-    /// Earlier items.
-    pub needs: Box<[Item]>,
-    pub how: How,
+    pub fanins: Box<[Item]>,
+    pub cell: Cell,
 }
 
-pub struct Cover<How> {
-    ways: Vec<Vec<Way<How>>>,
-    expected_readers: Vec<f64>,
+pub struct Cover<Cell> {
+    matches: Vec<Vec<Match<Cell>>>,
+    expected_fanouts: Vec<f64>,
     chosen: Vec<usize>,
-    readers: Vec<u32>,
+    references: Vec<u32>,
 }
 
-impl<How> Way<How> {
-    pub fn new(cost: f32, needs: impl IntoIterator<Item = Item>, how: How) -> Self {
-        let mut needs: Vec<_> = needs.into_iter().collect();
-        needs.sort_unstable();
-        needs.dedup();
+impl<Cell> Match<Cell> {
+    pub fn new(cost: f32, fanins: impl IntoIterator<Item = Item>, cell: Cell) -> Self {
+        let mut fanins: Vec<_> = fanins.into_iter().collect();
+        fanins.sort_unstable();
+        fanins.dedup();
         Self {
             cost,
-            needs: needs.into(),
-            how,
+            fanins: fanins.into(),
+            cell,
         }
     }
 }
 
-impl<How> Cover<How> {
+impl<Cell> Cover<Cell> {
     pub fn new() -> Self {
         Self {
-            ways: vec![],
-            expected_readers: vec![],
+            matches: vec![],
+            expected_fanouts: vec![],
             chosen: vec![],
-            readers: vec![],
+            references: vec![],
         }
     }
 
-    pub fn add(&mut self, mut ways: Vec<Way<How>>, expected_readers: u32) -> Item {
-        assert!(!ways.is_empty());
-        ways.shrink_to_fit();
-        self.ways.push(ways);
-        self.expected_readers.push(expected_readers.max(1).into());
-        self.ways.len() as Item - 1
+    pub fn add(&mut self, mut matches: Vec<Match<Cell>>, expected_fanouts: u32) -> Item {
+        assert!(!matches.is_empty());
+        matches.shrink_to_fit();
+        self.matches.push(matches);
+        self.expected_fanouts.push(expected_fanouts.max(1).into());
+        self.matches.len() as Item - 1
     }
 
-    /// The items that `wanted` takes, in order, each with its way.
-    pub fn solve(mut self, wanted: &[Item]) -> Vec<(Item, Way<How>)> {
-        for _ in 0..SHARING_PASSES {
-            self.choose_by_shares();
-            self.readers = vec![0; self.ways.len()];
-            self.count(wanted.to_vec(), true);
-            for (expected, &found) in self.expected_readers.iter_mut().zip(&self.readers) {
+    /// The items that `wanted` depends on, in topological order, each with its match.
+    pub fn solve(mut self, wanted: &[Item]) -> Vec<(Item, Match<Cell>)> {
+        for _ in 0..AREA_FLOW_PASSES {
+            self.choose_by_area_flow();
+            self.references = vec![0; self.matches.len()];
+            self.adjust_references(wanted.to_vec(), true);
+            for (expected, &found) in self.expected_fanouts.iter_mut().zip(&self.references) {
                 *expected = ((*expected + 2.0 * f64::from(found)) / 3.0).max(1.0);
             }
         }
         for _ in 0..EXACT_PASSES {
-            (0..self.ways.len()).for_each(|item| self.improve(item));
+            (0..self.matches.len()).for_each(|item| self.improve(item));
         }
         let all = (0..)
-            .zip(self.ways)
-            .filter(|(item, _)| self.readers[*item as usize] > 0);
-        all.map(|(item, mut ways)| (item, ways.swap_remove(self.chosen[item as usize])))
+            .zip(self.matches)
+            .filter(|(item, _)| self.references[*item as usize] > 0);
+        all.map(|(item, mut matches)| (item, matches.swap_remove(self.chosen[item as usize])))
             .collect()
     }
 
-    fn choose_by_shares(&mut self) {
-        let mut shares = Vec::<f64>::with_capacity(self.ways.len());
+    fn choose_by_area_flow(&mut self) {
+        let mut flows = Vec::<f64>::with_capacity(self.matches.len());
         self.chosen.clear();
-        for (ways, readers) in self.ways.iter().zip(&self.expected_readers) {
-            let costs = ways.iter().map(|way| {
-                way.needs.iter().map(|&x| shares[x as usize]).sum::<f64>() + f64::from(way.cost)
+        for (matches, references) in self.matches.iter().zip(&self.expected_fanouts) {
+            let costs = matches.iter().map(|candidate| {
+                candidate
+                    .fanins
+                    .iter()
+                    .map(|&x| flows[x as usize])
+                    .sum::<f64>()
+                    + f64::from(candidate.cost)
             });
             let best = costs.enumerate().min_by(|a, b| a.1.total_cmp(&b.1));
-            let (way, cost) = best.expect("an item has a way");
-            self.chosen.push(way);
-            shares.push(cost / readers);
+            let (candidate, cost) = best.expect("an item has a match");
+            self.chosen.push(candidate);
+            flows.push(cost / references);
         }
     }
 
-    /// Gives each of these one reader more or less, and goes on from those that this starts or ends.
-    fn count(&mut self, mut items: Vec<Item>, is_more: bool) {
+    /// Adjusts the reference counts of these items, and recurses into any whose count moves to or
+    /// from zero.
+    fn adjust_references(&mut self, mut items: Vec<Item>, is_increment: bool) {
         while let Some(item) = items.pop() {
-            let readers = &mut self.readers[item as usize];
-            *readers = if is_more { *readers + 1 } else { *readers - 1 };
-            if *readers == u32::from(is_more) {
-                items.extend(&self.way(item).needs);
+            let references = &mut self.references[item as usize];
+            *references = if is_increment {
+                *references + 1
+            } else {
+                *references - 1
+            };
+            if *references == u32::from(is_increment) {
+                items.extend(&self.best(item).fanins);
             }
         }
     }
 
-    fn way(&self, item: Item) -> &Way<How> {
-        &self.ways[item as usize][self.chosen[item as usize]]
+    fn best(&self, item: Item) -> &Match<Cell> {
+        &self.matches[item as usize][self.chosen[item as usize]]
     }
 
-    /// An item that nothing reads is revisited too, as a later one may then find it cheap.
+    /// Takes the match with the least exact area. An unreferenced item is revisited too, since a
+    /// later item may then find it cheap.
     fn improve(&mut self, item: usize) {
-        if self.ways[item].len() == 1 {
+        if self.matches[item].len() == 1 {
             return;
         }
-        let (old, is_used) = (self.chosen[item], self.readers[item] > 0);
+        let (old, is_used) = (self.chosen[item], self.references[item] > 0);
         let mut released = vec![];
         if is_used {
-            self.release(item as Item, DEPTH, &mut released);
+            self.dereference(item as Item, MAX_DEPTH, &mut released);
         }
-        // A tie moves on, which may free a shared item in a later pass.
-        let mut best = (old, self.exact_cost(item, old, f32::INFINITY));
-        for way in (0..self.ways[item].len()).filter(|&way| way != old) {
-            let cost = self.exact_cost(item, way, best.1);
+        // A tie goes to the new match, which may free a shared item in a later pass.
+        let mut best = (old, self.exact_area(item, old, f32::INFINITY));
+        for candidate in (0..self.matches[item].len()).filter(|&candidate| candidate != old) {
+            let cost = self.exact_area(item, candidate, best.1);
             if cost <= best.1 && cost.is_finite() {
-                best = (way, cost);
+                best = (candidate, cost);
             }
         }
-        released.iter().for_each(|&x| self.readers[x as usize] += 1);
+        released
+            .iter()
+            .for_each(|&x| self.references[x as usize] += 1);
         self.chosen[item] = best.0;
         if is_used && best.0 != old {
-            self.count(self.ways[item][best.0].needs.to_vec(), true);
-            self.count(self.ways[item][old].needs.to_vec(), false);
+            self.adjust_references(self.matches[item][best.0].fanins.to_vec(), true);
+            self.adjust_references(self.matches[item][old].fanins.to_vec(), false);
         }
     }
 
-    /// As if nothing read `item`.
-    fn release(&mut self, item: Item, depth: usize, released: &mut Vec<Item>) {
-        for at in 0..self.way(item).needs.len() {
-            let need = self.way(item).needs[at];
-            let is_last = self.readers[need as usize] == 1;
-            if !is_last || depth > 0 && released.len() < EFFORT / 2 {
-                self.readers[need as usize] -= 1;
-                released.push(need);
+    /// Dereferences the item's maximum fanout-free cone, and lists each decrement in `released`.
+    fn dereference(&mut self, item: Item, depth: usize, released: &mut Vec<Item>) {
+        for at in 0..self.best(item).fanins.len() {
+            let fanin = self.best(item).fanins[at];
+            let is_last = self.references[fanin as usize] == 1;
+            if !is_last || depth > 0 && released.len() < MAX_VISITS / 2 {
+                self.references[fanin as usize] -= 1;
+                released.push(fanin);
                 if is_last {
-                    self.release(need, depth - 1, released);
+                    self.dereference(fanin, depth - 1, released);
                 }
             }
         }
     }
 
-    /// Of a way, with all that it needs and nothing reads yet. Infinite once past `most`.
-    fn exact_cost(&mut self, item: usize, way: usize, most: f32) -> f32 {
-        let Way {
+    /// The cost of a match and of the unreferenced items under it. Infinite once past `limit`.
+    fn exact_area(&mut self, item: usize, candidate: usize, limit: f32) -> f32 {
+        let Match {
             mut cost,
-            ref needs,
+            ref fanins,
             ..
-        } = self.ways[item][way];
-        let (mut met, mut next) = (needs.to_vec(), 0);
-        while next < met.len() && cost <= most && next < EFFORT {
-            let need = met[next];
-            (next, self.readers[need as usize]) = (next + 1, self.readers[need as usize] + 1);
-            if self.readers[need as usize] == 1 {
-                cost += self.way(need).cost;
-                met.extend(&self.way(need).needs);
+        } = self.matches[item][candidate];
+        let (mut met, mut next) = (fanins.to_vec(), 0);
+        while next < met.len() && cost <= limit && next < MAX_VISITS {
+            let fanin = met[next];
+            (next, self.references[fanin as usize]) =
+                (next + 1, self.references[fanin as usize] + 1);
+            if self.references[fanin as usize] == 1 {
+                cost += self.best(fanin).cost;
+                met.extend(&self.best(fanin).fanins);
             }
         }
         met[..next]
             .iter()
-            .for_each(|&x| self.readers[x as usize] -= 1);
+            .for_each(|&x| self.references[x as usize] -= 1);
         if next == met.len() {
             cost
         } else {

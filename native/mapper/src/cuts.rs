@@ -1,4 +1,4 @@
-//! For each gate, small sets of earlier gates that it is a function of.
+//! Cut enumeration: for each gate, small sets of earlier gates that it is a function of.
 
 use orpheus_ir::Id;
 

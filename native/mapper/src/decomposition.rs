@@ -27,10 +27,10 @@ pub struct Decomposition {
     pub outputs: Vec<Combination>,
 }
 
-/// So many rows are drawn for in all, since a draw may fall short of its plan.
+/// The budget of attempts, counted in table rows, since a random draw may miss the planned rank.
 const ROWS_OF_ALL_DRAWS: usize = 2048;
 
-/// The fewest bootstraps that can do for a table with no structure, and the links among them.
+/// The fewest bootstraps that a random table needs, and how many of them are links.
 pub fn plan(rows: usize, digits: usize, outputs: usize) -> (usize, usize) {
     let bootstraps = |links: usize| {
         let start = 1 + digits + links;

@@ -21,7 +21,7 @@ pub struct Base {
     pub prime: Option<u8>,
 }
 
-/// Which of the old source's elements a new one is a part of, and from which bit on.
+/// A digit's place in the original source: which input or output it is part of, and its first bit.
 type Part = (u32, u32);
 
 pub struct InDigits {
@@ -79,27 +79,27 @@ impl InDigits {
         })
     }
 
-    /// A program for the new source, as one for the old.
-    pub fn restore(&self, mut program: Graph) -> Graph {
-        for origin in &mut program.origins {
+    /// Relabels a mapping of the rewritten source, so that it maps the original.
+    pub fn restore(&self, mut graph: Graph) -> Graph {
+        for origin in &mut graph.origins {
             *origin = self.origins[*origin as usize];
         }
-        for digit in &mut program.inputs {
+        for digit in &mut graph.inputs {
             (digit.element, digit.shift) = self.inputs[digit.element as usize];
         }
-        for (_, digit) in &mut program.outputs {
+        for (_, digit) in &mut graph.outputs {
             (digit.element, digit.shift) = self.outputs[digit.element as usize];
         }
-        program
+        graph
     }
 }
 
-/// An old node in the new source. What nothing reads in the end is never mapped.
+/// The forms that an original node has in the rewritten source. Unread ones are never mapped.
 struct Value {
     whole: Id,
-    /// The same as a function of narrow nodes, if there are few of them.
+    /// Its truth table over narrow nodes, if it depends on few.
     function: Option<Function>,
-    /// The digits of its excess over its least value, lowest first, if it was made in digits.
+    /// The digits of the value minus its lower bound, lowest first, if it was made in digits.
     digits: Vec<Leaf>,
 }
 
@@ -121,7 +121,7 @@ impl Rewriting<'_> {
         value.expect("an operand of a needed node is needed")
     }
 
-    /// How many values each digit of this node takes.
+    /// Cell many values each digit of this node takes.
     fn digit_counts(&self, id: Id) -> Vec<usize> {
         let (range, bits) = (self.source.range(id), self.base.bits);
         let count = |digit: u32| ((range.count() - 1) >> (digit * bits)).min((1 << bits) - 1) + 1;
@@ -222,7 +222,7 @@ impl Rewriting<'_> {
         })
     }
 
-    /// Node `id`, which is this function, digit by digit.
+    /// Computes node `id` from its truth table, a digit at a time.
     fn computed(&mut self, id: Id, function: &Function) -> Option<Value> {
         let (low, bits, counts) = (
             self.source.range(id).low,

@@ -1,4 +1,4 @@
-//! A source that a rewriting writes, a node at a time.
+//! A builder for a rewritten source.
 
 use std::collections::HashMap;
 
@@ -8,7 +8,7 @@ use orpheus_ir::source::{Extent, MAX_ENTRIES, Operation, Range, Written};
 #[derive(Default)]
 pub struct Draft {
     pub written: Written,
-    /// The old source's node that each node was made for, and the one for new nodes.
+    /// For each node, the original node that it was made for. New nodes get `origin`.
     pub origins: Vec<Id>,
     pub origin: Id,
     ranges: Vec<Range>,

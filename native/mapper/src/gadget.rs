@@ -1,7 +1,7 @@
 //! Weights that let one bootstrap compute a Boolean function from the weighted sum of its inputs
 //! (Bon, Pointcheval and Rivain, TCHES 2024).
 //!
-//! A function is its values, where input j is bit j of the place. An accumulator gives opposite
+//! A function is its truth table, where input j is bit j of the index. An accumulator gives opposite
 //! values half a period apart, so with an even period the two values of every such pair of sums
 //! must have the same total.
 
@@ -23,7 +23,7 @@ pub fn search(values: &[bool], options: &[i64], period: u64) -> Option<Vec<i64>>
         .then_some(search.weights)
 }
 
-/// Weights that fit, or the certainty that none do. `None` once `goes_on` has said no.
+/// Valid weights, or `Some(None)` if there are none. `None` if `goes_on` stopped the search.
 pub fn search_all(
     values: &[bool],
     period: u64,
@@ -32,7 +32,7 @@ pub fn search_all(
     // Small weights give little noise.
     let mut options: Vec<_> = (0..period).map(|x| centred(x.into(), period)).collect();
     options.sort_by_key(|weight| (weight.abs(), -weight));
-    // Weights that fit still do times a unit, and some unit turns the first into a divisor.
+    // Valid weights stay valid when multiplied by a unit, so the first can be a divisor of the period.
     let is_divisor = |&weight: &i64| weight == 0 || period.is_multiple_of(weight.unsigned_abs());
     let first: Vec<_> = options.iter().copied().filter(is_divisor).collect();
     let mut search = Search::new(values, period, goes_on);
@@ -70,11 +70,11 @@ impl<'a, F: FnMut() -> bool> Search<'a, F> {
         if sums.len() == self.values.len() {
             return Some(true);
         }
-        // The opposites of all weights fit as well as they do.
+        // Negating all weights keeps them valid, so one sign is enough.
         for &weight in next.iter().filter(|&&x| sums.len() > 1 || x >= 0) {
             (self.goes_on)().then_some(())?;
             let sums = doubled(sums, weight, self.period);
-            // Whatever the later weights are, they only move each such part along the torus.
+            // The later weights only translate each cofactor's sums, so each cofactor must be valid alone.
             let mut parts = self.values.chunks(sums.len());
             if parts.all(|part| decides(&sums, part, self.period)) {
                 self.weights.push(weight);

@@ -9,7 +9,7 @@ use orpheus_ir::Id;
 use orpheus_ir::graph::Graph;
 
 use crate::assembly::Assembly;
-use crate::cover::{Cover, Item, Way};
+use crate::cover::{Cover, Item, Match};
 use crate::cuts::{Cut, Cuts};
 use crate::gadget;
 use crate::linear::Linear;
@@ -22,18 +22,18 @@ const TERM: f32 = 0.001;
 const MAX_GAIN: f64 = 128.0;
 
 #[derive(Clone, Copy)]
-enum How {
+enum Cell {
     Input(Place),
     Transciphered(u32),
-    /// Of the needed bits, which are at 1/2.
+    /// Of the fanins, which are at 1/2.
     Xor {
         is_negated: bool,
     },
-    /// The same bit as the needed one, which is at 1/2.
+    /// The fanin, which is at 1/2, bootstrapped into this encoding.
     Rotated,
-    /// The sum that is this one of `Mapping::sums`, rotated.
+    /// The blind rotation by this one of `Mapping::sums`.
     Sum(u32),
-    /// A function of the needed sum's bits.
+    /// A function of the bits in the fanin's sum.
     Table {
         truth: u32,
     },
@@ -55,7 +55,7 @@ struct Gadget {
 
 struct Mapping {
     windows: u32,
-    cover: Cover<How>,
+    cover: Cover<Cell>,
     /// Each item's period, and its source's node.
     items: Vec<(u64, Id)>,
     gates: Vec<Encodings>,
@@ -81,7 +81,7 @@ pub fn map(logic: &Logic, cuts: &Cuts, windows: u32) -> Option<Graph> {
         };
         mapping.gates.push(encodings);
     }
-    Some(mapping.program(logic))
+    Some(mapping.graph(logic))
 }
 
 /// The gadget of each cut. Any other gate with the same leaves may share it.
@@ -127,9 +127,14 @@ impl Mapping {
         2 * u64::from(self.windows)
     }
 
-    fn add(&mut self, ways: Vec<Way<How>>, period: u64, (readers, origin): (u32, Id)) -> Item {
+    fn add(
+        &mut self,
+        matches: Vec<Match<Cell>>,
+        period: u64,
+        (readers, origin): (u32, Id),
+    ) -> Item {
         self.items.push((period, origin));
-        self.cover.add(ways, readers)
+        self.cover.add(matches, readers)
     }
 
     fn gate(
@@ -140,17 +145,21 @@ impl Mapping {
         facts: (u32, Id),
     ) -> Option<Encodings> {
         let (mut half, mut narrow) = (vec![], vec![]);
-        let mut either = |cost: f32, needs: &[Item], how: How| {
-            for ways in [&mut half, &mut narrow] {
-                ways.push(Way::new(cost, needs.to_vec(), how));
+        let mut either = |cost: f32, fanins: &[Item], cell: Cell| {
+            for matches in [&mut half, &mut narrow] {
+                matches.push(Match::new(cost, fanins.to_vec(), cell));
             }
         };
         match *gate {
-            Gate::Zero => either(0.0, &[], How::Xor { is_negated: false }),
-            Gate::Input(place) => either(0.0, &[], How::Input(place)),
+            Gate::Zero => either(0.0, &[], Cell::Xor { is_negated: false }),
+            Gate::Input(place) => either(0.0, &[], Cell::Input(place)),
             Gate::Transciphered(place) => {
-                let bit = self.add(vec![Way::new(1.0, [], How::Transciphered(place))], 2, facts);
-                either(TABLE, &[bit], How::Rotated);
+                let bit = self.add(
+                    vec![Match::new(1.0, [], Cell::Transciphered(place))],
+                    2,
+                    facts,
+                );
+                either(TABLE, &[bit], Cell::Rotated);
             }
             Gate::Table { .. } => return None,
             Gate::And(..) | Gate::Xor(..) => {}
@@ -160,20 +169,20 @@ impl Mapping {
             for gadget in shared {
                 if gadget::fits(&cut.values(), &gadget.weights, self.period()) {
                     let sum = self.sum(cut.leaves(), gadget, facts.1);
-                    either(TABLE, &[sum], How::Table { truth: cut.truth });
+                    either(TABLE, &[sum], Cell::Table { truth: cut.truth });
                 }
             }
         }
         for cut in cuts.iter().filter(|cut| is_parity(cut)) {
             let halves = cut.leaves().iter().map(|&x| self.gates[x as usize].half);
-            let how = How::Xor {
+            let cell = Cell::Xor {
                 is_negated: cut.value(0),
             };
-            half.push(Way::new(TERM * cut.leaves().len() as f32, halves, how));
+            half.push(Match::new(TERM * cut.leaves().len() as f32, halves, cell));
         }
         (!half.is_empty()).then_some(())?;
         let half = self.add(half, 2, facts);
-        narrow.push(Way::new(1.0, [half], How::Rotated));
+        narrow.push(Match::new(1.0, [half], Cell::Rotated));
         let narrow = self.add(narrow, self.period(), facts);
         Some(Encodings { half, narrow })
     }
@@ -192,18 +201,18 @@ impl Mapping {
                 )
             };
             let terms: Vec<_> = leaves.iter().zip(&gadget.weights).map(term).collect();
-            let how = How::Sum(self.sums.len() as u32);
-            let way = Way::new(
+            let cell = Cell::Sum(self.sums.len() as u32);
+            let candidate = Match::new(
                 1.0 + TERM * terms.len() as f32,
                 terms.iter().map(|t| t.0),
-                how,
+                cell,
             );
             self.sums.push(terms);
-            self.add(vec![way], self.period(), (gadget.readers, origin))
+            self.add(vec![candidate], self.period(), (gadget.readers, origin))
         })
     }
 
-    fn program(self, logic: &Logic) -> Graph {
+    fn graph(self, logic: &Logic) -> Graph {
         let wanted: Vec<_> = logic
             .outputs
             .iter()
@@ -211,15 +220,15 @@ impl Mapping {
             .collect();
         let (mut assembly, mut values) = (Assembly::default(), HashMap::<Item, Linear>::new());
         let mut terms_of = HashMap::new();
-        for (item, way) in self.cover.solve(&wanted) {
+        for (item, candidate) in self.cover.solve(&wanted) {
             let period;
             (period, assembly.origin) = self.items[item as usize];
-            let value = match way.how {
-                How::Input(place) => assembly.input(place.at(period)),
-                How::Transciphered(place) => assembly.transciphered(place),
-                How::Rotated => assembly.look_up_bit(&values[&way.needs[0]], period),
-                How::Xor { is_negated } => {
-                    let xor = Linear::sum(way.needs.iter().map(|x| (&values[x], 1)), period);
+            let value = match candidate.cell {
+                Cell::Input(place) => assembly.input(place.at(period)),
+                Cell::Transciphered(place) => assembly.transciphered(place),
+                Cell::Rotated => assembly.look_up_bit(&values[&candidate.fanins[0]], period),
+                Cell::Xor { is_negated } => {
+                    let xor = Linear::sum(candidate.fanins.iter().map(|x| (&values[x], 1)), period);
                     let xor = assembly.shortened(xor.plus(is_negated.into()));
                     if assembly.gain(&xor) > MAX_GAIN {
                         assembly.look_up_bit(&xor, 2)
@@ -227,7 +236,7 @@ impl Mapping {
                         xor
                     }
                 }
-                How::Sum(sum) => {
+                Cell::Sum(sum) => {
                     let terms = &self.sums[sum as usize];
                     terms_of.insert(item, terms);
                     let parts = terms.iter().map(|(x, weight)| {
@@ -235,8 +244,8 @@ impl Mapping {
                     });
                     Linear::sum(parts, period)
                 }
-                How::Table { truth } => {
-                    let terms = terms_of[&way.needs[0]];
+                Cell::Table { truth } => {
+                    let terms = terms_of[&candidate.fanins[0]];
                     let samples = (0..1 << terms.len()).map(|row: usize| {
                         let set = terms
                             .iter()
@@ -247,8 +256,12 @@ impl Mapping {
                             i64::from(truth >> row & 1),
                         )
                     });
-                    let found =
-                        assembly.look_up(&values[&way.needs[0]], self.windows, samples, period);
+                    let found = assembly.look_up(
+                        &values[&candidate.fanins[0]],
+                        self.windows,
+                        samples,
+                        period,
+                    );
                     found.expect("the gadget was seen to fit")
                 }
             };

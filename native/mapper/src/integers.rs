@@ -13,8 +13,8 @@ use orpheus_ir::source::{Operation, Source};
 use crate::assembly::Assembly;
 use crate::linear::Linear;
 
-/// Nothing refreshes a sum here, so its noise can grow past any useful parameters. To work out by
-/// how much would take long.
+/// This method never bootstraps a sum, so its noise can pass what any parameters allow. Such a
+/// mapping is dropped by this quick estimate, since the exact analysis would be slow.
 const HOPELESS_GAIN: f64 = (1u64 << 40) as f64;
 
 /// With the fewest windows that all of its tables fit in.
@@ -40,7 +40,7 @@ struct Mapping<'a> {
 
 /// How a value is computed at some period.
 #[derive(Clone, Copy)]
-enum Way {
+enum Lowering {
     Constant,
     /// From the client, or as a sum of its operands at the same period.
     Free,
@@ -55,7 +55,7 @@ enum Way {
 impl Mapping<'_> {
     fn assembly(&self) -> Option<Assembly> {
         let source = self.source;
-        let mut ways = vec![BTreeMap::<u64, Way>::new(); source.operations().len()];
+        let mut lowerings = vec![BTreeMap::<u64, Lowering>::new(); source.operations().len()];
         let mut periods = BTreeMap::new();
         let mut output_period = |id: Id| match (source.operation(id), source.range(id).count()) {
             (Operation::Sum { .. }, count @ 2..) => {
@@ -65,26 +65,29 @@ impl Mapping<'_> {
         };
         for &id in source.outputs() {
             let period = Some(output_period(id)).filter(|&period| period <= MAX_PERIOD)?;
-            ways[id as usize].insert(period, self.way(id, period)?);
+            lowerings[id as usize].insert(period, self.lowering(id, period)?);
         }
-        for id in (0..ways.len()).rev() {
-            for (own, way) in ways[id].clone() {
-                let period = match way {
-                    Way::Constant => continue,
-                    Way::Free => own,
-                    Way::Direct { period, .. } => period,
-                    Way::Tree => self.padded(),
+        for id in (0..lowerings.len()).rev() {
+            for (own, lowering) in lowerings[id].clone() {
+                let period = match lowering {
+                    Lowering::Constant => continue,
+                    Lowering::Free => own,
+                    Lowering::Direct { period, .. } => period,
+                    Lowering::Tree => self.padded(),
                 };
                 for operand in source.operation(id as Id).operands() {
-                    ways[operand as usize].insert(period, self.way(operand, period)?);
+                    lowerings[operand as usize].insert(period, self.lowering(operand, period)?);
                 }
             }
         }
         let (mut assembly, mut values) = (Assembly::default(), Vec::<BTreeMap<_, _>>::new());
-        for (id, ways) in (0..).zip(ways) {
+        for (id, lowerings) in (0..).zip(lowerings) {
             assembly.origin = id;
-            let each = ways.into_iter().map(|(period, way)| {
-                Some((period, self.value(&mut assembly, &values, id, period, way)?))
+            let each = lowerings.into_iter().map(|(period, lowering)| {
+                Some((
+                    period,
+                    self.value(&mut assembly, &values, id, period, lowering)?,
+                ))
             });
             let own = each.collect::<Option<_>>()?;
             values.push(own);
@@ -112,25 +115,25 @@ impl Mapping<'_> {
     }
 
     /// The modulus of a remainder that a rotation can read with no padding bit.
-    fn unpadded(&self, id: Id) -> Option<Way> {
+    fn unpadded(&self, id: Id) -> Option<Lowering> {
         let &Operation::Remainder { modulus, .. } = self.source.operation(id) else {
             return None;
         };
         let (period, is_odd) = (modulus as u64, modulus % 2 == 1);
         let windows = if is_odd { period.try_into().ok()? } else { 1 };
         (windows <= self.windows && (is_odd || period == 2))
-            .then_some(Way::Direct { period, windows })
+            .then_some(Lowering::Direct { period, windows })
     }
 
-    fn way(&self, id: Id, period: u64) -> Option<Way> {
+    fn lowering(&self, id: Id, period: u64) -> Option<Lowering> {
         let (source, operation) = (self.source, self.source.operation(id));
         let unpadded = match operation {
-            _ if source.range(id).count() == 1 => return Some(Way::Constant),
+            _ if source.range(id).count() == 1 => return Some(Lowering::Constant),
             Operation::Input { .. } | Operation::Sent { .. } | Operation::Sum { .. } => {
-                return Some(Way::Free);
+                return Some(Lowering::Free);
             }
             &Operation::Remainder { modulus, .. } if (modulus as u64).is_multiple_of(period) => {
-                return Some(Way::Free);
+                return Some(Lowering::Free);
             }
             Operation::Remainder { .. } => self.unpadded(id),
             Operation::Table { operands, .. } if operands.len() == 1 => self.unpadded(operands[0]),
@@ -148,11 +151,11 @@ impl Mapping<'_> {
             counts
                 .iter()
                 .all(|&count| count <= windows)
-                .then_some(Way::Tree)
+                .then_some(Lowering::Tree)
         } else {
             // Past `windows` entries, only a negacyclic table will turn out to fit.
             let (period, windows) = (self.padded(), self.windows);
-            (entries <= period).then_some(Way::Direct { period, windows })
+            (entries <= period).then_some(Lowering::Direct { period, windows })
         }
     }
 
@@ -162,13 +165,13 @@ impl Mapping<'_> {
         values: &[BTreeMap<u64, Linear>],
         id: Id,
         period: u64,
-        way: Way,
+        lowering: Lowering,
     ) -> Option<Linear> {
         let (source, low) = (self.source, self.source.range(id).low);
         let at = |operand: Id, period: u64| &values[operand as usize][&period];
         let from_zero = |x: Id, period: u64| at(x, period).clone().plus(-source.range(x).low);
-        Some(match (source.operation(id), way) {
-            (_, Way::Constant) => Linear::constant(low, period),
+        Some(match (source.operation(id), lowering) {
+            (_, Lowering::Constant) => Linear::constant(low, period),
             (Operation::Input { .. } | Operation::Sent { .. }, _) => match source.transciphered(id)
             {
                 Some(place) => {
@@ -187,7 +190,7 @@ impl Mapping<'_> {
             }
             (
                 &Operation::Remainder { operand, modulus },
-                Way::Direct {
+                Lowering::Direct {
                     period: own,
                     windows,
                 },
@@ -203,7 +206,7 @@ impl Mapping<'_> {
             }
             (
                 Operation::Table { operands, table },
-                Way::Direct {
+                Lowering::Direct {
                     period: own,
                     windows,
                 },

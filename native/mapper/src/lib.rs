@@ -1,9 +1,9 @@
-//! From a source to sums and look-ups, in several ways. Which is fastest depends on the parameters
-//! that each way needs, so the caller prices them all.
+//! From a source to sums and look-ups, by several methods. Which is fastest depends on the
+//! parameters that each one needs, so the caller prices them all.
 //!
 //! | Modules | Job |
 //! |---|---|
-//! | `linear`, `assembly`, `sharing` | Write a program's nodes, each once |
+//! | `linear`, `assembly`, `sharing` | Write a graph's nodes, each once |
 //! | `integers` | Keeps the source's integers whole |
 //! | `digits`, `draft`, `function` | Rewrite a source so that its wide tables are on digits |
 //! | `decomposition`, `span` | A table of digits over a prime field |
@@ -59,7 +59,7 @@ const SHARING_GAINS: [f64; 3] = [0.0, 64.0, f64::INFINITY];
 const TREE_DIGITS: [u32; 3] = [2, 3, 4];
 const FIELD_DIGITS: [(u32, u8); 3] = [(1, 3), (2, 5), (4, 17)];
 const GADGET_WINDOWS: [u32; 3] = [2, 4, 7];
-/// How many CMuxes' worth of noise a bit may gather before it is bootstrapped.
+/// Cell many CMuxes' worth of noise a bit may gather before it is bootstrapped.
 const SELECTOR_GAINS: [f64; 3] = [24.0, 96.0, 512.0];
 
 /// The distinct programs that a method gives. There are none if the source is too wide for it. A
@@ -67,10 +67,10 @@ const SELECTOR_GAINS: [f64; 3] = [24.0, 96.0, 512.0];
 pub fn map(source: &Source, method: Method, most: usize) -> Vec<Graph> {
     let in_digits = |bits, prime| {
         let digits = InDigits::of(source, Base { bits, prime }, most)?;
-        integers::map(&digits.source, prime.is_none()).map(|program| digits.restore(program))
+        integers::map(&digits.source, prime.is_none()).map(|graph| digits.restore(graph))
     };
-    let shared = |program| SHARING_GAINS.map(|gain| sharing::shared(&program, gain));
-    let mut programs: Vec<_> = match method {
+    let shared = |graph| SHARING_GAINS.map(|gain| sharing::shared(&graph, gain));
+    let mut graphs: Vec<_> = match method {
         Method::Integers => {
             Vec::from_iter(integers::map(source, false).into_iter().flat_map(shared))
         }
@@ -96,12 +96,12 @@ pub fn map(source: &Source, method: Method, most: usize) -> Vec<Graph> {
                 let each = GADGET_WINDOWS
                     .iter()
                     .filter_map(|&w| gadgets::map(&logic, &cuts, w));
-                each.map(|program| sharing::shared(&program, f64::INFINITY))
+                each.map(|graph| sharing::shared(&graph, f64::INFINITY))
                     .collect::<Vec<_>>()
             }
         }
     };
-    programs.dedup();
-    programs.retain(|program| program.is_well_formed() && program.has_margins());
-    programs
+    graphs.dedup();
+    graphs.retain(|graph| graph.is_well_formed() && graph.has_margins());
+    graphs
 }

@@ -1,4 +1,4 @@
-//! A sum that is not a node yet. While it stays one, equal terms meet and may cancel.
+//! A linear combination that is not a node yet, so that equal terms can still merge or cancel.
 
 use orpheus_ir::Id;
 

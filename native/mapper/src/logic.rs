@@ -36,7 +36,7 @@ pub enum Gate {
 
 pub struct Logic {
     pub gates: Vec<Gate>,
-    /// The source's node that each gate was made for, and the one for new gates.
+    /// For each gate, the source's node that it was made for. New gates get `origin`.
     pub origins: Vec<Id>,
     pub origin: Id,
     pub tables: Vec<Vec<bool>>,
@@ -123,13 +123,13 @@ impl Logic {
         match (a.min(b), a.max(b)) {
             (a, b) if a == Bit::ZERO || a == !b => Bit::ZERO,
             (a, b) if a == !Bit::ZERO || a == b => b,
-            // An OR of cases that never meet is a XOR, which is free.
+            // An OR of mutually exclusive bits is a XOR, which is free.
             (a, b) if self.are_exclusive(!a, !b, &mut { EXCLUSION_EFFORT }) => !self.xor(a, b),
             (a, b) => self.add(Gate::And(a, b)),
         }
     }
 
-    /// Whether the gates before them show that they are never both set.
+    /// Whether their fanin cones prove the two bits mutually exclusive.
     fn are_exclusive(&self, a: Bit, b: Bit, effort: &mut u32) -> bool {
         if a.gate == b.gate || *effort == 0 {
             return a == !b;
@@ -208,7 +208,7 @@ impl Logic {
         }
     }
 
-    /// How many needed gates and outputs read each gate.
+    /// Each gate's fanout, among the gates that an output depends on.
     pub fn readers(&self) -> Vec<u32> {
         let mut readers = vec![0; self.gates.len()];
         self.outputs

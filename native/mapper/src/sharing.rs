@@ -1,5 +1,5 @@
-//! Several tables of one input for one rotation (Carpov, Izabachène and Mollimard): each is a sum
-//! of the rotated constant's samples at the windows' edges, weighted by the table's steps.
+//! The multi-value bootstrap (Carpov, Izabachène and Mollimard): each is a sum
+//! of the rotated constant's samples at the windows' edges, weighted by the table's jumps.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -9,12 +9,12 @@ use orpheus_ir::graph::{Graph, Node, Table, torus};
 /// A table joins a rotation whose period is at most this multiple of its own.
 const MAX_RATIO: u64 = 8;
 
-/// The same program, where tables share rotations if that multiplies their noise by at most `gain`.
-pub fn shared(program: &Graph, gain: f64) -> Graph {
+/// The same graph, where tables share rotations if that multiplies their noise by at most `gain`.
+pub fn shared(graph: &Graph, gain: f64) -> Graph {
     let mut by_input = BTreeMap::<_, Vec<(Id, &Table)>>::new();
-    for (id, node) in (0..).zip(&program.nodes) {
+    for (id, node) in (0..).zip(&graph.nodes) {
         if let &Node::Lookup { input, table, .. } = node {
-            let table = &program.tables[table as usize];
+            let table = &graph.tables[table as usize];
             by_input
                 .entry((input, table.values.len()))
                 .or_default()
@@ -43,10 +43,10 @@ pub fn shared(program: &Graph, gain: f64) -> Graph {
     let mut result = Graph {
         nodes: vec![],
         origins: vec![],
-        ..program.clone()
+        ..graph.clone()
     };
     let (mut places, mut made) = (Vec::<Id>::new(), HashMap::<Node, Id>::new());
-    for ((id, node), &origin) in (0..).zip(&program.nodes).zip(&program.origins) {
+    for ((id, node), &origin) in (0..).zip(&graph.nodes).zip(&graph.origins) {
         let mut node = node.clone();
         node.renumber(|operand| places[operand as usize]);
         if let (&Node::Lookup { input, table, .. }, Some(&period)) = (&node, periods.get(&id)) {
@@ -55,7 +55,7 @@ pub fn shared(program: &Graph, gain: f64) -> Graph {
                     .entry(node)
                     .or_insert_with_key(|node| result.push(node.clone(), origin))
             };
-            let table = &program.tables[table as usize];
+            let table = &graph.tables[table as usize];
             let (windows, height) = (table.values.len() as u32, torus(1, 2 * period));
             let rotation = once(Node::BlindRotate {
                 input,

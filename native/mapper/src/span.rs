@@ -1,4 +1,4 @@
-//! The span of some vectors over a small prime field, which grows a vector at a time.
+//! Incremental Gaussian elimination over a small prime field.
 
 /// Products are at most 16², so this many add up in 16 bits.
 const LAZY_STEPS: usize = 250;
@@ -73,7 +73,7 @@ impl Span {
         Some(weights)
     }
 
-    /// What is left of it, and the multiple of each row that was taken off.
+    /// Its remainder after elimination, and the multiple of each row that was subtracted.
     fn reduced(&self, vector: &[u8]) -> (Vec<u16>, Vec<u8>) {
         let mut rest: Vec<u16> = vector.iter().map(|&entry| entry.into()).collect();
         let mut factors = Vec::with_capacity(self.basis.len());

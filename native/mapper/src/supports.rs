@@ -11,7 +11,7 @@ const MAX_LEAVES: usize = 12;
 #[derive(Clone)]
 pub struct Support {
     pub leaves: Vec<Id>,
-    /// Its value where leaf j is bit j of the place, 64 to a word.
+    /// Its truth table, where leaf j is bit j of the index, 64 entries to a word.
     truth: Vec<u64>,
     /// The CMuxes that it takes to choose between two ciphertexts by this function.
     pub choices: usize,
@@ -39,7 +39,7 @@ impl Support {
         self.truth[row / 64] >> (row % 64) & 1 == 1
     }
 
-    /// One of `sides` by its value, through its ordered decision diagram. `select` gets a leaf.
+    /// Chooses between `sides` by this function, with one `select` for each node of its BDD.
     pub fn choose<T>(&self, sides: [T; 2], mut select: impl FnMut(Id, &T, &T) -> T) -> T {
         let mut made = Vec::from(sides);
         let mut level: Vec<usize> = (0..1 << self.leaves.len())
@@ -70,7 +70,7 @@ impl Support {
     }
 }
 
-/// Each gate's support. One of the `selectors` that has none from its operands is its own leaf.
+/// Each gate's support. A gate in `selectors` whose operands give it none is a leaf itself.
 pub fn supports(logic: &Logic, readers: &[u32], selectors: &[bool]) -> Vec<Option<Support>> {
     let mut supports = Vec::<Option<Support>>::new();
     for (id, gate) in logic.gates.iter().enumerate() {

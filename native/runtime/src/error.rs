@@ -1,4 +1,4 @@
-//! What can go wrong with a caller's files. Each message names the cause and the mend.
+//! What can go wrong with a caller's files. Each message names the cause and the remedy.
 
 use std::fmt;
 

@@ -214,7 +214,7 @@ impl Execution<'_> {
                 one,
             } => of(selector)
                 .selector()
-                .select(of(zero).words(), of(one).words()),
+                .cmux(of(zero).words(), of(one).words()),
             Node::VerticalPacking { selectors, bits } => {
                 let index = Vec::from_iter(selectors.iter().map(|id| of(id).selector()));
                 let table = self.graph.bit_tables[*bits as usize].iter();

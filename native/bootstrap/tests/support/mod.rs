@@ -41,13 +41,13 @@ pub fn mean_square(errors: &[f64]) -> f64 {
 }
 
 /// What lies between a ciphertext and its rotation, for a classic set under the big key.
-pub struct WayToRotation<'key> {
+pub struct SwitchProbe<'key> {
     server_key: &'key ServerKey,
     keys: &'key StandardAtomicPatternServerKey,
     small_secret: LweSecretKeyView<'key, u64>,
 }
 
-impl<'key> WayToRotation<'key> {
+impl<'key> SwitchProbe<'key> {
     pub fn new(client_key: &'key ClientKey, server_key: &'key ServerKey) -> Self {
         let (AtomicPatternClientKey::Standard(secrets), AtomicPatternServerKey::Standard(keys)) =
             (&client_key.atomic_pattern, &server_key.atomic_pattern)

@@ -1,4 +1,4 @@
-//! From a chosen cover to a program, under a limit on each bit's noise.
+//! From a chosen cover to a graph, under a limit on each bit's noise.
 
 use std::collections::HashMap;
 
@@ -6,35 +6,37 @@ use orpheus_ir::Id;
 use orpheus_ir::graph::Graph;
 
 use super::splits::masked;
-use super::{How, Mapping};
+use super::{Cell, Mapping};
 use crate::assembly::{Assembly, Control};
-use crate::cover::{Item, Way};
+use crate::cover::{Item, Match};
 use crate::linear::Linear;
 use crate::logic::Gate;
 
-/// A bit with more noise than this is read anew from its selector, if it has one.
+/// A bit with more noise than this is refreshed by a CMux on its selector, if it has one.
 const WORTH_A_READ: f64 = 2.0;
 
 impl Mapping<'_> {
-    pub(super) fn program(&self, chosen: &[(Item, Way<How>)], most_gain: f64) -> Graph {
+    pub(super) fn graph(&self, chosen: &[(Item, Match<Cell>)], max_gain: f64) -> Graph {
         let mut made = Made::default();
-        for &(item, ref way) in chosen {
+        for &(item, ref candidate) in chosen {
             let owner = self.owners[item as usize];
             if made.controls.contains_key(&item) {
                 continue;
             }
             made.assembly.origin = self.logic.origins[owner as usize];
-            let mut bit = self.bit(&mut made, owner, way);
-            if matches!(way.how, How::Selector | How::Transciphered(_)) {
+            let mut bit = self.bit(&mut made, owner, candidate);
+            if matches!(candidate.cell, Cell::Selector | Cell::Transciphered(_)) {
                 let control = made.assembly.control(&bit);
                 made.controls.insert(item, control);
-                if way.needs.len() == 1 && made.assembly.gain(&bit) > WORTH_A_READ {
-                    made.bits
-                        .insert(way.needs[0], made.assembly.read(&[control], |bit| bit == 1));
+                if candidate.fanins.len() == 1 && made.assembly.gain(&bit) > WORTH_A_READ {
+                    made.bits.insert(
+                        candidate.fanins[0],
+                        made.assembly.read(&[control], |bit| bit == 1),
+                    );
                 }
                 continue;
             }
-            if made.assembly.gain(&bit) > most_gain {
+            if made.assembly.gain(&bit) > max_gain {
                 let control = made.assembly.control(&bit);
                 made.controls
                     .insert(self.gates[owner as usize].selector, control);
@@ -52,7 +54,7 @@ impl Mapping<'_> {
     }
 
     /// The item's bit. For a selector, the bit that it is made from.
-    fn bit(&self, made: &mut Made, owner: Id, way: &Way<How>) -> Linear {
+    fn bit(&self, made: &mut Made, owner: Id, candidate: &Match<Cell>) -> Linear {
         let Made {
             assembly,
             bits,
@@ -60,25 +62,25 @@ impl Mapping<'_> {
         } = made;
         let control = |gate: Id| controls[&self.gates[gate as usize].selector];
         let all = |gates: &[Id]| gates.iter().map(|&gate| control(gate)).collect::<Vec<_>>();
-        match (&way.how, &self.logic.gates[owner as usize]) {
-            (How::Selector, _) => Linear::sum(way.needs.iter().map(|x| (&bits[x], 1)), 2),
-            (How::Transciphered(place), _) => assembly.transciphered(*place),
-            (How::OwnSelector, _) => assembly.read(&[control(owner)], |bit| bit == 1),
-            (How::Support, _) => {
-                let support = self.support(owner).expect("it gave this way");
+        match (&candidate.cell, &self.logic.gates[owner as usize]) {
+            (Cell::Selector, _) => Linear::sum(candidate.fanins.iter().map(|x| (&bits[x], 1)), 2),
+            (Cell::Transciphered(place), _) => assembly.transciphered(*place),
+            (Cell::OwnSelector, _) => assembly.read(&[control(owner)], |bit| bit == 1),
+            (Cell::Support, _) => {
+                let support = self.support(owner).expect("it gave this match");
                 assembly.read(&all(&support.leaves), |row| support.value(row))
             }
-            (How::Gate, Gate::Input(place)) => assembly.input(place.at(2)),
-            (How::Gate, Gate::Table { leaves, table }) => {
+            (Cell::Gate, Gate::Input(place)) => assembly.input(place.at(2)),
+            (Cell::Gate, Gate::Table { leaves, table }) => {
                 let index: Vec<_> = leaves
                     .iter()
                     .map(|bit| control(bit.gate).negated_if(bit.is_negated))
                     .collect();
                 assembly.read(&index, |row| self.logic.tables[*table as usize][row])
             }
-            (How::Gate, _) => Linear::constant(0, 2),
+            (Cell::Gate, _) => Linear::constant(0, 2),
             (
-                How::Split {
+                Cell::Split {
                     cut,
                     split,
                     by_supports,

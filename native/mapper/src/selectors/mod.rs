@@ -15,22 +15,22 @@ use orpheus_ir::Id;
 use orpheus_ir::graph::{Graph, Node};
 
 use self::splits::{MAX_LEAVES, Split, masked, splits};
-use crate::cover::{Cover, Item, Way};
+use crate::cover::{Cover, Item, Match};
 use crate::cuts::{Cut, Cuts};
 use crate::logic::{Gate, Logic};
 use crate::supports::{Support, supports};
 
-/// Costs in circuit bootstraps. A term's only settles ties.
+/// Costs in circuit bootstraps. That of a sum's term only breaks ties.
 const CMUX: f32 = 0.006;
 const TERM: f32 = 0.0005;
-/// A cover starts out as if so many gates read a selector that it is meant to keep.
+/// The expected fanout given to a selector that the second cover should keep.
 const MANY_READERS: u32 = 1000;
 
 #[derive(Clone)]
-enum How {
+enum Cell {
     /// An input, a constant, or a wide table.
     Gate,
-    /// The circuit bootstrap of the needed bits' XOR, or of this bit of the AES engine.
+    /// The circuit bootstrap of the needed bits' XOR, or of this bit of a cipher's output.
     Selector,
     Transciphered(u32),
     /// From the gate's own selector, or from its support's.
@@ -59,7 +59,7 @@ struct Mapping<'a> {
     owners: Vec<Id>,
 }
 
-/// One program for each limit on a bit's noise.
+/// One graph for each limit on a bit's noise.
 pub fn map(logic: &Logic, cuts: &Cuts, gains: &[f64]) -> Vec<Graph> {
     let is_input = |gate: &Gate| matches!(gate, Gate::Input(_) | Gate::Transciphered(_));
     let (none, nothing) = (
@@ -80,7 +80,7 @@ pub fn map(logic: &Logic, cuts: &Cuts, gains: &[f64]) -> Vec<Graph> {
         let (second, chosen) = Mapping::solved(logic, cuts, &supports, &kept);
         gains
             .iter()
-            .map(|&gain| second.program(&chosen, gain))
+            .map(|&gain| second.graph(&chosen, gain))
             .collect::<Vec<_>>()
     });
     let [plain, from_inputs] = each;
@@ -88,8 +88,8 @@ pub fn map(logic: &Logic, cuts: &Cuts, gains: &[f64]) -> Vec<Graph> {
     plain.into_iter().zip(from_inputs).map(better).collect()
 }
 
-fn cost(program: &Graph) -> f32 {
-    let each = program.nodes.iter().map(|node| match node {
+fn cost(graph: &Graph) -> f32 {
+    let each = graph.nodes.iter().map(|node| match node {
         Node::CircuitBootstrap { .. } => 1.0,
         Node::CMux { .. } => CMUX,
         Node::VerticalPacking { selectors, .. } => read_cost(selectors.len()),
@@ -109,7 +109,7 @@ impl<'a> Mapping<'a> {
         cuts: &Cuts,
         supports: &'a [Option<Support>],
         favoured: &[bool],
-    ) -> (Self, Vec<(Item, Way<How>)>) {
+    ) -> (Self, Vec<(Item, Match<Cell>)>) {
         let mut mapping = Self {
             logic,
             supports,
@@ -131,26 +131,31 @@ impl<'a> Mapping<'a> {
             let own_cuts = cuts.of_gate[id as usize]
                 .iter()
                 .filter(|cut| cut.leaves().len() <= MAX_LEAVES);
-            let mut ways = mapping.ways_without_cuts(id);
+            let mut matches = mapping.matches_without_cuts(id);
             for cut in own_cuts.clone() {
                 for split in &*known
                     .entry((cut.leaves().len(), cut.truth))
                     .or_insert_with(|| splits(cut))
                 {
-                    mapping.add_ways(&mut cover, &mut ways, id, cut, split);
+                    mapping.add_matches(&mut cover, &mut matches, id, cut, split);
                 }
             }
             let items = if let Gate::Transciphered(place) = logic.gates[id as usize] {
                 let selector = cover.add(
-                    vec![Way::new(1.0, [], How::Transciphered(place))],
+                    vec![Match::new(1.0, [], Cell::Transciphered(place))],
                     selector_readers,
                 );
-                let bit = cover.add(vec![Way::new(CMUX, [selector], How::OwnSelector)], readers);
+                let bit = cover.add(
+                    vec![Match::new(CMUX, [selector], Cell::OwnSelector)],
+                    readers,
+                );
                 Items { bit, selector }
             } else {
-                let bit = cover.add(ways, readers);
-                let selector =
-                    cover.add(vec![Way::new(1.0, [bit], How::Selector)], selector_readers);
+                let bit = cover.add(matches, readers);
+                let selector = cover.add(
+                    vec![Match::new(1.0, [bit], Cell::Selector)],
+                    selector_readers,
+                );
                 Items { bit, selector }
             };
             mapping.owners.extend([id; 2]);
@@ -185,25 +190,26 @@ impl<'a> Mapping<'a> {
             .filter(|support| support.leaves != [gate])
     }
 
-    fn ways_without_cuts(&self, id: Id) -> Vec<Way<How>> {
-        let read =
-            |leaves: Vec<Id>, how| Way::new(read_cost(leaves.len()), self.selectors(leaves), how);
+    fn matches_without_cuts(&self, id: Id) -> Vec<Match<Cell>> {
+        let read = |leaves: Vec<Id>, cell| {
+            Match::new(read_cost(leaves.len()), self.selectors(leaves), cell)
+        };
         match &self.logic.gates[id as usize] {
             Gate::And(..) | Gate::Xor(..) => Vec::from_iter(
                 self.support(id)
-                    .map(|support| read(support.leaves.clone(), How::Support)),
+                    .map(|support| read(support.leaves.clone(), Cell::Support)),
             ),
             gate => vec![read(
                 gate.operands().iter().map(|bit| bit.gate).collect(),
-                How::Gate,
+                Cell::Gate,
             )],
         }
     }
 
-    fn add_ways(
+    fn add_matches(
         &mut self,
-        cover: &mut Cover<How>,
-        ways: &mut Vec<Way<How>>,
+        cover: &mut Cover<Cell>,
+        matches: &mut Vec<Match<Cell>>,
         id: Id,
         cut: &Cut,
         split: &Rc<Split>,
@@ -213,7 +219,7 @@ impl<'a> Mapping<'a> {
             .map(|x| self.gates[x as usize].bit)
             .collect();
         for by_supports in [false, true] {
-            let (mut needs, mut cost, mut has_support) =
+            let (mut fanins, mut cost, mut has_support) =
                 (bits.clone(), TERM * bits.len() as f32, false);
             for (place, &control) in split.controls.iter().enumerate().rev() {
                 let (gates, mut choices) = (Vec::from_iter(masked(cut.leaves(), control)), 1);
@@ -222,25 +228,25 @@ impl<'a> Mapping<'a> {
                         self.owners.push(id);
                         let bits = [a, b].map(|x| self.gates[x as usize].bit);
                         (
-                            cover.add(vec![Way::new(1.0, bits, How::Selector)], 1),
+                            cover.add(vec![Match::new(1.0, bits, Cell::Selector)], 1),
                             false,
                         )
                     });
-                    needs.push(pair.0);
+                    fanins.push(pair.0);
                 } else if let Some(support) = self.support(gates[0]).filter(|_| by_supports) {
-                    needs.extend(self.selectors(support.leaves.iter().copied()));
+                    fanins.extend(self.selectors(support.leaves.iter().copied()));
                     (choices, has_support) = (support.choices, true);
                 } else {
-                    needs.extend(self.selectors(gates));
+                    fanins.extend(self.selectors(gates));
                 }
                 cost += CMUX * (choices << (split.controls.len() - 1 - place)) as f32;
             }
             if has_support == by_supports {
                 let (cut, split) = (*cut, Rc::clone(split));
-                ways.push(Way::new(
+                matches.push(Match::new(
                     cost,
-                    needs,
-                    How::Split {
+                    fanins,
+                    Cell::Split {
                         cut,
                         split,
                         by_supports,

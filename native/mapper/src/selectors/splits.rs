@@ -1,4 +1,4 @@
-//! The ways to write a small function as a choice among XORs of its leaves.
+//! Shannon expansions of a small function whose cofactors are XORs of its leaves.
 
 use std::rc::Rc;
 
@@ -28,7 +28,7 @@ fn parity(mask: usize) -> bool {
     mask.count_ones() % 2 == 1
 }
 
-/// The splits of a function that have no control to spare.
+/// The splits of a function that have no redundant control.
 pub fn splits(cut: &Cut) -> Vec<Rc<Split>> {
     let rows = 1usize << cut.leaves().len();
     let mut masks: Vec<usize> = (0..rows).collect();

@@ -13,14 +13,14 @@ use crate::seeded::{Secret, Seeded};
 
 struct Planned(StatedKey, Dimensions);
 
-pub fn plan(file: &File, name: &str, ends: Dimensions) -> Result<Box<dyn PlannedKey>> {
-    Ok(Box::new(Planned(file.key(name, &[32, 64])?, ends)))
+pub fn plan(file: &File, name: &str, dimensions: Dimensions) -> Result<Box<dyn PlannedKey>> {
+    Ok(Box::new(Planned(file.key(name, &[32, 64])?, dimensions)))
 }
 
 impl PlannedKey for Planned {
     fn bytes(&self) -> usize {
-        let Self(key, ends) = self;
-        key.log2_q as usize / 8 * ends.source * key.gadget.level.0 * ends.target
+        let Self(key, dimensions) = self;
+        key.log2_q as usize / 8 * dimensions.source * key.gadget.level.0 * dimensions.target
     }
 
     fn write(
@@ -56,15 +56,16 @@ impl PlannedKey for Planned {
     }
 
     fn read(&self, reader: &mut Reader<'_>) -> Result<Key> {
-        let Self(stated, ends) = self;
+        let Self(stated, dimensions) = self;
         macro_rules! read_key {
             ($word:ty) => {{
-                let stored = Seeded::<$word>::read(reader, ends.source * stated.gadget.level.0)?;
+                let stored =
+                    Seeded::<$word>::read(reader, dimensions.source * stated.gadget.level.0)?;
                 SeededLweKeyswitchKey::from_container(
                     stored.bodies,
                     stated.gadget.base_log,
                     stated.gadget.level,
-                    LweSize(ends.target + 1),
+                    LweSize(dimensions.target + 1),
                     stored.seed.into(),
                     CiphertextModulus::new_native(),
                 )

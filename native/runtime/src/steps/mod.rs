@@ -23,13 +23,13 @@ use crate::files::parameters::File;
 use crate::monitor::Monitor;
 use crate::seeded::Secret;
 
-/// Reads a key's entries from a parameter file. It gets the key's name, and the key's two ends.
-pub type Plan<Ends> = fn(&File, &str, Ends) -> Result<Box<dyn PlannedKey>>;
+/// Reads a key's entries from a parameter file. It gets the key's name, and its shape.
+pub type Plan<Shape> = fn(&File, &str, Shape) -> Result<Box<dyn PlannedKey>>;
 
 /// By the choice `keyswitch`.
 pub const KEYSWITCHES: &[(&str, Plan<Dimensions>)] =
     &[("lwe", lwe_keyswitch::plan), ("ring", ring_keyswitch::plan)];
-/// By the choice `blind_rotation`. Its ends are the short secret's dimension, and the ring.
+/// By the choice `blind_rotation`. Its shape is the short secret's dimension, and the ring.
 pub const ROTATIONS: &[(&str, Plan<(usize, Ring)>)] = &[
     ("standard", standard_rotation::plan),
     ("kernel", kernel_rotation::plan),

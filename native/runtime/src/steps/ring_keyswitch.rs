@@ -9,8 +9,8 @@ use super::{Dimensions, Key, Keyswitch, PlannedKey};
 use crate::error::{Result, refuse};
 use crate::files::parameters::File;
 
-pub fn plan(file: &File, name: &str, ends: Dimensions) -> Result<Box<dyn PlannedKey>> {
-    let (prefix, Dimensions { source, target }) = (name.trim_end_matches("ks"), ends);
+pub fn plan(file: &File, name: &str, dimensions: Dimensions) -> Result<Box<dyn PlannedKey>> {
+    let (prefix, Dimensions { source, target }) = (name.trim_end_matches("ks"), dimensions);
     let degree = file.power_of_two(&format!("{prefix}lwe_N"), 32..=target.max(32))?;
     if !target.is_multiple_of(degree) {
         return Err(refuse(format!(

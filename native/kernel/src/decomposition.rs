@@ -1,4 +1,4 @@
-//! The two ends of a product: from a polynomial to its digits, and from the sums back into a GLWE.
+//! The gadget decomposition that starts an external product, and the accumulation that ends it.
 //!
 //! Here a polynomial is *flat*: its N coefficients in order, then the first few again, negated. A
 //! vector can so be loaded from any place, and X^e times the polynomial costs no pass of its own.
@@ -52,12 +52,12 @@ fn renew_overhang(flat: &mut [f64]) {
 /// Writes the digits of flat polynomials where a transform of `width` polynomials takes them from,
 /// and adds its results into flat polynomials.
 #[derive(Clone, Copy)]
-pub struct Ends<const W: usize, V: Vectors<W>> {
+pub struct Decomposer<const W: usize, V: Vectors<W>> {
     pub v: V,
     pub width: usize,
 }
 
-impl<const W: usize, V: Vectors<W>> Ends<W, V> {
+impl<const W: usize, V: Vectors<W>> Decomposer<W, V> {
     /// Writes a polynomial times `scale` as the one numbered `row`.
     #[inline(always)]
     pub fn put_scaled(
@@ -73,20 +73,20 @@ impl<const W: usize, V: Vectors<W>> Ends<W, V> {
         }
     }
 
-    /// Writes the digits of a polynomial, or with `turn` those of (X^turn − 1) times it, from `row`
-    /// on. `missed` receives what lies below the last digit.
+    /// Writes the digits of a polynomial, or with `exponent` those of (X^exponent − 1) times it,
+    /// from `row` on. `missed` receives what lies below the last digit.
     #[inline(always)]
     pub fn put_digits(
         self,
         values: &mut [Complex<V::Reals>],
         (row, gadget): (usize, Gadget),
-        (flat, turn): (&[f64], Option<usize>),
+        (flat, exponent): (&[f64], Option<usize>),
         mut missed: Option<&mut [Complex<V::Reals>]>,
         ahead: &mut ReadAhead,
     ) {
         let (v, (low, high), degree) = (self.v, Self::halves(flat), flat.len() - OVERHANG);
         let rows = row..row + gadget.level.0;
-        let Some(turn) = turn else {
+        let Some(exponent) = exponent else {
             for (i, values) in values.chunks_exact_mut(self.width).enumerate() {
                 let rest = self.decompose(&mut values[rows.clone()], gadget, [low[i], high[i]]);
                 if let Some(missed) = &mut missed {
@@ -95,12 +95,13 @@ impl<const W: usize, V: Vectors<W>> Ends<W, V> {
             }
             return;
         };
-        // Until `wrap` vectors are done, neither half of the turned polynomial meets X^N = −1.
-        let wrap = (turn % (degree / 2)).div_ceil(W);
+        // Until `wrap` vectors are done, neither half of the rotated polynomial meets X^N = −1.
+        let wrap = (exponent % (degree / 2)).div_ceil(W);
         for (start, len) in [(0, wrap), (wrap, low.len() - wrap)] {
-            let place = (start * W).wrapping_sub(turn);
-            let (from_low, low_sign) = self.turned(flat, place, len);
-            let (from_high, high_sign) = self.turned(flat, place.wrapping_add(degree / 2), len);
+            let place = (start * W).wrapping_sub(exponent);
+            let (from_low, low_sign) = self.times_monomial(flat, place, len);
+            let (from_high, high_sign) =
+                self.times_monomial(flat, place.wrapping_add(degree / 2), len);
             let (low, high) = (&low[start..][..len], &high[start..][..len]);
             let values = values[start * self.width..].chunks_exact_mut(self.width);
             for (i, values) in (0..len).zip(values) {
@@ -152,7 +153,7 @@ impl<const W: usize, V: Vectors<W>> Ends<W, V> {
 
     /// `len` vectors from a place modulo 2N, and the sign that they have there.
     #[inline(always)]
-    fn turned(self, flat: &[f64], place: usize, len: usize) -> (&[[f64; W]], V::Reals) {
+    fn times_monomial(self, flat: &[f64], place: usize, len: usize) -> (&[[f64; W]], V::Reals) {
         let (place, flips) = monomial(place, flat.len() - OVERHANG);
         let sign = self.v.splat(if flips { -1.0 } else { 1.0 });
         (&flat[place..].as_chunks().0[..len], sign)
