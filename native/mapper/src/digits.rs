@@ -121,7 +121,7 @@ impl Rewriting<'_> {
         value.expect("an operand of a needed node is needed")
     }
 
-    /// Cell many values each digit of this node takes.
+    /// How many values each digit of this node takes.
     fn digit_counts(&self, id: Id) -> Vec<usize> {
         let (range, bits) = (self.source.range(id), self.base.bits);
         let count = |digit: u32| ((range.count() - 1) >> (digit * bits)).min((1 << bits) - 1) + 1;

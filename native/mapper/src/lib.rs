@@ -59,7 +59,7 @@ const SHARING_GAINS: [f64; 3] = [0.0, 64.0, f64::INFINITY];
 const TREE_DIGITS: [u32; 3] = [2, 3, 4];
 const FIELD_DIGITS: [(u32, u8); 3] = [(1, 3), (2, 5), (4, 17)];
 const GADGET_WINDOWS: [u32; 3] = [2, 4, 7];
-/// Cell many CMuxes' worth of noise a bit may gather before it is bootstrapped.
+/// How many CMuxes' worth of noise a bit may gather before it is bootstrapped.
 const SELECTOR_GAINS: [f64; 3] = [24.0, 96.0, 512.0];
 
 /// The distinct programs that a method gives. There are none if the source is too wide for it. A
