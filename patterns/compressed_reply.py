@@ -1,4 +1,4 @@
-"""The AES engine's reply to its client, as `aes/src/compression` computes it."""
+"""The AES engine's reply to its client, as `native/runtime` computes it."""
 
 from orpheus.circuit import Circuit, Margin, pattern
 from orpheus.errors import InputError

@@ -1,4 +1,4 @@
-"""From the AES engine's bits to a tfhe-rs `FheUint8`, as `aes/src/conversion` computes it."""
+"""From the AES engine's bits to a tfhe-rs `FheUint8`, as `aes/src/conversion.rs` computes it."""
 
 import math
 

@@ -40,7 +40,7 @@ class ClientFile(PortsAndParameters):
     has_selectors: bool
     #: The windows of each kind of encrypted accumulator, whose packing adds noise.
     packings: list[Annotated[int, Field(ge=2, le=256)]] = Field(max_length=256)
-    #: The bytes of `native/program/src/interface.rs`, through zlib and base64.
+    #: The bytes of `native/ir/src/interface.rs`, through zlib and base64.
     encoding: str
 
     def to_json(self) -> dict[str, Any]:

@@ -31,7 +31,7 @@ class ProgramFile(PortsAndParameters):
 
     version: int
     names: list[str]
-    #: The bytes of `native/program/src/compiled.rs`, through zlib and base64.
+    #: The bytes of `native/ir/src/compiled.rs`, through zlib and base64.
     graph: str
 
 

@@ -12,7 +12,8 @@ import numpy as np
 from orpheus import _native
 from orpheus.aes.parameters import ANY_CIPHER, engine_file
 from orpheus.circuit import ParameterSet
-from orpheus.circuit.pattern import KERNEL, Argument
+from orpheus.circuit.declaration import KERNEL
+from orpheus.circuit.pattern import Argument
 from orpheus.cost import CostModel, load_cost_model
 from orpheus.cost.model import total_ms, unpriced
 from orpheus.errors import InputError, NegativeAnswer

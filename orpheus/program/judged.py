@@ -70,7 +70,7 @@ class Judged:
     def failures(self) -> dict[Probe, Any]:
         """For each probe, log2 of the failure probability of each of its noises."""
         pattern = program_pattern(self.summary, self.aes)
-        pattern = replace(pattern, on_kernel=self.parameters.pattern.on_kernel)
+        pattern = pattern.on(self.parameters.pattern.backend)
         probes = replace(self.parameters, pattern=pattern).circuit.probes.values()
         return {
             probe: np.broadcast_to(

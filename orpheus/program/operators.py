@@ -14,7 +14,7 @@ from orpheus.parameters import Gadget, Key, Number, Secret, Terms, Work
 
 
 class Gains(NamedTuple):
-    """How many times a value has each kind of noise. `native/program/src/noise.rs` counts them."""
+    """How many times a value has each kind of noise. `native/ir/src/noise.rs` counts them."""
 
     fresh: Number
     #: A rotation's noise, in its white part and in the part that its coefficients share.

@@ -26,8 +26,8 @@ from orpheus.operators import (
     scheme_switch_key,
     trace,
 )
+from orpheus.operators.backends.kernel import MAX_BITS, MAX_TOGETHER, MIN_BASE_LOG
 from orpheus.operators.blind_rotation import BlindRotation
-from orpheus.operators.kernel_rotation import MAX_BITS, MAX_TOGETHER, MIN_BASE_LOG
 from orpheus.operators.keyswitch_choice import Switch, choose_keyswitch
 from orpheus.operators.many_table_rotation import ManyTableRotation
 from orpheus.operators.modulus_switch import ModulusSwitch

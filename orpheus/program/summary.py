@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from orpheus import _native
-from orpheus.operators.kernel_rotation import MAX_TOGETHER
+from orpheus.operators.backends.kernel import MAX_TOGETHER
 from orpheus.parameters import Number
 from orpheus.program.operators import Gains
 
