@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from orpheus import _native
-from orpheus.circuit import Bench, Circuit, Form, Wire
+from orpheus.circuit import Circuit, Form, Wire
+from orpheus.libraries.tfhe_rs.runs import NativeBench
 from orpheus.operators import (
     Encoding,
     bootstrap_key,
@@ -60,7 +61,7 @@ def error_over_formula(wire: Wire, plan: str, keys: int = KEYS) -> tuple[float, 
     operator: Any = wire.node.operator.shortened(1e-9)[0]
     ring, squares = wire.form.secret, []
     for seed in range(keys):
-        bench = Bench({"key": SILENT}, seed)
+        bench = NativeBench({"key": SILENT}, seed)
         bench.parallel = True
         count = max(48, 100_000 // int(ring.dimension))
         inputs = operator.noiseless_inputs(bench, count, *(w.form for w in wire.node.inputs))

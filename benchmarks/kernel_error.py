@@ -8,7 +8,8 @@ what circuit bootstrapping declares; `most` includes the allowance for tfhe-rs's
 
 import numpy as np
 
-from orpheus.circuit import Bench, ParameterSet, load_pattern
+from orpheus.circuit import ParameterSet, load_pattern
+from orpheus.libraries.tfhe_rs.runs import NativeBench
 from orpheus.libraries.tfhe_rs.stand_ins import StandIn
 from orpheus.operators import BootstrapKey
 from orpheus.operators.ring_product import Product
@@ -30,7 +31,7 @@ def ratios(degree: int) -> list[float]:
     stand_in = StandIn.within(parameters.circuit.nodes["blind_rotation"], key_bytes=1)
     squares = []
     for seed in range(KEYS):
-        bench = Bench(parameters.noise, seed)
+        bench = NativeBench(parameters.noise, seed)
         (output,) = stand_in.operator.run(bench, *stand_in.inputs(bench, ROTATIONS))
         squares.append(np.mean(bench.errors(output) ** 2) * stand_in.scale)
     key, terms = parameters.circuit.keys["pbs"], stand_in.node.operator.added_noise()

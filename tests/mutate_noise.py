@@ -66,7 +66,7 @@ def leading(source):
 
 
 CLASSIC = {"case": "classic", "applies": lambda o: o.key.grouping == 1}
-KERNEL = {"case": "kernel", "applies": lambda o: o.key.on_kernel}
+KERNEL = {"case": "kernel", "applies": lambda o: o.key.backend.name == "orpheus"}
 MULTI_BIT = {"case": "multi-bit", "applies": lambda o: o.key.grouping > 1}
 CENTERED = {"case": "centered", "applies": lambda o: o.kind == "centered"}
 STANDARD = {"case": "standard", "applies": lambda o: o.kind == "standard" and o.grouping == 1}

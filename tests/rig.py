@@ -5,6 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from orpheus.circuit import Bench, Circuit, Form
+from orpheus.libraries.tfhe_rs.runs import NativeBench
 from orpheus.operators import (
     automorphism_keys,
     automorphism_packing,
@@ -72,7 +73,7 @@ class Rig:
 
     def run(self, count, seed):
         """Every wire's batch, from noiseless encryptions of random messages."""
-        bench = Bench(self.noise, seed)
+        bench = NativeBench(self.noise, seed)
         bench.batch_size = count
         batches = {
             wire: bench.noiseless(wire.form, bench.random.choice(plaintexts, count))

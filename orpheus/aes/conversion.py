@@ -8,7 +8,8 @@ from orpheus import _native
 from orpheus.aes.levels import KeyLevels
 from orpheus.aes.output import bit_target, output_log2_sigma
 from orpheus.aes.server import Progress
-from orpheus.circuit.pattern import KERNEL, Argument
+from orpheus.circuit.declaration import KERNEL
+from orpheus.circuit.pattern import Argument
 from orpheus.errors import InputError
 from orpheus.operators import BootstrapKey
 from orpheus.parameter_file import ParameterFile, Targets

@@ -1,11 +1,11 @@
 """What operators run on: secrets, keys, a clock, and ciphertexts with known plaintexts."""
 
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib import import_module
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -15,8 +15,6 @@ from orpheus.parameters.quantities import Reals, to_torus
 
 Made = TypeVar("Made")
 Recipe = tuple[Words, Words, tuple[str, float], int]
-#: What a bench runs on unless it is told. Only a run loads it: declaring needs no library.
-DEFAULT_BACKEND = "orpheus.libraries.tfhe_rs.runs"
 
 
 @dataclass(frozen=True)
@@ -33,17 +31,7 @@ class Batch:
         return len(self.ciphertexts)
 
 
-class Backend(Protocol):
-    """A library's runs of the bundled operators."""
-
-    def run(self, step: Any, bench: "Bench", /, *inputs: Batch) -> Sequence[Batch]: ...
-
-    def rotate(self, key: Any, bench: "Bench", inputs: Batch, accumulators: Words) -> Words:
-        """The blind rotation alone, which users' operators build on."""
-        ...
-
-
-class Bench:
+class Bench(ABC):
     """One seeded draw of secrets and keys. They serve measurements and protect nothing."""
 
     def __init__(
@@ -51,9 +39,7 @@ class Bench:
         noise: Mapping[str, Distribution],
         seed: int | np.random.Generator,
         blank: bool = False,
-        backend: Backend | None = None,
     ) -> None:
-        self.backend: Backend = backend or import_module(DEFAULT_BACKEND)
         self.noise = noise
         self.random = np.random.default_rng(seed)
         #: Keys are random words of the right shape: good for timing, useless for noise.
@@ -65,6 +51,14 @@ class Bench:
         #: The time spent inside `clock()` so far.
         self.seconds = 0.0
         self._made: dict[object, Any] = {}
+
+    @abstractmethod
+    def run(self, step: Any, *inputs: Batch) -> Sequence[Batch]:
+        """Run a bundled operator."""
+
+    @abstractmethod
+    def rotate(self, key: Any, inputs: Batch, accumulators: Words) -> Words:
+        """The blind rotation alone, which users' operators build on."""
 
     def once(self, label: object, make: Callable[[], Made]) -> Made:
         """Make a key or a table on first use, and keep it."""

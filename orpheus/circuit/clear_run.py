@@ -9,12 +9,14 @@ that come from one message stay related, and an independent input multiplies the
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from orpheus.circuit.bench import Bench
+from orpheus.circuit.bench import Batch, Bench
 from orpheus.circuit.declaration import Circuit
+from orpheus.circuit.form import Form
 from orpheus.circuit.graph import Node, Operator, Wire
 from orpheus.circuit.plaintexts import MAX_CASES, AnyOf, Misplaced, Plaintexts, distinct, spread
 from orpheus.errors import InputError
@@ -202,7 +204,7 @@ class _Turn:
         if not (is_known and all(circuit.requirements.values())):
             return []
         noise = {name: Gaussian(2, key.log2_q) for name, key in circuit.keys.items()}
-        bench = Bench(noise, self.random, blank=True)
+        bench = _ClearBench(noise, self.random, blank=True)
         if node.inputs:
             self._keep(spread(self._distinct_rows(node.inputs), _MAX_CIPHERTEXTS))
         bench.batch_size = self.cases if node.inputs else _MAX_CIPHERTEXTS
@@ -215,6 +217,29 @@ class _Turn:
         if any(each.shape != (bench.batch_size,) or each.dtype != np.uint64 for each in found):
             return []
         return found if node.inputs else [AnyOf(each) for each in found[:1]]
+
+
+class _ClearBench(Bench):
+    """For a user's `run` that calls bundled steps. Only `Batch.expected` is meaningful."""
+
+    def run(self, step: Operator, *inputs: Batch) -> Sequence[Batch]:
+        forms = step.outputs(*(Form(batch.secret, 64) for batch in inputs))
+        outputs = step.clear_run(*(batch.expected for batch in inputs))
+        return [
+            self.noiseless(Form(form.secret, 64), self._drawn(output))
+            for form, output in zip(forms, outputs, strict=True)
+        ]
+
+    def rotate(self, key: Any, inputs: Batch, accumulators: Words) -> Words:
+        return np.zeros((len(inputs), int(key.target.dimension + key.target.degree)), np.uint64)
+
+    def _drawn(self, plaintexts: Plaintexts | AnyOf) -> Words:
+        if plaintexts is None:
+            raise InputError("the step's messages are unknown")
+        if not isinstance(plaintexts, AnyOf):
+            return plaintexts
+        options = np.resize(spread(plaintexts.options, self.batch_size), self.batch_size)
+        return options if plaintexts.plus is None else options + plaintexts.plus
 
 
 def _has_only_a_run(operator: Operator) -> bool:

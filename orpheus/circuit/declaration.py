@@ -17,6 +17,9 @@ DeclaredFixedNoiseKey = TypeVar("DeclaredFixedNoiseKey", bound=FixedNoiseKey)
 #: secret's distribution and ring degree.
 KeyVariance = Callable[[str, Number, float, SecretDistribution, Number], Number]
 
+#: The back ends, by their libraries' names. `orpheus.operators.backends` has their formulas.
+TFHE_RS, KERNEL = "tfhe-rs", "orpheus"
+
 MAX_DIMENSION = 65536
 DIMENSIONS = Range(256, 4096, usual=(450, 1250), limits=(256, MAX_DIMENSION))
 RANKS = Range(1, 8, limits=(1, 64))
@@ -31,12 +34,11 @@ class Circuit(Graph):
     """
 
     def __init__(
-        self, values: Mapping[str, Any], key_variance: KeyVariance, on_kernel: bool = False
+        self, values: Mapping[str, Any], key_variance: KeyVariance, backend: str = TFHE_RS
     ) -> None:
         super().__init__(values)
         self._key_variance = key_variance
-        #: See `Pattern.on_kernel`.
-        self.on_kernel = on_kernel
+        self.backend = backend
         self.ranges: dict[str, Range] = {}
         #: The most bits that each gadget may keep.
         self.gadgets: dict[str, int] = {}

@@ -84,9 +84,9 @@ class Operator:
     def run(self, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
         """Execute on real ciphertexts, timing the library's part with `bench.clock()`.
 
-        The bench's library runs the bundled operators. One of your own overrides this.
+        The bench runs the bundled operators. One of your own overrides this.
         """
-        return bench.backend.run(self, bench, *inputs)
+        return bench.run(self, *inputs)
 
     def noiseless_inputs(self, bench: Bench, count: int, *inputs: Form) -> Sequence[Batch]:
         """Inputs on which the output's error is the added noise alone."""

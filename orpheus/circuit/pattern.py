@@ -11,12 +11,10 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from orpheus.circuit.clear_run import run_in_the_clear
 from orpheus.circuit.conventions import settled
-from orpheus.circuit.declaration import Circuit, KeyVariance
+from orpheus.circuit.declaration import KERNEL, TFHE_RS, Circuit, KeyVariance
 from orpheus.errors import InputError
 
 Argument: TypeAlias = bool | int | float | str | None
-#: The name of the library that is our kernel.
-KERNEL = "orpheus"
 
 
 @dataclass(frozen=True)
@@ -27,15 +25,15 @@ class Pattern:
     declare: Callable[..., None]
     #: The outside program that runs it, if its file names one.
     program: Path | None = None
-    #: Whether its keyswitches and rotations are the kernel's, with the kernel's noise and work.
-    on_kernel: bool = False
+    #: Whose keyswitch and blind rotation it is traced with. `on` chooses it.
+    backend: str = TFHE_RS
     #: The arguments and choices that have passed `check`.
     _checked: set[str] = field(default_factory=set, init=False, repr=False, compare=False)
 
     def on(self, library: str) -> "Pattern":
-        """As the library of this name runs it."""
-        on_kernel = library == KERNEL
-        return self if on_kernel == self.on_kernel else replace(self, on_kernel=on_kernel)
+        """As the library of this name runs it. All but the kernel get tfhe-rs's formulas."""
+        backend = KERNEL if library == KERNEL else TFHE_RS
+        return self if backend == self.backend else replace(self, backend=backend)
 
     @property
     def description(self) -> str:
@@ -55,7 +53,7 @@ class Pattern:
         self, arguments: Mapping[str, Argument], values: Mapping[str, Any], variance: KeyVariance
     ) -> Circuit:
         """The graph for these bound arguments and these values."""
-        circuit = Circuit(values, variance, self.on_kernel)
+        circuit = Circuit(values, variance, self.backend)
         self.declare(circuit, **arguments)
         return circuit
 

@@ -23,37 +23,20 @@ class Recipe:
     rotations_a_run: int = 1
 
     def rotations(self, expansion: str = "client") -> int:
-        return _fewest_rotations(self.name, **self.arguments, expansion=expansion)
+        return _min_rotations(self.name, **self.arguments, expansion=expansion)
+
+    @property
+    def setup_runs(self) -> int:
+        """Runs of the pattern that a key expansion on the server adds."""
+        return (self.rotations("server") - self.rotations()) // self.rotations_a_run
 
 
 @cache
-def _fewest_rotations(name: str, **arguments: Argument) -> int:
+def _min_rotations(name: str, **arguments: Argument) -> int:
     from orpheus.program import load_program
 
     program = load_program(name, arguments)
     return min(each.rotations for method in program.methods for each in program.graph.map(method))
-
-
-class _Count:
-    """A field that is counted in the method's program if it is not given. That takes seconds."""
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._name = name
-
-    def __set__(self, method: "Method", count: float | None) -> None:
-        vars(method)[self._name] = count
-
-    def __get__(self, method: "Method | None", owner: type) -> float:
-        if method is None:
-            raise AttributeError("a count has no default")
-        given: float | None = vars(method)[self._name]
-        if given is not None:
-            return given
-        assert method.program is not None
-        count = method.program.rotations()
-        if self._name == "setup_runs":
-            count = method.program.rotations("server") - count
-        return count // method.program.rotations_a_run
 
 
 @dataclass(frozen=True)
@@ -62,11 +45,10 @@ class Method:
     title: str
     pattern: str
     p: int
-    #: Runs of the pattern for 128 bits, and for what the server does once a key.
-    runs: _Count = _Count()
-    setup_runs: _Count = _Count()
-    #: Where `runs` comes from.
-    source: str  # type: ignore[misc]  # A descriptor is no default.
+    #: Where the counts come from.
+    source: str
+    #: Runs of the pattern for what the server does once a key. A program counts its own.
+    setup_runs: float = 0
     arguments: Mapping[str, Argument] = field(default_factory=dict)
     #: Whether `orpheus.aes` runs it whole.
     in_engine: bool = False
@@ -77,14 +59,14 @@ class Method:
 def _in_engine(name: str, title: str, pattern: str, p: int) -> Method:
     expansion = SBOXES_A_KEY_EXPANSION / SBOXES_A_BLOCK
     source = "the pattern is one block of the engine"
-    return Method(name, title, pattern, p, 1, expansion, source, in_engine=True)
+    return Method(name, title, pattern, p, source, expansion, in_engine=True)
 
 
 def _stream(cipher: str, pattern: str, p: int) -> Method:
     warm_up = stream.rotations(cipher, 0)
     setup_runs = warm_up / (stream.rotations(cipher, BLOCK_BYTES) - warm_up)
     source = "the pattern is 128 bits of the engine"
-    return Method(cipher, cipher.capitalize(), pattern, p, 1, setup_runs, source)
+    return Method(cipher, cipher.capitalize(), pattern, p, source, setup_runs)
 
 
 def _program(
@@ -92,7 +74,7 @@ def _program(
 ) -> Method:
     pattern, p, arguments = step
     source = f"the program `{program.name}`"
-    return Method(name, title, pattern, p, None, None, source, arguments, program=program)
+    return Method(name, title, pattern, p, source, arguments=arguments, program=program)
 
 
 METHODS = (

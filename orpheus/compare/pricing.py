@@ -58,7 +58,11 @@ class Row:
     def runs(self) -> float:
         """Of the pattern."""
         program = self.method.program
-        return self.rotations // program.rotations_a_run if program else self.method.runs
+        return self.rotations // program.rotations_a_run if program else 1
+
+    @property
+    def setup_runs(self) -> float:
+        return (self.method.program or self.method).setup_runs
 
     @property
     def predicted_ms(self) -> float:
@@ -78,7 +82,7 @@ class Row:
     @property
     def setup_ms(self) -> float:
         """Always scaled from the block's time, even in a row that was run whole."""
-        return self.ms * self.method.setup_runs / self.runs
+        return self.ms * self.setup_runs / self.runs
 
     @property
     def key_bytes(self) -> int:
@@ -113,7 +117,7 @@ class Row:
             "basis": self.basis,
             "rotations": self.rotations,
             "runs": self.runs,
-            "setup_runs": self.method.setup_runs,
+            "setup_runs": self.setup_runs,
             "source": self.method.source,
             "parameters": self.generation.to_json(),
             "program": self.compilation and self.compilation.to_json(),

@@ -14,7 +14,7 @@ from orpheus.cost.model import Goal, calibration_commands, total_ms
 from orpheus.errors import InputError, NegativeAnswer
 from orpheus.generation.alternatives import alternatives
 from orpheus.generation.result import RACED, Candidate, Generation
-from orpheus.libraries import OWN_LIBRARIES, Library, limits_of, load_library, version_of
+from orpheus.libraries import OWN_LIBRARIES, Library, load_library
 from orpheus.parameters import parse_perr
 from orpheus.parameters.targets import Per, check_per
 from orpheus.search import Problem, Space
@@ -67,7 +67,7 @@ def parameter_generation(
     commands = calibration_commands(library, machine, pattern, f"{p}{threads}")
     model = load_cost_model(runner.name, machine, declared.name, commands)
     most_bytes = math.inf if max_key_mb is None else max_key_mb * 1e6
-    space = replace(space or Space(), limits=limits_of(runner))
+    space = replace(space or Space(), limits=runner.limits)
     if not space.limits.has_sampler(level.distribution):
         raise InputError(f"{runner.name} has no {level.distribution} noise: choose another --noise")
     pricing = model.pricing(goal).completed(v.outline for v in variants(declared, bound, space))
@@ -89,7 +89,7 @@ def parameter_generation(
     warnings += model.guesses(found[0], goal)
     # A pattern that was never measured borrows the model, and so the version, of another.
     is_own = model.pattern == declared.name
-    warnings += model.doubts(version_of(runner, declared, bound) if is_own else runner.version)
+    warnings += model.doubts(runner.version_for(declared, bound) if is_own else runner.version)
 
     def priced(sets: list[ParameterSet]) -> list[Candidate]:
         return [

@@ -20,7 +20,7 @@ def alternatives(problem: Problem) -> str:
         return ""
     bits, feasible = (int(problem.arguments["p"] or 2) - 1).bit_length(), []
     for name, arguments in _candidates(bits):
-        pattern = replace(bundled_pattern(name), on_kernel=problem.pattern.on_kernel)
+        pattern = bundled_pattern(name).on(problem.pattern.backend)
         try:
             bound, space = pattern.bind(arguments), Space(limits=problem.space.limits)
             other = replace(problem, pattern=pattern, arguments=bound, space=space)

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from orpheus.circuit import ParameterSet, Pattern
-from orpheus.circuit.pattern import KERNEL
+from orpheus.circuit.declaration import KERNEL, TFHE_RS
 from orpheus.cost import CostModel
 from orpheus.errors import InputError
 from orpheus.libraries.interface import (
@@ -14,8 +14,6 @@ from orpheus.libraries.interface import (
     NoiseEstimate,
     Racing,
     RetestPlan,
-    limits_of,
-    version_of,
 )
 from orpheus.operators.ginx import OPENFHE, OpenFheStep
 from orpheus.storage.places import folder_name
@@ -27,12 +25,10 @@ __all__ = [
     "NoiseEstimate",
     "Racing",
     "RetestPlan",
-    "limits_of",
     "load_library",
     "made_for",
-    "version_of",
 ]
-BUILT_IN = "tfhe-rs"
+BUILT_IN = TFHE_RS
 OWN_LIBRARIES = (BUILT_IN, KERNEL)
 
 
@@ -40,7 +36,7 @@ def made_for(parameters: ParameterSet) -> str:
     """Which of the built-in libraries a set is traced for."""
     if any(isinstance(node.operator, OpenFheStep) for node in parameters.circuit.nodes.values()):
         return OPENFHE
-    return KERNEL if parameters.pattern.on_kernel else BUILT_IN
+    return parameters.pattern.backend
 
 
 def load_library(library: str | Library, pattern: Pattern | None = None) -> Library:
@@ -55,7 +51,7 @@ def load_library(library: str | Library, pattern: Pattern | None = None) -> Libr
 
         return TfheRs()
     if library == KERNEL:
-        from orpheus.libraries.kernel import Kernel
+        from orpheus.libraries.tfhe_rs import Kernel
 
         return Kernel()
     if library == OPENFHE and not _has_own_openfhe(pattern):

@@ -13,8 +13,6 @@ from orpheus.circuit.pattern import Argument
 from orpheus.cost.model import Goal
 from orpheus.parameters.quantities import Reals
 from orpheus.progress import Progress
-from orpheus.search import Space
-from orpheus.search.space import variants
 from orpheus.storage.places import folder_name
 
 _BASE_MEMORY = 300 << 20
@@ -101,6 +99,11 @@ class Evidence:
 
 
 class Library(Protocol):
+    """Subclass it for the defaults."""
+
+    #: Whether it ships with ORPHEUS. The limits of any other are saved beside its models.
+    is_built_in: bool = False
+
     @property
     def name(self) -> str:
         """The folder that its datasets and models are filed under."""
@@ -108,6 +111,15 @@ class Library(Protocol):
 
     @property
     def version(self) -> str: ...
+
+    @property
+    def limits(self) -> Limits:
+        """What it cannot do."""
+        return Limits()
+
+    def version_for(self, pattern: Pattern, arguments: Mapping[str, Argument]) -> str:
+        """The version of all the code that this pattern's times depend on."""
+        return self.version
 
     def measure(self, parameters: ParameterSet, runs: int, seed: int) -> Measurement:
         """Time and probe one set. Raises MeasurementError if just this set cannot be run."""
@@ -140,19 +152,6 @@ def raced_ms(rounds: Sequence[Sequence[float]]) -> list[float]:
     times = np.array(rounds)
     pace = times.mean(axis=1, keepdims=True)
     return [float(ms) for ms in np.median(times / pace, axis=0) * np.quantile(pace, 0.25)]
-
-
-def limits_of(library: Library) -> Limits:
-    """A library declares what it cannot do as its `limits`. Without them it can do anything."""
-    return getattr(library, "limits", Limits())
-
-
-def version_of(library: Library, pattern: Pattern, arguments: Mapping[str, Argument]) -> str:
-    """What this pattern's times depend on. A library's `version_for` may add to its version."""
-    if not hasattr(library, "version_for"):
-        return library.version
-    every = variants(pattern, arguments, Space(), unasked=True)
-    return str(library.version_for(variant.outline for variant in every))
 
 
 def limits_path(library: str) -> Path:

@@ -18,6 +18,7 @@ from orpheus.cost.model import work_items
 from orpheus.errors import InputError, MeasurementError
 from orpheus.libraries.interface import (
     Evidence,
+    Library,
     Measurement,
     NoiseEstimate,
     RetestPlan,
@@ -50,11 +51,15 @@ class _Run:
     wrong: int
 
 
-class OutsideProgram:
+class OutsideProgram(Library):
     """A library filed under `name`. Without its program it can be trained and searched only."""
 
     def __init__(self, name: str, program: Path | None, recorded_version: str = "unknown") -> None:
-        self.name, self._program, self._recorded_version = name, program, recorded_version
+        self._name, self._program, self._recorded_version = name, program, recorded_version
+
+    @property
+    def name(self) -> str:
+        return self._name
 
     @property
     def version(self) -> str:

@@ -13,15 +13,11 @@ from orpheus.circuit import Limits, ParameterSet, Pattern, load_pattern
 from orpheus.circuit.pattern import Argument
 from orpheus.errors import InputError, MeasurementError, NegativeAnswer
 from orpheus.libraries import (
-    OWN_LIBRARIES,
     Library,
     Measurement,
-    limits_of,
     load_library,
-    version_of,
 )
 from orpheus.libraries.interface import limits_path
-from orpheus.libraries.openfhe import OpenFhe
 from orpheus.machines.fingerprint import Fingerprint
 from orpheus.machines.fleet import open_fleet
 from orpheus.measure.dataset import (
@@ -85,11 +81,10 @@ def data_generation(
     runner = load_library(library, declared)
     declared = declared.on(runner.name)
     bound = declared.bind({**(arguments or {}), "p": modulus})
-    limits, version = limits_of(runner), version_of(runner, declared, bound)
+    limits, version = runner.limits, runner.version_for(declared, bound)
     sampler = Sampler(declared, bound, replace(space or Space(), limits=limits), seed=modulus)
     folder_name("machine", machine)
-    is_built_in = runner.name in OWN_LIBRARIES or isinstance(runner, OpenFhe)
-    if not is_built_in and (limits != Limits() or limits_path(runner.name).is_file()):
+    if not runner.is_built_in and (limits != Limits() or limits_path(runner.name).is_file()):
         limits.write(limits_path(runner.name))
     with ExitStack() as stack:
         fleet = stack.enter_context(open_fleet(scheduler))
@@ -138,7 +133,7 @@ def data_generation(
 def _measure(
     library: Library, version: str, parameters: ParameterSet, runs: int, seed: int
 ) -> Measurement:
-    if (own := version_of(library, parameters.pattern, parameters.arguments)) != version:
+    if (own := library.version_for(parameters.pattern, parameters.arguments)) != version:
         raise InputError(f"a worker has {library.name} {own}: install {version} on all")
     return library.measure(parameters, runs, seed)
 

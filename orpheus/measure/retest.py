@@ -12,7 +12,7 @@ from scipy.special import stdtrit
 from orpheus.assessment import failure_at
 from orpheus.circuit import ParameterSet, Probe
 from orpheus.errors import InputError
-from orpheus.libraries import Evidence, Library, NoiseEstimate, RetestPlan, limits_of, load_library
+from orpheus.libraries import Evidence, Library, NoiseEstimate, RetestPlan, load_library
 from orpheus.machines.fingerprint import Fingerprint
 from orpheus.machines.fleet import open_fleet, run_alone
 from orpheus.machines.memory import available_bytes
@@ -93,7 +93,7 @@ def retest(
     runner = load_library(library, parameters.pattern)
     parameters = parameters.on(runner.name)
     samplers = [noise.name for noise in parameters.noise.values()]
-    if objection := limits_of(runner).objection(parameters.circuit, samplers):
+    if objection := runner.limits.objection(parameters.circuit, samplers):
         raise InputError(f"{runner.name} cannot run this set: {objection}")
     seed = secrets.randbits(32) if seed is None else seed
     with open_fleet(scheduler) as fleet:

@@ -23,7 +23,7 @@ from orpheus.cost.model import (
     unpriced,
 )
 from orpheus.errors import InputError
-from orpheus.libraries import OWN_LIBRARIES, Library, load_library, version_of
+from orpheus.libraries import OWN_LIBRARIES, Library, load_library
 from orpheus.measure.dataset import Dataset, Sample, dataset_path, read_dataset
 from orpheus.measure.steady_times import MIN_SETS, Timed, at_one_pace, calmest_rows, timed_sets
 from orpheus.parameters.quantities import Reals
@@ -140,8 +140,8 @@ def _fitted_with(own: Dataset, found: dict[str, Dataset], library: Library) -> d
 
     def is_current(dataset: Dataset) -> bool:
         first = dataset.samples[0].parameters
-        return library.name in OWN_LIBRARIES and dataset.library_version == version_of(
-            library, first.pattern, first.arguments
+        return library.name in OWN_LIBRARIES and dataset.library_version == library.version_for(
+            first.pattern, first.arguments
         )
 
     here = {name: each for name, each in found.items() if each.fingerprint == own.fingerprint}

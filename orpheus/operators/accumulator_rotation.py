@@ -11,7 +11,6 @@ from orpheus.circuit.plaintexts import AnyOf, Plaintexts
 from orpheus.errors import InputError
 from orpheus.operators import glwe
 from orpheus.operators.blind_rotation import BootstrapKey, Rotation, rotation_input
-from orpheus.operators.glwe import extract, first_phases  # noqa: F401
 from orpheus.operators.tables import Encoding
 from orpheus.parameters import Secret, Words
 

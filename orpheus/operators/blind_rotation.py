@@ -10,11 +10,11 @@ import numpy as np
 from orpheus.circuit import Batch, Bench, Circuit, Form, Noise, Operator, Wire
 from orpheus.circuit.plaintexts import AnyOf, Plaintexts
 from orpheus.errors import InputError
+from orpheus.operators.backends import STOCK, Backend, backend_of
+from orpheus.operators.backends.interface import BootstrapShape
 from orpheus.operators.glwe import noiseless_glwes
-from orpheus.operators.kernel_rotation import MAX_TOGETHER, KernelRotation, kernel_gadget
-from orpheus.operators.ring_product import Product
 from orpheus.operators.tables import Encoding, Table
-from orpheus.parameters import Gadget, Key, Number, Range, Secret, Terms, Words, Work
+from orpheus.parameters import Number, Range, Secret, Terms, Words, Work
 
 BASE_LOGS = Range(1, 32, usual=(4, 26))
 LEVELS = Range(1, 32, usual=(1, 4))
@@ -33,32 +33,8 @@ _WORST_PLAN_A_HALVING, _WORST_PLAN_BESIDE, _WORST_PLAN_A_ROW = 1.15, 2.9, 0.15
 
 
 @dataclass(frozen=True, eq=False)
-class BootstrapKey(Key):
-    source: Secret
-    gadget: Gadget
-    #: Secret bits a step. Above 1 this is a multi-bit key, whose rotation uses `threads` cores.
-    grouping: int = 1
-    threads: int = 1
-    on_kernel: bool = False
-    #: How many accumulators share one reading of the key, on the kernel.
-    together: int = 1
-
-    @property
-    def steps(self) -> Number:
-        return self.source.dimension / self.grouping
-
-    @property
-    def ggsws_a_step(self) -> int:
-        return 1 if self.grouping == 1 else 1 << self.grouping
-
-    @property
-    def ggsw_words(self) -> Number:
-        return self.gadget.level * (self.target.rank + 1) ** 2 * self.target.degree
-
-    @property
-    def size_bytes(self) -> Number:
-        """In the Fourier domain, where a coefficient takes 8 bytes whatever the modulus."""
-        return self.steps * self.ggsws_a_step * self.ggsw_words * 8
+class BootstrapKey(BootstrapShape):
+    backend: Backend = STOCK
 
     def rotation_noise(self) -> Terms:
         """The variance of one coefficient after a rotation."""
@@ -84,33 +60,15 @@ class BootstrapKey(Key):
             most = np.maximum(most * errors, self._fitted_fft_error(self.grouping))
         step["fft_allowance"] = np.maximum(most - step["fft"], 0)
         stock = {term: self.steps * variance for term, variance in step.items()}
-        return self._kernel.noise(stock) if self.on_kernel else stock
+        return self.backend.rotation_noise(self, stock)
 
     def rotation_work(self) -> list[Work]:
         """The subroutines of one rotation."""
-        if self.on_kernel:
-            return self._kernel.work()
-        level, columns, degree = self.gadget.level, self.target.rank + 1, self.target.degree
-        words, log2_degree = self.steps * columns * degree, np.log2(degree)
-        accumulator, ggsw = 8 * columns * degree, 8 * self.ggsw_words
-        # A 32-bit accumulator has half the bytes to pass over, and the same Fourier polynomials.
-        kind, width = "", self.log2_q / 64
-        if self.grouping > 1:
-            kind = f"_groups_of_{self.grouping}_on_{self.threads}_threads"
-        work = [
-            Work(f"polynomial_call{kind}", self.steps * columns * (level + 1)),
-            Work(f"decomposition{kind}", words * level * width, accumulator),
-            Work(f"fft{kind}", words * level * log2_degree, 8 * degree),
-            Work(f"inverse_fft{kind}", words * log2_degree, 8 * degree),
-            Work(f"accumulator_pass{kind}", words * width, accumulator),
-            Work(f"fourier_multiply_add{kind}", self.steps * self.ggsw_words, ggsw),
-            Work(f"key_read{kind}", self.size_bytes / 8, self.size_bytes),
-        ]
-        return work if self.grouping == 1 else [*work, Work(f"hand_over{kind}", self.steps)]
+        return self.backend.rotation_work(self)
 
     def rotate(self, bench: Bench, inputs: Batch, accumulators: Words) -> Words:
         """Rotate one GLWE, or one for each input, under the clock of the bench's library."""
-        return bench.backend.rotate(self, bench, inputs, accumulators)
+        return bench.rotate(self, inputs, accumulators)
 
     def trivial(self, bench: Bench, polynomial: Words) -> Words:
         """A clear polynomial as an accumulator."""
@@ -126,11 +84,6 @@ class BootstrapKey(Key):
             return self, 1.0
         source = self.source.stand_in(steps * self.grouping)
         return replace(self, source=source), float(self.steps) / steps
-
-    @property
-    def _kernel(self) -> KernelRotation:
-        step = Product(self.target, self.gadget, self.target.rank + 1)
-        return KernelRotation(step, self.steps, self.together)
 
     def _fitted_fft_error(self, grouping: int) -> Number:
         (base, level), k, degree = self.gadget, self.target.rank, self.target.degree
@@ -209,13 +162,20 @@ def bootstrap_key(
         raise InputError("a rotation works modulo 2^32 or 2^64, on groups of 1 to 4 bits")
     require_bits(source)
     c.require(target.degree >= 32, f"`{target.name}` is a ring secret of degree 32 or more")
-    fields: dict[str, object] = {"source": source, "grouping": grouping, "threads": threads}
-    if c.on_kernel and grouping == 1:
-        fields |= {"on_kernel": True, "together": min(together, MAX_TOGETHER)}
-        fields["gadget"] = kernel_gadget(c, name, BASE_LOGS, LEVELS, log2_q)
-    else:
-        fields["gadget"] = c.gadget(name, BASE_LOGS, LEVELS, log2_q - 1)
-    return c.key(BootstrapKey, name, target, log2_q, **fields)
+    # Only tfhe-rs has a multi-bit rotation.
+    backend = backend_of(c) if grouping == 1 else STOCK
+    return c.key(
+        BootstrapKey,
+        name,
+        target,
+        log2_q,
+        source=source,
+        gadget=backend.rotation_gadget(c, name, BASE_LOGS, LEVELS, log2_q),
+        grouping=grouping,
+        threads=threads,
+        together=min(together, backend.rotation_batch),
+        backend=backend,
+    )
 
 
 def require_bits(source: Secret) -> None:

@@ -8,6 +8,7 @@ from typing import cast
 import numpy as np
 
 from orpheus.circuit import Circuit, Form, Margin, Wire
+from orpheus.operators.backends import backend_of
 from orpheus.operators.cmux_lookup import cmux_lookup, selector_gain
 from orpheus.operators.dot_product import dot_product
 from orpheus.operators.keyswitch_choice import choose_keyswitch
@@ -44,7 +45,7 @@ class CircuitBootstrap:
         """So many bits are ready for the keyswitch at one time."""
         ceiling = c.choice("product_log2_sigma", PRODUCT_CEILINGS)
         # tfhe-rs's plain keyswitch would take as long as the rotation.
-        step = choose_keyswitch(c, "ring", others_on_request=not c.on_kernel)
+        step = choose_keyswitch(c, "ring", others_on_request=not backend_of(c).has_fast_keyswitch)
         short = step.secret(c, "", DIMENSIONS)
         ring = c.ring_secret("glwe", ranks=RANKS, degrees=DEGREES)
         switch = step.key(c, "ks", (ring, short), step.log2_moduli[0], together)

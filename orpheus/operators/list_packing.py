@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from orpheus.circuit import Circuit, Operator, Wire
 from orpheus.circuit.graph import require_lwe
 from orpheus.errors import InputError
+from orpheus.operators.backends import backend_of
 from orpheus.operators.keyswitch import BASE_LOGS, LEVELS, Keyswitch, KeyswitchKey
 from orpheus.parameters import Number, Secret, Terms, Work
 
@@ -42,8 +43,8 @@ class ListPacking(Keyswitch):
 
 
 def list_packing_key(c: Circuit, name: str, source: Secret, target: Secret) -> ListPackingKey:
-    gadget = c.gadget(name, BASE_LOGS, LEVELS)
-    return c.key(ListPackingKey, name, target, source=source, gadget=gadget, on_kernel=c.on_kernel)
+    gadget, backend = c.gadget(name, BASE_LOGS, LEVELS), backend_of(c)
+    return c.key(ListPackingKey, name, target, source=source, gadget=gadget, backend=backend)
 
 
 def list_packing(x: Wire, key: ListPackingKey, count: Number, *, name: str = "packing") -> Wire:

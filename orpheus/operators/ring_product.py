@@ -7,9 +7,6 @@ import numpy as np
 
 from orpheus.circuit import Circuit, Form
 from orpheus.errors import InputError
-
-# Users' operators may import these three from here.
-from orpheus.operators.glwe import glwe_batch, noiseless_glwes, times_secret  # noqa: F401
 from orpheus.parameters import Gadget, Key, Number, Range, Secret, Terms, Words, Work
 
 #: The library's rounding by addition needs digits of at most this many bits.

@@ -12,6 +12,7 @@ import numpy as np
 from orpheus.circuit import Circuit, Form, Wire
 from orpheus.circuit.declaration import DIMENSIONS
 from orpheus.errors import InputError
+from orpheus.operators.backends import backend_of
 from orpheus.operators.blind_rotation import (
     BlindRotation,
     BootstrapKey,
@@ -162,5 +163,5 @@ class Compute:
         most_bits = int(like.log2_q if like.log2_q not in (32, 64) else like.log2_q - 1)
         base_logs = replace(BASE_LOGS, high=32) if like is self.pbs else BASE_LOGS
         gadget = self.c.gadget(name, base_logs, LEVELS, most_bits)
-        fields = {"source": source, "gadget": gadget, "on_kernel": self.c.on_kernel}
+        fields = {"source": source, "gadget": gadget, "backend": backend_of(self.c)}
         return self.c.key(CastingKey, name, like.target, like.log2_q, **fields)

@@ -6,8 +6,9 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import BeforeValidator, Field, StrictInt
 
 from orpheus.circuit import ParameterSet, Pattern, load_pattern
+from orpheus.circuit.declaration import TFHE_RS
 from orpheus.circuit.loader import bundled_pattern, bundled_patterns
-from orpheus.circuit.pattern import KERNEL, Argument
+from orpheus.circuit.pattern import Argument
 from orpheus.errors import InputError
 from orpheus.parameters import Distribution, Gaussian, TUniform
 from orpheus.parameters.quantities import plainly
@@ -70,7 +71,7 @@ class ParameterFile(Document):
             values=dict(parameters.values),
             noise={key: _record(noise) for key, noise in parameters.noise.items()},
             targets=targets,
-            library=KERNEL if parameters.pattern.on_kernel else None,
+            library=None if parameters.pattern.backend == TFHE_RS else parameters.pattern.backend,
         )
 
     def parameter_set(self, pattern: str | Path | Pattern | None = None) -> ParameterSet:

@@ -1,6 +1,5 @@
 """Reading text, and writing files whole or not at all. Errors name the path."""
 
-import codecs
 import operator
 import os
 import stat
@@ -9,6 +8,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
+
+import webencodings
 
 from orpheus.errors import InputError
 from orpheus.storage.drafts import draft_of
@@ -34,12 +35,16 @@ def read_bytes(path: Path, limit_bytes: int) -> bytes:
     return data
 
 
+def decode_text(data: bytes, errors: str = "strict") -> str:
+    """UTF-8, unless a byte-order mark says UTF-16."""
+    return webencodings.decode(data, "utf-8", errors)[0]
+
+
 def read_text(path: Path, limit_bytes: int) -> str:
     """The text of a UTF-8 file, or of a UTF-16 one with its byte-order mark, with `\\n` lines."""
     data = read_bytes(path, limit_bytes)
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
+        text = decode_text(data)
     except UnicodeDecodeError as error:
         raise InputError(
             f"{path} is not UTF-8 text (byte {error.start}): save it as UTF-8"

@@ -10,9 +10,10 @@ from search.test_exactness import assert_exact, problem_for
 from orpheus.aes.parameters import parameter_path
 from orpheus.assessment import assess
 from orpheus.ciphers.rijndael import key_schedule_depth
-from orpheus.circuit import Bench, ParameterSet, load_pattern
+from orpheus.circuit import ParameterSet, load_pattern
 from orpheus.cost import load_cost_model
 from orpheus.errors import InputError
+from orpheus.libraries.tfhe_rs.runs import NativeBench
 from orpheus.libraries.tfhe_rs.whole_runs import probed_errors
 from orpheus.parameter_file import read_parameters
 from orpheus.parameters import Gaussian
@@ -129,7 +130,7 @@ def small_tree(**arguments):
 def test_a_tree_runs_whole_with_the_declared_noise(p, digits):
     parameters = small_tree(p=p, digits=digits, norm=2)
     circuit = parameters.circuit
-    runs = [probed_errors(circuit, Bench(parameters.noise, seed), 12) for seed in range(10)]
+    runs = [probed_errors(circuit, NativeBench(parameters.noise, seed), 12) for seed in range(10)]
     for name, probe in circuit.probes.items():
         measured = np.mean([run[name] ** 2 for run in runs])
         assert measured / probe.wire.noise.variance == pytest.approx(1, abs=0.2), name

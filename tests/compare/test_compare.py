@@ -7,7 +7,7 @@ import pytest
 
 from orpheus import _native, aes, stream
 from orpheus.circuit import load_pattern
-from orpheus.compare import METHODS, Method, compare, pricing, whole_runs
+from orpheus.compare import METHODS, compare, pricing, whole_runs
 from orpheus.errors import InputError
 from orpheus.generation import parameter_generation
 from orpheus.parameter_file import read_parameters
@@ -29,16 +29,11 @@ def test_every_method_names_a_pattern_and_arguments_that_it_takes():
 def test_a_programs_counts_follow_from_the_ciphers_structure():
     boolean, *_, kreyvium, transistor = METHODS
     # 160 S-boxes of 115 gates, 36 columns of 92, and 11 round keys.
-    assert boolean.runs == 160 * 115 + 36 * 92 + 11 * 128
+    assert boolean.program.rotations() == 160 * 115 + 36 * 92 + 11 * 128
     # 40 S-boxes and 160 XORs of bytes, less the gates that occur twice.
-    assert 0.95 < boolean.setup_runs / (40 * 115 + 160 * 8) <= 1
+    assert 0.95 < boolean.program.setup_runs / (40 * 115 + 160 * 8) <= 1
     # The 64 steps before the first output come with it.
     assert (kreyvium.setup_runs, transistor.setup_runs) == ((1152 - 64) / 128, 0)
-
-
-def test_a_method_keeps_the_counts_that_it_is_given():
-    own = Method("mine", "Mine", "cjp", 4, 10, 2.5, "by hand")
-    assert (own.runs, replace(own, runs=3).runs, own.setup_runs) == (10, 3, 2.5)
 
 
 def test_a_row_is_its_own_best_set_or_program(orpheus, tmp_path):

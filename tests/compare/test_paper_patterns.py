@@ -6,8 +6,9 @@ from rig import AverageBench, typical_variance
 from toy_sets import cjp_set
 
 from orpheus.assessment import assess_probe
-from orpheus.circuit import Bench, ParameterSet, load_pattern
+from orpheus.circuit import ParameterSet, load_pattern
 from orpheus.generation import parameter_generation
+from orpheus.libraries.tfhe_rs.runs import NativeBench
 from orpheus.libraries.tfhe_rs.whole_runs import probed_errors
 from orpheus.parameters import Gaussian, TUniform
 
@@ -59,7 +60,7 @@ def test_transistor_adds_the_registers_noise_of_the_thesis():
     found = search("transistor", 17, {}).parameters
     noisy = {**found.noise, "key_schedule": Gaussian(44), "whitening": Gaussian(46)}
     loud = ParameterSet(found.pattern, found.arguments, {**found.values, "n": 16}, noisy)
-    errors = probed_errors(loud.circuit, Bench(loud.noise, 0), 100)
+    errors = probed_errors(loud.circuit, NativeBench(loud.noise, 0), 100)
     rotation = assess_probe(loud.circuit.probes["substituted"]).variance
     for name, expected in [
         ("keyed", 7 * rotation + 64 * 8**2 * 4.0**-20),

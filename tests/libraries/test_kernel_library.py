@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from toy_sets import cjp_set, failure_of
 
 from orpheus import _native
-from orpheus.circuit import Bench, load_pattern
+from orpheus.circuit import load_pattern
 from orpheus.circuit.loader import bundled_patterns
 from orpheus.circuit.outline import explain_pattern
 from orpheus.cost import load_cost_model
@@ -22,6 +22,7 @@ from orpheus.cost.model import unpriced
 from orpheus.errors import InputError
 from orpheus.generation import parameter_generation
 from orpheus.libraries import load_library
+from orpheus.libraries.tfhe_rs.runs import NativeBench
 from orpheus.measure.race import race
 from orpheus.measure.retest import retest
 from orpheus.parameter_file import read_parameters
@@ -49,7 +50,7 @@ def test_the_three_commands_and_an_audit(orpheus):
         == 0
     )
     file = json.loads(Path("set.json").read_text())
-    assert (file["library"], read_parameters("set.json").pattern.on_kernel) == ("orpheus", True)
+    assert (file["library"], read_parameters("set.json").pattern.backend) == ("orpheus", "orpheus")
     audited = orpheus("audit", "set.json", "--machine", "box", "--format", "json").json
     assert audited["log2_perr"] == pytest.approx(file["log2_perr"], abs=1e-9)
     assert audited["predicted_ms"] == pytest.approx(file["predicted_ms"], rel=1e-3)
@@ -108,7 +109,7 @@ def test_multi_bit_rotations_are_refused_and_never_searched():
 @pytest.mark.parametrize("gadget", [(4, 4), (3, 6), (2, 10), (7, 3), (5, 4), (9, 2), (1, 20)])
 def test_the_cost_model_knows_which_keyswitch_keys_are_rounded(gadget):
     parameters = cjp_set(n=900, ks=gadget).on("orpheus")
-    node, bench = parameters.circuit.nodes["keyswitch"], Bench(parameters.noise, 0)
+    node, bench = parameters.circuit.nodes["keyswitch"], NativeBench(parameters.noise, 0)
     (output,) = node.operator.run(
         bench, *node.operator.noiseless_inputs(bench, 1, node.inputs[0].form)
     )

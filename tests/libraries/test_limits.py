@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 from toy_sets import cjp_set
 
-from orpheus.circuit import Bench, Limits, load_pattern
+from orpheus.circuit import Limits, load_pattern
 from orpheus.errors import InputError, NegativeAnswer
 from orpheus.generation import parameter_generation
-from orpheus.libraries import limits_of, load_library
+from orpheus.libraries import load_library
 from orpheus.libraries.tfhe_rs import TfheRs
 from orpheus.measure.data_generation import data_generation
 from orpheus.measure.race import race
@@ -73,22 +73,17 @@ def test_a_program_states_them_after_its_version_and_its_name_remembers(tmp_path
     toy = program(
         "2.1", "lacks=centered_modulus_switch", "built=today", "log2_moduli=64", "samplers=tuniform"
     )
-    assert (load_library(toy).version, limits_of(load_library(toy))) == ("2.1", NARROW)
+    assert (load_library(toy).version, load_library(toy).limits) == ("2.1", NARROW)
     with pytest.raises(NegativeAnswer, match="none of the 1 sets"):
         data_generation(toy, "here", "cjp", 16, max_n_sets=1)
-    assert limits_of(load_library("toy")) == NARROW
+    assert load_library("toy").limits == NARROW
     with pytest.raises(InputError, match="log2_moduli"):
-        limits_of(load_library(program("2.1", "log2_moduli=large")))
+        _ = load_library(program("2.1", "log2_moduli=large")).limits
 
 
-def test_the_race_and_the_runs_are_the_librarys():
+def test_the_race_is_the_librarys():
     class Other(TfheRs):
         def race(self, sets, goal):
             return [float(each.values["n"]) for each in sets]
 
-        def run(self, step, bench, *inputs):
-            return [type(step).__name__]
-
     assert race([cjp_set(n=300), cjp_set(n=400)], library=Other()) == [300, 400]
-    keyswitch = cjp_set().circuit.nodes["keyswitch"].operator
-    assert keyswitch.run(Bench({}, 0, backend=Other())) == ["Keyswitch"]

@@ -5,8 +5,8 @@ import pytest
 from rig import assert_leads
 from toy_sets import cjp_set
 
-from orpheus.circuit import Bench
 from orpheus.libraries.tfhe_rs import whole_runs
+from orpheus.libraries.tfhe_rs.runs import NativeBench
 from orpheus.libraries.tfhe_rs.stand_ins import StandIn
 from orpheus.parameters import Gaussian, TUniform
 
@@ -16,7 +16,7 @@ def errors_by_key(parameters, name, keys, samples, key_bytes=1e30):
     stand_in = StandIn.within(parameters.circuit.nodes[name], key_bytes=key_bytes)
     errors = []
     for seed in range(keys):
-        bench = Bench(parameters.noise, seed)
+        bench = NativeBench(parameters.noise, seed)
         bench.parallel = True
         (output,) = stand_in.operator.run(bench, *stand_in.inputs(bench, samples))
         errors.append(bench.errors(output) * np.sqrt(stand_in.scale))
@@ -143,7 +143,7 @@ def test_every_probe_of_the_whole_loop(norm, key_order):
     parameters = cjp_set(n=96, pbs=(14, 1), ks=(6, 2), norm=norm, key_order=key_order, p=2)
     circuit, squares = parameters.circuit, {name: [] for name in parameters.circuit.probes}
     for seed in range(24):
-        bench = Bench(parameters.noise, seed)
+        bench = NativeBench(parameters.noise, seed)
         bench.parallel = True
         for name, errors in whole_runs.probed_errors(circuit, bench, 10).items():
             squares[name].append(errors**2)
@@ -163,7 +163,7 @@ def test_the_covariance_of_one_rotations_coefficients(apart):
     key, scale = node.operator.key.shortened(0)
     differences = []
     for seed in range(30):
-        bench = Bench(parameters.noise, seed)
+        bench = NativeBench(parameters.noise, seed)
         (inputs,) = node.operator.shortened(0)[0].noiseless_inputs(bench, 200, node.inputs[0].form)
         glwes = key.rotate(bench, inputs, key.trivial(bench, np.zeros(256, np.uint64)))
         rows = extract(glwes, 256) - extract(glwes, 256, int(apart * 256))

@@ -5,7 +5,8 @@ import pytest
 from rig import QUIET, Rig, assert_leads
 
 from orpheus import operators as op
-from orpheus.circuit import Bench, Form
+from orpheus.circuit import Form
+from orpheus.libraries.tfhe_rs.runs import NativeBench
 from orpheus.parameters import Gaussian, TUniform
 
 DIGIT = op.Encoding(5)
@@ -139,7 +140,7 @@ def test_each_term_of_the_other_rotations(kind, term):
     assert_leads(terms[term], sum(terms.values()), 0.9)
     squares = []
     for seed in range(40):
-        bench = Bench(rig.noise, seed)
+        bench = NativeBench(rig.noise, seed)
         inputs = node.operator.noiseless_inputs(bench, 100, *(wire.form for wire in node.inputs))
         squares.append(bench.errors(node.operator.run(bench, *inputs)[0]) ** 2)
     # The FFT term is a fit.

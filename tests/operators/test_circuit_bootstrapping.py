@@ -12,9 +12,10 @@ from scipy.special import log_ndtr, logsumexp
 from scipy.stats import chi2
 
 from orpheus import _native
-from orpheus.circuit import Batch, Bench, Margin, Noise, ParameterSet, pattern
+from orpheus.circuit import Batch, Margin, Noise, ParameterSet, pattern
 from orpheus.circuit.bench import as_rows
 from orpheus.errors import InputError
+from orpheus.libraries.tfhe_rs.runs import NativeBench
 from orpheus.libraries.tfhe_rs.stand_ins import StandIn
 from orpheus.libraries.tfhe_rs.whole_runs import probed_errors
 from orpheus.operators import Encoding, automorphism_keys, encryption, trace
@@ -54,7 +55,7 @@ def test_each_term(node, term, changes):
     is_wide = node in ("trace", "scheme_switch") and (node, term) != ("scheme_switch", "rounding")
     squares, samples = [], 4 if is_wide else 80
     for seed in range(16 if is_wide or node == "rotation" else 64):
-        bench = Bench(parameters.noise, seed)
+        bench = NativeBench(parameters.noise, seed)
         (output,) = stand_in.operator.run(bench, *stand_in.inputs(bench, samples))
         squares.append(np.mean(bench.errors(output) ** 2) * stand_in.scale)
     ratio = np.mean(squares) / sum(terms.values())
@@ -82,7 +83,7 @@ def test_the_whole_loop_where_one_source_leads(source, changes):
     assert_leads({s.name: v for s, v in noise.terms().items()}[source], noise.variance, 0.7)
     # One key's figure varies by up to a half, so that 80 keys have an error of 0.05.
     keys, band = (200, (0.89, 0.22)) if source == "trace.fft" else (80, (1, 0.22))
-    runs = [probed_errors(circuit, Bench(parameters.noise, seed), 4) for seed in range(keys)]
+    runs = [probed_errors(circuit, NativeBench(parameters.noise, seed), 4) for seed in range(keys)]
     for name, probe in circuit.probes.items():
         declared = probe.wire.noise.variance
         if probe.margin is not None:
@@ -95,7 +96,7 @@ def test_the_whole_loop_where_one_source_leads(source, changes):
 def test_the_first_cmux_meets_its_bound_on_halves_that_differ_everywhere():
     """Its noise never leads in a whole loop, so here it alone has a noisy selector."""
     parameters, count, bits = cbs_set({"p": 256, "outputs": 1}), 2000, 8
-    node, bench = parameters.circuit.nodes["lookup"], Bench(parameters.noise, 0)
+    node, bench = parameters.circuit.nodes["lookup"], NativeBench(parameters.noise, 0)
     (ggsw,), ring = node.inputs, node.outputs[0].form.secret
     rank, degree = int(ring.rank), int(ring.degree)
     (quiet,) = node.operator.noiseless_inputs(bench, 2, ggsw.form)
@@ -122,7 +123,9 @@ def test_the_first_cmux_meets_its_bound_on_halves_that_differ_everywhere():
 def test_a_table_of_any_width_is_read_right(bits):
     # N = 128, so from 8 bits on a tree of CMuxes comes before the rotations.
     parameters = cbs_set({"p": 2**bits, "outputs": 1})
-    errors = probed_errors(parameters.circuit, Bench(parameters.noise, bits), 4)["after_lookup"]
+    errors = probed_errors(parameters.circuit, NativeBench(parameters.noise, bits), 4)[
+        "after_lookup"
+    ]
     assert np.abs(errors).max() < 5 * math.sqrt(
         parameters.circuit.probes["after_lookup"].wire.noise.variance
     )
@@ -131,7 +134,7 @@ def test_a_table_of_any_width_is_read_right(bits):
 
 @given(seed=st.integers(0, 2**32), log2_degree=st.integers(1, 6), rank=st.integers(1, 3))
 def test_the_product_with_a_secret_is_exact(seed, log2_degree, rank):
-    degree, bench = 2**log2_degree, Bench({}, seed)
+    degree, bench = 2**log2_degree, NativeBench({}, seed)
     secret = Secret("s", rank * degree, degree)
     masks = bench.random.integers(2**64, size=(rank, degree), dtype=np.uint64)
     pairs = zip(masks, bench.bits(secret).reshape(rank, degree), strict=True)
@@ -169,7 +172,7 @@ def test_a_lookups_tails_are_heavy_as_declared():
     # One CMux with one level is a single product. Counted at 3.5 σ, where a Gaussian has 0.05 %.
     parameters = cbs_set({"p": 4, "outputs": 1}, N=64, selector=(12, 1), noise={"pbs": 21})
     circuit = parameters.circuit
-    runs = [probed_errors(circuit, Bench(parameters.noise, seed), 120) for seed in range(4)]
+    runs = [probed_errors(circuit, NativeBench(parameters.noise, seed), 120) for seed in range(4)]
     errors = np.concatenate([run["after_lookup"] for run in runs])
     variance = circuit.probes["after_lookup"].wire.noise.variance
     width, products = 3.5 * math.sqrt(variance), circuit.probes["before_rotation"].margin.products

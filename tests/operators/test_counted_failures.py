@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from toy_sets import cjp_set, failure_of
 
-from orpheus.circuit import Bench, Margin
+from orpheus.circuit import Margin
+from orpheus.libraries.tfhe_rs.runs import NativeBench
 from orpheus.libraries.tfhe_rs.whole_runs import execute
 from orpheus.operators import Encoding
 from orpheus.parameters import Gaussian
@@ -15,7 +16,7 @@ def wrong_results(parameters, keys, samples):
     circuit, encoding, wrong = parameters.circuit, Encoding(parameters.arguments["p"]), 0
     (start,) = circuit.loops
     for seed in range(keys):
-        bench = Bench(parameters.noise, seed)
+        bench = NativeBench(parameters.noise, seed)
         bench.parallel = True
         inputs = bench.noiseless(start.form, bench.random.choice(encoding.plaintexts, samples))
         result = execute(circuit, bench, {start: inputs})[circuit.loop_end(start)]
@@ -62,7 +63,7 @@ def errors_and_variance():
     parameters = cjp_set(n=200, N=128, ks=(5, 2), lwe_noise=Gaussian(46), p=2)
     nodes, errors = parameters.circuit.nodes, []
     for seed in range(100):
-        bench = Bench(parameters.noise, seed)
+        bench = NativeBench(parameters.noise, seed)
         bench.parallel = True
         batch = bench.noiseless(nodes["keyswitch"].inputs[0].form, np.zeros(2500, np.uint64))
         (batch,) = nodes["keyswitch"].operator.run(bench, batch)

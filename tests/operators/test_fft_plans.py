@@ -10,10 +10,10 @@ from rig import Rig
 
 from orpheus import _native
 from orpheus.audit import audit
-from orpheus.circuit import Bench
 from orpheus.circuit.bounds import log2_perr_of
 from orpheus.generation import parameter_generation
 from orpheus.libraries.tfhe_formats import to_tfhe_json
+from orpheus.libraries.tfhe_rs.runs import NativeBench
 from orpheus.operators import Encoding, packing, packing_key
 from orpheus.operators.glwe import glwe_batch
 
@@ -46,7 +46,7 @@ def test_the_packings_allowance_is_two_to_four_times_the_gap_between_plans(any_p
 
     def mean_square(plan, seed):
         _native.pin_fft_plans(plan)
-        bench = Bench(rig.noise, seed)
+        bench = NativeBench(rig.noise, seed)
         inputs = node.operator.noiseless_inputs(bench, 4, *(wire.form for wire in node.inputs))
         glwes = node.operator.run(bench, *inputs)[0].ciphertexts
         zeros = np.zeros((4, 512), np.uint64)

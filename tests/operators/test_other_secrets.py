@@ -9,8 +9,9 @@ from cbs_sets import cbs_set
 from toy_sets import cjp_set
 
 from orpheus.assessment import assess
-from orpheus.circuit import Bench, Circuit, load_pattern
+from orpheus.circuit import Circuit, load_pattern
 from orpheus.errors import InputError
+from orpheus.libraries.tfhe_rs.runs import NativeBench
 from orpheus.libraries.tfhe_rs.stand_ins import StandIn
 from orpheus.operators import BootstrapKey
 from orpheus.parameters import TERNARY, Gaussian, SecretDistribution
@@ -31,7 +32,7 @@ def measured_over_predicted(parameters, node, term, keys, samples):
     terms, squares = stand_in.node.operator.added_noise(), []
     assert terms[term] > 0.9 * sum(terms.values())
     for seed in range(keys):
-        bench = Bench(parameters.noise, seed)
+        bench = NativeBench(parameters.noise, seed)
         (output,) = stand_in.operator.run(bench, *stand_in.inputs(bench, samples))
         squares.append(np.mean(bench.errors(output) ** 2))
     return np.mean(squares) / sum(stand_in.operator.added_noise().values())

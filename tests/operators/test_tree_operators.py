@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from rig import QUIET, Rig, assert_leads
 
 from orpheus.ciphers.rijndael import SBOX
-from orpheus.circuit import Bench
 from orpheus.errors import InputError
+from orpheus.libraries.tfhe_rs.runs import NativeBench
 from orpheus.operators import (
     Encoding,
     Table,
@@ -104,7 +104,7 @@ def test_each_packing_term(term, k, degree, p, entries, base_log, level, noise):
 
 def test_the_helpers_that_users_operators_import():
     rig = Rig()
-    bench = Bench(rig.noise, 0)
+    bench = NativeBench(rig.noise, 0)
     glwes = noiseless_glwes(bench, rig.ring, count=np.int64(3))
     assert glwes.any()
     assert first_phases(bench, rig.ring, glwes).tolist() == [0, 0, 0]

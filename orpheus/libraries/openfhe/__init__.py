@@ -9,7 +9,14 @@ import numpy as np
 from orpheus.circuit import Limits, ParameterSet, Pattern
 from orpheus.cost.model import Goal
 from orpheus.errors import InputError
-from orpheus.libraries.interface import Evidence, Measurement, NoiseEstimate, RetestPlan, raced_ms
+from orpheus.libraries.interface import (
+    Evidence,
+    Library,
+    Measurement,
+    NoiseEstimate,
+    RetestPlan,
+    raced_ms,
+)
 from orpheus.libraries.openfhe.context import Context, check_pattern, gate_inputs
 from orpheus.libraries.openfhe.process import VERSION, ask, interpreter
 from orpheus.operators.ginx import OPENFHE
@@ -72,8 +79,8 @@ def run_gates(
     return [Gates(**seen) for seen in answers]
 
 
-class OpenFhe:
-    name, version = OPENFHE, VERSION
+class OpenFhe(Library):
+    name, version, is_built_in = OPENFHE, VERSION, True
     limits = Limits(samplers=("gaussian",), secrets=("ternary",))
 
     @classmethod

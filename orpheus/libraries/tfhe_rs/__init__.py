@@ -1,33 +1,32 @@
-"""Running a circuit's operators on the linked tfhe-rs."""
+"""Running a circuit's operators on the linked tfhe-rs, or on the kernel."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 
 from orpheus import _native
-from orpheus.circuit import Circuit, Limits, ParameterSet
+from orpheus.circuit import Limits, ParameterSet, Pattern
+from orpheus.circuit.declaration import KERNEL, TFHE_RS
+from orpheus.circuit.pattern import Argument
 from orpheus.cost.model import Goal
-from orpheus.libraries.interface import Evidence, Measurement, RetestPlan
+from orpheus.libraries.interface import Evidence, Library, Measurement, RetestPlan
 from orpheus.libraries.tfhe_rs import racing, stages, timing, whole_runs
 from orpheus.operators.ring_product import RingKey
 from orpheus.progress import Progress
+from orpheus.search.space import Space, variants
 
-__all__ = ["TfheRs"]
+__all__ = ["Kernel", "TfheRs"]
+
+_LIMITS = Limits(
+    lacks=("openfhe_gate", "other_rotation", "table_keyswitch"),
+    log2_moduli=tuple(range(8, 65)),
+    samplers=("gaussian", "tuniform"),
+    secrets=("binary",),
+)
 
 
-class TfheRs:
-    name = "tfhe-rs"
-    version = _native.TFHE_VERSION
-    limits = Limits(
-        lacks=("openfhe_gate", "other_rotation", "table_keyswitch"),
-        log2_moduli=tuple(range(8, 65)),
-        samplers=("gaussian", "tuniform"),
-        secrets=("binary",),
-    )
+class NativeLibrary(Library):
+    """Measures a set step by step, on the back end that has the library's name."""
 
-    def version_for(self, circuits: Iterable[Circuit]) -> str:
-        """tfhe-rs has no ring steps, so the kernel runs them, and their times change with it."""
-        keys = (key for circuit in circuits for key in circuit.keys.values())
-        has_ring_steps = any(isinstance(key, RingKey) for key in keys)
-        return self.version + (f"+kernel.{_native.KERNEL_REVISION}" if has_ring_steps else "")
+    is_built_in = True
 
     def measure(self, parameters: ParameterSet, runs: int, seed: int) -> Measurement:
         parameters = parameters.on(self.name)
@@ -62,3 +61,19 @@ class TfheRs:
         return Evidence(
             whole.ms, whole_runs.KEYS, whole.decryptions, whole.wrong, noise, whole.noise
         )
+
+
+class TfheRs(NativeLibrary):
+    name, version, limits = TFHE_RS, _native.TFHE_VERSION, _LIMITS
+
+    def version_for(self, pattern: Pattern, arguments: Mapping[str, Argument]) -> str:
+        """tfhe-rs has no ring steps, so the kernel runs them, and their times change with it."""
+        every = variants(pattern, arguments, Space(), unasked=True)
+        keys = (key for variant in every for key in variant.outline.keys.values())
+        has_ring_steps = any(isinstance(key, RingKey) for key in keys)
+        return self.version + (f"+{Kernel.version}" if has_ring_steps else "")
+
+
+class Kernel(NativeLibrary):
+    name, version = KERNEL, f"kernel.{_native.KERNEL_REVISION}"
+    limits = _LIMITS.model_copy(update={"lacks": (*_LIMITS.lacks, "multi_bit_rotation")})

@@ -12,9 +12,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from orpheus.circuit import Bench, Circuit, Node, ParameterSet, Probe
+from orpheus.circuit import Circuit, Node, ParameterSet, Probe
 from orpheus.circuit.bounds import log2_perr_of
 from orpheus.libraries.interface import NoiseEstimate
+from orpheus.libraries.tfhe_rs.runs import NativeBench
 from orpheus.libraries.tfhe_rs.stand_ins import StandIn, footprint, word_operations
 
 #: Sampling stops at the relative standard error that gives ±1.5 bits (95 %), within these ends ...
@@ -54,7 +55,7 @@ class Stage:
         return spread / len(self.ratios)
 
     def draw(self, parameters: ParameterSet, random: np.random.Generator) -> None:
-        bench, node = Bench(parameters.noise, random), self.stand_in.node
+        bench, node = NativeBench(parameters.noise, random), self.stand_in.node
         bench.parallel = True
         inputs = self.stand_in.inputs(bench, self.samples_a_draw)
         outputs = self.stand_in.operator.run(bench, *inputs)

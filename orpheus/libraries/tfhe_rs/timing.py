@@ -8,8 +8,9 @@ from functools import cache
 import numpy as np
 
 from orpheus import _native
-from orpheus.circuit import Bench, Node, ParameterSet
+from orpheus.circuit import Node, ParameterSet
 from orpheus.errors import MeasurementError
+from orpheus.libraries.tfhe_rs.runs import NativeBench
 from orpheus.libraries.tfhe_rs.stand_ins import StandIn, footprint
 from orpheus.machines.memory import available_bytes
 from orpheus.parameters.quantities import Reals
@@ -35,7 +36,7 @@ class Stopwatch:
     """One set's nodes, run in their order so that each key evicts the others as in real use."""
 
     def __init__(self, parameters: ParameterSet, seed: int, key_bytes: float = KEY_BYTES) -> None:
-        self.bench = Bench(parameters.noise, seed, blank=True)
+        self.bench = NativeBench(parameters.noise, seed, blank=True)
         nodes = parameters.circuit.nodes.values()
         self.stand_ins = [
             StandIn.within(node, key_bytes=key_bytes / _sharing(node)) for node in nodes
@@ -101,7 +102,7 @@ def _undisturbed(stopwatch: Stopwatch, runs: int, *, busy: bool) -> tuple[list[f
 def reference_ms(*, busy: bool = False) -> float:
     """The wall time of a fixed, small rotation: alone, or one on every core."""
     key, ciphertext, accumulator = _reference_rotation()
-    bench, rows = Bench({}, 0), np.tile(ciphertext, _native.thread_count() if busy else 1)
+    bench, rows = NativeBench({}, 0), np.tile(ciphertext, _native.thread_count() if busy else 1)
     with bench.clock():
         key.rotate(rows, accumulator, busy)
     return bench.seconds * 1e3

@@ -12,6 +12,7 @@ from orpheus.circuit import Batch, Bench, Circuit, ParameterSet, Probe, Wire
 from orpheus.circuit.clear_run import run_in_the_clear
 from orpheus.libraries.interface import NoiseEstimate, RetestPlan
 from orpheus.libraries.tfhe_rs import stages
+from orpheus.libraries.tfhe_rs.runs import NativeBench
 from orpheus.libraries.tfhe_rs.stand_ins import StandIn, footprint, word_operations
 from orpheus.parameters.quantities import Reals, Words
 
@@ -78,7 +79,7 @@ def run(
     critical = [name for name, probe in circuit.probes.items() if probe.margin is not None]
     by_key, times, wrong = [], [], 0
     for key in range(KEYS):
-        bench = Bench(parameters.noise, random)
+        bench = NativeBench(parameters.noise, random)
         bench.parallel = True
         by_key.append(errors := probed_errors(circuit, bench, _turn_count(circuit, runs)))
         wrong += sum(_failures(probe, errors[name]) for name, probe in circuit.probes.items())
@@ -103,10 +104,10 @@ def run(
 def plan(parameters: ParameterSet, runs: int | None) -> RetestPlan:
     """Makes and uses a small piece of each key, and scales up."""
     circuit, threads = parameters.circuit, _native.thread_count()
-    bench, key_seconds, run_seconds = Bench(parameters.noise, 0), 0.0, 0.0
+    bench, key_seconds, run_seconds = NativeBench(parameters.noise, 0), 0.0, 0.0
     for node in circuit.nodes.values():
         stand_in = StandIn.within(node, key_bytes=2 << 20)
-        stand_in.ms(Bench(parameters.noise, 0, blank=True), 1)
+        stand_in.ms(NativeBench(parameters.noise, 0, blank=True), 1)
         start = time.perf_counter()
         seconds = stand_in.ms(bench, 1) / 1e3
         if footprint(node.operator) > 1:

@@ -4,6 +4,7 @@ import inspect
 import textwrap
 
 from orpheus.circuit import Circuit, Operator
+from orpheus.circuit.declaration import KERNEL, TFHE_RS
 from orpheus.operators.blind_rotation import Rotation
 from orpheus.operators.encryption import Encryption
 from orpheus.operators.keyswitch import Keyswitch
@@ -46,14 +47,17 @@ def _written(operator: Operator) -> dict[str, str]:
             return {
                 "key_noise": "n·l·(k + 1)·N·V_key·(B² + 2)/12",
                 "rounding": "n·(1 + kN/2)·B^(−2l)/24",
-                "fft": _KERNEL_FFT if key.on_kernel else f"n·{_FIT}",
+                "fft": _FFT[key.backend.name],
                 "fft_allowance": "What the worst of tfhe-rs's FFT plans adds to `fft`",
             }
     return {}
 
 
 _FIT = "0.00705·B²·2^−106·(l·(k + 1))^1.01827·k^1.22003·N^2.22003"
-_KERNEL_FFT = "n·l·(k + 1)·N·(B² + 2)/144·(1 + kN/2)·ε², with the kernel's relative error ε"
+_FFT = {
+    TFHE_RS: f"n·{_FIT}",
+    KERNEL: "n·l·(k + 1)·N·(B² + 2)/144·(1 + kN/2)·ε², with the kernel's relative error ε",
+}
 
 
 def _source(operator: Operator) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 from orpheus import _native
 from orpheus.circuit import Batch, Bench
 from orpheus.circuit.bench import as_rows
+from orpheus.circuit.declaration import KERNEL
 from orpheus.libraries.tfhe_rs.runs.dispatch import run
 from orpheus.libraries.tfhe_rs.runs.groups import in_groups
 from orpheus.operators.blind_rotation import BlindRotation, BootstrapKey
@@ -75,7 +76,7 @@ def _keyswitch_key(key: KeyswitchKey, bench: Bench) -> _native.KeyswitchKey:
     dimensions = int(key.source.dimension), int(key.target.dimension)
     recipe = bench.recipe(key, key.source)
     return _native.KeyswitchKey(
-        dimensions, key.gadget.integers, int(key.log2_q), recipe, key.on_kernel
+        dimensions, key.gadget.integers, int(key.log2_q), recipe, key.backend.name == KERNEL
     )
 
 
@@ -83,7 +84,12 @@ def _bootstrap_key(key: BootstrapKey, bench: Bench) -> _native.BootstrapKey:
     shape = int(key.source.dimension), int(key.target.rank), int(key.target.degree)
     recipe = bench.recipe(key, key.source)
     return _native.BootstrapKey(
-        shape, key.gadget.integers, int(key.log2_q), key.grouping, recipe, key.on_kernel
+        shape,
+        key.gadget.integers,
+        int(key.log2_q),
+        key.grouping,
+        recipe,
+        key.backend.name == KERNEL,
     )
 
 

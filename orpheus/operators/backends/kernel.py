@@ -1,0 +1,88 @@
+"""The keyswitch and the classic blind rotation of ORPHEUS's kernel."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from orpheus.circuit import Circuit
+from orpheus.circuit.declaration import KERNEL
+from orpheus.operators.backends.interface import BootstrapShape, KeyswitchShape
+from orpheus.operators.ring_product import MAX_BASE_LOG, Product
+from orpheus.parameters import Gadget, Range, Terms, Work
+
+#: As `is_faithful` in the kernel: a smaller base would be noisier than on tfhe-rs, and an `f64`
+#: holds no more bits.
+MIN_BASE_LOG, MAX_BITS = 4, 53
+#: A larger batch of accumulators takes several passes over the key.
+MAX_TOGETHER = 8
+#: A 64-bit keyswitch key is rounded to 32 bits if that adds at most this share of the
+#: decomposition's rounding variance.
+_MAX_KEY_ROUNDING = 2.0**-10
+#: Machine balances: multiply-adds that hide the load of one word of key. The fit weighs them.
+_BALANCES = (8, 12)
+
+
+@dataclass(frozen=True)
+class KernelBackend:
+    name: ClassVar[str] = KERNEL
+    keyswitch_batch: ClassVar[int] = 64
+    rotation_batch: ClassVar[int] = MAX_TOGETHER
+    has_fast_keyswitch: ClassVar[bool] = True
+
+    def keyswitch_rounding(self, key: KeyswitchShape) -> float:
+        return 1 + _MAX_KEY_ROUNDING if key.word_bits == 64 else 1.0
+
+    def keyswitch_work(self, key: KeyswitchShape) -> list[Work]:
+        base, level = key.gadget
+        words = key.rows * (key.target.dimension + 1)
+        # The rule of `rounding_is_harmless` in the kernel.
+        added = level * key.gadget.digit_variance * (key.target.dimension + 1) * 2.0**-64
+        allowed = _MAX_KEY_ROUNDING / 2 * base ** (-2.0 * level)
+        is_wide = (added > allowed) & (key.word_bits == 64)
+        size = words * (4 + 4 * is_wide)
+        return [
+            Work("kernel_keyswitch_digit", key.rows),
+            Work("kernel_keyswitch_multiply", words),
+            Work("kernel_keyswitch_wide_multiply", np.where(is_wide, words, 0.0)),
+            Work("kernel_keyswitch_read", size / 8 / key.together, size),
+        ]
+
+    def rotation_gadget(
+        self, c: Circuit, name: str, base_logs: Range, levels: Range, log2_q: int
+    ) -> Gadget:
+        base_logs = Range(MIN_BASE_LOG, MAX_BASE_LOG, usual=base_logs.usual)
+        gadget = c.gadget(name, base_logs, levels, min(log2_q - 1, MAX_BITS))
+        fits = (gadget.base >= 2.0**MIN_BASE_LOG) & (gadget.base <= 2.0**MAX_BASE_LOG)
+        c.require(fits, f"{MIN_BASE_LOG} ≤ {name}_base_log ≤ {MAX_BASE_LOG} on the kernel")
+        return gadget
+
+    def rotation_noise(self, key: BootstrapShape, stock: Terms) -> Terms:
+        """The total stays that of tfhe-rs's worst FFT plan, which errs more than the kernel on any
+        CPU. So a set fails no more often when tfhe-rs runs some of its bootstraps."""
+        own = key.steps * _external_product(key).usual_fft_error
+        return stock | Terms(fft=own, fft_allowance=stock["fft"] + stock["fft_allowance"] - own)
+
+    def rotation_work(self, key: BootstrapShape) -> list[Work]:
+        step = _external_product(key)
+        degree, rows, columns = step.ring.degree, step.rows, step.ring.rank + 1
+        coefficients, halvings = key.steps * (rows + columns) * degree, np.log2(degree / 2)
+        words, buffers = key.steps * step.words, 8 * (rows + columns) * degree
+        multiply_adds, read = 1.5 * coefficients * halvings + 2 * words, words / key.together
+        # The key is fetched while the arithmetic goes on, so only the excess is waited for.
+        waits = {balance: np.maximum(read - multiply_adds / balance, 0) for balance in _BALANCES}
+        return [
+            Work("kernel_step", key.steps),
+            Work("kernel_ends", coefficients, buffers),
+            Work("kernel_pass", coefficients * np.ceil(halvings / 2), buffers),
+            Work("kernel_multiply_add", words, 8 * step.words),
+            Work("kernel_key_read", read, 8 * words),
+            *(
+                Work(f"kernel_key_wait_{balance}", wait, 8 * words)
+                for balance, wait in waits.items()
+            ),
+        ]
+
+
+def _external_product(key: BootstrapShape) -> Product:
+    return Product(key.target, key.gadget, key.target.rank + 1)
