@@ -6,11 +6,11 @@ import re
 from collections.abc import Container
 from typing import NamedTuple
 
+from orpheus._native import MAGIC
 from orpheus.aes.sealed import required
 from orpheus.ciphers.rijndael import ROUNDS_BY_KEY
 from orpheus.errors import InputError
 from orpheus.runtime.files import PathLike, Source, reading
-from orpheus.storage.secrets import MAGIC
 
 _SALTED = b"Salted__"
 #: EVP_MAX_IV_LENGTH, to which `openssl enc` cuts its `-saltlen`.

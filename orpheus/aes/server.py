@@ -97,7 +97,7 @@ class Server(CipherServer):
         with reading(encrypted_key) as source:
             self._key = key = _native.AesEncryptedKey(source)
             self._load(compress)
-            steps = progress and (lambda done: progress(done, key.sboxes))
+            steps = (lambda done: progress(done, key.sboxes)) if progress else None
             self._round_keys = _native.AesRoundKeys(self.native, key, self._log2_modulus, steps)
         #: 10, 12 or 14, for AES-128, AES-192 or AES-256.
         self.rounds: int = key.rounds

@@ -8,7 +8,7 @@ from orpheus import _native
 from orpheus.aes.levels import KeyLevels
 from orpheus.errors import InputError
 from orpheus.runtime.files import PathLike, check_new_key, check_output, reading, same_file, writing
-from orpheus.storage.secrets import MAGIC, TFHE_SERVER_KEY
+from orpheus.storage.secrets import TFHE_SERVER_KEY
 
 
 class TfheKey:
@@ -63,7 +63,7 @@ class TfheKey:
         """
         check_output(output, self._path, values)
         with reading(values) as source, writing(output, private=True) as sink:
-            if source.look_ahead(len(MAGIC)) == MAGIC:
+            if source.look_ahead(len(_native.MAGIC)) == _native.MAGIC:
                 raise InputError(
                     f"{values} is a file of the AES engine, not FheUint8 values: "
                     "`orpheus aes decrypt` reads its ciphertexts"

@@ -99,7 +99,8 @@ def each(function: Callable[..., Any], *operands: Any) -> Any:
 def inverted_numbers(array: Array) -> Any:
     """Where `~` seems to have met a clear bit in a plain NumPy array, and made −1 or −2 of it."""
     is_inverted = any(isinstance(item, Element) and item.is_complement for item in array.flat)
-    found = [is_inverted and type(item) is int and item in (-1, -2) for item in array.flat]
+    items: list[object] = list(array.flat)
+    found = [is_inverted and type(item) is int and item in (-1, -2) for item in items]
     return np.reshape(np.array(found, dtype=bool), array.shape)
 
 

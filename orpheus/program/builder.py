@@ -106,8 +106,8 @@ class Builder:
         values = np.empty(port.shape, dtype=object)
         for index in np.ndindex(port.shape):
             node = self._graph.input(*ends, _element(port, index))
-            values[index] = Value(self._graph, {node: 1})
-            values[index].is_bit = ends == (0, 1)
+            values[index] = value = Value(self._graph, {node: 1})
+            value.is_bit = ends == (0, 1)
             self._transciphered += [node] * port.transciphered
         return values.view(Array)[()]
 

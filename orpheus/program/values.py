@@ -196,7 +196,8 @@ class Value(Element):
             return self._typed() if self.low >= 0 else -self
         if self._count <= SMALL_TABLE:
             return look_up(abs, [self])
-        return (self - 2 * (self * (self < 0))).narrowed(0, max(-self.low, self.high))
+        is_negative: Value = self < 0
+        return (self - 2 * (self * is_negative)).narrowed(0, max(-self.low, self.high))
 
     def __and__(self, other: Any) -> "Value":
         return self._bitwise(other, operator.and_, operator.mul)
@@ -239,11 +240,11 @@ class Value(Element):
         return _at_least(other, self + 1)
 
     @_comparison
-    def __eq__(self, other: "Value") -> "Value":  # type: ignore[override]
+    def __eq__(self, other: "Value") -> "Value":
         return _is_zero(self - other)
 
     @_comparison
-    def __ne__(self, other: "Value") -> "Value":  # type: ignore[override]
+    def __ne__(self, other: "Value") -> "Value":
         return 1 - _is_zero(self - other)
 
     __radd__, __rmul__, __rand__, __ror__, __rxor__ = __add__, __mul__, __and__, __or__, __xor__
