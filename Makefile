@@ -31,6 +31,7 @@ lint: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 	cargo fmt --all --check
 	rustfmt --check --edition 2024 < benchmarks/configuration.rs
 	cargo clippy --workspace --all-targets --locked -- -D warnings

@@ -1,14 +1,12 @@
-"""Imports point down the table in docs/architecture.md, and never go round in a circle."""
+"""The rules of docs/architecture.md that import-linter cannot check. `make lint` runs that."""
 
-import ast
 import re
 import tomllib
 from graphlib import TopologicalSorter
-from importlib import import_module
 
+import grimp
 import pytest
 from manual import ROOT
-from orpheus.released import MOVED
 
 TABLE = (ROOT / "docs/architecture.md").read_text().partition("## Layout")[2].partition("## ")[0]
 PLACES = {
@@ -16,59 +14,39 @@ PLACES = {
     for row, line in enumerate(TABLE.splitlines())
     for place in re.findall(r"`([\w/.]+)`", line.rpartition(" | ")[0])
 }
-#: Each place as a module's name, with its row.
-ROWS = {re.sub(r"\.pyi?$", "", place).replace("/", "."): row for place, row in PLACES.items()}
-MODULES = {
-    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
-    for folder in ("orpheus", "patterns", "programs")
-    for path in (ROOT / folder).rglob("*.py")
-    if "bundled" not in path.parts and path != ROOT / "orpheus/__init__.py"
-}
-NATIVE = "orpheus._native"
 CRATES = sorted(place for place in PLACES if (ROOT / place / "Cargo.toml").is_file())
 
 
-def imports_of(module):
-    """Also those inside functions, and those for the type checker alone."""
-    names = set()
-    for node in ast.walk(ast.parse(MODULES[module].read_text())):
-        if isinstance(node, ast.Import):
-            names |= {alias.name for alias in node.names}
-        elif isinstance(node, ast.ImportFrom):
-            for inner in (f"{node.module}.{alias.name}" for alias in node.names):
-                names.add(inner if inner in MODULES or inner == NATIVE else node.module)
-    return {name for name in names if name.startswith("orpheus.")}
+def packages_with(pattern):
+    """The top-level packages and modules whose source has this regular expression."""
+    paths = (ROOT / "orpheus").rglob("*.py")
+    found = (path for path in paths if re.search(pattern, path.read_text(), re.MULTILINE))
+    return {path.relative_to(ROOT / "orpheus").parts[0] for path in found} - {"bundled"}
 
 
-IMPORTS = {module: imports_of(module) for module in MODULES}
-
-
-def place_of(module):
-    places = [place for place in ROWS if f"{module}.".startswith(f"{place}.")]
-    assert places, f"docs/architecture.md does not list {module}"
-    return max(places, key=len)
-
-
-def test_imports_point_down():
-    for module, imported in IMPORTS.items():
-        for name in imported:
-            own, other = place_of(module), place_of(name)
-            assert other == own or ROWS[other] > ROWS[own], f"{module} imports {name}"
+def test_the_table_has_the_layers_that_import_linter_checks():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    layers = project["tool"]["importlinter"]["contracts"][0]["layers"]
+    listed = [x[1] for place in PLACES if (x := re.fullmatch(r"orpheus/(\w+)(\.py)?", place))]
+    assert listed == [name for layer in layers for name in layer.split(" | ")]
 
 
 def test_no_modules_import_each_other_in_a_circle():
-    assert len(list(TopologicalSorter(IMPORTS).static_order())) >= len(MODULES)
+    """A layer's contract says nothing of the modules inside it."""
+    graph = grimp.build_graph("orpheus", cache_dir=None)
+    # The binding has no source, so an import of it counts as one of `orpheus`, which is empty.
+    imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+    assert len(list(TopologicalSorter(imports).static_order())) > 100
 
 
-def test_only_back_ends_call_the_native_module():
-    callers = {place_of(module) for module, imported in IMPORTS.items() if NATIVE in imported}
-    assert callers == {f"orpheus.{x}" for x in ("libraries", "aes", "stream", "program", "search")}
+def test_no_module_of_ours_is_imported_by_a_string():
+    assert not packages_with(r"""["']orpheus(\.[a-z_]+){2,}["']|import_module\(\W*orpheus""")
 
 
-@pytest.mark.parametrize("old", MOVED)
-def test_a_released_path_gives_todays_module_and_nothing_here_uses_it(old):
-    assert import_module(old) is import_module(MOVED[old])
-    assert not any(old in imported for imported in IMPORTS.values())
+def test_who_calls_the_binding():
+    callers = packages_with(r"^\s*(from|import) orpheus(\._native| import .*\b_native)")
+    runners = {"libraries", "runtime", "aes", "stream", "program"}
+    assert callers == runners | {"search", "ciphers", "storage"}
 
 
 def manifest(crate):

@@ -9,10 +9,10 @@ import numpy as np
 from orpheus.circuit import Batch, Bench, Form, Noise, Wire
 from orpheus.circuit.plaintexts import AnyOf, Plaintexts
 from orpheus.errors import InputError
-from orpheus.operators import glwe
 from orpheus.operators.blind_rotation import BootstrapKey, Rotation, rotation_input
+from orpheus.operators.glwe import noiseless_glwes
 from orpheus.operators.tables import Encoding
-from orpheus.parameters import Secret, Words
+from orpheus.parameters import Words
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,11 +33,6 @@ class Tables(Batch):
     entries: Words = field(kw_only=True)
 
 
-def noiseless_glwes(bench: Bench, secret: Secret, count: int) -> Words:
-    """Encryptions of zero. Users' operators may call it here, and name its `count`."""
-    return glwe.noiseless_glwes(bench, secret, int(count))
-
-
 @dataclass(frozen=True)
 class AccumulatorRotation(Rotation):
     index: Encoding
@@ -56,7 +51,7 @@ class AccumulatorRotation(Rotation):
     def noiseless_inputs(self, bench: Bench, count: int, *inputs: Form) -> Sequence[Batch]:
         zeros, target = np.zeros((count, self.index.p), np.uint64), self.key.target
         selector = bench.noiseless(replace(inputs[0], secret=self.key.source), zeros[:, 0])
-        glwes = noiseless_glwes(bench, target, count)
+        glwes = noiseless_glwes(bench, target, int(count))
         return [selector, Tables(target, glwes, zeros[:, 0], zeros[:, 0], entries=zeros)]
 
 

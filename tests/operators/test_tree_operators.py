@@ -20,8 +20,7 @@ from orpheus.operators import (
     noisiest_sum,
     packing,
 )
-from orpheus.operators.accumulator_rotation import first_phases, noiseless_glwes
-from orpheus.operators.glwe import glwe_batch
+from orpheus.operators.glwe import first_phases, glwe_batch, noiseless_glwes
 from orpheus.operators.multi_value import factors, gain_bounds
 from orpheus.parameters import Gaussian
 
@@ -102,10 +101,10 @@ def test_each_packing_term(term, k, degree, p, entries, base_log, level, noise):
     assert measured / sum(terms.values()) == pytest.approx(centre, abs=tolerance)
 
 
-def test_the_helpers_that_users_operators_import():
+def test_noiseless_glwes_have_masks_and_no_error():
     rig = Rig()
     bench = NativeBench(rig.noise, 0)
-    glwes = noiseless_glwes(bench, rig.ring, count=np.int64(3))
+    glwes = noiseless_glwes(bench, rig.ring, 3)
     assert glwes.any()
     assert first_phases(bench, rig.ring, glwes).tolist() == [0, 0, 0]
 

@@ -33,6 +33,8 @@ from orpheus.operators import (
     packing_key,
 )
 from orpheus.operators.circuit_bootstrapping import CircuitBootstrap
+from orpheus.operators.glwe import extract
+from orpheus.operators.keyswitch import Keyswitch
 from orpheus.operators.many_table_rotation import many_table_rotation
 from orpheus.search import Space
 from orpheus.search.space import variants
@@ -86,6 +88,19 @@ class Plus(Operator):
 
 def plus(s, x, word):
     return s.c.apply(Plus(word), x, name="plus")[0]
+
+
+@dataclass(frozen=True)
+class OnBundledSteps(Operator):
+    """A user's operator whose run calls a bundled keyswitch and a rotation, then adds 1/16."""
+
+    steps: Steps
+
+    def run(self, bench, batch):
+        (short,) = Keyswitch(self.steps.ks).run(bench, batch)
+        key, degree = self.steps.pbs, int(self.steps.ring.degree)
+        glwes = key.rotate(bench, short, key.trivial(bench, np.zeros(degree, np.uint64)))
+        return [Batch(key.target, extract(glwes, degree), short.expected + np.uint64(2**60))]
 
 
 def looped(s, target, norm=1):
@@ -184,6 +199,12 @@ BROKEN = {
         lambda s: s.table(plus(s, s.fresh(Encoding(4)), 2**60), "read", Encoding(4)),
         "`plus` gives 1/16",
     ),
+    "own operator on bundled steps": (
+        lambda s: s.table(
+            s.c.apply(OnBundledSteps(s), s.fresh(Encoding(4)), name="own")[0], "read", Encoding(4)
+        ),
+        "`own` gives 1/16",
+    ),
 }
 SOUND = {
     "negacyclic": lambda s: s.table(s.fresh(WHOLE), "read", WHOLE, WHOLE, lambda m: m // 4),
@@ -193,7 +214,7 @@ SOUND = {
     "related": lambda s: less_its_own_low_bit(s, 0),
     "a weight of 4": lambda s: scaled(s, 4),
     "tree": lambda s: tree(s, Encoding(4), Encoding(4)),
-    "own operator mends": lambda s: s.table(
+    "own operator recentres": lambda s: s.table(
         plus(s, s.table(s.fresh(BIT), "sign", BIT, WHOLE, lambda b: 2 * b - 1), 2**61),
         "read",
         Encoding(2),

@@ -54,12 +54,20 @@ def test_a_full_disk_loses_nothing(tmp_path, monkeypatch):
     assert not list(tmp_path.glob(".*.part"))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
 def test_text_as_windows_saves_it(tmp_path, encoding):
-    (tmp_path / "file").write_bytes("σ\r\nn\r\n".encode(encoding))
+    mark = "\ufeff" * (encoding == "utf-16-be")
+    (tmp_path / "file").write_bytes(f"{mark}σ\r\nn\r\n".encode(encoding))
     assert read_text(tmp_path / "file", 100) == "σ\nn\n"
     with pytest.raises(InputError, match="limit"):
         read_text(tmp_path / "file", 4)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le", "utf-32"])
+def test_other_encodings_are_refused_and_never_guessed(tmp_path, encoding):
+    (tmp_path / "file").write_bytes("n × 2".encode(encoding))
+    with pytest.raises(InputError, match="save it as UTF-8"):
+        read_text(tmp_path / "file", 100)
 
 
 @pytest.mark.parametrize("name", ["", "..", "../x", "a/b", "a\\b", "=1+1", "-x", "a b", "x" * 101])

@@ -92,3 +92,17 @@ def test_whole_numbers_may_have_a_point(tmp_path):
     assert read_parameters(tmp_path / "parameters.json").values["N"] == 2048
     (instance,) = attack_costs(read_rows(tmp_path / "points.csv", 1), "27a581b")
     assert instance.n == 753
+
+
+def test_a_table_of_published_sets_keeps_its_verdicts(orpheus):
+    gaps = "--key-order=big", "--norm=1"
+    run = orpheus("audit", VERSION_1 / "published_sets.csv", *gaps, "--format=json")
+    assert run.status == 1, run.err
+    assert [each["name"] for each in run.json["sets"] if each["holds"]] == ["hippogryph_128"]
+    printed = [-15.8, -197.3, -9.7, -32.6, -16.7, -61.0, -59.7, -61.5, -104.2, -95.9]
+    assert [each["log2_perr"] for each in run.json["sets"]] == pytest.approx(printed, abs=0.06)
+
+
+def test_an_exported_constant_still_meets_its_target(orpheus):
+    run = orpheus("audit", VERSION_1 / "parameters.rs")
+    assert run.status == 0, run.out
