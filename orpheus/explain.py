@@ -61,7 +61,7 @@ class Timed:
     def ms(self) -> float:
         return sum(self.steps.values())
 
-    def dearest_beside(self, other: "Timed") -> tuple[str, float]:
+    def largest_slowdown(self, other: "Timed") -> tuple[str, float]:
         """The step on which it loses most, and by how many milliseconds."""
         losses = {name: ms - other.steps.get(name, 0.0) for name, ms in self.steps.items()}
         return max(losses.items(), key=lambda each: each[1])
@@ -82,7 +82,7 @@ class Timed:
 
 @dataclass(frozen=True)
 class _Targets:
-    """What a rival must have: all that the set has, and whatever it only claims."""
+    """What a competing set must meet: this set's real levels, or its claims if those are higher."""
 
     level: SecurityLevel
     log2_perr: float
@@ -244,7 +244,7 @@ def _rings(parameters: ParameterSet) -> Iterator[tuple[int, int]]:
 def _why_slower(found: Timed, fastest: Timed) -> str:
     if found.ms <= fastest.ms * _AS_FAST:
         return "the fastest shape"
-    step, loss = found.dearest_beside(fastest)
+    step, loss = found.largest_slowdown(fastest)
     return f"{found.ms / fastest.ms:.2f} times as slow: {step} takes {loss:.3g} ms more"
 
 

@@ -45,7 +45,7 @@ def ginx(
     short = c.secrets["lwe"] = Secret("lwe", sum(steps), distribution=TERNARY)
     degree = c.integer("N", DEGREES)
     ring = c.secrets["glwe"] = Secret("glwe", degree, degree, distribution=TERNARY)
-    c.habits.append(short.dimension <= 700)
+    c.soft_constraints.append(short.dimension <= 700)
     modulus = 2 * degree if q is None else q
     c.require((modulus >= 64) & (2 * degree % modulus == 0), "q divides 2N, and is 64 or more")
     pbs, ks = _refresh_key(c, steps, ring, sigma), _switching_key(c, ring, short, sigma)
@@ -89,9 +89,9 @@ def _gadget(c: Circuit, name: str, bits: Number, word_bits: int) -> Gadget:
 
 def _switching_key(c: Circuit, ring: Secret, short: Secret, sigma: float) -> SwitchingKey:
     gadget = Gadget(c.integer("ks_base", KS_BASES), c.integer("ks_level", KS_LEVELS))
-    most_log2_q = np.minimum(gadget.level * np.log2(gadget.base), 60)
+    max_log2_q = np.minimum(gadget.level * np.log2(gadget.base), 60)
     return c.fixed_noise_key(
-        SwitchingKey, "ks", short, sigma, most_log2_q, source=ring, gadget=gadget
+        SwitchingKey, "ks", short, sigma, max_log2_q, source=ring, gadget=gadget
     )
 
 

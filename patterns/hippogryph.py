@@ -76,8 +76,8 @@ def hippogryph(c: Circuit, p: int) -> None:
         pack = partial(packing, key=packing_key(c, "packing", ring, ring))
     else:
         pack = partial(automorphism_packing, key=automorphism_keys(c, "packing", ring))
-    c.habits += [ring.dimension <= 4096, bit_ring.rank <= 8]
-    c.habits += [key.gadget.level <= 2 for key in (bit_pbs, pbs, tree_pbs)]
+    c.soft_constraints += [ring.dimension <= 4096, bit_ring.rank <= 8]
+    c.soft_constraints += [key.gadget.level <= 2 for key in (bit_pbs, pbs, tree_pbs)]
 
     def switched(x: Wire, step: str) -> Wire:
         return modulus_switch(ks(x, name=f"{step}_ks"), pbs, name=f"{step}_switch")

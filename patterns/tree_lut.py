@@ -43,7 +43,7 @@ def tree_lut(c: Circuit, p: int, digits: int = 2, outputs: int = 1, norm: float 
     # The tables' factors multiply the first rotation's noise, so it has a key of its own.
     tree_pbs = bootstrap_key(c, "tree_pbs", short, ring)
     packer = packing_key(c, "packing", ring, ring)
-    c.habits.append(ring.dimension <= 4096)
+    c.soft_constraints.append(ring.dimension <= 4096)
     digit = Encoding(p)
 
     x = start = c.loop(Form(ring), digit.plaintexts)

@@ -33,7 +33,7 @@ def wop_pbs(c: Circuit, p: int, norm: float = 1.0) -> None:
     steps = CircuitBootstrap.declare(c, together=1)
     ring, margin = steps.pbs.target, steps.margin(bits)
     extractor = bootstrap_key(c, "extraction", steps.pbs.source, ring)
-    c.habits += [extractor.gadget.level <= 3]
+    c.soft_constraints += [extractor.gadget.level <= 3]
     c.choice("modulus_switch", ("centered",))
 
     def selector_of(short: Wire, which: str) -> Wire:

@@ -1,6 +1,5 @@
 """Keys, counters and files as `openssl enc` takes and makes them for AES-CTR."""
 
-import codecs
 import hashlib
 import re
 from collections.abc import Container
@@ -11,6 +10,7 @@ from orpheus.aes.sealed import required
 from orpheus.ciphers.rijndael import ROUNDS_BY_KEY
 from orpheus.errors import InputError
 from orpheus.runtime.files import PathLike, Source, reading
+from orpheus.storage.files import decode_text
 
 _SALTED = b"Salted__"
 #: EVP_MAX_IV_LENGTH, to which `openssl enc` cuts its `-saltlen`.
@@ -100,8 +100,7 @@ def key_in_file(path: PathLike) -> bytes | str:
     """Its raw bytes, or its text."""
     with reading(path) as source:
         data = source.look_ahead(_KEY_FILE_LIMIT)
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = data.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")
+    text = decode_text(data, errors="replace")
     if len(data) in ROUNDS_BY_KEY and not _MISTAKEN_FOR_RAW[len(data)].fullmatch(text):
         return data
     return text

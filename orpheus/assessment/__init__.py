@@ -37,7 +37,7 @@ class Assessment:
     @property
     def security_bits(self) -> float | None:
         """The weakest key's, or None if some key's level is known only from above."""
-        return None if self.has_ceilings else self.most_security_bits
+        return None if self.has_ceilings else self.security_bits_at_most
 
     @property
     def ring_security_bits(self) -> float | None:
@@ -47,7 +47,7 @@ class Assessment:
         return min((key.ring_security or key.security).bits for key in self.keys)
 
     @property
-    def most_security_bits(self) -> float | None:
+    def security_bits_at_most(self) -> float | None:
         return min((key.security.bits for key in self.keys), default=None)
 
     @property
@@ -98,7 +98,7 @@ class Assessment:
             "log2_perr": self.log2_perr,
             "log2_perr_block": self.log2_perr_block,
             "security_bits": self.security_bits,
-            "security_bits_at_most": self.most_security_bits if self.has_ceilings else None,
+            "security_bits_at_most": self.security_bits_at_most if self.has_ceilings else None,
         }
         return {
             **{name: figure for name, figure in figures.items() if figure is not None},

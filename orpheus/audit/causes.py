@@ -72,7 +72,7 @@ def missed_claims(stated: StatedSet, assessment: Assessment) -> Iterator[str]:
         beyond = _missed_under_the_worst_plan(stated, claim), _missed_strictly(stated, claim)
         yield from islice(chain(*beyond), 1)
     for probe in assessment.probes:
-        ceiling = probes[probe.name].most_variance
+        ceiling = probes[probe.name].max_variance
         if ceiling is not None and probe.variance > ceiling:
             yield (
                 f"the variance at {probe.name} is {probe.variance / ceiling:.3g} times its "
@@ -82,7 +82,7 @@ def missed_claims(stated: StatedSet, assessment: Assessment) -> Iterator[str]:
 
 def missed_loose_claims(stated: StatedSet, assessment: Assessment) -> Iterator[Unjudged]:
     """Figures in free text that the set does not meet. Only its author knows if they are claims."""
-    failure, bits = claimed_failure(stated, assessment), assessment.most_security_bits
+    failure, bits = claimed_failure(stated, assessment), assessment.security_bits_at_most
     for claim in stated.loose_claims:
         if claim.log2_perr and failure is not None and failure > claim.log2_perr + LABEL_ROUNDING:
             figures, option = f"2^{claim.log2_perr:g}, and it fails at 2^{failure:.1f}", "--perr"

@@ -55,6 +55,6 @@ def _verdict(stated: StatedSet, reading: Reading) -> tuple[int, str]:
 
 
 def _figures(stated: StatedSet, assessment: Assessment) -> str:
-    bits = "at most " * assessment.has_ceilings + f"{assessment.most_security_bits:.1f} bits"
+    bits = "at most " * assessment.has_ceilings + f"{assessment.security_bits_at_most:.1f} bits"
     failure = claimed_failure(stated, assessment)
     return bits if failure is None else f"{bits}, 2^{failure:.1f}"

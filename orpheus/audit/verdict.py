@@ -50,7 +50,7 @@ class SetAudit:
     @property
     def is_security_open(self) -> bool:
         """Whether some key has only an upper bound, and no key refutes the claim."""
-        bits = self.assessment.most_security_bits or 0
+        bits = self.assessment.security_bits_at_most or 0
         return self.assessment.has_ceilings and bits >= claimed_bits(self.stated)
 
     def to_json(self) -> dict[str, Any]:
@@ -120,7 +120,7 @@ class Audit:
     def security_bits(self) -> float | None:
         """None if the weakest set's level is known only from above."""
         judged = [each.assessment for each in self.sets if each.assessment.keys]
-        weakest = min(judged, key=lambda each: each.most_security_bits or 0.0, default=None)
+        weakest = min(judged, key=lambda each: each.security_bits_at_most or 0.0, default=None)
         return weakest.security_bits if weakest else None
 
     @property

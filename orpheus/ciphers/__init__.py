@@ -1,1 +1,1 @@
-"""What the patterns and the engines need to know about each cipher."""
+"""What patterns and programs need to know about each cipher."""

@@ -9,8 +9,8 @@ from orpheus.ciphers.graphs import sums_of
 ROUNDS_BY_KEY = {16: 10, 24: 12, 32: 14}
 #: The patterns, and the papers' counts, are for AES-128.
 ROUNDS = ROUNDS_BY_KEY[16]
-SBOXES_A_BLOCK = 16 * ROUNDS
-SBOXES_A_KEY_EXPANSION = 4 * ROUNDS
+SBOXES_PER_BLOCK = 16 * ROUNDS
+SBOXES_PER_KEY_EXPANSION = 4 * ROUNDS
 
 
 def multiply(a: int, b: int) -> int:
@@ -31,8 +31,10 @@ def _sbox() -> tuple[int, ...]:
     for _ in range(254):
         powers.append(multiply(powers[-1], 3))
     inverses = {0: 0} | {power: powers[-i] for i, power in enumerate(powers)}
-    turns = ([inverses[x] * 0x101 >> 8 - turn & 0xFF for turn in range(5)] for x in range(256))
-    return tuple(reduce(xor, turned, 0x63) for turned in turns)
+    rotations = (
+        [inverses[x] * 0x101 >> 8 - shift & 0xFF for shift in range(5)] for x in range(256)
+    )
+    return tuple(reduce(xor, rotated, 0x63) for rotated in rotations)
 
 
 SBOX = _sbox()

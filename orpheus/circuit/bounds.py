@@ -25,7 +25,7 @@ def unbounded_nodes(circuit: Graph) -> list[Node]:
     bounded = {
         draw.source.node
         for probe in circuit.probes.values()
-        if probe.margin is not None or probe.most_variance is not None
+        if probe.margin is not None or probe.max_variance is not None
         for draw in probe.wire.noise.weights
     }
     return [n for n in circuit.nodes.values() if n.name not in bounded and n.operator.added_noise()]

@@ -22,8 +22,8 @@ from orpheus.circuit.plaintexts import MAX_CASES, AnyOf, Misplaced, Plaintexts, 
 from orpheus.errors import InputError
 from orpheus.parameters import Gaussian, Words
 
-#: A loop runs until it meets no new plaintext, or for this many turns.
-_MAX_TURNS = 16
+#: A loop is iterated until it reaches no new plaintext, or at most this many times.
+_MAX_ITERATIONS = 16
 #: A user's operator runs on real ciphertexts, which is slow, and so on this many inputs at most.
 _MAX_CIPHERTEXTS = 64
 Rows = NDArray[np.intp]
@@ -31,7 +31,7 @@ Rows = NDArray[np.intp]
 
 @dataclass(frozen=True)
 class _Fault:
-    #: The loop's turn, and the step's place in it.
+    #: The loop's iteration, and the step's index in it.
     time: tuple[int, int]
     message: str
     #: The wires that the step reads.
@@ -71,8 +71,8 @@ def _open_weights(wires: Iterable[Wire], taken: Mapping[str, int]) -> list[tuple
 
 def _first_fault(circuit: Circuit, weights: Mapping[str, int]) -> _Fault | None:
     starts = {wire: distinct(np.asarray(own, np.uint64)) for wire, own in circuit.loops.items()}
-    for turn in range(_MAX_TURNS):
-        run = _Turn(circuit, weights, turn)
+    for iteration in range(_MAX_ITERATIONS):
+        run = _Iteration(circuit, weights, iteration)
         if fault := run.first_fault(starts):
             return fault
         more = {
@@ -85,10 +85,10 @@ def _first_fault(circuit: Circuit, weights: Mapping[str, int]) -> _Fault | None:
     return None
 
 
-class _Turn:
-    def __init__(self, circuit: Circuit, weights: Mapping[str, int], turn: int) -> None:
-        self.circuit, self.weights, self.turn = circuit, weights, turn
-        self.random = np.random.default_rng(turn)
+class _Iteration:
+    def __init__(self, circuit: Circuit, weights: Mapping[str, int], iteration: int) -> None:
+        self.circuit, self.weights, self.iteration = circuit, weights, iteration
+        self.random = np.random.default_rng(iteration)
         #: A wire is missing if its plaintexts are unknown, or if no later step reads it.
         self.columns: dict[Wire, Words] = {}
         self.cases = 1
@@ -107,11 +107,11 @@ class _Turn:
                 outputs = self._outputs(node)
             except InputError as error:
                 return self._fault(place, f"step `{node.name}`", node.inputs, error)
-            # Those that multiply the rows come last, as the others are given for the present rows.
+            # `AnyOf` outputs add rows, so they are stored last: the others index the current rows.
             pairs = zip(node.outputs, outputs, strict=False)
             for wire, output in sorted(pairs, key=lambda pair: isinstance(pair[1], AnyOf)):
                 self._store(wire, output)
-                # A step that reads the same wire is the better one to name.
+                # A probe's fault sorts after every step's, since a step makes the clearer message.
                 fault = fault or self._watch(wire, len(nodes) + place)
             self.columns = {w: c for w, c in self.columns.items() if last_use.get(w, 0) > place}
         return fault
@@ -146,7 +146,7 @@ class _Turn:
         if isinstance(error, Misplaced):
             maker = self._maker(wires[0])
             message = f"{reader} {error.expectation}, but {maker} {error.finding}. {error.remedy}"
-        return _Fault((self.turn, place), message, wires)
+        return _Fault((self.iteration, place), message, wires)
 
     def _maker(self, wire: Wire) -> str:
         """The last step that changed this wire's messages."""
@@ -154,9 +154,9 @@ class _Turn:
             wire = wire.node.inputs[0]
         if wire.node is not None:
             return f"step `{wire.node.name}`"
-        if not self.turn:
+        if not self.iteration:
             return "the loop's start"
-        first = _Turn(self.circuit, self.weights, 0)
+        first = _Iteration(self.circuit, self.weights, 0)
         return f"{first._maker(self.circuit.loop_end(wire))}, which closes the loop,"
 
     def _store(self, wire: Wire, plaintexts: Plaintexts | AnyOf) -> None:
@@ -172,7 +172,7 @@ class _Turn:
             self.columns[wire] = self.columns.get(wire, np.uint64(0)) + options[picks]
 
     def _pairs(self, options: int) -> tuple[Rows, Rows]:
-        """Each row with each option. Of too many, the extremes together and a sample."""
+        """The product of rows and options. If too large, its extremes and a random sample."""
         if self.cases * options <= MAX_CASES:
             rows, picks = np.divmod(np.arange(self.cases * options), options)
             return rows, picks
@@ -184,7 +184,7 @@ class _Turn:
         return rows, np.concatenate([ends, np.arange(MAX_CASES) % options])
 
     def _distinct_rows(self, wires: Iterable[Wire]) -> Rows:
-        """One case for each way that these wires can be, in the order of the first's plaintexts."""
+        """One row for each distinct tuple of these wires' plaintexts, sorted by the first wire."""
         columns = [self.columns[wire].reshape(self.cases, -1) for wire in wires]
         if not columns:
             return np.zeros(1, np.intp)
@@ -243,7 +243,7 @@ class _ClearBench(Bench):
 
 
 def _has_only_a_run(operator: Operator) -> bool:
-    """Whether its `run` is its own, and is newer than any account of its messages."""
+    """Whether it overrides `run` lower in its class hierarchy than it declares its messages."""
     for kind in type(operator).__mro__:
         if vars(kind).keys() & {"clear_run", "keeps_messages"}:
             return False

@@ -42,8 +42,8 @@ class Circuit(Graph):
         self.ranges: dict[str, Range] = {}
         #: The most bits that each gadget may keep.
         self.gadgets: dict[str, int] = {}
-        #: Conditions that good sets usually meet; only calibration heeds them.
-        self.habits: list[Any] = []
+        #: Soft constraints that good sets usually meet. Only calibration's sampling uses them.
+        self.soft_constraints: list[Any] = []
         self.keys: dict[str, Key] = {}
         self.secrets: dict[str, Secret] = {}
 
@@ -78,7 +78,7 @@ class Circuit(Graph):
         """A secret of `k` polynomials of `degree` coefficients; both name variables."""
         rank, size = self.integer(k, ranks), self.integer(degree, degrees)
         # Several polynomials pay off only while their bits are needed for security.
-        self.habits.append((rank * size >= 1024) & ((rank == 1) | (rank * size <= 8192)))
+        self.soft_constraints.append((rank * size >= 1024) & ((rank == 1) | (rank * size <= 8192)))
         secret = Secret(name, rank * size, size, distribution=distribution)
         return register(self.secrets, name, secret, "secret")
 
@@ -112,12 +112,12 @@ class Circuit(Graph):
         name: str,
         target: Secret,
         sigma: float,
-        most_log2_q: Number,
+        max_log2_q: Number,
         **fields: Any,
     ) -> DeclaredFixedNoiseKey:
-        """A key with this absolute σ. Security decides its modulus, up to 2^`most_log2_q`."""
+        """A key with this absolute σ. Security decides its modulus, up to 2^`max_log2_q`."""
         secure = self._variance(name, target, kind.CURVE_LOG2_Q)
-        variance = np.maximum(secure, sigma**2 * 4.0**-most_log2_q)
+        variance = np.maximum(secure, sigma**2 * 4.0**-max_log2_q)
         log2_q = np.log2(sigma) - np.log2(variance) / 2
         return self._declared(kind(name, target, log2_q, variance, sigma, **fields))
 

@@ -8,7 +8,7 @@ from scipy.special import log_ndtr, ndtri_exp
 
 from orpheus.parameters import Number
 
-#: Standard scores of a key's weight, and the log of each one's share of all keys. Failures come
+#: A quadrature over the z-score of the secret's Hamming weight, with log weights. Failures come
 #: mostly from heavy keys, so the grid reaches further upward.
 _SCORES = np.arange(-6.0, 15.0)
 _LOG_SHARES = -(_SCORES**2) / 2 - math.log(np.exp(-(_SCORES**2) / 2).sum())
@@ -24,7 +24,8 @@ class Margin:
 
     #: t, as papers and libraries state it.
     width: Number
-    #: What the narrowest window loses, on each side, to edges that are whole coefficients.
+    #: How much the narrowest window shrinks on each side when its edges are rounded to
+    #: coefficients.
     narrowing: Number = 0.0
     #: How far off the window's centre the noise sits.
     offset: Number = 0.0

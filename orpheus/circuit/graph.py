@@ -28,7 +28,7 @@ class Operator:
 
     #: The names of the added terms that the coefficients of one output share.
     correlated_terms: ClassVar[tuple[str, ...]] = ()
-    #: Whether its output has the message of its input, where that was.
+    #: Whether its output has the same plaintext as its input.
     keeps_messages: ClassVar[bool] = False
     #: Whether its output is a sum of multiples of its inputs.
     is_linear: ClassVar[bool] = False
@@ -54,7 +54,7 @@ class Operator:
         return ()
 
     def uniform_summands(self) -> Terms:
-        """For each term that is a sum of equal uniform errors, the most that it has."""
+        """For each term that is a sum of i.i.d. uniform errors, an upper bound on their number."""
         return {}
 
     def key_spread(self) -> Terms:
@@ -78,7 +78,9 @@ class Operator:
         return inputs[:1] if self.keeps_messages else []
 
     def message_weights(self) -> Sequence[int]:
-        """What else than 1 the step may multiply its messages by, as the pattern does not say."""
+        """The integer factors other than 1 that the step may apply to its messages, left open by
+        the pattern.
+        """
         return ()
 
     def run(self, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
@@ -113,8 +115,8 @@ class Wire:
     def noise(self) -> Noise:
         if self.node is not None:
             return self.node.output_noise()[self.index]
-        # The loop's previous turn is another execution of the same nodes.
-        return self.circuit.loop_end(self).noise.copy("previous turn")
+        # The loop's previous iteration is an independent execution of the same nodes.
+        return self.circuit.loop_end(self).noise.copy("previous iteration")
 
 
 def require_lwe(step: str, *wires: Wire) -> None:
@@ -168,7 +170,7 @@ class Probe:
     #: How many times one run of the pattern passes this point.
     count: Number = 1
     #: A ceiling on the variance, for a wire that leaves the pattern.
-    most_variance: float | None = None
+    max_variance: float | None = None
     #: Raises InputError for plaintexts that are not where the margin takes them to be.
     read: Callable[[Words], object] | None = None
 

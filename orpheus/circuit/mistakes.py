@@ -135,7 +135,7 @@ def _check_circuit(c: Circuit) -> None:
             raise InputError(f"probe `{name}` takes one wire; `apply` returns a tuple of them")
         if probe.margin is not None and not isinstance(probe.margin, Margin):
             raise InputError(f"probe `{name}` takes its margin as Margin(t)")
-    if not any(probe.margin or probe.most_variance for probe in c.probes.values()):
+    if not any(probe.margin or probe.max_variance for probe in c.probes.values()):
         raise InputError(
             "nothing bounds the noise, so any set would pass: add a `decryption`, a "
             "`blind_rotation`, or a probe with a margin or `most_log2_sigma`"

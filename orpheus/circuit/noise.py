@@ -109,7 +109,7 @@ class Noise:
     @cached_property
     def _gains(self) -> dict[Source, Number]:
         if isinstance(self.weights, _Convolution) and self.weights.noise._has_lone_draws:
-            # The covariance is the same all round the ring, so the taps scale any lone draw alike.
+            # The covariance is invariant under rotation, so the taps scale every single draw alike.
             taps, own = self.weights.taps, self.weights.noise._gains
             return {s: gain * _gain_of(taps, s.correlated, s.coherence) for s, gain in own.items()}
         executions: dict[tuple[Source, object], list[tuple[float, Number]]] = {}
@@ -147,7 +147,7 @@ class Noise:
 
 @dataclass(frozen=True, eq=False)
 class _Convolution(Mapping[Draw, Number]):
-    """The weights of `noise.convolved(taps)`, left unlisted while only their gains are read."""
+    """The weights of `noise.convolved(taps)`, computed lazily: often only gains are needed."""
 
     noise: Noise
     taps: Taps

@@ -110,7 +110,9 @@ def _outline(
             for name, node in circuit.nodes.items()
         ],
         [
-            ProbeOutline(name, p.wire.node.name if p.wire.node else "the previous turn", _bound(p))
+            ProbeOutline(
+                name, p.wire.node.name if p.wire.node else "the previous iteration", _bound(p)
+            )
             for name, p in circuit.probes.items()
         ],
     )
@@ -120,6 +122,6 @@ def _bound(probe: Probe) -> str | None:
     bounds = []
     if probe.margin is not None:
         bounds.append(f"fails past 1/{1 / np.float64(probe.margin.width):g} of the torus")
-    if probe.most_variance:
-        bounds.append(f"σ at most 2^{log2_sigma_of(probe.most_variance):g} of q = 2^64")
+    if probe.max_variance:
+        bounds.append(f"σ at most 2^{log2_sigma_of(probe.max_variance):g} of q = 2^64")
     return ", ".join(bounds) or None

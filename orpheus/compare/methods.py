@@ -1,11 +1,11 @@
-"""The methods. Each is a bundled program, or a pattern that the engine in `aes/` runs."""
+"""The methods. Each is a bundled program, or the pattern of a cipher in `aes/`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
 
 from orpheus import stream
-from orpheus.ciphers.rijndael import SBOXES_A_BLOCK, SBOXES_A_KEY_EXPANSION
+from orpheus.ciphers.rijndael import SBOXES_PER_BLOCK, SBOXES_PER_KEY_EXPANSION
 from orpheus.circuit.pattern import Argument
 
 BLOCK_BYTES = 16
@@ -20,7 +20,7 @@ class Recipe:
     name: str
     arguments: Mapping[str, Argument] = field(default_factory=dict)
     #: In one run of the method's pattern.
-    rotations_a_run: int = 1
+    rotations_per_run: int = 1
 
     def rotations(self, expansion: str = "client") -> int:
         return _min_rotations(self.name, **self.arguments, expansion=expansion)
@@ -28,7 +28,7 @@ class Recipe:
     @property
     def setup_runs(self) -> int:
         """Runs of the pattern that a key expansion on the server adds."""
-        return (self.rotations("server") - self.rotations()) // self.rotations_a_run
+        return (self.rotations("server") - self.rotations()) // self.rotations_per_run
 
 
 @cache
@@ -50,16 +50,14 @@ class Method:
     #: Runs of the pattern for what the server does once a key. A program counts its own.
     setup_runs: float = 0
     arguments: Mapping[str, Argument] = field(default_factory=dict)
-    #: Whether `orpheus.aes` runs it whole.
-    in_engine: bool = False
     #: What is priced and run in place of the pattern, which is then only its typical step.
     program: Recipe | None = None
 
 
-def _in_engine(name: str, title: str, pattern: str, p: int) -> Method:
-    expansion = SBOXES_A_KEY_EXPANSION / SBOXES_A_BLOCK
+def _aes(name: str, title: str, pattern: str, p: int) -> Method:
+    expansion = SBOXES_PER_KEY_EXPANSION / SBOXES_PER_BLOCK
     source = "the pattern is one block of the engine"
-    return Method(name, title, pattern, p, source, expansion, in_engine=True)
+    return Method(name, title, pattern, p, source, expansion)
 
 
 def _stream(cipher: str, pattern: str, p: int) -> Method:
@@ -82,11 +80,14 @@ METHODS = (
         "boolean", "Boolean-circuit AES", ("gate", 2, {}), Recipe("aes_boolean", {"iv": _COUNTER})
     ),
     _program(
-        "full-lut", "Full-LUT AES", ("tree_lut", 16, {}), Recipe("aes_full_lut", rotations_a_run=2)
+        "full-lut",
+        "Full-LUT AES",
+        ("tree_lut", 16, {}),
+        Recipe("aes_full_lut", rotations_per_run=2),
     ),
     _program("p-encoding", "p-encoding AES", ("gadget", 11, {"norm": 16.0}), Recipe("aes_gadget")),
-    _in_engine("hippogryph", "Hippogryph", "hippogryph", 17),
-    _in_engine("circuit-bootstrap", "Circuit-bootstrapped AES", "aes_cbs", 2),
+    _aes("hippogryph", "Hippogryph", "hippogryph", 17),
+    _aes("circuit-bootstrap", "Circuit-bootstrapped AES", "aes_cbs", 2),
     _stream("kreyvium", "kreyvium", 2),
     _stream("transistor", "transistor_bits", 17),
 )

@@ -56,9 +56,9 @@ class Row:
 
     @property
     def runs(self) -> float:
-        """Of the pattern."""
+        """Runs of the pattern for 128 bits."""
         program = self.method.program
-        return self.rotations // program.rotations_a_run if program else 1
+        return self.rotations // program.rotations_per_run if program else 1
 
     @property
     def setup_runs(self) -> float:

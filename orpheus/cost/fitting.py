@@ -17,10 +17,11 @@ from orpheus.parameters.quantities import Reals
 
 #: Residuals past this count linearly (Huber), so a row spoiled by a busy moment weighs little.
 _ORDINARY_ERROR = 0.03
-#: The pull toward equal costs and no ramps, which settles what few rows leave open.
+#: The weight of the ridge prior (equal costs, no ramps), which settles an underdetermined fit.
 _PRIOR_WEIGHT = 0.01
-#: No subroutine costs less than this much of that prior: a search would take any amount of it.
-_LEAST = 1e-4
+#: A floor on each cost, as a share of the prior: a search would use a free subroutine without
+#: limit.
+_MIN_SHARE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,9 @@ def fit(observations: Sequence[Observation]) -> Coefficients:
         if len(present):
             parts = np.array([len(observations[index].work) for index in present.tolist()])
             prior[own.start] = np.median(times[present] / base[present] / parts) * sizes[own.start]
-    solution = np.maximum(_robust_solution(design / sizes, times, prior), _LEAST * prior) / sizes
+    solution = (
+        np.maximum(_robust_solution(design / sizes, times, prior), _MIN_SHARE * prior) / sizes
+    )
     return Coefficients(
         subroutines={
             name: Coefficient(

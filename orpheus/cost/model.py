@@ -17,7 +17,7 @@ from orpheus.parameters import Number, Work
 from orpheus.storage.documents import Document, Record
 from orpheus.storage.places import bundled, folder_name, readable
 
-#: One run alone on the machine, or the time a run when every core is busy with its own.
+#: The time of one run on an idle machine, or the time per run with every core busy.
 Goal = Literal["latency", "throughput"]
 #: Work that was never timed is guessed at this many ns a unit, several times a slow pass over
 #: memory. The guess stands if it is at most this share of a run.
@@ -103,7 +103,7 @@ class Coefficients(Record):
         return known, guessed
 
     def completed(self, circuits: Iterable[Circuit]) -> "Coefficients":
-        """With that guess for the subroutines never timed, where even it is negligible."""
+        """Add a high guess for each untimed subroutine whose share stays negligible."""
         names: set[str] = set()
         for circuit in circuits:
             if missing := unpriced(circuit, self):

@@ -66,12 +66,12 @@ def parameter_generation(
     threads = f" --threads {bound['threads']}" if bound.get("threads", 1) != 1 else ""
     commands = calibration_commands(library, machine, pattern, f"{p}{threads}")
     model = load_cost_model(runner.name, machine, declared.name, commands)
-    most_bytes = math.inf if max_key_mb is None else max_key_mb * 1e6
+    max_bytes = math.inf if max_key_mb is None else max_key_mb * 1e6
     space = replace(space or Space(), limits=runner.limits)
     if not space.limits.has_sampler(level.distribution):
         raise InputError(f"{runner.name} has no {level.distribution} noise: choose another --noise")
     pricing = model.pricing(goal).completed(v.outline for v in variants(declared, bound, space))
-    problem = Problem(declared, bound, log2_perr, level, pricing, space, per, most_bytes)
+    problem = Problem(declared, bound, log2_perr, level, pricing, space, per, max_bytes)
     try:
         search = Search(problem)
     except UnpricedError as error:

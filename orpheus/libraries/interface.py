@@ -69,7 +69,7 @@ class Measurement:
     busy_node_ms: Mapping[str, float] = field(default_factory=dict)
     #: A fixed operation timed between the others, which shows the machine's drift.
     reference_ms: float | None = None
-    #: The wall time of that operation on every core at once, which shows a core taken away.
+    #: The wall time of that operation on every core at once, which shows if a core was preempted.
     busy_reference_ms: float | None = None
 
 
@@ -139,7 +139,7 @@ class Racing(Protocol):
     """A library that can also time sets against each other."""
 
     def race(self, sets: Sequence[ParameterSet], goal: Goal) -> list[float]:
-        """Each set's time in ms. They take turns, so drift slows all of them alike."""
+        """Each set's time in ms. The runs are interleaved, so drift slows all sets alike."""
         ...
 
 

@@ -95,13 +95,13 @@ class OutsideProgram(Library):
         started = time.monotonic()
         pilot = self._run(parameters, _PILOT_RUNS, 0, _timeout_s())
         # Beside each timed run, a program usually spends as long again on inputs and probes.
-        a_key = time.monotonic() - started + 2 * _runs_a_key(parameters, runs) * pilot.ms / 1e3
+        a_key = time.monotonic() - started + 2 * _runs_per_key(parameters, runs) * pilot.ms / 1e3
         return RetestPlan.holding_keys(parameters, KEYS * a_key)
 
     def retest(
         self, parameters: ParameterSet, runs: int | None, seed: int, progress: Progress
     ) -> Evidence:
-        count, by_key = _runs_a_key(parameters, runs), []
+        count, by_key = _runs_per_key(parameters, runs), []
         # The time limit is for a few runs, so it grows with their number.
         limit_s = _timeout_s() * (1 + count / 100)
         for key_seed in np.random.default_rng(seed).integers(2**31, size=KEYS):
@@ -170,7 +170,7 @@ def _timeout_s() -> float:
     raise InputError(f"{TIMEOUT_VARIABLE} must be a positive number of seconds, not {text!r}")
 
 
-def _runs_a_key(parameters: ParameterSet, runs: int | None) -> int:
+def _runs_per_key(parameters: ParameterSet, runs: int | None) -> int:
     if runs is None:
         price = sum(float(repeat * work.amount) for repeat, work in work_items(parameters.circuit))
         runs = int(np.clip(_OPERATIONS / max(price, 1), _MIN_RUNS, _MAX_RUNS))
@@ -195,7 +195,7 @@ def _read(tally: Tally, parameters: ParameterSet, runs: int) -> _Run:
     noise, decryptions, wrong = {}, 0, 0
     for name, probe in circuit.probes.items():
         seen = [each for each in tally.probes.values() if each.layout.probe == name]
-        if seen or probe.margin or probe.most_variance:
+        if seen or probe.margin or probe.max_variance:
             noise[name] = _mean_square(probe, seen, runs)
         if probe.margin:
             decryptions += seen[0].noise.count + seen[0].trivial

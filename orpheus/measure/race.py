@@ -11,7 +11,7 @@ from orpheus.libraries import BUILT_IN, Library, Racing, load_library
 def race(
     sets: Sequence[ParameterSet], goal: Goal = "latency", library: str | Library = BUILT_IN
 ) -> list[float]:
-    """Each set's time in ms. They take turns, so drift slows all of them alike."""
+    """Each set's time in ms. The runs are interleaved, so drift slows all sets alike."""
     runner = load_library(library)
     if not isinstance(runner, Racing):
         raise InputError(

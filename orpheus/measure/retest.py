@@ -176,7 +176,8 @@ def _judge(
             f"{evidence.wrong_decryptions} of {evidence.decryptions} decryptions were wrong"
         )
         if target is not None and low <= target:
-            # The stages have missed noise that the pattern does not declare, so the count stands.
+            # The stages missed noise that the pattern does not declare, so report the counted
+            # failure rate.
             measured, low, high = counted_log2_rates(
                 evidence.wrong_decryptions, evidence.decryptions
             )
@@ -186,9 +187,9 @@ def _judge(
 def _noise_contradictions(probe: Probe, evidence: Evidence) -> list[str]:
     problems = []
     staged, whole = evidence.noise.get(probe.name), evidence.whole_run_noise.get(probe.name)
-    if staged and probe.most_variance and _bound(staged, -1) > probe.most_variance:
+    if staged and probe.max_variance and _bound(staged, -1) > probe.max_variance:
         problems.append(f"the noise at {probe.name} is over its ceiling")
-    if staged and whole and staged.variance > 0 and (probe.margin or probe.most_variance):
+    if staged and whole and staged.variance > 0 and (probe.margin or probe.max_variance):
         error = math.hypot(staged.standard_error, whole.standard_error)
         if whole.variance - staged.variance > _DISAGREEMENT * error:
             problems.append(

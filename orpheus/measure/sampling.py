@@ -31,8 +31,8 @@ class Sampler:
         self.security = SecurityLevel(distribution="gaussian" if has_gaussian else "tuniform")
 
     def sample(self, index: int) -> ParameterSet:
-        first = self._in_turn(self.variants, index, 0)
-        # Ranges may leave one variant without a secure set. Another then takes its turn.
+        first = self._stratified(self.variants, index, 0)
+        # Ranges may leave one variant without a secure set. Another is then sampled instead.
         for variant in sorted(self.variants, key=lambda each: each is not first):
             if (found := self._sample_of(variant, index)) is not None:
                 return found
@@ -56,10 +56,10 @@ class Sampler:
             )
 
         values = {name: value for names in options for name, value in drawn(names).items()}
-        # The cost of a word depends most on the ring's degree, so each degree gets its turn.
+        # The cost of a word depends most on the ring's degree, so the degrees are stratified.
         degrees = [n for n in variant.shape_variables if variant.ranges[n].powers_of_two]
         for salt, name in enumerate(degrees, 1):
-            values[name] = self._in_turn(variant.ranges[name].usual_values, index, salt)
+            values[name] = self._stratified(variant.ranges[name].usual_values, index, salt)
         flaws, groups = self._flaws(variant, values), list(options)
         for attempt in range(_ATTEMPTS if groups else 0):
             if flaws == (0, 0, 0):
@@ -76,7 +76,9 @@ class Sampler:
         )
 
     def _flaws(self, variant: Variant, values: Mapping[str, int]) -> tuple[int, int, float]:
-        """Broken requirements, broken habits and excess noise: in that order of importance."""
+        """The violated requirements and soft constraints, and the excess noise, in order of
+        importance.
+        """
         circuit = self.pattern.trace(
             self.arguments,
             {**values, **variant.choices},
@@ -92,9 +94,13 @@ class Sampler:
             math.log2(max(float(probe.wire.noise.variance) / _MAX_VARIANCE, 1))
             for probe in circuit.probes.values()
         )
-        return sum(not holds for holds in musts), sum(not h for h in circuit.habits), excess
+        return (
+            sum(not holds for holds in musts),
+            sum(not h for h in circuit.soft_constraints),
+            excess,
+        )
 
-    def _in_turn(self, items: Sequence[Item], index: int, salt: int) -> Item:
+    def _stratified(self, items: Sequence[Item], index: int, salt: int) -> Item:
         """Each item once in every len(items) consecutive samples, in a shuffled order."""
         block, place = divmod(index, len(items))
         order = np.random.default_rng([self.seed, block, salt]).permutation(len(items))

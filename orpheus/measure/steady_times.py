@@ -1,4 +1,4 @@
-"""A dataset's times as a calm machine would give them: drift taken out, spoiled rows dropped."""
+"""A dataset's times corrected for the machine's drift, without the rows measured under load."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -16,8 +16,8 @@ from orpheus.errors import InputError
 from orpheus.measure.dataset import Dataset, Sample
 
 MIN_SETS = 4
-#: A row is spoiled when the reference operation beside it was this much slower than usual.
-SPOILED_FROM = 1.25
+#: A row is dropped if the reference operation beside it was this much slower than usual.
+MAX_DRIFT = 1.25
 
 
 @dataclass(frozen=True)
@@ -31,24 +31,24 @@ class Timed:
 
 def timed_sets(dataset: Dataset, goal: Goal = "latency", pace: float | None = None) -> list[Timed]:
     """The usable rows, as if the reference operation had always taken `pace`, or its median."""
-    samples = calmest_rows(dataset, goal)
+    samples = least_disturbed_rows(dataset, goal)
     references = _references(samples, goal)
     known = [ms for ms in references if ms]
     usual = float(np.median(known)) if known else 1.0
     drifts = [(ms or usual) / usual for ms in references]
-    # However busy the machine was, the calmest few rows are better than no model.
-    most_drift = max([SPOILED_FROM, *sorted(drifts)[:MIN_SETS]])
+    # However busy the machine was, the least disturbed rows are better than no model.
+    max_drift = max([MAX_DRIFT, *sorted(drifts)[:MIN_SETS]])
     sets = []
     for sample, drift in zip(samples, drifts, strict=True):
         timed = _timed(sample, goal, drift * usual / pace if pace and known else drift)
-        if timed is not None and timed.ms > 0 and drift <= most_drift:
+        if timed is not None and timed.ms > 0 and drift <= max_drift:
             sets.append(timed)
     return sets
 
 
 def at_one_pace(datasets: Mapping[str, Dataset], goal: Goal) -> dict[str, list[Timed]]:
     """Each dataset that has enough usable rows, at the speed of the largest one's machine."""
-    rows = (calmest_rows(each, "latency") for each in datasets.values())
+    rows = (least_disturbed_rows(each, "latency") for each in datasets.values())
     references = ([ms for ms in _references(each, "latency") if ms] for each in rows)
     most = max(references, key=len)
     pace = float(np.median(most)) if most else None
@@ -56,7 +56,7 @@ def at_one_pace(datasets: Mapping[str, Dataset], goal: Goal) -> dict[str, list[T
     return {name: sets for name, sets in every.items() if len(sets) >= MIN_SETS}
 
 
-def calmest_rows(dataset: Dataset, goal: Goal) -> list[Sample]:
+def least_disturbed_rows(dataset: Dataset, goal: Goal) -> list[Sample]:
     """One row for each set: of several, the one beside which the reference ran fastest."""
 
     def disturbance(sample: Sample) -> tuple[float, float]:
@@ -69,11 +69,11 @@ def calmest_rows(dataset: Dataset, goal: Goal) -> list[Sample]:
         own = sample.parameters
         key = frozenset(own.arguments.items()), frozenset(own.values.items())
         by_set.setdefault(key, []).append(sample)
-    calmest = [min(rows, key=disturbance) for rows in by_set.values()]
-    # A row without a busy reference may hide a lost core, so it serves only for want of others.
-    checked = [row for row in calmest if row.measurement.busy_reference_ms]
-    is_enough = len(checked) >= max(MIN_SETS, len(calmest) / 5)
-    return checked if goal == "throughput" and is_enough else calmest
+    least_disturbed = [min(rows, key=disturbance) for rows in by_set.values()]
+    # A row without an all-core reference may hide a preempted core, so it is only a fallback.
+    checked = [row for row in least_disturbed if row.measurement.busy_reference_ms]
+    is_enough = len(checked) >= max(MIN_SETS, len(least_disturbed) / 5)
+    return checked if goal == "throughput" and is_enough else least_disturbed
 
 
 def _references(samples: Sequence[Sample], goal: Goal) -> list[float | None]:
@@ -82,7 +82,7 @@ def _references(samples: Sequence[Sample], goal: Goal) -> list[float | None]:
     ratios = [busy / alone for alone, busy in pairs if alone and busy]
     if goal == "latency" or not ratios:
         return [alone for alone, _ in pairs]
-    # Cores that share a cache or a pipeline slow one another on a calm machine too.
+    # Cores that share a cache or a pipeline slow one another even without outside load.
     calm = float(np.quantile(ratios, 0.25))
     return [busy / calm if busy else alone for alone, busy in pairs]
 
@@ -103,7 +103,8 @@ def _timed(sample: Sample, goal: Goal, drift: float) -> Timed | None:
     times = {node: node_ms[name] / drift for name, node in circuit.nodes.items()}
     total = float(sum(node.repeat * ms for node, ms in times.items()))
     observations = [
-        # Between the node's own time and the set's: small steps are fitted, but count for less.
+        # The error is relative to the geometric mean of the node's time and the set's, so small
+        # steps weigh less.
         Observation(node.operator.work(), ms, math.sqrt(ms * total / node.repeat))
         for node, ms in times.items()
         if ms > 0 and node.operator.work()

@@ -25,7 +25,13 @@ from orpheus.cost.model import (
 from orpheus.errors import InputError
 from orpheus.libraries import OWN_LIBRARIES, Library, load_library
 from orpheus.measure.dataset import Dataset, Sample, dataset_path, read_dataset
-from orpheus.measure.steady_times import MIN_SETS, Timed, at_one_pace, calmest_rows, timed_sets
+from orpheus.measure.steady_times import (
+    MIN_SETS,
+    Timed,
+    at_one_pace,
+    least_disturbed_rows,
+    timed_sets,
+)
 from orpheus.parameters.quantities import Reals
 from orpheus.storage.places import readable
 
@@ -90,7 +96,7 @@ def training_cost_model(
     for each, model in models.items():
         model.write(model_path(name, machine, each))
     used, path = len(timed["latency"][declared.name]), model_path(name, machine, declared.name)
-    spoiled = len(calmest_rows(dataset, "latency")) - used
+    spoiled = len(least_disturbed_rows(dataset, "latency")) - used
     return Training(models[declared.name], path, used, spoiled)
 
 
@@ -139,10 +145,10 @@ def _fitted_with(own: Dataset, found: dict[str, Dataset], library: Library) -> d
     """
 
     def is_current(dataset: Dataset) -> bool:
+        if library.name not in OWN_LIBRARIES:
+            return False
         first = dataset.samples[0].parameters
-        return library.name in OWN_LIBRARIES and dataset.library_version == library.version_for(
-            first.pattern, first.arguments
-        )
+        return dataset.library_version == library.version_for(first.pattern, first.arguments)
 
     here = {name: each for name, each in found.items() if each.fingerprint == own.fingerprint}
     current = {name: each for name, each in here.items() if is_current(each)}

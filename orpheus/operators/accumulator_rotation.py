@@ -38,7 +38,7 @@ class AccumulatorRotation(Rotation):
     index: Encoding
 
     def noise(self, added: Noise, *inputs: Wire) -> Sequence[Noise]:
-        # The selector's noise is spent, but the chosen entry keeps its own.
+        # The index's noise does not reach the output, but the selected entry's does.
         return [added + inputs[1].noise]
 
     def clear_run(self, *inputs: Plaintexts) -> Sequence[Plaintexts | AnyOf]:

@@ -26,10 +26,10 @@ _FFT_FITS = {
     3: (0.00492, 1.0111, 1.90722),
     4: (0.00855, 1.00715, 1.90759),
 }
-#: tfhe-rs picks its FFT's plan by a benchmark in each process. Under the worst, a product's
-#: relative error has this mean square in units of 2^-106: for each halving of the transforms,
-#: beside them, and for each row of the Fourier sum. See `benchmarks/fft_plans.py`.
-_WORST_PLAN_A_HALVING, _WORST_PLAN_BESIDE, _WORST_PLAN_A_ROW = 1.15, 2.9, 0.15
+#: tfhe-rs picks its FFT's plan by a benchmark in each process. Under the worst, a product's mean
+#: square relative error, in units of 2^-106, has a term for each radix-2 stage, a constant, and a
+#: term for each row of the Fourier sum. See `benchmarks/fft_plans.py`.
+_WORST_PLAN_PER_STAGE, _WORST_PLAN_CONSTANT, _WORST_PLAN_PER_ROW = 1.15, 2.9, 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,20 +45,20 @@ class BootstrapKey(BootstrapShape):
         # A classic step rounds the accumulator only where the secret bit is 1.
         active = self.source.squared_norm / self.source.dimension if self.grouping == 1 else 1.0
         step = Terms(
-            key_noise=self.ggsws_a_step * digits * self.gadget.digit_variance * self.variance,
+            key_noise=self.ggsws_per_step * digits * self.gadget.digit_variance * self.variance,
             rounding=phase_gain * (active * self.gadget.rounding_variance(self.log2_q) + grid),
             fft=self._fitted_fft_error(1),
         )
-        per_row = _WORST_PLAN_A_ROW * level * (k + 1)
-        relative = _WORST_PLAN_A_HALVING * np.log2(degree / 2) + _WORST_PLAN_BESIDE + per_row
-        most = digits * self.gadget.digit_variance / 12 * relative * 2.0**-106 * phase_gain
+        per_row = _WORST_PLAN_PER_ROW * level * (k + 1)
+        relative = _WORST_PLAN_PER_STAGE * np.log2(degree / 2) + _WORST_PLAN_CONSTANT + per_row
+        worst = digits * self.gadget.digit_variance / 12 * relative * 2.0**-106 * phase_gain
         if self.grouping > 1:
             # Each GGSW of the group brings its own error, and a third more from its monomial.
-            errors = self.ggsws_a_step * 4 / 3
+            errors = self.ggsws_per_step * 4 / 3
             step["fft"] = step["fft"] * errors
             # Zama's multi-bit fits are several times that, and its claims rest on them.
-            most = np.maximum(most * errors, self._fitted_fft_error(self.grouping))
-        step["fft_allowance"] = np.maximum(most - step["fft"], 0)
+            worst = np.maximum(worst * errors, self._fitted_fft_error(self.grouping))
+        step["fft_allowance"] = np.maximum(worst - step["fft"], 0)
         stock = {term: self.steps * variance for term, variance in step.items()}
         return self.backend.rotation_noise(self, stock)
 
@@ -67,14 +67,14 @@ class BootstrapKey(BootstrapShape):
         return self.backend.rotation_work(self)
 
     def rotate(self, bench: Bench, inputs: Batch, accumulators: Words) -> Words:
-        """Rotate one GLWE, or one for each input, under the clock of the bench's library."""
+        """Rotate one GLWE, or one for each input, timed by the bench's clock."""
         return bench.rotate(self, inputs, accumulators)
 
     def trivial(self, bench: Bench, polynomial: Words) -> Words:
         """A clear polynomial as an accumulator."""
         if not self.source.balanced:
             return np.concatenate([np.zeros(int(self.target.dimension), np.uint64), polynomial])
-        # A zero mask spares the first step its noise, which a stand-in has too few steps to hide.
+        # With a zero mask the first CMux adds no noise, which would bias a stand-in's few steps.
         return noiseless_glwes(bench, self.target, polynomial[None]).ravel()
 
     def shortened(self, fraction: float) -> tuple["BootstrapKey", float]:

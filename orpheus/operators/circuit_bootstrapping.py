@@ -42,14 +42,14 @@ class CircuitBootstrap:
 
     @classmethod
     def declare(cls, c: Circuit, together: int) -> "CircuitBootstrap":
-        """So many bits are ready for the keyswitch at one time."""
+        """`together` bits are keyswitched in one batch."""
         ceiling = c.choice("product_log2_sigma", PRODUCT_CEILINGS)
         # tfhe-rs's plain keyswitch would take as long as the rotation.
         step = choose_keyswitch(c, "ring", others_on_request=not backend_of(c).has_fast_keyswitch)
         short = step.secret(c, "", DIMENSIONS)
         ring = c.ring_secret("glwe", ranks=RANKS, degrees=DEGREES)
         switch = step.key(c, "ks", (ring, short), step.log2_moduli[0], together)
-        c.habits += [ring.dimension >= 1536, ring.dimension <= 3072]
+        c.soft_constraints += [ring.dimension >= 1536, ring.dimension <= 3072]
         return cls(
             ceiling,
             switch,
@@ -60,14 +60,18 @@ class CircuitBootstrap:
         )
 
     def margin(self, bits: int, independent_lookups: float = 1.0) -> Margin:
-        """Of a bit that is made of the outputs of such lookups."""
+        """The margin of a bit that is a sum of such lookups' outputs."""
         level = self.selector.level
         # A selector's levels share half of their noise, so they count for fewer than two products.
         products = independent_lookups * max(bits - 1, 1) * 2 * level / (level + 1)
-        return ProductMargin(1 / 4, most_in_products=4.0 ** (self.ceiling - 64), products=products)
+        return ProductMargin(
+            1 / 4, max_product_variance=4.0 ** (self.ceiling - 64), products=products
+        )
 
     def probe_selector(self, name: str, x: Wire, bits: int, norm: float) -> None:
-        """Holds its noise under the ceiling, after a lookup and a sum of this 2-norm."""
+        """Bound the selector's noise, so that a lookup and a sum of this 2-norm stay under the
+        ceiling.
+        """
         gain = norm**2 * selector_gain(self.pbs.target, self.selector, bits)
         # During a search this ceiling is an array, with one value for each selector's gadget.
         x.circuit.probe(name, x, most_log2_sigma=cast("float", self.ceiling - np.log2(gain) / 2))

@@ -31,7 +31,7 @@ class CmuxLookup(Operator):
     selector: Gadget
     bits: int
     tables: int
-    #: An entry is a multiple of 1/2^this.
+    #: An entry is a multiple of 2^−value_bits.
     value_bits: int = 1
 
     @property
@@ -79,7 +79,7 @@ class CmuxLookup(Operator):
 
 
 def selector_noise(selectors: Noise, product: Product, cmuxes: int) -> Noise:
-    """What so many CMuxes between ciphertexts take on from selectors that each have this noise."""
+    """The noise that this many CMuxes between ciphertexts add, given each selector's noise."""
     (base, level), weights = product.gadget, {}
     for draw, weight in selectors.weights.items():
         # Neighbouring levels share the coherent part of a rotation's noise, and neighbouring

@@ -37,7 +37,8 @@ class DotProduct(Operator):
         return [inputs[0].noise * self.norm]
 
     def work(self) -> Sequence[Work]:
-        # One pass: how many terms share the norm is the program's business, and costs microseconds.
+        # Priced as one pass: the number of terms depends on the program, and each takes
+        # microseconds.
         return [Work("vector_call", 1), Work("vector_pass", self.secret.dimension)]
 
 

@@ -35,8 +35,8 @@ class RefreshKey(FixedNoiseKey):
     def size_bytes(self) -> Number:
         return self.levels * 8 * self.target.degree * self.word_bits // 8
 
-    def modulus_up_to(self, most: int) -> int:
-        return transform_prime(most, int(self.target.degree))
+    def modulus_up_to(self, limit: int) -> int:
+        return transform_prime(limit, int(self.target.degree))
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,7 +143,7 @@ class Rescaling(OpenFheStep):
 
     @property
     def one_rounding(self) -> Number:
-        """Between powers of two, halves round up, which the second term is for."""
+        """Between powers of two, ties round up. The second term is that bias."""
         variance: Number = (4.0**-self.log2_q + 2 * 4.0**-self.source.log2_q) / 12
         return variance
 

@@ -17,7 +17,7 @@ Switch = Callable[..., Wire]
 
 
 class KeyswitchStep(Protocol):
-    #: The sizes of word that its key may have, the usual one first.
+    #: log2 of each modulus that its key may have, the default first.
     log2_moduli: tuple[int, ...]
 
     def secret(self, c: Circuit, prefix: str, dimensions: Range) -> Secret:

@@ -87,7 +87,8 @@ class Extraction(Operator):
 
 @lru_cache(maxsize=16)
 def factors(tables: Rows, source: Encoding, target: Encoding) -> list[list[int]]:
-    """Each table's jumps, nearest to zero, as a library must apply them.
+    """Each table's factor: the differences of adjacent entries, centred, as a library must apply
+    them.
 
     >>> factors(((0, 1, 2),), Encoding(3), Encoding(3))
     [[1, 0, -1]]

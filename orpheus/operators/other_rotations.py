@@ -17,7 +17,7 @@ from orpheus.operators.tables import Encoding
 from orpheus.parameters import Number, Secret, Terms, Work
 
 #: A ternary coefficient is two bits, one for each sign (Bonte et al., ePrint 2022/074).
-_GGSWS_A_COEFFICIENT = {"binary": 1, "block": 1, "ternary": 2, "sparse": 2}
+_GGSWS_PER_COEFFICIENT = {"binary": 1, "block": 1, "ternary": 2, "sparse": 2}
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +27,7 @@ class OtherBootstrapKey(BootstrapKey):
 
     @property
     def ggsws(self) -> int:
-        return _GGSWS_A_COEFFICIENT[self.source.distribution.kind]
+        return _GGSWS_PER_COEFFICIENT[self.source.distribution.kind]
 
     @property
     def size_bytes(self) -> Number:
@@ -66,7 +66,7 @@ def other_bootstrap_key(
     c: Circuit, name: str, source: Secret, target: Secret, log2_q: float, truncates: bool
 ) -> OtherBootstrapKey:
     """Declare a key that rotates from `source` into the ring of `target`, at any modulus."""
-    if source.distribution.kind not in _GGSWS_A_COEFFICIENT:
+    if source.distribution.kind not in _GGSWS_PER_COEFFICIENT:
         raise InputError(
             f"there is no noise formula for a rotation by a {source.distribution} secret, which "
             "takes automorphisms or a key for each value"

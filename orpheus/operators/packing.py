@@ -48,7 +48,7 @@ Packer = TypeVar("Packer", bound=PackingKey | RingKey)
 
 @dataclass(frozen=True)
 class PackedTables(Operator, Generic[Packer]):
-    """What every way to pack shares. Each adds its noise and its work."""
+    """The base of the packing methods. Each defines its noise and its work."""
 
     key: Packer
     index: Encoding

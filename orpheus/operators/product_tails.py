@@ -25,9 +25,9 @@ from orpheus.parameters import Number
 
 @dataclass(frozen=True, kw_only=True)
 class ProductMargin(Margin):
-    """A margin whose noise has as much of its variance in products as `most_in_products` allows."""
+    """A margin whose noise has up to `max_product_variance` of its variance in products."""
 
-    most_in_products: Number
+    max_product_variance: Number
     #: m. For unequal products it is their total variance over the largest one's.
     products: Number
 
@@ -39,7 +39,7 @@ class ProductMargin(Margin):
         """The spread between keys is left out, so a search checks its sets against `log2_perr`."""
         edge = self.width - self.narrowing - self.offset
         budgets: Number = np.vectorize(_budget, otypes=[float])(
-            edge, self.most_in_products, self.products, log2_perr
+            edge, self.max_product_variance, self.products, log2_perr
         )
         return budgets
 
@@ -58,7 +58,7 @@ class ProductMargin(Margin):
     def _at(self, log2_t: Number) -> tuple[Number, Number]:
         t, edge, m = 2.0**log2_t, self.width - self.narrowing - self.offset, self.products
         # The products alone would put the saddle point at t with the second of these variances.
-        in_products = np.minimum(self.most_in_products, edge / (t + edge * t**2 / m))
+        in_products = np.minimum(self.max_product_variance, edge / (t + edge * t**2 / m))
         room = np.maximum(1 - t**2 * in_products / m, m / (m + edge * t))
         gaussian = np.maximum(edge / t - in_products / room, 0.0)
         rate = t * edge - gaussian * t**2 / 2 + m / 2 * np.log(room)
@@ -66,8 +66,8 @@ class ProductMargin(Margin):
 
 
 @lru_cache(maxsize=4096)
-def _budget(edge: float, most_in_products: float, products: float, log2_perr: float) -> float:
+def _budget(edge: float, max_product_variance: float, products: float, log2_perr: float) -> float:
     """A search asks for the same few budgets thousands of times."""
-    margin = ProductMargin(edge, most_in_products=most_in_products, products=products)
+    margin = ProductMargin(edge, max_product_variance=max_product_variance, products=products)
     rate = ndtri_exp((log2_perr - 1) * math.log(2)) ** 2 / 2
     return float(margin._solved(lambda _, own_rate: own_rate < rate)[0])

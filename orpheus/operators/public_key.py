@@ -16,7 +16,8 @@ class PublicEncryption(Encryption):
     """The key and a ciphertext are each one ring sample, of one dimension and one noise."""
 
     def added_noise(self) -> Terms:
-        # The key's error meets the sender's random bits, and the mask's error meets the secret.
+        # The key's error is multiplied by the encryptor's binary polynomial, and the mask's error
+        # by the secret.
         secret = self.key.target
         return Terms(fresh=(secret.dimension / 2 + secret.squared_norm + 1) * self.key.variance)
 

@@ -1,4 +1,4 @@
-"""The keyswitch by FFT: the short secret lives in a small ring, so a row serves many digits."""
+"""The GLWE keyswitch by FFT: the short secret is a module over a small ring."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""What the steps of circuit bootstrapping share: digits times a matrix of GLWE rows, by FFT."""
+"""The external product by FFT, which all steps of circuit bootstrapping share."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -11,12 +11,13 @@ from orpheus.parameters import Gadget, Key, Number, Range, Secret, Terms, Words,
 
 #: The library's rounding by addition needs digits of at most this many bits.
 MAX_BASE_LOG = 32
-#: The mean square of a product's relative error, in units of 2^-106: for each halving of the
-#: three transforms, beside them, and for each row of the Fourier sum. Fitted from N = 32 to 16384
-#: on the kernel's portable path, which may have no fused multiply-add; see its `tests/products.rs`.
-_ERROR_A_HALVING, _ERROR_BESIDE, _ERROR_A_ROW = 1.3, 0.5, 0.15
-#: The first of them with AVX2 or AVX-512.
-_FUSED_ERROR_A_HALVING = 1.12
+#: A product's mean square relative error, in units of 2^-106: a term for each radix-2 stage of the
+#: three transforms, a constant, and a term for each row of the Fourier sum. Fitted from N = 32 to
+#: 16384 on the kernel's portable path, which may have no fused multiply-add; see its
+#: `tests/products.rs`.
+_ERROR_PER_STAGE, _ERROR_CONSTANT, _ERROR_PER_ROW = 1.3, 0.5, 0.15
+#: The term for each stage with AVX2 or AVX-512.
+_FUSED_ERROR_PER_STAGE = 1.12
 
 
 @dataclass(frozen=True)
@@ -48,11 +49,11 @@ class Product:
     @property
     def fft_error(self) -> Number:
         """The variance that floating point leaves in the phase, on the least exact of CPUs."""
-        return self._fft_error(_ERROR_A_HALVING)
+        return self._fft_error(_ERROR_PER_STAGE)
 
     @property
     def usual_fft_error(self) -> Number:
-        return self._fft_error(_FUSED_ERROR_A_HALVING)
+        return self._fft_error(_FUSED_ERROR_PER_STAGE)
 
     def cmux_noise(self) -> Terms:
         """Half of what the digits miss is added back, so the error is ±1/2 of it for either bit."""
@@ -71,7 +72,7 @@ class Product:
 
     def _fft_error(self, a_halving: float) -> Number:
         halvings = np.log2(self.ring.degree / 2)
-        relative = a_halving * halvings + _ERROR_BESIDE + _ERROR_A_ROW * self.rows
+        relative = a_halving * halvings + _ERROR_CONSTANT + _ERROR_PER_ROW * self.rows
         return self.gain / 12 * relative * 2.0**-106 * self.phase_gain
 
 
@@ -98,7 +99,9 @@ class RingKey(Key):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class RingForm(Form):
-    """A bit on its way to a GGSW of this gadget. The wire's noise is its coefficients' mean."""
+    """An intermediate ciphertext of a circuit bootstrap. Its noise is the mean over its
+    coefficients.
+    """
 
     is_lwe: ClassVar[bool] = False
     stage: str

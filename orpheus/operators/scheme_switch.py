@@ -50,8 +50,9 @@ class SchemeSwitch(Operator):
 
     def added_noise(self) -> Terms:
         key, k, degree = self.key, self.key.target.rank, self.key.target.degree
-        # A mask's rounding meets two polynomials of the secret. Their means make a ramp, and the
-        # rest is white: twice as strong for the one product in k that is a square.
+        # A mask's rounding error is multiplied by two polynomials of the secret. Their means give a
+        # ramp. The rest is white noise, of twice the variance in the one product in k that is a
+        # square.
         secret = key.target.distribution
         ramp = secret.mean**4 * degree**3 / 3
         white = (secret.mean_square**2 - secret.mean**4) * degree**2

@@ -104,7 +104,7 @@ class Compute:
         return self.c.key(Key, "public", public_secret(self.c, "public", "public_n"))
 
     def cast(self, public: Key, destination: Destination) -> None:
-        """A public-key encryption, up to its first bootstrap. That is a turn of `loop`."""
+        """A public-key encryption, up to its first bootstrap, which is an iteration of `loop`."""
         target = self.ks if destination == "small" else self.pbs
         x = public_encryption(self.c, public, self.block)
         x = keyswitch(x, self._casting_key("casting", public.target, target), name="casting")

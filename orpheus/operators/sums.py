@@ -66,7 +66,7 @@ class Sums(Operator):
             for groups in _by_execution(self.sums)
         ]
         if len(each) == 1:
-            # Its first execution is the one that later steps meet again.
+            # Later steps reuse its first execution, so they stay correlated with that one.
             return [AnyOf(independent(each[0][1:]), plus=related(each[0][0]))]
         return [AnyOf(np.concatenate([independent(tuple(sorted(one))) for one in each]))]
 

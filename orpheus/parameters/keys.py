@@ -1,4 +1,4 @@
-"""Secrets own dimensions; keys own a modulus, a noise level and usually a gadget."""
+"""Secrets, gadget decompositions, and the evaluation keys that are encrypted under a secret."""
 
 import math
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ class Secret:
     degree: Number = 1
     #: Set when these are another secret's bits, seen over a subring.
     parent: "Secret | None" = None
-    #: Set on a stand-in for a long secret: it has each value equally often.
+    #: Whether each value occurs equally often, as in a stand-in for a long secret.
     balanced: bool = False
     distribution: SecretDistribution = BINARY
 
@@ -68,7 +68,7 @@ class Gadget(NamedTuple):
         return (self.base**2 + 2) / 12
 
     def rounding_variance(self, log2_q: float = 64) -> Number:
-        """What the digits leave out of one uniform element modulo q."""
+        """The variance of the decomposition's error, for a uniform element modulo q."""
         left_out: Number = self.base ** (-2.0 * self.level) - 4.0**-log2_q
         return np.maximum(left_out, 0) / 12
 
@@ -97,9 +97,9 @@ class Key:
         """The modulus at which a level of security is asked for this key's noise."""
         return self.log2_q
 
-    def noise_from(self, least: Distribution) -> Distribution:
+    def noise_from(self, secure: Distribution) -> Distribution:
         """Its own noise, given the least that is secure at `curve_log2_q`."""
-        return least
+        return secure
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,11 +114,11 @@ class FixedNoiseKey(Key):
     def curve_log2_q(self) -> float:
         return self.CURVE_LOG2_Q
 
-    def noise_from(self, least: Distribution) -> Distribution:
-        if not isinstance(least, Gaussian):
-            raise InputError(f"key `{self.name}` has Gaussian noise, not {least.name}")
-        most = min(round(2**self.log2_q), math.floor(self.sigma / math.sqrt(least.variance)))
-        return Gaussian(math.log2(self.sigma), plainly(math.log2(self.modulus_up_to(most))))
+    def noise_from(self, secure: Distribution) -> Distribution:
+        if not isinstance(secure, Gaussian):
+            raise InputError(f"key `{self.name}` has Gaussian noise, not {secure.name}")
+        limit = min(round(2**self.log2_q), math.floor(self.sigma / math.sqrt(secure.variance)))
+        return Gaussian(math.log2(self.sigma), plainly(math.log2(self.modulus_up_to(limit))))
 
-    def modulus_up_to(self, most: int) -> int:
-        return most
+    def modulus_up_to(self, limit: int) -> int:
+        return limit

@@ -18,22 +18,22 @@ def is_prime(number: int) -> bool:
     )
 
 
-def transform_prime(most: int, degree: int) -> int:
-    """The largest prime up to `most` that has a root of X^degree + 1.
+def transform_prime(limit: int, degree: int) -> int:
+    """The largest prime up to `limit` that has a root of X^degree + 1.
 
     >>> transform_prime(2**27, 1024)
     134215681
     """
-    for candidate in range(most - (most - 1) % (2 * degree), 1, -2 * degree):
+    for candidate in range(limit - (limit - 1) % (2 * degree), 1, -2 * degree):
         if is_prime(candidate):
             return candidate
-    raise InputError(f"no prime up to {most} suits a ring of degree {degree}")
+    raise InputError(f"no prime up to {limit} suits a ring of degree {degree}")
 
 
-def least_root(prime: int, degree: int) -> int:
+def smallest_root(prime: int, degree: int) -> int:
     """The least root of X^degree + 1 modulo such a prime.
 
-    >>> least_root(134215681, 1024)
+    >>> smallest_root(134215681, 1024)
     282116
     """
     powers = (pow(base, (prime - 1) // (2 * degree), prime) for base in range(2, prime))

@@ -38,18 +38,18 @@ class Range:
 
     def between(self, name: str, low: int, high: int) -> "Range":
         """This range as a user narrowed or widened it."""
-        least, most = self.limits or (self.low, self.high)
-        if not least <= low <= high <= most:
+        lowest, highest = self.limits or (self.low, self.high)
+        if not lowest <= low <= high <= highest:
             raise InputError(
-                f"the range {name}={low}:{high} must run upward, within {least}:{most}"
+                f"the range {name}={low}:{high} must run upward, within {lowest}:{highest}"
             )
         return replace(self, low=low, high=high)
 
     def check(self, name: str, value: object) -> None:
         """Refuse a value that could not be used. A set need not come from the searched part."""
-        most = (self.limits or (self.low, self.high))[1]
-        if not isinstance(value, int) or isinstance(value, bool) or not 1 <= value <= most:
-            raise InputError(f"{name} must be a whole number from 1 to {most}, not {value!r}")
+        highest = (self.limits or (self.low, self.high))[1]
+        if not isinstance(value, int) or isinstance(value, bool) or not 1 <= value <= highest:
+            raise InputError(f"{name} must be a whole number from 1 to {highest}, not {value!r}")
         if self.powers_of_two and value & (value - 1):
             raise InputError(f"{name} must be a power of two, not {value}")
         if value % self.step:

@@ -239,7 +239,7 @@ class _Race:
         problem = Problem(
             pattern, {}, self.targets.log2_perr, self.level, pricing, self.space, self.targets.per
         )
-        return next(Search(problem).sets(most_ms=most_ms), None)
+        return next(Search(problem).sets(max_ms=most_ms), None)
 
     def _ms(self, parameters: ParameterSet, busy: float) -> float:
         """Cores that work at once share the memory and the caches, which slows each."""

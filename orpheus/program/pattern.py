@@ -197,4 +197,4 @@ class _Selectors(_Family):
         # A selector's levels share half of their noise, so they count for fewer than two products.
         selectors = np.maximum(gain / np.maximum(points.heaviest, 1e-9), 1)
         products = selectors * 2 * level / (level + 1)
-        return ProductMargin(1 / 4, most_in_products=in_products, products=products)
+        return ProductMargin(1 / 4, max_product_variance=in_products, products=products)

@@ -143,7 +143,9 @@ def _security(result: SetAudit) -> str:
     """An upper bound is only worth giving if it refutes the claim."""
     if result.is_security_open:
         return "not judged"
-    return "at most " * result.assessment.has_ceilings + _bits(result.assessment.most_security_bits)
+    return "at most " * result.assessment.has_ceilings + _bits(
+        result.assessment.security_bits_at_most
+    )
 
 
 def _bits(level: float | str | None) -> str:

@@ -39,7 +39,7 @@ def explanation_report(result: Explanation) -> list[RenderableType]:
             gains.append(f"On {each.machine}, no set that is as secure and as reliable is faster.")
     for each, other in zip(own, result.against, strict=False):
         slower, faster = sorted((each, other), key=lambda timed: -timed.ms)
-        step, loss = slower.dearest_beside(faster)
+        step, loss = slower.largest_slowdown(faster)
         gains.append(
             f"On {each.machine} it is {_gain(each, other, other.name)}. "
             f"The largest difference is {duration(loss)}, in {step}."

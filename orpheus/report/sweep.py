@@ -31,7 +31,7 @@ _ALONE = r"""% Compile this file alone, or \input it into a document that loads 
 \usepackage[landscape,margin=1cm]{geometry}\pagestyle{empty}\begin{document}}\fi\sweepstart
 \ifdefined\resizebox\def\sweepfit{\resizebox{\linewidth}{!}}\else\def\sweepfit{}\fi
 """
-_ROWS_A_PAGE = 36
+_ROWS_PER_PAGE = 36
 
 
 def rows_of(sweep: Sweep) -> tuple[list[str], list[list[str]]]:
@@ -79,9 +79,9 @@ def to_latex(sweep: Sweep) -> str:
     heading = " & ".join(map(_latex_label, header))
     pages = (
         f"\\noindent\\sweepfit{{\\begin{{tabular}}{{l{'r' * (len(header) - 1)}}}\n\\hline\n"
-        f"{heading} \\\\\n\\hline\n{''.join(lines[at : at + _ROWS_A_PAGE])}"
+        f"{heading} \\\\\n\\hline\n{''.join(lines[at : at + _ROWS_PER_PAGE])}"
         "\\hline\n\\end{tabular}}\\par\n"
-        for at in range(0, len(lines), _ROWS_A_PAGE)
+        for at in range(0, len(lines), _ROWS_PER_PAGE)
     )
     return _ALONE + "".join(pages) + "\\sweepend\n"
 

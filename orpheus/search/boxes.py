@@ -1,4 +1,4 @@
-"""Boxes of a variant's space, and how several are laid out to be traced at once."""
+"""Boxes, the nodes of the branch and bound, and their layout in arrays for one vectorised trace."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 Span = tuple[int, int]
 #: A span is cut into this many parts, or into points if it has no more than `_FEW_POINTS`.
 _PARTS, _FEW_POINTS = 4, 8
-#: No more wide variables are cut at once, as the parts multiply.
+#: The most variables that one branching splits, since the number of children multiplies.
 _MAX_CUT = 2
 
 
@@ -33,7 +33,7 @@ class Box(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def split(spans: tuple[Span, ...], values: tuple[Sequence[int], ...]) -> list[tuple[Span, ...]]:
-    """Parts whose ends are in equal ratios, because a bound is loose by about that ratio."""
+    """Split geometrically, because a lower bound is loose by about the ratio of a span's ends."""
     logs = [
         np.log1p(np.subtract(each[first : last + 1], min(each[0], 0)))
         for each, (first, last) in zip(values, spans, strict=True)
@@ -72,7 +72,8 @@ class Grid:
             for g, r, p in spots
         ]
         self.shape = len(blocks), height, width
-        # One box for each row and each place. Spare ones repeat another, so formulas stay finite.
+        # A representative box for each row and each place. Padding repeats one, so formulas stay
+        # finite.
         (block, row_of, place_of), numbers = np.transpose(self.cells), np.arange(len(boxes))
         heads = np.empty((len(blocks), 1, 1), np.intp)
         heads[block, 0, 0] = numbers
@@ -88,6 +89,6 @@ class Grid:
 
 
 def _array(tuples: Sequence[tuple[object, ...]], dtype: type = float) -> NDArray[Any]:
-    """`np.array(tuples)`. Few of the tuples differ, and NumPy is slow to read each."""
+    """`np.array(tuples)`, converting each distinct tuple once: NumPy is slow to read tuples."""
     kinds = {each: kind for kind, each in enumerate(dict.fromkeys(tuples))}
     return np.array(list(kinds), dtype)[np.fromiter(map(kinds.__getitem__, tuples), np.intp)]

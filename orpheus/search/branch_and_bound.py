@@ -1,7 +1,7 @@
-"""The exact search: best first over boxes of dimensions.
+"""The exact search: a best-first branch and bound over boxes of dimensions.
 
-The queue is ordered by lower bounds on cost, and a set's bound is its cost. So a set that
-reaches the head of the queue is no dearer than anything that remains.
+The queue is ordered by lower bounds on cost, and a set's bound is its cost. So a set that reaches
+the head of the queue costs no more than anything that remains.
 """
 
 import heapq
@@ -22,17 +22,17 @@ from orpheus.search.problem import Problem
 from orpheus.search.relaxation import Relaxation
 from orpheus.search.screen import Screen
 from orpheus.search.space import variants
-from orpheus.security.table import SMALLEST_LOG2_Q
+from orpheus.security.table import MIN_TABLE_LOG2_Q
 
 #: How many boxes are split at once for each variant: NumPy is slow on fewer.
 _SPLIT_AT_ONCE = 10
-#: A long walk makes this share of its boxes so far at once, which wastes no more than that.
+#: A batch may hold this share of the boxes evaluated so far, which bounds the wasted work.
 _SPLIT_SHARE = 1 / 8
 
 
 class _Entry(NamedTuple):
     cost: float
-    #: Settles ties: the earlier variant, then the later entry, so the walk goes deep.
+    #: Breaks ties: the earlier variant, then the later entry, so that equal bounds go depth first.
     variant: int
     order: int
     box: Box
@@ -49,7 +49,7 @@ class _Entry(NamedTuple):
 
 @dataclass
 class Search:
-    """One problem, prepared for any number of walks."""
+    """One problem, prepared so that its sets can be enumerated any number of times."""
 
     problem: Problem
 
@@ -73,13 +73,13 @@ class Search:
             _refuse_a_small_modulus(each)
 
     def retargeted(self, **targets: Any) -> "Search":
-        """For another `log2_perr`, `security` or `most_key_bytes`, with the same layouts."""
+        """For another `log2_perr`, `security` or `max_key_bytes`, with the same layouts."""
         search = copy(self)
         search.problem, search._screen = replace(self.problem, **targets), None
         return search
 
     def share_bounds(self, *others: "Search") -> None:
-        """With searches `retargeted` at another `log2_perr` or `security`, to save time."""
+        """Share lower bounds with searches `retargeted` at another `log2_perr` or `security`."""
         screen = Screen([each.problem for each in (self, *others)], self._budgets)
         for each in (self, *others):
             each._screen = screen
@@ -92,7 +92,7 @@ class Search:
 
     @property
     def left_out(self) -> list[str]:
-        """`unpriced` in few words: by one option wherever no searched variant has it."""
+        """A summary of `unpriced`, naming a single option where no searched variant has it."""
         searched = {pair for each in self._layouts for pair in each.variant.choices.items()}
         causes = (
             [pair for pair in choices.items() if pair not in searched][:1] or list(choices.items())
@@ -100,7 +100,7 @@ class Search:
         )
         return list(dict.fromkeys(" ".join(f"{n}={o}" for n, o in cause) for cause in causes))
 
-    def sets(self, slack: float = 1.0, most_ms: float = math.inf) -> Iterator[ParameterSet]:
+    def sets(self, slack: float = 1.0, max_ms: float = math.inf) -> Iterator[ParameterSet]:
         """The sets that meet the problem, cheapest first: the best one of each family.
 
         A family shares its choices, ring shapes and level counts; its other members differ only
@@ -110,10 +110,10 @@ class Search:
         queue: list[_Entry] = []
         boxes = sum(len(layout.roots) for layout in self._layouts)
         for variant, layout in enumerate(self._layouts):
-            self._enqueue(queue, variant, layout.roots, 0, slack, most_ms)
-        while queue and queue[0].cost <= most_ms:
+            self._enqueue(queue, variant, layout.roots, 0, slack, max_ms)
+        while queue and queue[0].cost <= max_ms:
             if queue[0].picks is None:
-                boxes += self._open_cheapest_boxes(queue, boxes * _SPLIT_SHARE, most_ms, slack)
+                boxes += self._open_cheapest_boxes(queue, boxes * _SPLIT_SHARE, max_ms, slack)
                 continue
             entry = heapq.heappop(queue)
             layout, picks = self._layouts[entry.variant], entry.picks or ()
@@ -123,7 +123,9 @@ class Search:
                 queue = self._without_family(queue, entry)
 
     def _without_family(self, queue: list[_Entry], found: _Entry) -> list[_Entry]:
-        """A front may have hidden the next families behind the set that was found.
+        """Remove the found set's family, and partition the rest of its region by level counts
+        (Lawler's method). The parts are solved again, since Pareto pruning may have dropped the
+        next-best families.
 
         So what remains of its region is partitioned by level counts (Lawler), to be opened again.
         """
@@ -142,21 +144,21 @@ class Search:
         return kept
 
     def _open_cheapest_boxes(
-        self, queue: list[_Entry], most_parts: float, most_ms: float, slack: float
+        self, queue: list[_Entry], max_parts: float, max_ms: float, slack: float
     ) -> int:
-        """Returns how many parts they had."""
+        """Branch on the boxes with the lowest bounds, and return the number of children."""
         opened: dict[tuple[int, int], list[Box]] = {}
         count, owed = 0, _SPLIT_AT_ONCE * len(self._layouts)
-        # Boxes behind a set may never matter, so they wait.
-        while queue and queue[0].picks is None and queue[0].cost <= most_ms:
+        # Stop at the first complete set: the boxes after it may never need branching.
+        while queue and queue[0].picks is None and queue[0].cost <= max_ms:
             entry = heapq.heappop(queue)
             parts = self._layouts[entry.variant].parts(entry.box)
             opened.setdefault((entry.variant, entry.queued), []).extend(parts)
             count, owed = count + len(parts), owed - 1
-            if owed <= 0 and count >= most_parts:
+            if owed <= 0 and count >= max_parts:
                 break
         for (variant, queued), boxes in opened.items():
-            self._enqueue(queue, variant, boxes, queued, slack, most_ms)
+            self._enqueue(queue, variant, boxes, queued, slack, max_ms)
         return count
 
     def _enqueue(
@@ -166,18 +168,19 @@ class Search:
         boxes: list[Box],
         queued: int,
         slack: float,
-        most_ms: float,
+        max_ms: float,
     ) -> None:
         """Queue each box at its bound; for a point, its next solutions and a marker for more."""
         layout = self._layouts[variant]
-        # Among finer boxes, coarse ones cost less than a trace of their own would.
+        # Coarse boxes in a batch of finer ones are solved with it: that is cheaper than a second
+        # trace.
         if self._screen and slack == 1 and all(box.spans in layout.coarse_spans for box in boxes):
             for box, cost in zip(boxes, self._screen.bounds(layout, boxes), strict=True):
-                if cost <= most_ms and cost < math.inf:
+                if cost <= max_ms and cost < math.inf:
                     heapq.heappush(queue, _Entry(cost, variant, next(self._order), box, None))
             return
         count = max(8 * queued, 1)
-        solved = Relaxation(self.problem, layout, self._budgets).solve(boxes, count, slack, most_ms)
+        solved = Relaxation(self.problem, layout, self._budgets).solve(boxes, count, slack, max_ms)
         for box, solutions in zip(boxes, solved, strict=True):
             is_point = bool(solutions) and box.is_point
             if len(solutions) == count:
@@ -189,14 +192,14 @@ class Search:
 
 
 def _refuse_a_small_modulus(layout: Layout) -> None:
-    """Left to the walk, such a variant could be dropped in silence, or blamed on its ranges."""
+    """Refuse now: the search would drop such a variant silently, or blame its ranges."""
     for key in layout.variant.outline.keys.values():
-        if key.curve_log2_q < SMALLEST_LOG2_Q:
+        if key.curve_log2_q < MIN_TABLE_LOG2_Q:
             broken = layout.broken_requirement()
             raise InputError(
                 f"the modulus 2^{key.log2_q} of key `{key.name}` is too small: "
                 + (f"no value in range meets the requirement that {broken}, and " if broken else "")
-                + f"security is only known from q = 2^{SMALLEST_LOG2_Q}. Ask for a larger one"
+                + f"security is only known from q = 2^{MIN_TABLE_LOG2_Q}. Ask for a larger one"
             )
 
 

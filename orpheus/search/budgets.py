@@ -1,4 +1,4 @@
-"""Probes' noise budgets, each found once: variants and boxes ask for the same few."""
+"""A cache of the probes' variance budgets, of which variants and boxes need only a few."""
 
 from copy import copy
 

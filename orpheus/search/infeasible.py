@@ -22,13 +22,13 @@ def explain_infeasible(problem: Problem) -> str:
             f"{heading}. No value in range meets the pattern's requirement that {broken}: change "
             "the arguments, or widen a range with --range"
         )
-    if math.isfinite(problem.most_key_bytes):
-        uncapped = replace(problem, most_key_bytes=math.inf)
+    if math.isfinite(problem.max_key_bytes):
+        uncapped = replace(problem, max_key_bytes=math.inf)
         if not best_sets(uncapped):
             return explain_infeasible(uncapped)
         return (
-            f"{heading} with keys of at most {problem.most_key_bytes / 1e6:g} MB. The key size is "
-            f"the limit: the smallest feasible keys take {_least_key_bytes(problem) / 1e6:.1f} MB"
+            f"{heading} with keys of at most {problem.max_key_bytes / 1e6:g} MB. The key size is "
+            f"the limit: the smallest feasible keys take {_min_key_bytes(problem) / 1e6:.1f} MB"
         )
     nearest = _quietest_set(problem)
     if nearest is None:
@@ -74,18 +74,18 @@ def _quietest_set(problem: Problem) -> ParameterSet | None:
 
 
 def _overrun(problem: Problem, probe: Probe) -> float:
-    """The probe's variance over its budget."""
-    noise, budget = probe.wire.noise, probe.most_variance or math.inf
+    """The ratio of the probe's variance to its budget."""
+    noise, budget = probe.wire.noise, probe.max_variance or math.inf
     if probe.margin is not None:
         budget = min(budget, float(problem.variance_budget(probe)))
     return float(noise.variance / budget)
 
 
-def _least_key_bytes(problem: Problem) -> float:
-    low = problem.most_key_bytes
-    high = float(best_sets(replace(problem, most_key_bytes=math.inf))[0].key_bytes)
+def _min_key_bytes(problem: Problem) -> float:
+    low = problem.max_key_bytes
+    high = float(best_sets(replace(problem, max_key_bytes=math.inf))[0].key_bytes)
     while high > low * 1.01:
         middle = math.sqrt(low * high)
-        found = best_sets(replace(problem, most_key_bytes=middle))
+        found = best_sets(replace(problem, max_key_bytes=middle))
         low, high = (low, found[0].key_bytes) if found else (middle, high)
     return math.ceil(high / 1e5) * 1e5

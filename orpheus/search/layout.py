@@ -55,10 +55,10 @@ class Layout:
         self._wide_values = tuple(_hashable(ranges[name].values) for name in self.wide)
         self._spans = tuple((0, len(values) - 1) for values in self._wide_values)
         widest = self._spans, *split(self._spans, self._wide_values)
-        #: The spans of the roots and of their parts, but for points.
+        #: The spans of the roots and of their children, except single points.
         self.coarse_spans = {spans for spans in widest if any(a != b for a, b in spans)}
         varied = self.trace({name: self.values[name][[0, -1]] for name in self.wide})
-        #: Requirements on a wide variable, which say nothing of a box until it is a point.
+        #: Requirements on a wide variable, which can be checked only once a box is a point.
         self.pointwise = {text for text, holds in varied.requirements.items() if np.ndim(holds)}
 
     @cached_property
@@ -156,8 +156,8 @@ class Layout:
         for probe in circuit.probes.values():
             if probe.margin is not None:
                 terms += [*vars(probe.margin).values(), probe.count]
-            if probe.most_variance is not None:
-                terms.append(probe.most_variance)
+            if probe.max_variance is not None:
+                terms.append(probe.max_variance)
         return terms
 
     def _rises(self, name: str) -> bool:
@@ -170,7 +170,7 @@ class Layout:
         return bool(np.all(np.diff([term for term in terms if np.ndim(term)]) >= 0))
 
     def _free_gadgets(self) -> list[str]:
-        """Gadgets are listed, the most entangled first, until no term depends on two."""
+        """The gadgets that are separable. The others are enumerated, most coupled first."""
         free = list(self.variant.outline.gadgets)
         circuit = self.trace(_on_own_axes([gadget_variables(gadget) for gadget in free]))
 
@@ -200,7 +200,9 @@ def axes_of(term: Any) -> list[int]:
 
 
 def _on_own_axes(groups: Sequence[Iterable[str]]) -> dict[str, Reals]:
-    """Values that show in a term's shape which groups of variables it depends on."""
+    """Each group of variables on its own array axis, so that a term's shape shows what it depends
+    on.
+    """
     return {
         name: along(np.ones(2), axis, len(groups))
         for axis, group in enumerate(groups)

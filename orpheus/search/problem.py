@@ -49,7 +49,7 @@ class Problem:
     pricing: Pricing
     space: Space = field(default_factory=Space)
     per: Per = "bootstrap"
-    most_key_bytes: float = math.inf
+    max_key_bytes: float = math.inf
 
     def secure_variance(
         self,
@@ -76,10 +76,10 @@ class Problem:
     def is_met_by(self, parameters: ParameterSet) -> bool:
         circuit = parameters.circuit
         return (
-            parameters.key_bytes <= self.most_key_bytes
+            parameters.key_bytes <= self.max_key_bytes
             and log2_perr_of(circuit, self.per) <= self.log2_perr
             and all(
-                probe.most_variance is None or probe.wire.noise.variance <= probe.most_variance
+                probe.max_variance is None or probe.wire.noise.variance <= probe.max_variance
                 for probe in circuit.probes.values()
             )
         )

@@ -43,28 +43,28 @@ class Relaxation:
     problem: Problem
     layout: Layout
     budgets: Budgets
-    #: Further levels that the bounds must hold for: each key has the least noise of any.
+    #: Further security levels that the bounds must hold for. Each key takes the least noise of any.
     other_levels: Sequence[SecurityLevel] = ()
 
     def solve(
-        self, boxes: Sequence[Box], count: int, slack: float, most_ms: float
+        self, boxes: Sequence[Box], count: int, slack: float, max_ms: float
     ) -> list[list[Solution]]:
         """Each box's `count` cheapest choices of gadgets, with every noise budget × `slack`."""
         solved = []
         for start in range(0, len(boxes), _SOLVED_AT_ONCE):
             solved += self._solve(
-                Grid(boxes[start : start + _SOLVED_AT_ONCE]), count, slack, most_ms
+                Grid(boxes[start : start + _SOLVED_AT_ONCE]), count, slack, max_ms
             )
             # A circuit is a cycle of references, so its large arrays would linger.
             gc.collect(0)
         return solved
 
-    def _solve(self, grid: Grid, count: int, slack: float, most_ms: float) -> list[list[Solution]]:
+    def _solve(self, grid: Grid, count: int, slack: float, max_ms: float) -> list[list[Solution]]:
         layout = self.layout
         corners = self._corners(grid)
         # A first trace, over few gadgets, gives the costs and the noise of the largest keys.
         few = self._gadget_values(options for options, _ in layout.priced_options.values())
-        priced = layout.trace(corners | few, self._least_variance)
+        priced = layout.trace(corners | few, self._min_variance)
         smallest = {name: self._end(value, 0) for name, value in corners.items()}
         circuit = layout.trace(
             smallest | self._gadget_values(layout.options.values()),
@@ -76,17 +76,17 @@ class Relaxation:
             circuit.require(is_secure, f"some noise makes `{key.name}` secure")
         costs = [*self._costs(priced), *self._exclusions(circuit, grid)]
         columns: list[list[_Product]] = [[(1.0, cost) for cost in costs]]
-        limits: list[Number] = [most_ms]
+        limits: list[Number] = [max_ms]
         for probe in circuit.probes.values():
             budgets = [] if probe.margin is None else [self.budgets.of(self.problem, probe)]
-            budgets += [] if probe.most_variance is None else [probe.most_variance]
+            budgets += [] if probe.max_variance is None else [probe.max_variance]
             for budget in budgets:
                 gains = probe.wire.noise.gains()
                 columns.append([(gain, source.variance) for source, gain in gains.items()])
                 limits.append(budget * slack)
-        if math.isfinite(self.problem.most_key_bytes):
+        if math.isfinite(self.problem.max_key_bytes):
             columns.append([(1.0, key.size_bytes) for key in circuit.keys.values()])
-            limits.append(self.problem.most_key_bytes)
+            limits.append(self.problem.max_key_bytes)
         table = np.empty((*grid.shape, len(limits)))
         for column, limit in enumerate(limits):
             table[..., column : column + 1] = _factor(limit * _TOLERANCE)
@@ -98,7 +98,7 @@ class Relaxation:
         sizes = [1, *map(len, layout.options.values())]
         return _native.cheapest_choices_in_grid(sizes, terms, table, grid.cells, count)
 
-    def _least_variance(
+    def _min_variance(
         self, key: str, dimension: Number, log2_q: float, secret: SecretDistribution, degree: Number
     ) -> Number:
         levels = self.problem.security, *self.other_levels
@@ -126,7 +126,7 @@ class Relaxation:
         )
 
     def _costs(self, priced_circuit: Circuit) -> Iterator[Number]:
-        """The cost that no free gadget has a part in, then each one's."""
+        """The cost that depends on no free gadget, then each free gadget's."""
         priced = self.layout.priced_options.values()
         sums: list[Number] = [0.0] * (1 + len(priced))
         for repeat, work in work_items(priced_circuit):
@@ -174,7 +174,7 @@ class Relaxation:
 
 
 def _key_of(*factors: Number) -> int:
-    """The knapsack's key 0 has the terms without a free gadget, and each gadget is another."""
+    """A term's class in the knapsack: 0 if it depends on no free gadget, else that gadget's."""
     return max([0, *(axis + 1 - _GRID_AXES for factor in factors for axis in axes_of(factor))])
 
 

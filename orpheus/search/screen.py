@@ -22,7 +22,7 @@ class Screen:
     _bounds: dict[int, dict[Box, float]] = field(default_factory=dict)
 
     def bounds(self, layout: Layout, boxes: Sequence[Box]) -> list[float]:
-        """For each box, a cost that no set in it is under, whichever problem it meets."""
+        """A lower bound on cost for each box, valid for all of the problems."""
         known = self._bounds.setdefault(id(layout), {})
         if new := [box for box in boxes if box not in known]:
             first, *others = self.problems

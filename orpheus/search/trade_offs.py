@@ -18,9 +18,9 @@ _FRONT_SPACING, _MAX_POINTS = 0.95, 24
 
 
 def looser_searches(search: Search) -> dict[str, Search]:
-    """One for each single step of failure probability or security, by the step's words.
+    """A search for the next looser failure probability and security level, by its description.
 
-    They share bounds with `search`, so they cost least if made before that is walked.
+    They share bounds with `search`, so they cost least if made before that is run.
     """
     problem, steps = search.problem, {}
     log2_perr = next((step for step in PERR_STEPS if step > problem.log2_perr), None)
@@ -46,7 +46,7 @@ def looser_targets(
     for step, looser in steps.items():
         problem = looser.problem
         ms = total_ms(chosen.circuit, problem.pricing)
-        found = next(looser.sets(most_ms=ms / MUCH_FASTER), None)
+        found = next(looser.sets(max_ms=ms / MUCH_FASTER), None)
         # A model may price all of a pattern's subroutines at nothing.
         if found and (faster_ms := total_ms(found.circuit, problem.pricing)):
             gain = (
@@ -58,10 +58,10 @@ def looser_targets(
 
 
 def size_front(problem: Problem, chosen: ParameterSet) -> list[ParameterSet]:
-    """Ever smaller keys, each the fastest set of its size or less."""
+    """The Pareto front of time against key size, by decreasing size."""
     front, search = [chosen], Search(problem)
     while len(front) < _MAX_POINTS and front[-1].key_bytes:
-        capped = search.retargeted(most_key_bytes=front[-1].key_bytes * _FRONT_SPACING)
+        capped = search.retargeted(max_key_bytes=front[-1].key_bytes * _FRONT_SPACING)
         smaller = next(capped.sets(), None)
         if smaller is None:
             break

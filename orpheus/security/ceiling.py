@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from orpheus.errors import InputError
 from orpheus.parameters import SecretDistribution
 from orpheus.parameters.secret_distributions import BlockBinary, SparseTernary
-from orpheus.security.grid import MAX_DIMENSION, SMALLEST_DIMENSION
+from orpheus.security.grid import MAX_DIMENSION, MIN_DIMENSION
 from orpheus.security.instance import LweInstance
 from orpheus.security.judge import lattice_security
-from orpheus.security.table import MAX_LOG2_Q, SMALLEST_LOG2_Q, SMALLEST_LOG2_SIGMA, Security
+from orpheus.security.table import MAX_LOG2_Q, MIN_TABLE_LOG2_Q, MIN_TABLE_LOG2_SIGMA, Security
 
 #: A secret that is drawn from a part of another's values is no harder to find.
 _RICHER = {"block": "binary", "sparse": "ternary"}
@@ -36,7 +36,7 @@ def ceiling_of(instance: LweInstance, reason: str) -> Ceiling:
     costs = {"linear algebra": _error_free_bits(instance)}
     if instance.secret.values:
         costs["search"] = _log2_secrets(instance.secret, instance.n)
-        costs["meet-in-the-middle"] = _meeting_bits(instance)
+        costs["meet-in-the-middle"] = _meet_in_the_middle_bits(instance)
     with suppress(InputError):
         harder = lattice_security(_nearest_harder(instance))
         if not harder.is_lower_bound and instance.n <= MAX_DIMENSION:
@@ -46,7 +46,7 @@ def ceiling_of(instance: LweInstance, reason: str) -> Ceiling:
 
 
 def _log2_secrets(secret: SecretDistribution, n: int) -> float:
-    """How many there are. A sparse one is counted with its signs, which bounds a binary one too.
+    """log2 of the number of secrets. A sparse one counts its signs, which bounds a binary one too.
 
     >>> round(_log2_secrets(SecretDistribution.parse("sparse:12"), 860) - 12)
     88
@@ -58,8 +58,9 @@ def _log2_secrets(secret: SecretDistribution, n: int) -> float:
     return n * math.log2(len(set(secret.values)))
 
 
-def _meeting_bits(instance: LweInstance) -> float:
-    """Odlyzko's attack: list A·s₁ and b − A·s₂ for the halves of s, and match their top bits.
+def _meet_in_the_middle_bits(instance: LweInstance) -> float:
+    """Odlyzko's meet-in-the-middle attack: match the top bits of A·s₁ and b − A·s₂, the halves of
+    s.
 
     A sparse secret is shuffled until its weight splits evenly, which multiplies the cost of the
     longer list by the ratio of all secrets to the pairs that are listed.
@@ -83,11 +84,11 @@ def _error_free_bits(instance: LweInstance) -> float:
 
 
 def _nearest_harder(instance: LweInstance) -> LweInstance:
-    """Inside the table. More dimension or more noise never helps an attacker, who can scale q."""
-    log2_q = min(max(instance.log2_q, SMALLEST_LOG2_Q), MAX_LOG2_Q)
+    """The nearest harder instance in the table. More dimension or noise never helps an attacker."""
+    log2_q = min(max(instance.log2_q, MIN_TABLE_LOG2_Q), MAX_LOG2_Q)
     secret = instance.secret
     if secret.kind in _RICHER:
         secret = SecretDistribution.parse(_RICHER[secret.kind])
-    log2_sigma = max(log2_q - instance.noise_gap, SMALLEST_LOG2_SIGMA)
-    n = min(max(instance.n, SMALLEST_DIMENSION), MAX_DIMENSION)
+    log2_sigma = max(log2_q - instance.noise_gap, MIN_TABLE_LOG2_SIGMA)
+    n = min(max(instance.n, MIN_DIMENSION), MAX_DIMENSION)
     return LweInstance(n, log2_sigma, log2_q, secret=secret)

@@ -56,7 +56,7 @@ def attack_bits(estimator: Any, request: dict[str, Any]) -> float:
         noise = estimator.ND.DiscreteGaussian(2.0 ** request["log2_sigma"])
     else:
         noise = estimator.ND.TUniform(bound)
-        if request["attack"] == "arora-gb" and 2 ** (bound + 1) >= _most_degree(n):
+        if request["attack"] == "arora-gb" and 2 ** (bound + 1) >= _max_degree(n):
             # The estimator would first work out n to the power of that degree.
             return math.inf
     secret = secret_of(estimator.ND, request["secret"], n)
@@ -67,7 +67,7 @@ def attack_bits(estimator: Any, request: dict[str, Any]) -> float:
 
 
 @cache
-def _most_degree(n: int) -> int:
+def _max_degree(n: int) -> int:
     """The degree from which a Gröbner basis, at C(n + degree, degree)², is out of reach."""
     too_dear = (d for d in range(2 * n) if math.comb(n + d, d) ** 2 >> _MAX_ALGEBRAIC_BITS)
     return next(too_dear, 2 * n)
@@ -84,7 +84,7 @@ def _shorten_hilbert_series() -> None:
     whole = algebra.gb_cost
 
     def shortened(n: int, equations: list[tuple[int, int]], omega: float = 2) -> Any:
-        terms = _most_degree(int(n))
+        terms = _max_degree(int(n))
         return whole(n, [each for each in equations if each[0] < terms], omega, terms)
 
     algebra.gb_cost = shortened

@@ -7,7 +7,7 @@ from orpheus.parameters import BINARY, TERNARY, SecretDistribution
 from orpheus.parameters.secret_distributions import GaussianSecret
 from orpheus.security.instance import LweInstance
 
-SMALLEST_DIMENSION, MAX_DIMENSION = 256, 65536
+MIN_DIMENSION, MAX_DIMENSION = 256, 65536
 #: log2(q/σ) of each row. The estimator's answer depends on q and σ only through this ratio,
 #: so rows at q = 2^64 serve every modulus. Rows are closer where the level curves bend.
 NOISE_GAPS = (4, 4.5, 5, 6, 8, 11, 14, 17, 20, 25, 31, 39, 50, 62.5)
@@ -43,8 +43,8 @@ def table_instances(secret: SecretDistribution = BINARY) -> list[LweInstance]:
     for log2_q, gaps, levels in parts:
         for gap in gaps:
             dimensions = [rough_dimension(bits, gap, secret) for bits in levels]
-            if dimensions[0] > SMALLEST_DIMENSION:
-                dimensions.insert(0, SMALLEST_DIMENSION)
+            if dimensions[0] > MIN_DIMENSION:
+                dimensions.insert(0, MIN_DIMENSION)
             # Noise narrower than the secret would take its place, so such a row has a larger q.
             modulus = log2_q if 4 ** (log2_q - gap) > secret.variance else 72.0
             instances += [LweInstance(n, modulus - gap, modulus, None, secret) for n in dimensions]

@@ -20,12 +20,12 @@ from orpheus.parameters import (
 )
 from orpheus.parameters.distributions import tuniform_variance
 from orpheus.parameters.quantities import Reals
-from orpheus.security.grid import GAUSSIAN_SECRETS, SMALLEST_DIMENSION, TABULATED_SECRETS
+from orpheus.security.grid import GAUSSIAN_SECRETS, MIN_DIMENSION, TABULATED_SECRETS
 from orpheus.security.instance import NotJudged
 from orpheus.security.other_attacks import BKW_BELOW_GAP, arora_gb_bits, bkw_bits
 from orpheus.security.ring import RING_LOSS_BITS
 from orpheus.security.sampler import ANY_RING, parity_attack_bits
-from orpheus.security.table import SMALLEST_LOG2_Q, security_table, table_origin
+from orpheus.security.table import MIN_TABLE_LOG2_Q, security_table, table_origin
 
 Level: TypeAlias = float | Literal["tfhe-rs"]
 LOWEST_BITS, DEFAULT_BITS, HIGHEST_BITS = 80, 128, 256
@@ -39,7 +39,7 @@ MIN_LOG2_SIGMA, MIN_BOUND_LOG2 = 2.0, 3
 #: TUniform(b) has σ just over 2^b/√3.
 _TUNIFORM_BOUND_OVER_SIGMA = math.log2(3) / 2
 #: Past this dimension, every level's noise is at its least.
-_DIMENSIONS = np.arange(SMALLEST_DIMENSION, 8193.0)
+_DIMENSIONS = np.arange(MIN_DIMENSION, 8193.0)
 
 
 @dataclass(frozen=True)
@@ -131,7 +131,7 @@ class SecurityLevel:
         Below the first n, the line's noise may be too large for tfhe-rs's sampler, or for BKW.
         """
         gaussian = replace(self._in_ring if degree > 1 else self, distribution="gaussian")
-        exponents = gaussian._least_exponent(_DIMENSIONS, log2_q)
+        exponents = gaussian._min_exponent(_DIMENSIONS, log2_q)
         sloped = (exponents > MIN_LOG2_SIGMA) & (exponents <= log2_q - 8)
         dimensions, exponents = _DIMENSIONS[sloped], exponents[sloped]
         slope = round(float(np.polyfit(dimensions, exponents, 1)[0]), 6)
@@ -184,26 +184,26 @@ class SecurityLevel:
         return np.where(is_ring, in_ring, self._safe_exponent(dimension, log2_q, 1))
 
     def _safe_exponent(self, dimension: Number, log2_q: float, degree: int) -> Reals:
-        """`_least_exponent`, or infinity where the dimension is too small to be safe with it."""
+        """`_min_exponent`, or infinity where the dimension is too small to be safe with it."""
         if (log2_q, degree) not in self._first_dimensions:
-            log2_sigmas = self._least_exponent(_DIMENSIONS, log2_q)
+            log2_sigmas = self._min_exponent(_DIMENSIONS, log2_q)
             if self.distribution == "tuniform":
                 log2_sigmas = log2_sigmas - _TUNIFORM_BOUND_OVER_SIGMA
             first = self._first_safe(_DIMENSIONS, log2_sigmas, log2_q, degree)
             self._first_dimensions[log2_q, degree] = first
         is_short = np.less(dimension, self._first_dimensions[log2_q, degree])
-        return np.where(is_short, np.inf, self._least_exponent(dimension, log2_q))
+        return np.where(is_short, np.inf, self._min_exponent(dimension, log2_q))
 
-    def _least_exponent(self, dimension: Number, log2_q: float) -> Reals:
+    def _min_exponent(self, dimension: Number, log2_q: float) -> Reals:
         """log2 σ to three decimals, or `bound_log2`; rounded up either way."""
-        if log2_q < SMALLEST_LOG2_Q:
+        if log2_q < MIN_TABLE_LOG2_Q:
             raise InputError(
                 f"a key modulo 2^{log2_q:g} cannot be judged, as the security table starts at "
-                f"q = 2^{SMALLEST_LOG2_Q}: ask for a modulus of {SMALLEST_LOG2_Q} bits or more"
+                f"q = 2^{MIN_TABLE_LOG2_Q}: ask for a modulus of {MIN_TABLE_LOG2_Q} bits or more"
             )
         if self.bits != "tfhe-rs":
             gap = np.interp(dimension, *self._curve, left=-np.inf)
-            log2_sigma = np.where(np.less(dimension, SMALLEST_DIMENSION), np.inf, log2_q - gap)
+            log2_sigma = np.where(np.less(dimension, MIN_DIMENSION), np.inf, log2_q - gap)
             bound = log2_sigma + _TUNIFORM_BOUND_OVER_SIGMA
         else:
             # tfhe 1.8.2, `noise_formulas::secure_noise`. Its curves are fitted from n = 450.
@@ -212,10 +212,10 @@ class SecurityLevel:
             log2_sigma = np.log2(16 + curve * 4.0**log2_q) / 2 + unfitted
             bound = log2_q + 4.10067100000001 - 0.025167785 * dimension + unfitted
         if self.distribution == "tuniform":
-            return np.asarray(np.maximum(np.ceil(bound), self._least_bound(log2_q)))
+            return np.asarray(np.maximum(np.ceil(bound), self._min_bound(log2_q)))
         return np.asarray(np.maximum(np.ceil(log2_sigma * 1000) / 1000, MIN_LOG2_SIGMA))
 
-    def _least_bound(self, log2_q: float) -> int:
+    def _min_bound(self, log2_q: float) -> int:
         """The narrowest TUniform that Arora-GB leaves at the level, where the curve reaches it."""
         if self.bits == "tfhe-rs":
             return MIN_BOUND_LOG2
@@ -230,7 +230,7 @@ class SecurityLevel:
 
 @cache
 def _under(level: SecurityLevel, secret: SecretDistribution, tables: str) -> SecurityLevel:
-    """A level keeps its curve, so it is made anew for other `tables`."""
+    """A level caches its curve, so `tables` is part of this cache's key."""
     if secret.kind == "gaussian":
         # A wider secret is no weaker, but it counts only as far as the least noise is wide.
         most = min(secret.variance, 4**MIN_LOG2_SIGMA)

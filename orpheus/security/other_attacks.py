@@ -6,7 +6,7 @@ import numpy as np
 
 from orpheus.parameters import BINARY, Number, SecretDistribution
 
-#: BKW is dearer than the lattice attacks from this log2(q/σ) on.
+#: BKW costs more than the lattice attacks from this log2(q/σ) on.
 BKW_BELOW_GAP = 14
 
 

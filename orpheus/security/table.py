@@ -20,7 +20,7 @@ from pydantic import Field, model_validator
 from orpheus.errors import InputError
 from orpheus.parameters import BINARY, SecretDistribution
 from orpheus.parameters.quantities import Number, Reals
-from orpheus.security.grid import MAX_DIMENSION, SMALLEST_DIMENSION, TABULATED_SECRETS
+from orpheus.security.grid import MAX_DIMENSION, MIN_DIMENSION, TABULATED_SECRETS
 from orpheus.security.instance import Estimate, LweInstance, NotJudged
 from orpheus.storage.documents import Document, Record
 from orpheus.storage.places import bundled
@@ -29,9 +29,9 @@ TABLE_PATH = ("models", "security.json")
 #: Names a folder that is laid out as `models`, whose tables replace the shipped ones.
 TABLES_VARIABLE = "ORPHEUS_SECURITY_TABLES"
 SHIPPED = "shipped"
-SMALLEST_LOG2_Q, MAX_LOG2_Q, SMALLEST_LOG2_SIGMA = 16, 128, 1.5
+MIN_TABLE_LOG2_Q, MAX_LOG2_Q, MIN_TABLE_LOG2_SIGMA = 16, 128, 1.5
 #: OpenFHE's keys go lower, so the other secrets' tables are checked down to here.
-_OTHERS_SMALLEST_LOG2_Q, _OTHERS_SMALLEST_LOG2_SIGMA = 12, 1.0
+_OTHERS_MIN_LOG2_Q, _OTHERS_MIN_LOG2_SIGMA = 12, 1.0
 #: Higher up, another attack takes over in the noisiest rows and bends them down. One hull across
 #: that bend would cost the levels in common use over a bit.
 _CONVEX_UP_TO_BITS = 205
@@ -118,20 +118,20 @@ class SecurityTable(Document):
         return needed, np.array([row.noise_gap for row in rows])
 
     def _check_covers(self, instance: LweInstance) -> None:
-        least_log2_q, least_log2_sigma = SMALLEST_LOG2_Q, SMALLEST_LOG2_SIGMA
+        min_log2_q, min_log2_sigma = MIN_TABLE_LOG2_Q, MIN_TABLE_LOG2_SIGMA
         if instance.secret != BINARY:
-            least_log2_q, least_log2_sigma = _OTHERS_SMALLEST_LOG2_Q, _OTHERS_SMALLEST_LOG2_SIGMA
-        if not SMALLEST_DIMENSION <= instance.n <= MAX_DIMENSION:
-            covers = f"n from {SMALLEST_DIMENSION} to {MAX_DIMENSION}"
-        elif not least_log2_q <= instance.log2_q <= MAX_LOG2_Q:
-            covers = f"q from 2^{least_log2_q} to 2^{MAX_LOG2_Q}"
+            min_log2_q, min_log2_sigma = _OTHERS_MIN_LOG2_Q, _OTHERS_MIN_LOG2_SIGMA
+        if not MIN_DIMENSION <= instance.n <= MAX_DIMENSION:
+            covers = f"n from {MIN_DIMENSION} to {MAX_DIMENSION}"
+        elif not min_log2_q <= instance.log2_q <= MAX_LOG2_Q:
+            covers = f"q from 2^{min_log2_q} to 2^{MAX_LOG2_Q}"
         elif instance.log2_sigma < -2:
             raise InputError(
                 f"{instance} is outside the security table: σ is absolute, so for σ/q = "
                 f"2^{instance.log2_sigma:g} give {instance.log2_sigma + instance.log2_q:g}"
             )
-        elif instance.log2_sigma < least_log2_sigma:
-            covers = f"an absolute σ of 2^{least_log2_sigma} or more"
+        elif instance.log2_sigma < min_log2_sigma:
+            covers = f"an absolute σ of 2^{min_log2_sigma} or more"
         elif instance.noise_gap > self.rows[-1].noise_gap:
             covers = f"q/σ up to 2^{self.rows[-1].noise_gap}"
         else:
@@ -187,7 +187,7 @@ def _read(path: Path, modified: int) -> SecurityTable:
 
 
 def _lower_hull(points: list[tuple[int, float]]) -> list[tuple[int, float]]:
-    """The convex curve under every point.
+    """The lower convex hull of the points.
 
     The estimator's search sometimes misses its optimum, by four bits at small n, and always
     upward. The true cost is smooth and slightly convex, so a point above a chord is such a miss.

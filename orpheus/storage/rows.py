@@ -30,7 +30,7 @@ def read_rows(path: Path, version: int) -> list[Row]:
 def row_refusal(origin: object, number: int, error: Exception) -> InputError:
     """For what went wrong while the cells of a row were read."""
     cause = f"the column {error} is missing" if isinstance(error, KeyError) else error
-    return InputError(f"{origin}, row {number}: {cause}. Mend or delete the row")
+    return InputError(f"{origin}, row {number}: {cause}. Correct or delete the row")
 
 
 def likeliest_separator(evidence: Callable[[str], tuple[int, ...]], also: str = "") -> str:

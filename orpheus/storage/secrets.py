@@ -21,7 +21,7 @@ _HEADER_BYTES = 256
 
 
 def key_in(path: Path) -> str | None:
-    """What kind of key that is made only once `path` holds, in words, if it may hold one."""
+    """A description of the irreplaceable key that `path` may hold, or None."""
     if not path.is_file():
         return None
     try:

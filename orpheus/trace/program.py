@@ -62,14 +62,14 @@ def run_probed(
     trace: Path,
     output: IO[bytes] | int,
     timeout_s: float | None = None,
-    most_bytes: float = math.inf,
+    max_bytes: float = math.inf,
 ) -> str | None:
     """Run `command`, which adds to `trace`. Returns how it went wrong, or None if it did not.
 
-    `most_bytes` bounds everything in the trace's folder.
+    `max_bytes` bounds everything in the trace's folder.
     """
     settings = {"ORPHEUS_TRACE": str(trace.absolute()), "ORPHEUS_TRACE_APPEND": "1"}
-    # Made here, so that it is private whatever the program's own habits.
+    # Created here, so that it is private whatever the program's umask.
     trace.touch(0o600)
     try:
         # Its own session, so that whatever it starts can be stopped with it.
@@ -90,8 +90,8 @@ def run_probed(
                 return _describe(process.wait(_POLL_S))
             if timeout_s is not None and time.monotonic() - started > timeout_s:
                 return f"was stopped after {timeout_s:g} s"
-            if _size(trace.parent) > most_bytes:
-                return f"was stopped after writing {most_bytes / MIB:g} MiB"
+            if _size(trace.parent) > max_bytes:
+                return f"was stopped after writing {max_bytes / MIB:g} MiB"
             if shutil.disk_usage(trace.parent).free < _DISK_RESERVE:
                 return f"was stopped because the disk that holds {trace.parent} is nearly full"
     finally:

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from orpheus import _native, aes, stream
+from orpheus.aes.parameters import STREAMS
 from orpheus.circuit import load_pattern
 from orpheus.compare import METHODS, compare, pricing, whole_runs
 from orpheus.errors import InputError
@@ -22,8 +23,8 @@ def test_every_method_names_a_pattern_and_arguments_that_it_takes():
         arguments = load_pattern(method.pattern).bind({**method.arguments, "p": method.p})
         circuit = load_pattern(method.pattern).trace(arguments, {}, lambda *_: 0.0)
         assert any(probe.margin for probe in circuit.probes.values())
-    in_engine = {method.pattern for method in METHODS if method.in_engine}
-    assert in_engine <= set(_native.AesParameters.PATTERNS)
+    by_hand = {method.pattern for method in METHODS if method.program is None}
+    assert by_hand <= {*_native.AesParameters.PATTERNS, *STREAMS.patterns}
 
 
 def test_a_programs_counts_follow_from_the_ciphers_structure():

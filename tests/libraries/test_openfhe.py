@@ -17,7 +17,7 @@ from orpheus.libraries.openfhe.process import PYTHON_VARIABLE, ask
 from orpheus.measure.retest import retest
 from orpheus.measure.sampling import Sampler
 from orpheus.parameter_file import read_parameters
-from orpheus.parameters.primes import is_prime, least_root, transform_prime
+from orpheus.parameters.primes import is_prime, smallest_root, transform_prime
 from orpheus.search import Space
 
 SETS = shipped.shipped_sets()
@@ -108,7 +108,7 @@ def test_primality(number):
 def test_a_transforms_prime_has_its_root(most, degree):
     prime = transform_prime(most, degree)
     assert 0.9 * most < prime <= most
-    assert pow(least_root(prime, degree), degree, prime) == prime - 1
+    assert pow(smallest_root(prime, degree), degree, prime) == prime - 1
 
 
 @pytest.mark.parametrize(
@@ -168,7 +168,7 @@ def test_the_three_commands(orpheus):
     assert file["library"] == "openfhe" and file["security_bits"] >= 128
     assert file["measured"]["decryptions"] >= 200 and file["measured"]["wrong_decryptions"] == 0
     tree = Context.of(read_parameters("set.json")).to_file()
-    (gates,) = ask("gates", circuits=[(tree, 2)], count=20, seed=0, turn=1)
+    (gates,) = ask("gates", circuits=[(tree, 2)], count=20, seed=0, burst=1)
     assert gates["wrong"] == 0
 
 

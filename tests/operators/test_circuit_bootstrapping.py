@@ -154,7 +154,7 @@ def exact_log2_tails(gaussian, in_products, products):
 @pytest.mark.parametrize("share", [0.02, 0.3, 1.0])
 @pytest.mark.parametrize("variance", [2.0**-8, 2.0**-10, 2.0**-12])
 def test_product_tails_against_their_integral(products, share, variance):
-    margin = ProductMargin(1 / 4, most_in_products=share * variance, products=products)
+    margin = ProductMargin(1 / 4, max_product_variance=share * variance, products=products)
     claimed = margin.log2_perr(variance)
     exact = exact_log2_tails((1 - share) * variance, share * variance, products)
     assert exact - 0.1 <= claimed <= exact + 2.5
@@ -163,8 +163,8 @@ def test_product_tails_against_their_integral(products, share, variance):
 
 def test_products_fail_more_often_than_a_gaussian_of_their_variance():
     variance = Margin(1 / 4).budget(-128)
-    assert ProductMargin(1 / 4, most_in_products=1.0, products=53).log2_perr(variance) > -80
-    none = ProductMargin(1 / 4, most_in_products=0.0, products=53)
+    assert ProductMargin(1 / 4, max_product_variance=1.0, products=53).log2_perr(variance) > -80
+    none = ProductMargin(1 / 4, max_product_variance=0.0, products=53)
     assert none.log2_perr(variance) == pytest.approx(-128, abs=0.01)
 
 
@@ -176,7 +176,9 @@ def test_a_lookups_tails_are_heavy_as_declared():
     errors = np.concatenate([run["after_lookup"] for run in runs])
     variance = circuit.probes["after_lookup"].wire.noise.variance
     width, products = 3.5 * math.sqrt(variance), circuit.probes["before_rotation"].margin.products
-    claimed = 2 ** ProductMargin(width, most_in_products=1.0, products=products).log2_perr(variance)
+    claimed = 2 ** ProductMargin(width, max_product_variance=1.0, products=products).log2_perr(
+        variance
+    )
     assert 8 * 2 ** Margin(width).log2_perr(variance) < np.mean(np.abs(errors) > width) < claimed
 
 

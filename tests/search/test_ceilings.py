@@ -13,7 +13,7 @@ from orpheus.parameters import Range, Work
 def without_ceilings(declared):
     def declare(c, **arguments):
         declared.declare(c, **arguments)
-        c.probes = {name: replace(each, most_variance=None) for name, each in c.probes.items()}
+        c.probes = {name: replace(each, max_variance=None) for name, each in c.probes.items()}
 
     return replace(declared, declare=declare)
 

@@ -43,14 +43,14 @@ def brute_force_ms(problem):
         ]
         combine = np.logaddexp2 if problem.per == "block" else np.maximum
         fits = combine.reduce(np.broadcast_arrays(*each)) <= problem.log2_perr
-        fits = fits & (sum(k.size_bytes for k in circuit.keys.values()) <= problem.most_key_bytes)
+        fits = fits & (sum(k.size_bytes for k in circuit.keys.values()) <= problem.max_key_bytes)
         for holds in circuit.requirements.values():
             fits = fits & holds
         for key in circuit.keys.values():
             fits = fits & problem.security.protects(key)
         for probe in circuit.probes.values():
-            if probe.most_variance is not None:
-                fits = fits & (probe.wire.noise.variance <= probe.most_variance)
+            if probe.max_variance is not None:
+                fits = fits & (probe.wire.noise.variance <= probe.max_variance)
         ms = sum(repeat * problem.pricing.ms(work) for repeat, work in work_items(circuit))
         best = min(best, np.where(fits, ms, math.inf).min())
     return best
@@ -104,7 +104,7 @@ def test_cjp_over_every_n(p, cap, feasible, noise):
     ranges |= {"pbs_level": (1, 1), "ks_base_log": (2, 5), "ks_level": (2, 7)}
     level = SecurityLevel(128, noise)
     problem = problem_for(
-        load_pattern("cjp"), {"p": p}, -40, ranges, security=level, most_key_bytes=cap
+        load_pattern("cjp"), {"p": p}, -40, ranges, security=level, max_key_bytes=cap
     )
     assert assert_exact(problem) == feasible
 
@@ -137,7 +137,7 @@ def test_several_secrets_and_keys(per, log2_perr, cap):
     for name in "ab":
         ranges |= {f"pbs_{name}_base_log": (22, 23), f"pbs_{name}_level": (1, 2)}
         ranges |= {f"ks_{name}_base_log": (3, 4), f"ks_{name}_level": (3, 5)}
-    problem = problem_for(two_bootstraps, {"p": 17}, log2_perr, ranges, per=per, most_key_bytes=cap)
+    problem = problem_for(two_bootstraps, {"p": 17}, log2_perr, ranges, per=per, max_key_bytes=cap)
     assert assert_exact(problem)
 
 

@@ -56,8 +56,8 @@ def test_a_cap_on_time_keeps_exactly_the_sets_under_it():
     times = [total_ms(each.circuit, search.problem.pricing) for each in sets]
     under = [each for each, ms in zip(sets, times, strict=True) if ms <= times[5]]
     assert len(under) < len(sets)
-    assert list(search.sets(most_ms=times[5] * (1 + 1e-9))) == under
-    assert not list(search.sets(most_ms=times[0] * (1 - 1e-9)))
+    assert list(search.sets(max_ms=times[5] * (1 + 1e-9))) == under
+    assert not list(search.sets(max_ms=times[0] * (1 - 1e-9)))
 
 
 def test_every_family_comes_once_with_two_wide_variables():

@@ -30,7 +30,7 @@ _REFERENCE = Context(
     n=64, N=512, q=512, Q=134215681, q_ks=2**15, ks_base=8, bases={512: 64}, sigmas=(3.19,) * 3
 )
 #: Rough times of one word of a key on a slow core, to make it and to use it.
-_KEYGEN_S_A_BYTE, _GATE_S_A_BYTE = 2e-8, 1.5e-9
+_KEYGEN_S_PER_BYTE, _GATE_S_PER_BYTE = 2e-8, 1.5e-9
 
 
 @dataclass(frozen=True)
@@ -63,9 +63,11 @@ def run_gates(
     count: int,
     seed: int = 0,
     beside: Sequence[Context] = (),
-    turn: int = 1,
+    burst: int = 1,
 ) -> list[Gates]:
-    """`count` gates of each set and context, in turns. `seed` picks the gates, but not the keys.
+    """`count` gates of each set and context, interleaved in bursts of `burst`.
+
+    `seed` picks the gates, but not the keys.
 
     If a set's norm allows for it, every other gate gets copies of one ciphertext.
     """
@@ -75,7 +77,7 @@ def run_gates(
         takes_copies = float(each.arguments["norm"] or inputs) >= inputs
         files.append((Context.of(each).to_file(), inputs, takes_copies))
     files += [(context.to_file(), 2, False) for context in beside]
-    answers = ask("gates", circuits=files, count=count, seed=seed, turn=turn)
+    answers = ask("gates", circuits=files, count=count, seed=seed, burst=burst)
     return [Gates(**seen) for seen in answers]
 
 
@@ -91,7 +93,7 @@ class OpenFhe(Library):
 
     def measure(self, parameters: ParameterSet, runs: int, seed: int) -> Measurement:
         # A large key pushes the reference's out of the cache, so each has several gates in a row.
-        own, reference = run_gates([parameters], 2 * runs, seed, [_REFERENCE], turn=5)
+        own, reference = run_gates([parameters], 2 * runs, seed, [_REFERENCE], burst=5)
         noise = {name: each.variance for name, each in own.noise(parameters).items()}
         return Measurement(own.steady_ms, noise, "whole gates", reference_ms=reference.steady_ms)
 
@@ -102,8 +104,8 @@ class OpenFhe(Library):
 
     def plan_retest(self, parameters: ParameterSet, runs: int | None) -> RetestPlan:
         interpreter()
-        gate = _GATE_S_A_BYTE * float(parameters.circuit.keys["pbs"].size_bytes)
-        keygen = _KEYGEN_S_A_BYTE * parameters.key_bytes
+        gate = _GATE_S_PER_BYTE * float(parameters.circuit.keys["pbs"].size_bytes)
+        keygen = _KEYGEN_S_PER_BYTE * parameters.key_bytes
         return RetestPlan.holding_keys(parameters, KEYS * keygen + (runs or DEFAULT_GATES) * gate)
 
     def retest(

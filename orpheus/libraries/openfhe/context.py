@@ -12,7 +12,7 @@ from orpheus.circuit import ParameterSet, Pattern
 from orpheus.circuit.loader import bundled_pattern
 from orpheus.errors import InputError
 from orpheus.parameters import TERNARY, Gaussian, SecretDistribution
-from orpheus.parameters.primes import least_root, transform_prime
+from orpheus.parameters.primes import smallest_root, transform_prime
 from orpheus.parameters.quantities import plainly
 from orpheus.parameters.secret_distributions import GaussianSecret
 from orpheus.security.instance import LweInstance
@@ -126,7 +126,7 @@ class Context(BaseModel, frozen=True):
         lwe |= {"qKS": {"v": self.q_ks}, "sigma": self.sigmas[0], "sigmaKS": self.sigmas[1]}
         lwe |= {"bKS": self.ks_base, "keyDist": key_dist}
         ring = {"co": 2 * self.N, "rd": self.N, "cm": {"v": self.Q}}
-        ring |= {"ru": {"v": least_root(self.Q, self.N)}, "bm": {"v": 0}, "br": {"v": 0}}
+        ring |= {"ru": {"v": smallest_root(self.Q, self.N)}, "bm": {"v": 0}, "br": {"v": 0}}
         rgsw = {
             "bN": self.N,
             "bQ": {"v": self.Q},

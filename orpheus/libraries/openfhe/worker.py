@@ -117,12 +117,12 @@ def _circuit(tree: Any, inputs: int, takes_copies: bool = False, *, seed: int = 
     return Circuit(context, inputs, takes_copies, seed)
 
 
-def gates(circuits: list[list[Any]], count: int, seed: int, turn: int) -> list[Any]:
-    """Each circuit is the arguments of `_circuit`. They take turns of `turn` gates."""
+def gates(circuits: list[list[Any]], count: int, seed: int, burst: int) -> list[Any]:
+    """Each circuit is the arguments of `_circuit`. They alternate, `burst` gates at a time."""
     running = [_circuit(*each, seed=seed) for each in circuits]
-    for done in range(0, count, turn):
+    for done in range(0, count, burst):
         for circuit in running:
-            for _ in range(min(turn, count - done)):
+            for _ in range(min(burst, count - done)):
                 circuit.step()
     return [circuit.seen for circuit in running]
 

@@ -9,7 +9,7 @@ from orpheus.cost.model import Goal
 from orpheus.libraries.interface import raced_ms
 from orpheus.libraries.tfhe_rs.timing import Stopwatch
 
-_HEATS, _ROUNDS_A_HEAT = 5, 4
+_HEATS, _ROUNDS_PER_HEAT = 5, 4
 
 
 def race(sets: Sequence[ParameterSet], goal: Goal = "latency") -> list[float]:
@@ -19,13 +19,13 @@ def race(sets: Sequence[ParameterSet], goal: Goal = "latency") -> list[float]:
         # lives, so each heat makes the keys again, in another order.
         order = np.roll(np.arange(len(sets)), heat).tolist()
         stopwatches = {index: Stopwatch(sets[index], seed=heat) for index in order}
-        for _ in range(_ROUNDS_A_HEAT):
+        for _ in range(_ROUNDS_PER_HEAT):
             rounds.append([_lap(stopwatches[index], goal) for index in range(len(sets))])
         del stopwatches
     return raced_ms(rounds)
 
 
 def _lap(stopwatch: Stopwatch, goal: Goal) -> float:
-    # An untimed lap first, to take the caches back from the previous set.
+    # A warm-up lap, since the previous set has evicted this one from the caches.
     stopwatch.lap()
     return stopwatch.total(stopwatch.lap(busy=goal == "throughput"))

@@ -30,37 +30,37 @@ _KEY_PRICE = 60
 @dataclass
 class Stage:
     stand_in: StandIn
-    samples_a_draw: int
+    samples_per_draw: int
     #: For each draw of a key, the measured variance over the predicted one.
     ratios: list[float] = field(default_factory=list)
-    errors_a_draw: int = 1
+    errors_per_draw: int = 1
 
     @property
     def price(self) -> float:
         operator = self.stand_in.operator
         return (
-            self.samples_a_draw * word_operations(operator) + footprint(operator) / 8 * _KEY_PRICE
+            self.samples_per_draw * word_operations(operator) + footprint(operator) / 8 * _KEY_PRICE
         )
 
     @property
-    def least_spread(self) -> float:
+    def min_spread(self) -> float:
         """The variance of one draw's ratio, were its errors independent and Gaussian."""
-        return 2 / self.errors_a_draw
+        return 2 / self.errors_per_draw
 
     @property
     def squared_error(self) -> float:
-        """Of the mean ratio. Taken between draws, it includes the spread between keys."""
+        """The squared standard error of the mean ratio, which includes the spread between keys."""
         # Draws that agree by chance would end the sampling early, with too narrow an interval.
-        spread = max(float(np.var(self.ratios, ddof=1)), self.least_spread)
+        spread = max(float(np.var(self.ratios, ddof=1)), self.min_spread)
         return spread / len(self.ratios)
 
     def draw(self, parameters: ParameterSet, random: np.random.Generator) -> None:
         bench, node = NativeBench(parameters.noise, random), self.stand_in.node
         bench.parallel = True
-        inputs = self.stand_in.inputs(bench, self.samples_a_draw)
+        inputs = self.stand_in.inputs(bench, self.samples_per_draw)
         outputs = self.stand_in.operator.run(bench, *inputs)
         errors = [bench.errors(batch) for batch in outputs]
-        self.errors_a_draw = sum(each.size for each in errors)
+        self.errors_per_draw = sum(each.size for each in errors)
         measured = sum(float(np.mean(each**2)) for each in errors)
         self.ratios.append(measured * self.stand_in.scale / added_variance(node))
 
@@ -73,7 +73,9 @@ def added_variance(node: Node) -> float:
 
 def rough_noise(parameters: ParameterSet, seed: int) -> tuple[dict[str, float], bool]:
     """Each probe's variance from one quick draw, and whether any key was shortened for it."""
-    stages = _stages(parameters.circuit, key_bytes=2 << 20, operations_a_draw=1.5e8, least=8)
+    stages = _stages(
+        parameters.circuit, key_bytes=2 << 20, operations_per_draw=1.5e8, min_samples=8
+    )
     random = np.random.default_rng(seed)
     for stage in stages.values():
         stage.draw(parameters, random)
@@ -119,7 +121,7 @@ def precise_seconds(parameters: ParameterSet) -> float:
         start = time.perf_counter()
         stage.draw(parameters, random)
         seconds[name] = time.perf_counter() - start
-        weights[name] = shares.get(name, 0.0) * math.sqrt(stage.least_spread / stage.price)
+        weights[name] = shares.get(name, 0.0) * math.sqrt(stage.min_spread / stage.price)
     price = sum(weights[name] * stage.price for name, stage in stages.items())
     scale = min(price / _precision(circuit) ** 2, OPERATIONS / price) if price else 0.0
     return sum(max(scale * weights[name], _MIN_DRAWS) * seconds[name] for name in stages)
@@ -132,18 +134,20 @@ def _precision(circuit: Circuit) -> float:
 
 
 def _precise_stages(circuit: Circuit) -> dict[str, Stage]:
-    return _stages(circuit, key_bytes=8 << 20, operations_a_draw=4e8, least=24)
+    return _stages(circuit, key_bytes=8 << 20, operations_per_draw=4e8, min_samples=24)
 
 
 def _stages(
-    circuit: Circuit, *, key_bytes: float, operations_a_draw: float, least: int
+    circuit: Circuit, *, key_bytes: float, operations_per_draw: float, min_samples: int
 ) -> dict[str, Stage]:
     stages = {}
     for name, node in circuit.nodes.items():
         if added_variance(node) > 0:
-            stand_in = StandIn.within(node, key_bytes=key_bytes, operations=operations_a_draw / 96)
-            count = operations_a_draw / word_operations(stand_in.operator)
-            stages[name] = Stage(stand_in, int(np.clip(count, least, 400)))
+            stand_in = StandIn.within(
+                node, key_bytes=key_bytes, operations=operations_per_draw / 96
+            )
+            count = operations_per_draw / word_operations(stand_in.operator)
+            stages[name] = Stage(stand_in, int(np.clip(count, min_samples, 400)))
     return stages
 
 
@@ -157,14 +161,16 @@ def _parts(probe: Probe) -> dict[str, float]:
 
 
 def _critical_shares(circuit: Circuit) -> dict[str, float]:
-    """Each node's largest share of a critical probe, less where that probe has room to spare."""
+    """Each node's largest share of a critical probe's variance, discounted where the probe has
+    slack.
+    """
     loads = {
         probe: float(probe.wire.noise.variance / probe.margin.width**2)
         for probe in circuit.probes.values()
         if probe.margin is not None
     }
     weights = {probe: load / max(loads.values()) for probe, load in loads.items() if load}
-    weights |= {probe: 1.0 for probe in circuit.probes.values() if probe.most_variance}
+    weights |= {probe: 1.0 for probe in circuit.probes.values() if probe.max_variance}
     shares: dict[str, float] = {}
     for probe, weight in weights.items():
         parts = _parts(probe)
@@ -180,5 +186,5 @@ def _estimate(probe: Probe, stages: dict[str, Stage]) -> NoiseEstimate:
     total = sum(error for error, _ in errors)
     # Welch and Satterthwaite's degrees of freedom for a sum of means.
     freedom = 1 / sum((error / total) ** 2 / own for error, own in errors) if total else 1.0
-    samples = sum(len(stage.ratios) * stage.samples_a_draw for _, stage in used)
+    samples = sum(len(stage.ratios) * stage.samples_per_draw for _, stage in used)
     return NoiseEstimate(variance, math.sqrt(total), freedom, samples)

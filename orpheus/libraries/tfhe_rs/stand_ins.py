@@ -7,7 +7,7 @@ from orpheus.circuit import Batch, Bench, Node, Operator
 
 
 def word_operations(operator: Operator) -> float:
-    """A price that is the same on every run, so that a seed fixes what is sampled."""
+    """A deterministic cost, so that a seed fixes what is sampled."""
     return float(sum(work.amount for work in operator.work())) + 1e4
 
 
@@ -20,7 +20,7 @@ def footprint(operator: Operator) -> float:
 class StandIn:
     node: Node
     operator: Operator
-    #: The node's time and noise over this operator's.
+    #: The ratio of the node's time and noise to this operator's.
     scale: float
 
     @classmethod

@@ -15,10 +15,10 @@ from orpheus.libraries.tfhe_rs.stand_ins import StandIn, footprint
 from orpheus.machines.memory import available_bytes
 from orpheus.parameters.quantities import Reals
 
-#: A key this large streams from memory as a longer one would, so a longer one is cut to it.
+#: A key of this size already streams from main memory, so a longer one is truncated to it.
 KEY_BYTES = 128 << 20
 _AGREEMENT, _CALM = 1.015, 1.06
-#: By whether every core was busy.
+#: Recent times of the reference operation, on one core (False) and on all (True).
 _recent_references = {busy: deque[float](maxlen=300) for busy in (False, True)}
 
 
@@ -60,7 +60,9 @@ class Stopwatch:
 
 
 def _sharing(node: Node) -> int:
-    """A key that serves a whole batch is not waited for, so a shorter one times it as well."""
+    """The batch that shares a key. It hides the key's memory traffic, so a shorter key times as
+    well.
+    """
     return min(getattr(getattr(node.operator, "key", None), "together", 1), 8)
 
 

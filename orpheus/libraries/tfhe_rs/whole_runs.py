@@ -38,7 +38,7 @@ def execute(
     starts: dict[Wire, Batch],
     weights: Mapping[str, int] | None = None,
 ) -> dict[Wire, Batch]:
-    """One turn: every wire's batch. `bench.seconds` grows by each node's time × its repeats.
+    """Run each node once, for every wire's batch. The clock gains each node's time × repeats.
 
     `weights` are those of `run_in_the_clear`.
     """
@@ -53,18 +53,18 @@ def execute(
     return batches
 
 
-def probed_errors(circuit: Circuit, bench: Bench, turns: int) -> dict[str, Reals]:
-    """The errors at each probe over this many turns of a batch.
+def probed_errors(circuit: Circuit, bench: Bench, iterations: int) -> dict[str, Reals]:
+    """The errors at each probe over this many iterations of a batch.
 
-    A wrong bootstrap spoils what follows it, so a turn is read up to the first probe that fails.
+    A wrong bootstrap corrupts what follows, so an iteration is read up to its first failing probe.
     """
     errors: dict[str, list[Reals]] = {name: [] for name in circuit.probes}
-    every_turn = _turns(circuit, bench, _BATCH)
+    stream = _iterate(circuit, bench, _BATCH)
     if circuit.loops:
-        # The first turn starts from noiseless ciphertexts, unlike every later one.
-        next(every_turn)
-    for _ in range(turns):
-        batches = next(every_turn)
+        # The first iteration starts from noiseless ciphertexts, unlike every later one.
+        next(stream)
+    for _ in range(iterations):
+        batches = next(stream)
         for name, probe in _in_running_order(circuit):
             errors[name].append(found := bench.errors(batches[probe.wire]))
             if _failures(probe, found):
@@ -81,10 +81,10 @@ def run(
     for key in range(KEYS):
         bench = NativeBench(parameters.noise, random)
         bench.parallel = True
-        by_key.append(errors := probed_errors(circuit, bench, _turn_count(circuit, runs)))
+        by_key.append(errors := probed_errors(circuit, bench, _iteration_count(circuit, runs)))
         wrong += sum(_failures(probe, errors[name]) for name, probe in circuit.probes.items())
         bench.parallel = False
-        alone = _turns(circuit, bench, 1)
+        alone = _iterate(circuit, bench, 1)
         for _ in range(_TIMED_RUNS):
             bench.seconds = 0.0
             next(alone)
@@ -102,7 +102,7 @@ def run(
 
 
 def plan(parameters: ParameterSet, runs: int | None) -> RetestPlan:
-    """Makes and uses a small piece of each key, and scales up."""
+    """Extrapolates from generating and using a small part of each key."""
     circuit, threads = parameters.circuit, _native.thread_count()
     bench, key_seconds, run_seconds = NativeBench(parameters.noise, 0), 0.0, 0.0
     for node in circuit.nodes.values():
@@ -113,13 +113,15 @@ def plan(parameters: ParameterSet, runs: int | None) -> RetestPlan:
         if footprint(node.operator) > 1:
             key_seconds += max((time.perf_counter() - start) * stand_in.scale - seconds, 0)
         run_seconds += seconds
-    runs_a_key = (_turn_count(circuit, runs) + 1) * _BATCH / min(threads, _BATCH) + _TIMED_RUNS
-    seconds = KEYS * (key_seconds + runs_a_key * run_seconds) + stages.precise_seconds(parameters)
+    runs_per_key = (_iteration_count(circuit, runs) + 1) * _BATCH / min(
+        threads, _BATCH
+    ) + _TIMED_RUNS
+    seconds = KEYS * (key_seconds + runs_per_key * run_seconds) + stages.precise_seconds(parameters)
     return RetestPlan.holding_keys(parameters, seconds)
 
 
-def _turns(circuit: Circuit, bench: Bench, size: int) -> Iterator[dict[Wire, Batch]]:
-    """Turn after turn, each loop fed with its own last output."""
+def _iterate(circuit: Circuit, bench: Bench, size: int) -> Iterator[dict[Wire, Batch]]:
+    """Iterate the pattern without end, feeding each loop its own last output."""
     bench.batch_size = size
     starts = {
         wire: bench.noiseless(wire.form, np.resize(p, size)) for wire, p in circuit.loops.items()
@@ -134,7 +136,9 @@ def _turns(circuit: Circuit, bench: Bench, size: int) -> Iterator[dict[Wire, Bat
         starts = {wire: batches[circuit.loop_end(wire)] for wire in circuit.loops}
         if any(_failures(probe, bench.errors(batches[probe.wire])) for probe in critical):
             narrowest = min(float(probe.margin.width) for probe in critical if probe.margin)
-            starts = {wire: _mended(bench, wire, end, narrowest) for wire, end in starts.items()}
+            starts = {
+                wire: _reencrypted(bench, wire, end, narrowest) for wire, end in starts.items()
+            }
 
 
 def _moved(batch: Batch, plaintexts: Words) -> Batch:
@@ -153,14 +157,14 @@ def _failures(probe: Probe, errors: Reals) -> int:
     return 0 if probe.margin is None else int(np.sum(np.abs(errors) > probe.margin.width))
 
 
-def _mended(bench: Bench, start: Wire, end: Batch, margin: float) -> Batch:
-    """Fresh ciphertexts in place of those with a wrong message, which would fail on every turn."""
+def _reencrypted(bench: Bench, start: Wire, end: Batch, margin: float) -> Batch:
+    """Re-encrypt the ciphertexts with a wrong message, which would fail ever after."""
     is_wrong = np.abs(bench.errors(end)) > margin
     fresh = bench.noiseless(start.form, end.expected).ciphertexts
     return Batch(end.secret, np.where(is_wrong[:, None], fresh, end.ciphertexts), end.expected)
 
 
-def _turn_count(circuit: Circuit, runs: int | None) -> int:
+def _iteration_count(circuit: Circuit, runs: int | None) -> int:
     if runs is None:
         price = sum(word_operations(node.operator) for node in circuit.nodes.values())
         runs = min(int(_OPERATIONS / price), 4096)

@@ -42,7 +42,7 @@ class BootstrapShape(Key):
         return self.source.dimension / self.grouping
 
     @property
-    def ggsws_a_step(self) -> int:
+    def ggsws_per_step(self) -> int:
         return 1 if self.grouping == 1 else 1 << self.grouping
 
     @property
@@ -52,7 +52,7 @@ class BootstrapShape(Key):
     @property
     def size_bytes(self) -> Number:
         """In the Fourier domain, where a coefficient takes 8 bytes whatever the modulus."""
-        return self.steps * self.ggsws_a_step * self.ggsw_words * 8
+        return self.steps * self.ggsws_per_step * self.ggsw_words * 8
 
 
 class Backend(Protocol):

@@ -11,7 +11,7 @@ from orpheus.parameters import Words
 
 
 def in_groups(bench: Bench, rows: Words, together: int, step: Callable[[Words], bytes]) -> Words:
-    """Run `step` on whole groups, filled up with copies. The clock counts the rows' own share.
+    """Run `step` on full batches, padded with copies. The clock excludes the padding's share.
 
     On blank keys each row stands for a group, so that one row for each core keeps all cores busy.
     """

@@ -32,7 +32,7 @@ def _ring_keyswitch(step: RingKeyswitch, bench: Bench, *inputs: Batch) -> Sequen
 @run.register
 def _many_table_rotation(step: ManyTableRotation, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
     (batch,), ring, native = inputs, step.key.target, ring_key(step.key, bench)
-    # A zero mask spares the first step its noise, which a stand-in has too few steps to hide.
+    # With a zero mask the first CMux adds no noise, which would bias a stand-in's few steps.
     zero = noiseless_glwes(bench, ring, 1) if step.key.source.balanced else None
 
     def rotate(lwes: Words) -> bytes:
@@ -94,7 +94,7 @@ def _dense_packing(step: DensePacking, bench: Bench, *inputs: Batch) -> Sequence
     with bench.clock():
         words = native.pack_densely(lwes, bench.parallel)
     bench.seconds = before + (bench.seconds - before) * len(batch) / len(lwes)
-    # Each coefficient goes on as the LWE ciphertext that it is.
+    # Each coefficient is sample-extracted to an LWE ciphertext.
     glwes = as_rows(words, count)
     rows = np.stack([extract(glwes, degree, i) for i in range(min(degree, len(batch)))], axis=1)
     return [Batch(ring, rows.reshape(-1, lwes.shape[1])[: len(batch)], batch.expected)]
