@@ -100,7 +100,7 @@ class _Targets:
         level = SecurityLevel.parse(least, noise)
         if bits >= least:
             level = SecurityLevel.matching(min(bits, HIGHEST_BITS), ring_bits, noise)
-        failure = judged.log2_perr_block if stated.per == "block" else judged.log2_perr
+        failure = judged.log2_perr_per(stated.per)
         own = TIGHTEST_LOG2_PERR if failure is None else failure
         log2_perr = min(own, stated.claimed_log2_perr or LOOSEST_LOG2_PERR)
         # A published claim is rounded.

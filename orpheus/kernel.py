@@ -31,9 +31,9 @@ def bench(
     `parameters` is a set, a file that holds one, or the name of a tfhe-rs constant. Every result
     is decrypted, and a wrong one raises `NegativeAnswer`.
     """
-    for what, count, most in (("batch", batch, MAX_BATCH), ("rounds", rounds, MAX_ROUNDS)):
-        if not (isinstance(count, int) and 1 <= count <= most):
-            raise InputError(f"{what} must be a whole number from 1 to {most}, not {count}")
+    for what, count, limit in (("batch", batch, MAX_BATCH), ("rounds", rounds, MAX_ROUNDS)):
+        if not (isinstance(count, int) and 1 <= count <= limit):
+            raise InputError(f"{what} must be a whole number from 1 to {limit}, not {count}")
     name = "the given set" if isinstance(parameters, ParameterSet) else str(parameters)
     return race_kernel(name, _struct_of(parameters, name), batch, rounds, progress)
 

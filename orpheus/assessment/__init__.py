@@ -8,6 +8,7 @@ import numpy as np
 from orpheus.assessment.keys import KeyAssessment, assess_key, instance_of
 from orpheus.assessment.probes import ProbeAssessment, assess_probe, failure_at
 from orpheus.circuit import ParameterSet
+from orpheus.parameters.targets import Per
 from orpheus.security.table import table_origin
 
 #: Failure probabilities that are closer than this are the same, for all that the formulas can tell.
@@ -65,6 +66,10 @@ class Assessment:
         """Per run of the whole pattern: at most the sum over its critical probes."""
         each = [p.log2_perr + math.log2(p.count) for p in self.probes if p.log2_perr is not None]
         return min(float(np.logaddexp2.reduce(each)), 0.0) if each else None
+
+    def log2_perr_per(self, per: Per) -> float | None:
+        """The one that a target `per` bootstrap or block bounds."""
+        return self.log2_perr_block if per == "block" else self.log2_perr
 
     def losses_beside(self, other: "Assessment") -> list[str]:
         """What is given up by taking this set in place of `other`."""

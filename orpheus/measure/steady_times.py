@@ -50,8 +50,8 @@ def at_one_pace(datasets: Mapping[str, Dataset], goal: Goal) -> dict[str, list[T
     """Each dataset that has enough usable rows, at the speed of the largest one's machine."""
     rows = (least_disturbed_rows(each, "latency") for each in datasets.values())
     references = ([ms for ms in _references(each, "latency") if ms] for each in rows)
-    most = max(references, key=len)
-    pace = float(np.median(most)) if most else None
+    largest = max(references, key=len)
+    pace = float(np.median(largest)) if largest else None
     every = {name: timed_sets(each, goal, pace) for name, each in datasets.items()}
     return {name: sets for name, sets in every.items() if len(sets) >= MIN_SETS}
 

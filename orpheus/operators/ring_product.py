@@ -70,9 +70,9 @@ class Product:
             Work(f"{kind}_multiply_add", count * self.words, 8 * self.words),
         ]
 
-    def _fft_error(self, a_halving: float) -> Number:
-        halvings = np.log2(self.ring.degree / 2)
-        relative = a_halving * halvings + _ERROR_CONSTANT + _ERROR_PER_ROW * self.rows
+    def _fft_error(self, per_stage: float) -> Number:
+        stages = np.log2(self.ring.degree / 2)
+        relative = per_stage * stages + _ERROR_CONSTANT + _ERROR_PER_ROW * self.rows
         return self.gain / 12 * relative * 2.0**-106 * self.phase_gain
 
 
@@ -99,9 +99,7 @@ class RingKey(Key):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class RingForm(Form):
-    """An intermediate ciphertext of a circuit bootstrap. Its noise is the mean over its
-    coefficients.
-    """
+    """A ciphertext inside a circuit bootstrap. Its noise is the mean over its coefficients."""
 
     is_lwe: ClassVar[bool] = False
     stage: str

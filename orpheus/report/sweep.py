@@ -91,8 +91,8 @@ def _row(sweep: Sweep, cell: Cell) -> dict[str, object]:
     row: dict[str, object] = dict(zip(_ASKED, asked, strict=True))
     if (found := cell.generation) is None:
         return row
-    judged, is_per_block = found.assessment, found.problem.per == "block"
-    failure = (judged.log2_perr_block if is_per_block else judged.log2_perr) or 0.0
+    judged = found.assessment
+    failure = judged.log2_perr_per(found.problem.per) or 0.0
     # Both are rounded to the safe side.
     figures = (
         f"{math.ceil(10 * failure) / 10:.1f}",

@@ -171,8 +171,7 @@ def retest_verdict(generation: "Generation") -> list[RenderableType]:
     """Nothing, if there was no retest."""
     if generation.retest is None:
         return []
-    assessment, is_per_block = generation.assessment, generation.problem.per == "block"
-    failure = assessment.log2_perr_block if is_per_block else assessment.log2_perr
+    failure = generation.assessment.log2_perr_per(generation.problem.per)
     alone_ms = generation.model.predicted_ms(generation.parameters)
     return retest_section(generation.retest, alone_ms, failure, generation.model.error())
 

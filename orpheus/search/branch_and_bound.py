@@ -123,11 +123,10 @@ class Search:
                 queue = self._without_family(queue, entry)
 
     def _without_family(self, queue: list[_Entry], found: _Entry) -> list[_Entry]:
-        """Remove the found set's family, and partition the rest of its region by level counts
-        (Lawler's method). The parts are solved again, since Pareto pruning may have dropped the
-        next-best families.
+        """The queue without the family of the set that was found.
 
-        So what remains of its region is partitioned by level counts (Lawler), to be opened again.
+        Pareto pruning may have dropped the next-best families. So the rest of the set's region is
+        partitioned by level counts (Lawler's method), to be solved again.
         """
         kept, region, bounds = [], found.region, {found.box: found.cost}
         for entry in queue:
@@ -172,8 +171,7 @@ class Search:
     ) -> None:
         """Queue each box at its bound; for a point, its next solutions and a marker for more."""
         layout = self._layouts[variant]
-        # Coarse boxes in a batch of finer ones are solved with it: that is cheaper than a second
-        # trace.
+        # In a batch with finer boxes, coarse ones are solved too: that saves a second trace.
         if self._screen and slack == 1 and all(box.spans in layout.coarse_spans for box in boxes):
             for box, cost in zip(boxes, self._screen.bounds(layout, boxes), strict=True):
                 if cost <= max_ms and cost < math.inf:

@@ -1,4 +1,4 @@
-"""`orpheus gadget`: the modulus and the weights for a Boolean function in one bootstrap."""
+"""`orpheus gadget`: a p-encoding that evaluates a Boolean function in one bootstrap."""
 
 from typing import Annotated
 
@@ -32,9 +32,9 @@ def command(
     if format is Format.json:
         show_json(found.to_json())
     else:
-        for kind, gadget in kinds.items():
-            if gadget:
-                line(f"{kind}: {_described(gadget, found.inputs)}")
+        for kind, encoding in kinds.items():
+            if encoding:
+                line(f"{kind}: {_described(encoding, found.inputs)}")
     if found.undecided:
         warn(f"the search gave up at the moduli {found.undecided}, which may have weights too")
     if not any(kinds.values()):
@@ -45,10 +45,10 @@ def command(
         )
 
 
-def _described(gadget: Gadget, names: list[str]) -> str:
-    terms = " + ".join(f"{w}·{name}" for w, name in zip(gadget.weights, names, strict=True))
-    ones = ", ".join(str(at) for at, value in enumerate(gadget.table) if value) or "none"
+def _described(encoding: Gadget, names: list[str]) -> str:
+    terms = " + ".join(f"{w}·{name}" for w, name in zip(encoding.weights, names, strict=True))
+    ones = ", ".join(str(at) for at, value in enumerate(encoding.table) if value) or "none"
     return (
-        f"({terms.replace('+ -', '− ')}) mod {gadget.modulus} gives 1 at {ones}. "
-        f"Norm {gadget.norm:.2f}, margin q/{4 * gadget.windows}."
+        f"({terms.replace('+ -', '− ')}) mod {encoding.modulus} gives 1 at {ones}. "
+        f"Norm {encoding.norm:.2f}, margin q/{4 * encoding.windows}."
     )

@@ -11,7 +11,8 @@ from orpheus.libraries.interface import Evidence, Library, Measurement, RetestPl
 from orpheus.libraries.tfhe_rs import racing, stages, timing, whole_runs
 from orpheus.operators.ring_product import RingKey
 from orpheus.progress import Progress
-from orpheus.search.space import Space, variants
+from orpheus.search import Space
+from orpheus.search.space import variants
 
 __all__ = ["Kernel", "TfheRs"]
 

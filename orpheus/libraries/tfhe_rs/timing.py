@@ -88,8 +88,8 @@ def _undisturbed(stopwatch: Stopwatch, runs: int, *, busy: bool) -> tuple[list[f
     its slowest core, so it is disturbed more often and gets more tries.
     """
     laps: list[list[float]] = []
-    recent, most = _recent_references[busy], (6 if busy else 3) * runs
-    while len(laps) < most:
+    recent, max_laps = _recent_references[busy], (6 if busy else 3) * runs
+    while len(laps) < max_laps:
         laps.append([reference_ms(busy=busy), *stopwatch.lap(busy=busy)])
         recent.append(laps[-1][0])
         fastest = np.sort(laps, axis=0)[:2]

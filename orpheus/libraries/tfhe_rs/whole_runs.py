@@ -113,9 +113,8 @@ def plan(parameters: ParameterSet, runs: int | None) -> RetestPlan:
         if footprint(node.operator) > 1:
             key_seconds += max((time.perf_counter() - start) * stand_in.scale - seconds, 0)
         run_seconds += seconds
-    runs_per_key = (_iteration_count(circuit, runs) + 1) * _BATCH / min(
-        threads, _BATCH
-    ) + _TIMED_RUNS
+    runs_per_batch = _BATCH / min(threads, _BATCH)
+    runs_per_key = (_iteration_count(circuit, runs) + 1) * runs_per_batch + _TIMED_RUNS
     seconds = KEYS * (key_seconds + runs_per_key * run_seconds) + stages.precise_seconds(parameters)
     return RetestPlan.holding_keys(parameters, seconds)
 

@@ -66,15 +66,15 @@ class KernelBackend:
     def rotation_work(self, key: BootstrapShape) -> list[Work]:
         step = _external_product(key)
         degree, rows, columns = step.ring.degree, step.rows, step.ring.rank + 1
-        coefficients, halvings = key.steps * (rows + columns) * degree, np.log2(degree / 2)
+        coefficients, stages = key.steps * (rows + columns) * degree, np.log2(degree / 2)
         words, buffers = key.steps * step.words, 8 * (rows + columns) * degree
-        multiply_adds, read = 1.5 * coefficients * halvings + 2 * words, words / key.together
+        multiply_adds, read = 1.5 * coefficients * stages + 2 * words, words / key.together
         # The key is fetched while the arithmetic goes on, so only the excess is waited for.
         waits = {balance: np.maximum(read - multiply_adds / balance, 0) for balance in _BALANCES}
         return [
             Work("kernel_step", key.steps),
             Work("kernel_ends", coefficients, buffers),
-            Work("kernel_pass", coefficients * np.ceil(halvings / 2), buffers),
+            Work("kernel_pass", coefficients * np.ceil(stages / 2), buffers),
             Work("kernel_multiply_add", words, 8 * step.words),
             Work("kernel_key_read", read, 8 * words),
             *(

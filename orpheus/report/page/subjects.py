@@ -92,7 +92,7 @@ def of_audit(audit: Audit) -> Dossier:
 
 def of_generation(generation: Generation) -> Dossier:
     problem, judged, run = generation.problem, generation.assessment, generation.retest
-    failure = judged.log2_perr_block if problem.per == "block" else judged.log2_perr
+    failure = judged.log2_perr_per(problem.per)
     figures = [
         ("security", f"{judged.ring_security_bits or 0:.1f} bits", f"target: {problem.security}"),
         ("failure", f"2^{failure or 0:.2f} per {problem.per}", f"target: 2^{problem.log2_perr:g}"),

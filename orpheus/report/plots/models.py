@@ -74,13 +74,13 @@ def plot_learning(
 ) -> dict[str, Any]:
     """Error on unseen sets against the number of sets trained on, over several shuffles."""
     sets, title = _timed_sets(library, machine, pattern, output)
-    most = len(sets) - max(len(sets) // 5, 1)
-    sizes = sorted({round(size) for size in np.geomspace(min(4, most), most, 9)})
+    train = len(sets) - max(len(sets) // 5, 1)
+    sizes = sorted({round(size) for size in np.geomspace(min(4, train), train, 9)})
     orders = [np.random.default_rng(seed).permutation(len(sets)) for seed in range(_SHUFFLES)]
     curve = {}
     for size in sizes:
         errors = [
-            _mean_error([sets[i] for i in order[:size]], [sets[i] for i in order[most:]])
+            _mean_error([sets[i] for i in order[:size]], [sets[i] for i in order[train:]])
             for order in orders
         ]
         if known := [error for error in errors if error is not None]:
