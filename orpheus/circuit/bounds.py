@@ -8,16 +8,22 @@ from orpheus.circuit.graph import Graph, Node
 from orpheus.parameters.targets import Per
 
 
+def log2_perr_by_probe(circuit: Graph, per: Per) -> dict[str, float]:
+    """Each critical probe's failure probability, in one pass or over a run of the pattern."""
+    return {
+        name: float(
+            probe.margin.log2_perr(probe.wire.noise.variance, probe.wire.noise.key_spread)
+            + (np.log2(probe.count) if per == "block" else 0.0)
+        )
+        for name, probe in circuit.probes.items()
+        if probe.margin is not None
+    }
+
+
 def log2_perr_of(circuit: Graph, per: Per) -> float:
     """The worst critical probe's failure probability, or the sum over a run of the pattern."""
-    exponents = [
-        probe.margin.log2_perr(probe.wire.noise.variance, probe.wire.noise.key_spread)
-        + (np.log2(probe.count) if per == "block" else 0.0)
-        for probe in circuit.probes.values()
-        if probe.margin is not None
-    ]
     combine = np.logaddexp2 if per == "block" else np.maximum
-    return min(float(combine.reduce([-math.inf, *map(float, exponents)])), 0.0)
+    return min(float(combine.reduce([-math.inf, *log2_perr_by_probe(circuit, per).values()])), 0.0)
 
 
 def unbounded_nodes(circuit: Graph) -> list[Node]:

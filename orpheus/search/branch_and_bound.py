@@ -7,7 +7,8 @@ the head of the queue costs no more than anything that remains.
 import heapq
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -21,6 +22,7 @@ from orpheus.search.layout import Layout
 from orpheus.search.problem import Problem
 from orpheus.search.relaxation import Relaxation
 from orpheus.search.screen import Screen
+from orpheus.search.shares import Shares, branches
 from orpheus.search.space import variants
 from orpheus.security.table import MIN_TABLE_LOG2_Q
 
@@ -28,6 +30,8 @@ from orpheus.security.table import MIN_TABLE_LOG2_Q
 _SPLIT_AT_ONCE = 10
 #: A batch may hold this share of the boxes evaluated so far, which bounds the wasted work.
 _SPLIT_SHARE = 1 / 8
+#: Branching on the probes' shares solves boxes again, which pays only after this many rejections.
+_REJECTIONS_PER_BRANCHING = 16
 
 
 class _Entry(NamedTuple):
@@ -40,6 +44,7 @@ class _Entry(NamedTuple):
     picks: Sequence[int] | None
     #: How many of a point's cheapest solutions are already queued.
     queued: int = 0
+    shares: Shares = frozenset()
 
     @property
     def region(self) -> object:
@@ -110,7 +115,8 @@ class Search:
         queue: list[_Entry] = []
         boxes = sum(len(layout.roots) for layout in self._layouts)
         for variant, layout in enumerate(self._layouts):
-            self._enqueue(queue, variant, layout.roots, 0, slack, max_ms)
+            self._enqueue(queue, variant, layout.roots, 0, frozenset(), slack, max_ms)
+        rejections = Counter[tuple[int, Shares]]()
         while queue and queue[0].cost <= max_ms:
             if queue[0].picks is None:
                 boxes += self._open_cheapest_boxes(queue, boxes * _SPLIT_SHARE, max_ms, slack)
@@ -121,6 +127,29 @@ class Search:
             if slack != 1 or self.problem.is_met_by(parameters):
                 yield parameters
                 queue = self._without_family(queue, entry)
+                continue
+            rejections[entry.variant, entry.shares] += 1
+            if rejections[entry.variant, entry.shares] >= _REJECTIONS_PER_BRANCHING and (
+                tighter := branches(self.problem, parameters, entry.shares)
+            ):
+                queue = self._with_shares(queue, entry, tighter)
+
+    def _with_shares(
+        self, queue: list[_Entry], rejected: _Entry, tighter: list[Shares]
+    ) -> list[_Entry]:
+        """The queue with the boxes of this entry's variant and shares, once in each branch."""
+        variant = rejected.variant
+        kept, bounds = _take(
+            [*queue, rejected],
+            lambda each: (each.variant, each.shares) == (variant, rejected.shares),
+        )
+        kept += [
+            _Entry(cost, variant, next(self._order), box, None, 0, shares)
+            for shares in tighter
+            for (box, _), cost in bounds.items()
+        ]
+        heapq.heapify(kept)
+        return kept
 
     def _without_family(self, queue: list[_Entry], found: _Entry) -> list[_Entry]:
         """The queue without the family of the set that was found.
@@ -128,16 +157,14 @@ class Search:
         Pareto pruning may have dropped the next-best families. So the rest of the set's region is
         partitioned by level counts (Lawler's method), to be solved again.
         """
-        kept, region, bounds = [], found.region, {found.box: found.cost}
-        for entry in queue:
-            if entry.variant != found.variant or entry.region != region:
-                kept.append(entry)
-            else:
-                bounds[entry.box] = min(entry.cost, bounds.get(entry.box, math.inf))
-        for levels in self._layouts[found.variant].other_families(found.box, found.picks or ()):
+        variant, region = found.variant, found.region
+        kept, bounds = _take([found, *queue], lambda each: each.region == region)
+        for levels in self._layouts[variant].other_families(found.box, found.picks or ()):
             kept += [
-                _Entry(cost, found.variant, next(self._order), box._replace(levels=levels), None)
-                for box, cost in bounds.items()
+                _Entry(
+                    cost, variant, next(self._order), box._replace(levels=levels), None, 0, shares
+                )
+                for (box, shares), cost in bounds.items()
             ]
         heapq.heapify(kept)
         return kept
@@ -146,18 +173,18 @@ class Search:
         self, queue: list[_Entry], max_parts: float, max_ms: float, slack: float
     ) -> int:
         """Branch on the boxes with the lowest bounds, and return the number of children."""
-        opened: dict[tuple[int, int], list[Box]] = {}
+        opened: dict[tuple[int, int, Shares], list[Box]] = {}
         count, owed = 0, _SPLIT_AT_ONCE * len(self._layouts)
         # Stop at the first complete set: the boxes after it may never need branching.
         while queue and queue[0].picks is None and queue[0].cost <= max_ms:
             entry = heapq.heappop(queue)
             parts = self._layouts[entry.variant].parts(entry.box)
-            opened.setdefault((entry.variant, entry.queued), []).extend(parts)
+            opened.setdefault((entry.variant, entry.queued, entry.shares), []).extend(parts)
             count, owed = count + len(parts), owed - 1
             if owed <= 0 and count >= max_parts:
                 break
-        for (variant, queued), boxes in opened.items():
-            self._enqueue(queue, variant, boxes, queued, slack, max_ms)
+        for (variant, queued, shares), boxes in opened.items():
+            self._enqueue(queue, variant, boxes, queued, shares, slack, max_ms)
         return count
 
     def _enqueue(
@@ -166,27 +193,48 @@ class Search:
         variant: int,
         boxes: list[Box],
         queued: int,
+        shares: Shares,
         slack: float,
         max_ms: float,
     ) -> None:
         """Queue each box at its bound; for a point, its next solutions and a marker for more."""
         layout = self._layouts[variant]
+
+        def push(cost: float, box: Box, picks: Sequence[int] | None = None, done: int = 0) -> None:
+            heapq.heappush(
+                queue, _Entry(cost, variant, next(self._order), box, picks, done, shares)
+            )
+
         # In a batch with finer boxes, coarse ones are solved too: that saves a second trace.
         if self._screen and slack == 1 and all(box.spans in layout.coarse_spans for box in boxes):
             for box, cost in zip(boxes, self._screen.bounds(layout, boxes), strict=True):
                 if cost <= max_ms and cost < math.inf:
-                    heapq.heappush(queue, _Entry(cost, variant, next(self._order), box, None))
+                    push(cost, box)
             return
         count = max(8 * queued, 1)
-        solved = Relaxation(self.problem, layout, self._budgets).solve(boxes, count, slack, max_ms)
-        for box, solutions in zip(boxes, solved, strict=True):
+        relaxation = Relaxation(self.problem, layout, self._budgets, shares=shares)
+        for box, solutions in zip(
+            boxes, relaxation.solve(boxes, count, slack, max_ms), strict=True
+        ):
             is_point = bool(solutions) and box.is_point
             if len(solutions) == count:
-                done = count if is_point else 0
-                more = _Entry(solutions[-1][0], variant, next(self._order), box, None, done)
-                heapq.heappush(queue, more)
+                push(solutions[-1][0], box, None, count if is_point else 0)
             for cost, picks in reversed(solutions[queued:]) if is_point else ():
-                heapq.heappush(queue, _Entry(cost, variant, next(self._order), box, picks))
+                push(cost, box, picks)
+
+
+def _take(
+    queue: list[_Entry], is_taken: Callable[[_Entry], bool]
+) -> tuple[list[_Entry], dict[tuple[Box, Shares], float]]:
+    """The entries that are left, and a lower bound for each box of those that are taken."""
+    kept, bounds = [], dict[tuple[Box, Shares], float]()
+    for entry in queue:
+        if is_taken(entry):
+            place = entry.box, entry.shares
+            bounds[place] = min(entry.cost, bounds.get(place, math.inf))
+        else:
+            kept.append(entry)
+    return kept, bounds
 
 
 def _refuse_a_small_modulus(layout: Layout) -> None:

@@ -10,7 +10,7 @@ Arrays have the three axes of a `Grid`, then one for each free gadget.
 import gc
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
 
@@ -25,6 +25,7 @@ from orpheus.search.boxes import Box, Grid
 from orpheus.search.budgets import Budgets
 from orpheus.search.layout import ANY_LEVEL, Layout, along, axes_of
 from orpheus.search.problem import Problem
+from orpheus.search.shares import Shares
 from orpheus.search.space import gadget_variables
 from orpheus.security import SecurityLevel
 
@@ -45,6 +46,7 @@ class Relaxation:
     budgets: Budgets
     #: Further security levels that the bounds must hold for. Each key takes the least noise of any.
     other_levels: Sequence[SecurityLevel] = ()
+    shares: Shares = frozenset()
 
     def solve(
         self, boxes: Sequence[Box], count: int, slack: float, max_ms: float
@@ -77,8 +79,11 @@ class Relaxation:
         costs = [*self._costs(priced), *self._exclusions(circuit, grid)]
         columns: list[list[_Product]] = [[(1.0, cost) for cost in costs]]
         limits: list[Number] = [max_ms]
-        for probe in circuit.probes.values():
-            budgets = [] if probe.margin is None else [self.budgets.of(self.problem, probe)]
+        shares = dict(self.shares)
+        for name, probe in circuit.probes.items():
+            # A share s of a block's target is the whole target for 1/s times as many passes.
+            capped = replace(probe, count=probe.count / shares[name]) if name in shares else probe
+            budgets = [] if probe.margin is None else [self.budgets.of(self.problem, capped)]
             budgets += [] if probe.max_variance is None else [probe.max_variance]
             for budget in budgets:
                 gains = probe.wire.noise.gains()

@@ -22,7 +22,7 @@ from orpheus.operators import (
     modulus_switch,
 )
 from orpheus.parameters import Range, Work
-from orpheus.search import Problem, Space, best_sets
+from orpheus.search import Problem, Space, best_sets, branch_and_bound, shares
 from orpheus.search.space import variants
 from orpheus.security import SecurityLevel
 
@@ -130,15 +130,56 @@ def two_bootstraps(c, p):
     c.close(start, x)
 
 
-@pytest.mark.parametrize("per", ["bootstrap", "block"])
-@pytest.mark.parametrize(("log2_perr", "cap"), [(-40, math.inf), (-90, math.inf), (-40, 185e6)])
-def test_several_secrets_and_keys(per, log2_perr, cap):
+def two_bootstraps_at(log2_perr, **more):
     ranges = {}
     for name in "ab":
         ranges |= {f"pbs_{name}_base_log": (22, 23), f"pbs_{name}_level": (1, 2)}
         ranges |= {f"ks_{name}_base_log": (3, 4), f"ks_{name}_level": (3, 5)}
-    problem = problem_for(two_bootstraps, {"p": 17}, log2_perr, ranges, per=per, max_key_bytes=cap)
-    assert assert_exact(problem)
+    return problem_for(two_bootstraps, {"p": 17}, log2_perr, ranges, **more)
+
+
+@pytest.mark.parametrize("per", ["bootstrap", "block"])
+@pytest.mark.parametrize(("log2_perr", "cap"), [(-40, math.inf), (-90, math.inf), (-40, 185e6)])
+def test_several_secrets_and_keys(per, log2_perr, cap):
+    assert assert_exact(two_bootstraps_at(log2_perr, per=per, max_key_bytes=cap))
+
+
+def test_branching_on_the_probes_shares_loses_no_set_and_no_runner_up(monkeypatch):
+    branchings = []
+
+    def counted(*given):
+        branchings.append(shares.branches(*given))
+        return branchings[-1]
+
+    def times(problem, rejections):
+        monkeypatch.setattr(branch_and_bound, "_REJECTIONS_PER_BRANCHING", rejections)
+        return [total_ms(each.circuit, problem.pricing) for each in best_sets(problem, 5)]
+
+    monkeypatch.setattr(branch_and_bound, "branches", counted)
+    for log2_perr in (-4, -6, -9, -14, -20, -33):
+        problem = two_bootstraps_at(log2_perr, per="block")
+        eager = times(problem, 1)
+        assert eager[0] == pytest.approx(brute_force_ms(problem), rel=1e-9)
+        assert eager == pytest.approx(times(problem, math.inf), rel=1e-9)
+    assert sum(map(bool, branchings)) >= 6
+
+
+def test_two_probes_that_fit_a_blocks_target_only_alone_end_the_search(monkeypatch):
+    """Each of two fails at just under 2^-128 a block, whatever the other gadgets are."""
+    choices = {"modulus_switch": "centered", "keyswitch": "ring", "lwe_N": 32}
+    space = Space({"N": (2048, 2048), "k": (1, 1)}, choices)
+    problem = replace(problem_for(load_pattern("hippogryph"), {"p": 17}, -128, {}), space=space)
+    tried, is_met_by = [], Problem.is_met_by
+
+    def counted(self, parameters):
+        tried.append(parameters)
+        assert len(tried) < 500
+        return is_met_by(self, parameters)
+
+    monkeypatch.setattr(Problem, "is_met_by", counted)
+    assert not best_sets(replace(problem, per="block"))
+    assert tried
+    assert best_sets(replace(problem, per="block", log2_perr=-127))
 
 
 @dataclass(frozen=True)
