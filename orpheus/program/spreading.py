@@ -56,7 +56,7 @@ def _on_worker(
         if parts is None:
             return None
         executable = _native.ProgramExecutable(_native.ProgramMapping(parts[0]), *parts[1])
-        _LOADED[job] = executable, _native.Server(io.BytesIO(parts[2]), executable, 0)
+        _LOADED[job] = executable, executable.read_server(io.BytesIO(parts[2]), 0)
     executable, server = _LOADED[job]
     return executable.evaluate(server, runs, None)
 

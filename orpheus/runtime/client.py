@@ -19,7 +19,7 @@ class Client:
     ) -> None:
         self.path = Path(client_key)
         with reading(client_key) as source:
-            self.native = _native.Client(source, program)
+            self.native = program.read_client(source) if program else _native.Client(source)
 
     @classmethod
     def _generate(

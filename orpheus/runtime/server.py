@@ -35,7 +35,8 @@ class Server:
     def native(self) -> _native.Server:
         """Loaded at the first use, so that a fault in a small file is found before that wait."""
         with reading(self.path) as source:
-            return _native.Server(source, self._program, self._threads)
+            read = self._program.read_server if self._program else _native.Server
+            return read(source, self._threads)
 
     @property
     def key_set(self) -> str:

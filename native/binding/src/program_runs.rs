@@ -58,6 +58,14 @@ impl ProgramProtocol {
         KeyPlan(Arc::clone(&self.0.plan))
     }
 
+    fn read_client(&self, py: Python<'_>, source: File) -> PyResult<Client> {
+        let protocol = Arc::clone(&self.0);
+        let client = run(py, 1, None, move |job| {
+            protocol.read_client(&mut job.stream(source))
+        })?;
+        Ok(Client(Arc::new(client)))
+    }
+
     fn encrypt(
         &self,
         py: Python<'_>,
@@ -104,6 +112,16 @@ impl ProgramExecutable {
     #[getter]
     fn protocol(&self) -> ProgramProtocol {
         ProgramProtocol(Arc::clone(&self.0.protocol))
+    }
+
+    fn read_server(&self, py: Python<'_>, source: File, threads: usize) -> PyResult<Server> {
+        let executable = Arc::clone(&self.0);
+        let keys = run(py, threads, None, move |job| {
+            executable
+                .read_server(&mut job.stream(source))
+                .map(Arc::new)
+        })?;
+        Ok(Server { keys, threads })
     }
 
     fn runs_at_once(&self, threads: usize) -> usize {

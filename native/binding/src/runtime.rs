@@ -4,12 +4,10 @@ use std::sync::Arc;
 
 use orpheus_aes::{ClientKey, ServerKey};
 use orpheus_runtime as runtime;
-use orpheus_runtime::error::Kind;
 use orpheus_runtime::files::container::MAGIC;
 use pyo3::prelude::*;
 
 use crate::job::{File, FileError, WrongOutput, randomness, run, to_python};
-use crate::program_runs::{ProgramExecutable, ProgramProtocol};
 
 #[pyclass(frozen)]
 pub struct KeyPlan(pub Arc<runtime::KeyPlan>);
@@ -25,20 +23,11 @@ pub struct Server {
 
 #[pymethods]
 impl Client {
-    /// A program's key, or without one a cipher's.
+    /// A cipher's key. A program reads its own.
     #[new]
-    fn read(py: Python<'_>, source: File, program: Option<&ProgramProtocol>) -> PyResult<Self> {
-        let protocol = program.map(|own| Arc::clone(&own.0));
+    fn read(py: Python<'_>, source: File) -> PyResult<Self> {
         run(py, 1, None, |job| {
-            let source = &mut job.stream(source);
-            let Some(protocol) = protocol else {
-                return ClientKey::read(source).map(|key| Self(key.0));
-            };
-            let reader = protocol.open_key(source, Kind::ProgramClientKey)?;
-            Ok(Self(Arc::new(runtime::Client::read(
-                Arc::clone(&protocol.plan),
-                reader,
-            )?)))
+            ClientKey::read(&mut job.stream(source)).map(|key| Self(key.0))
         })
     }
 
@@ -98,21 +87,13 @@ impl Client {
 
 #[pymethods]
 impl Server {
-    /// A program's key, or without one a cipher's. `threads` is 0 for all cores.
+    /// A cipher's key. `threads` is 0 for all cores.
     #[new]
-    fn read(
-        py: Python<'_>,
-        source: File,
-        program: Option<&ProgramExecutable>,
-        threads: usize,
-    ) -> PyResult<Self> {
-        let executable = program.map(|own| Arc::clone(&own.0));
-        let keys = run(py, threads, None, |job| match executable {
-            Some(executable) => executable
-                .read_server(&mut job.stream(source))
-                .map(Arc::new),
-            None => ServerKey::read(&mut job.stream(source)).map(|key| key.server),
-        })?;
+    fn read(py: Python<'_>, source: File, threads: usize) -> PyResult<Self> {
+        let keys = run(py, threads, None, |job| {
+            ServerKey::read(&mut job.stream(source))
+        })?
+        .server;
         Ok(Self { keys, threads })
     }
 

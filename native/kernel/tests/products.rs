@@ -54,7 +54,7 @@ impl Step {
         for own in self.glwe.chunks(ring.degree()) {
             let mut rotated = Polynomial::from_container(own.to_vec());
             polynomial_wrapping_monic_monomial_mul_assign(
-                &mut times_monomial,
+                &mut rotated,
                 MonomialDegree(self.exponent),
             );
             let mut rest: Vec<f64> = (rotated.iter().zip(own))

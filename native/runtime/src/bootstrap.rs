@@ -14,9 +14,10 @@ use orpheus_kernel::{modulus_switch, steps};
 
 use crate::error::Result;
 use crate::monitor::{Monitor, Probe, in_groups};
-use crate::plan::{Bootstrap, KeyPlan, regrouped};
+use crate::plan::{Bootstrap, KeyPlan};
 use crate::server::Server;
 use crate::steps::Key;
+use crate::subring::regrouped;
 use crate::value::Value;
 
 /// A node that rotates, with its operands.

@@ -13,8 +13,9 @@ use crate::files::bytes::{self, ByteReader, ByteSink, ByteWriter, decode};
 use crate::files::compressed::CompressedReader;
 use crate::files::container::{KeySet, Reader, Writer, read_up_to};
 use crate::monitor::{Monitor, Probe, proceed};
-use crate::plan::{KeyPlan, SecretId, regrouped};
+use crate::plan::{KeyPlan, SecretId};
 use crate::seeded::{Randomness, Secret, Seeded};
+use crate::subring::regrouped;
 
 pub struct Client {
     pub plan: Arc<KeyPlan>,

@@ -19,6 +19,7 @@ pub mod program;
 pub mod seeded;
 mod server;
 pub mod steps;
+mod subring;
 mod value;
 
 pub use circuit::Circuit;

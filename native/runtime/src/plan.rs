@@ -26,8 +26,7 @@ pub type KeyId = usize;
 
 #[derive(Clone, Copy)]
 pub enum SecretId {
-    /// The secret of inputs, outputs and sums, as polynomials of this ring. Rings of other degrees
-    /// interleave its coefficients, so that a smaller one's samples are projections of a larger one's.
+    /// The secret of inputs, outputs and sums, as polynomials of this ring.
     Data(Ring),
     /// The secret that a keyswitch goes to, by its place among the client's secrets.
     Short(usize),
@@ -237,19 +236,4 @@ impl KeyPlan {
         }
         Ok(self.keys.len() - 1)
     }
-}
-
-/// A secret or an LWE ciphertext, from one ring over the data secret's bits to another.
-pub fn regrouped(words: &[u64], from: Ring, to: Ring) -> Vec<u64> {
-    let mut result = words.to_vec();
-    if to.degree() < from.degree() {
-        for (word, place) in result.iter_mut().zip(from.subring_places(to.degree())) {
-            *word = words[place];
-        }
-    } else if to.degree() > from.degree() {
-        for (&word, place) in words.iter().zip(to.subring_places(from.degree())) {
-            result[place] = word;
-        }
-    }
-    result
 }

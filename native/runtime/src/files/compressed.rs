@@ -17,8 +17,7 @@ use tfhe::core_crypto::prelude::*;
 use super::bytes::{ByteSink, decode};
 use super::container::{KeySet, Reader, Writer};
 use crate::error::{Kind, Result, refuse};
-use crate::plan::regrouped;
-use crate::seeded::Secret;
+use crate::subring::regrouped;
 
 /// Eight words fit a `u128`, and a finer rounding would not lower the failure probability.
 const LOG2_MODULI: RangeInclusive<usize> = 2..=16;
@@ -99,12 +98,12 @@ pub struct CompressedReader<'a> {
     reader: Reader<'a>,
     ring: Ring,
     log2_modulus: usize,
-    secret: Secret,
+    secret: LweSecretKeyOwned<u64>,
 }
 
 impl<'a> CompressedReader<'a> {
     /// `reader` has read the header.
-    pub fn new(mut reader: Reader<'a>, ring: Ring, secret: Secret) -> Result<Self> {
+    pub fn new(mut reader: Reader<'a>, ring: Ring, secret: LweSecretKeyOwned<u64>) -> Result<Self> {
         let log2_modulus = reader.one::<u32>()? as usize;
         reader.end_section()?;
         if !LOG2_MODULI.contains(&log2_modulus) {

@@ -82,8 +82,15 @@ impl Protocol {
         is_ours.then_some(()).ok_or(Error::OtherProgram(kind))
     }
 
+    pub fn read_client(&self, source: &mut dyn Read) -> Result<Client> {
+        Client::read(
+            Arc::clone(&self.plan),
+            self.open_key(source, Kind::ProgramClientKey)?,
+        )
+    }
+
     /// Reads the header of one of the program's two keys.
-    pub fn open_key<'a>(&self, source: &'a mut dyn Read, kind: Kind) -> Result<Reader<'a>> {
+    pub(super) fn open_key<'a>(&self, source: &'a mut dyn Read, kind: Kind) -> Result<Reader<'a>> {
         let reader = Reader::new(source, kind)?;
         let is_ours = reader.parameters == self.plan.file.json;
         is_ours.then_some(reader).ok_or(Error::OtherProgram(kind))
