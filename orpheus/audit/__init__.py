@@ -15,13 +15,13 @@ from orpheus.audit.causes import (
     ring_losses,
     unjudged_keys,
 )
-from orpheus.audit.mend import fastest_mend
 from orpheus.audit.questions import questions, same_verdict
 from orpheus.audit.readers import Hints, read_file
 from orpheus.audit.readers.hints import KeyOrder
 from orpheus.audit.readers.noise import SigmaUnit
 from orpheus.audit.readers.record import Findings
 from orpheus.audit.readers.tfhe_release import asked_release
+from orpheus.audit.replacement import fastest_replacement
 from orpheus.audit.stated import DEFAULT_LOG2_PERR, StatedSet, Unjudged
 from orpheus.audit.verdict import Audit, SetAudit
 from orpheus.circuit import ParameterSet, Pattern
@@ -37,8 +37,8 @@ from orpheus.security.sampler import SEED_BITS, seed_warnings
 
 __all__ = ["Audit", "SetAudit", "Unjudged", "audit"]
 
-#: A mend is a whole search, so a long table gets one for its first failing sets only.
-MAX_MENDS = 12
+#: Each replacement takes a whole search, so only the first failing sets of a file get one.
+MAX_REPLACEMENTS = 12
 #: The stricter failure formula is mentioned once it differs from the plain one by this much.
 _NOTABLE_BITS = 0.5
 #: A claim this far over the seeds' length is a margin for better attacks. A higher one is a level.
@@ -76,6 +76,7 @@ def audit(
     `sigma` ("absolute", "fraction" or "log2") is the unit of a σ whose name gives none.
     `tfhe_version` is the release whose constants are named. `exclude` are patterns for a tree's
     files that are not read. `pattern` declares a pattern that does not ship with ORPHEUS.
+    `mend=False` skips the search for a set to replace one that fails.
 
     A missed claim is not an error: see `Audit.holds`. Nor does it hold if its verdict depends on a
     missing field, or if something was not judged and `ignore` does not name it.
@@ -89,10 +90,10 @@ def audit(
         raise InputError(f"the norm must be from 1 to 2^32, not {norm:g}")
     if log2_q is not None and not 8 <= log2_q <= 128:
         raise InputError(f"log2 q must be from 8 to 128, not {log2_q}")
-    vouched, excluded = ((x,) if isinstance(x, str) else tuple(x) for x in (ignore, exclude))
+    ignored, excluded = ((x,) if isinstance(x, str) else tuple(x) for x in (ignore, exclude))
     unit = SigmaUnit(sigma) if sigma else None
     hints = Hints(
-        p, norm, unit, modulus_switch, pattern, vouched, key_order, tfhe_version, excluded, log2_q
+        p, norm, unit, modulus_switch, pattern, ignored, key_order, tfhe_version, excluded, log2_q
     )
     stated, left = read_file(source, hints)
     kinds = {_kind(each) for each in stated}
@@ -114,13 +115,13 @@ def audit(
         if mend and each.causes and each.stated.has_library
     ]
     for rank, number in enumerate(failing):
-        sets[number] = _mended(sets[number], machine, is_searched=rank < MAX_MENDS)
-    return _vouched_for(Audit(sets, left), hints)
+        sets[number] = _with_replacement(sets[number], machine, is_searched=rank < MAX_REPLACEMENTS)
+    return _without_ignored(Audit(sets, left), hints)
 
 
-def _vouched_for(whole: Audit, hints: Hints) -> Audit:
-    vouchable = (each for each in whole.unjudged if not each.is_question)
-    ignored = [each for each in vouchable if hints.ignores(each.name, *each.aliases)]
+def _without_ignored(whole: Audit, hints: Hints) -> Audit:
+    ignorable = (each for each in whole.unjudged if not each.is_question)
+    ignored = [each for each in ignorable if hints.ignores(each.name, *each.aliases)]
     lifted = set(ignored)
 
     def kept(items: list[Unjudged]) -> list[Unjudged]:
@@ -178,7 +179,7 @@ def _kind(stated: StatedSet) -> tuple[str, str]:
 
 
 def _cost_model(library: str, pattern: str, machine: str) -> tuple[CostModel, list[str]]:
-    """The machine's model, and its doubts. The verdict needs none, so tfhe-rs's may stand in."""
+    """The cost model and its warnings. It only gives times, so tfhe-rs's may stand in."""
     try:
         model = load_cost_model(library, machine, pattern)
     except InputError:
@@ -278,15 +279,15 @@ def _measured(
     return results
 
 
-def _mended(result: SetAudit, machine: str, is_searched: bool) -> SetAudit:
+def _with_replacement(result: SetAudit, machine: str, is_searched: bool) -> SetAudit:
     if result.stated.remedy:
         return replace(result, notes=[*result.notes, result.stated.remedy])
-    reason = f"only the first {MAX_MENDS} failing sets of a file get one"
+    reason = f"only the first {MAX_REPLACEMENTS} failing sets of a file get one"
     if is_searched:
         try:
             library = made_for(result.stated.parameters)
-            mend = fastest_mend(result.stated, result.assessment, machine, library)
-            return replace(result, mend=mend)
+            found = fastest_replacement(result.stated, result.assessment, machine, library)
+            return replace(result, mend=found)
         except OrpheusError as error:
             reason = str(error)
     return replace(result, notes=[*result.notes, f"no other set is offered: {reason}"])

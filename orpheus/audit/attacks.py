@@ -1,4 +1,4 @@
-"""Which lattice attack sets a key's level. The tables hold costs alone, so their points tell."""
+"""Which lattice attack sets a key's level. The tables omit it, so it is read from the survey."""
 
 import math
 from functools import cache

@@ -44,8 +44,8 @@ _ADVICE = {
     "storage.rounding": "the compression's storage_log_modulus is too small",
     "squashing_switch.rounding": "noise squashing's N is too small, or its switch is not centered",
 }
-#: Why each of a ceiling's attacks is cheap.
-_OVERWHELMING = {
+#: Why each attack that gives an upper bound is cheap.
+_WHY_CHEAP = {
     "linear algebra": "it has next to no noise, so linear algebra gives its secret",
     "search": "its secret is short enough to be guessed",
     "meet-in-the-middle": "there are so few secrets of its kind that each half can be guessed",
@@ -97,7 +97,7 @@ def missed_loose_claims(stated: StatedSet, assessment: Assessment) -> Iterator[U
 
 
 def unjudged_keys(stated: StatedSet, assessment: Assessment) -> Iterator[Unjudged]:
-    """Those whose upper bound leaves the claim open."""
+    """The keys whose security has only an upper bound, which does not refute the claim."""
     for key in assessment.keys:
         if isinstance(key.security, Ceiling) and key.security.bits >= claimed_bits(stated):
             reason = f"{stated.place}: key `{key.name}` gets no level, as {key.security.reason}"
@@ -171,7 +171,7 @@ def _weakness(key: KeyAssessment, stated: StatedSet) -> Iterator[str]:
         if key.is_ceiling:
             yield (
                 f"key `{key.name}` has at most {key.security.bits:.1f} bits of security, not "
-                f"{bits:g}: {_OVERWHELMING[key.security.attack]}"
+                f"{bits:g}: {_WHY_CHEAP[key.security.attack]}"
             )
             return
         if key.security.is_lower_bound:
@@ -205,8 +205,8 @@ def _failing_paths(
     ranked = sorted(assessment.critical_probes, key=lambda each: -(each.log2_perr or 0.0))
     passing = [each for each in ranked[1:] if (each.log2_perr or 0.0) <= claim + LABEL_ROUNDING]
     for found in ranked[: len(ranked) - len(passing)]:
-        probe, excuses = probes[found.name], [probes[each.name] for each in passing]
-        own = _own_terms(found, probe, excuses if stated.per == "bootstrap" else [])
+        probe, others = probes[found.name], [probes[each.name] for each in passing]
+        own = _own_terms(found, probe, others if stated.per == "bootstrap" else [])
         term, is_singled_out = own[0], len(own) < len(found.shares)
         step = _steps(probe)[term][0]
         if found is ranked[0] or (is_singled_out and step not in named):
@@ -227,13 +227,15 @@ def _steps(probe: Probe) -> dict[str, tuple[object, float]]:
 
 
 def _own_terms(found: ProbeAssessment, probe: Probe, passing: list[Probe]) -> list[str]:
-    """Largest first. A term is not to blame if a path with no more room bears it and passes."""
-    own, borne = _steps(probe), dict[object, float]()
+    """Largest first, without those that a passing probe has too at a margin no wider."""
+    own, tolerated = _steps(probe), dict[object, float]()
     for other in passing:
         if other.margin and probe.margin and other.margin.width <= probe.margin.width:
             for step, part in _steps(other).values():
-                borne[step] = max(borne.get(step, 0.0), part)
-    terms = [term for term in found.shares if borne.get(own[term][0], 0.0) < 0.999 * own[term][1]]
+                tolerated[step] = max(tolerated.get(step, 0.0), part)
+    terms = [
+        term for term in found.shares if tolerated.get(own[term][0], 0.0) < 0.999 * own[term][1]
+    ]
     return terms or list(found.shares)
 
 
@@ -246,7 +248,7 @@ def _cause(
     cause = f"{term} is {share:.0%} of the variance at {probe.name}"
     if excess > 1:
         cause += f", which is {excess:.3g} times what the claim allows"
-    # Else a term is only blamed if it would break the claim with all the others silent.
+    # A shared term only gets advice if its variance alone exceeds the budget.
     advice = _ADVICE.get(term.removeprefix("second_"))
     if advice and (is_own or excess * share > 1):
         cause += f"; {advice}"

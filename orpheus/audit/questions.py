@@ -12,7 +12,7 @@ _VERDICTS = "holds", "may miss a figure in free text", "misses its claims"
 
 
 def questions(stated: StatedSet) -> Iterator[Unjudged]:
-    """One for each gap that alone tells a reading from another with a worse verdict."""
+    """One question for each missing field whose value changes the verdict."""
     judged = [(reading, *_verdict(stated, reading)) for reading in stated.readings]
     # The nearest pairs come first. Where some readings are not plausible, none may differ by one.
     pairs = [(a, b) for a, b in product(judged, repeat=2) if a[1] < b[1]]
@@ -35,7 +35,7 @@ def questions(stated: StatedSet) -> Iterator[Unjudged]:
 
 
 def same_verdict(stated: StatedSet) -> list[str]:
-    """What to say of gaps that decide nothing."""
+    """The note for missing fields that do not change the verdict."""
     usual, *others = [each.choices for each in stated.readings] or [{}]
     tried = dict.fromkeys(x for each in others for gap, x in each.items() if x != usual[gap])
     return [f"the verdict is the same with {', '.join(tried)}"] if tried else []

@@ -24,15 +24,15 @@ class Unjudged:
     reason: str
     #: Other words that `--ignore` takes for it.
     aliases: tuple[str, ...] = ()
-    #: Whether it asks for a missing field. Only the answer lifts that, and `--ignore` does not.
+    #: Whether it asks for a missing field. `--ignore` does not apply to such a question.
     is_question: bool = False
 
     def to_json(self) -> dict[str, str]:
         return {"name": self.name, "reason": self.reason}
 
 
-def lifting(*names: str) -> str:
-    """The options that vouch for these names."""
+def ignore_options(*names: str) -> str:
+    """The `--ignore` options for these names."""
     return " ".join(f"--ignore {shlex.quote(name)}" for name in dict.fromkeys(names))
 
 
@@ -96,10 +96,10 @@ class StatedSet:
     is_tfhe_struct: bool = False
     #: Whether `claimed_log2_perr` is `DEFAULT_LOG2_PERR` for want of a claim.
     is_claim_assumed: bool = False
-    #: The set on any inputs, if its own claim is for independent ones. Other claims are for these.
+    #: The set on worst-case inputs, if its own claim assumes independent ones. `--perr` uses it.
     worst_use: ParameterSet | None = None
 
     @property
     def has_library(self) -> bool:
-        """Whether a library here runs it. If not, it cannot be timed, measured or mended."""
+        """Whether a library here runs it. If not, it cannot be timed, measured or replaced."""
         return self.parameters.pattern.name not in (KEYS_ALONE, OTHER_LIBRARIES)

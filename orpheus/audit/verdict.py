@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 from orpheus.assessment import Assessment
 from orpheus.audit.attacks import cheapest_attack
 from orpheus.audit.causes import claimed_bits
-from orpheus.audit.mend import command_of
-from orpheus.audit.stated import StatedSet, Unjudged, lifting
+from orpheus.audit.replacement import command_of
+from orpheus.audit.stated import StatedSet, Unjudged, ignore_options
 from orpheus.errors import InputError
 from orpheus.generation import Generation
 from orpheus.parameter_file import set_as_json
@@ -90,7 +90,7 @@ class Audit:
     sets: list[SetAudit]
     #: Sets that could not be judged, and keys that are no part of any set.
     left: list[Unjudged] = field(default_factory=list)
-    #: What would have been unjudged, had the user not vouched for it.
+    #: What would have been unjudged, had `--ignore` not named it.
     ignored: list[Unjudged] = field(default_factory=list)
 
     @property
@@ -108,12 +108,12 @@ class Audit:
         if names := list(reversed(first)):
             shown, more = names[:_MAX_NAMED], len(names) - _MAX_NAMED
             lines = [first[name].reason for name in shown] + [f"and {more} more"] * (more > 0)
-            vouchable = [name for name in shown if not first[name].is_question]
+            ignorable = [name for name in shown if not first[name].is_question]
             raise InputError(
                 "not everything was judged, so the claims may not hold:\n  "
                 + "\n  ".join(lines)
-                + f"\nIf you have checked that yourself, add {lifting(*vouchable)}"
-                * bool(vouchable)
+                + f"\nIf you have checked that yourself, add {ignore_options(*ignorable)}"
+                * bool(ignorable)
             )
 
     @property

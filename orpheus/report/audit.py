@@ -7,7 +7,7 @@ from rich.text import Text
 
 from orpheus.audit import Audit, SetAudit
 from orpheus.audit.causes import claimed_failure
-from orpheus.audit.mend import command_of
+from orpheus.audit.replacement import command_of
 from orpheus.generation import Generation
 from orpheus.report.tables import (
     keys_section,
@@ -79,24 +79,24 @@ def _set_report(result: SetAudit, is_partial: bool) -> list[RenderableType]:
             result.measured, result.predicted_ms, failure, result.predicted_error
         )
     if result.mend is not None:
-        parts += _mend_section(result.mend)
+        parts += _replacement_section(result.mend)
     return [*parts, *_list("Assumed", list(stated.assumptions)), *_list("Notes", result.notes)]
 
 
-def _mend_section(mend: Generation) -> list[RenderableType]:
-    assessment = mend.assessment
+def _replacement_section(offered: Generation) -> list[RenderableType]:
+    assessment = offered.assessment
     figures = (
-        predicted_time(mend.predicted_ms, mend.predicted_error),
+        predicted_time(offered.predicted_ms, offered.predicted_error),
         _bits(assessment.security_bits),
     )
     rows = [
         ("gives", ", ".join([*figures, _power(assessment.log2_perr)])),
-        ("values", mend.parameters),
-        *((f"key {name}", noise) for name, noise in mend.parameters.noise.items()),
+        ("values", offered.parameters),
+        *((f"key {name}", noise) for name, noise in offered.parameters.noise.items()),
         # Broken by hand, so that it can be copied to a shell.
-        ("command", " \\\n".join(textwrap.wrap(command_of(mend), 64, break_on_hyphens=False))),
+        ("command", " \\\n".join(textwrap.wrap(command_of(offered), 64, break_on_hyphens=False))),
     ]
-    title = f"The fastest set that meets the claims, on machine {mend.model.machine}"
+    title = f"The fastest set that meets the claims, on machine {offered.model.machine}"
     return section(title, rows)
 
 

@@ -74,7 +74,7 @@ def test_the_drift_technique_is_refused_by_name(orpheus):
     assert orpheus("audit", name, "--modulus-switch", "standard").status == 1
 
 
-def test_a_table_names_each_cause_and_its_mend_can_be_reproduced(orpheus):
+def test_a_table_names_each_cause_and_its_replacement_can_be_reproduced(orpheus):
     weak, sound = orpheus("audit", SAMPLES / "paper.csv", "--norm=1", "--format=json").json["sets"]
     assert (weak["holds"], sound["holds"], "mend" in sound) == (False, True, False)
     assert "key `pbs`" in weak["causes"][0]

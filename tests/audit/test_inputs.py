@@ -14,7 +14,7 @@ ROWS = list(csv.DictReader((INPUTS / "expected.csv").read_text().splitlines()))
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: f"{row['file']} {row['options']}".strip())
 def test_each_input_gets_its_answer(orpheus, monkeypatch, row):
     # The search for a better set takes most of the time, and is tested elsewhere.
-    monkeypatch.setattr("orpheus.audit.MAX_MENDS", 0)
+    monkeypatch.setattr("orpheus.audit.MAX_REPLACEMENTS", 0)
     run = orpheus("audit", INPUTS / row["file"], *row["options"].split(), "--format", "json")
     assert run.status == int(row["exit_status"]), run.err
     for figure in ("security_bits", "log2_perr"):

@@ -19,6 +19,7 @@ from pathlib import Path
 
 from orpheus.audit.integers import with_integers
 from orpheus.audit.readers import openfhe
+from orpheus.audit.readers.ambiguous import take_order_from_text
 from orpheus.audit.readers.configurations import configurations
 from orpheus.audit.readers.directory import files_in
 from orpheus.audit.readers.forms import SIGNS_OF_A_SET, findings_in, may_hold_a_set
@@ -26,7 +27,6 @@ from orpheus.audit.readers.gaps import with_readings
 from orpheus.audit.readers.hints import Hints
 from orpheus.audit.readers.record import Findings
 from orpheus.audit.readers.remarks import COMMENTS, strictest, with_remarks
-from orpheus.audit.readers.settling import take_order_from_text
 from orpheus.audit.readers.source import Project
 from orpheus.audit.readers.source.other_keys import LOADED
 from orpheus.audit.readers.surroundings import SIGNS_AROUND_A_SET, Surroundings, take_modulus
@@ -157,7 +157,7 @@ def _of_a_tree(root: Path, hints: Hints) -> Found:
     texts, whole, tree = dict[Path, str](), Findings(), _Tree()
     for path in files_in(root, hints.exclude):
         with whole.reading(path.relative_to(root).as_posix()):
-            text = _text_if_telling(path)
+            text = _text_if_relevant(path)
             if (
                 path.suffix == ".rs"
                 or SIGNS_AROUND_A_SET.search(text)
@@ -193,7 +193,7 @@ def _has_only_side_keys(found: Findings) -> bool:
     return bool(found.parts) and not found.records
 
 
-def _text_if_telling(path: Path) -> str:
+def _text_if_relevant(path: Path) -> str:
     """A file that is too large or no text is only refused if it has some sign of a set."""
     try:
         return read_text(path, MAX_FILE)

@@ -1,14 +1,10 @@
-"""Parts the comments of any file from the rest of it."""
+"""Separates a file's comments from its code, in any language that pygments knows."""
 
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
-
-from pygments import token as kinds  # type: ignore[import-untyped]
-from pygments.lexers import get_lexer_for_filename  # type: ignore[import-untyped]
-from pygments.util import ClassNotFound  # type: ignore[import-untyped]
 
 from orpheus.audit.readers.remarks import Remark
 
@@ -20,9 +16,15 @@ _USUAL = re.compile(
 
 @functools.lru_cache(maxsize=8)
 def without_comments(text: str, path: Path) -> tuple[str, tuple[Remark, ...]]:
-    """Spaces stand in their place, so everything else stays where it is."""
+    return blanked(text, path, _comments(text, path))
+
+
+def blanked(
+    text: str, path: Path, comments: Iterable[tuple[int, int]]
+) -> tuple[str, tuple[Remark, ...]]:
+    """The text with spaces for these spans, so that the rest stays in place, and their words."""
     pieces, remarks, position, line = [], [], 0, 1
-    for start, end in _comments(text, path):
+    for start, end in comments:
         line += text.count("\n", position, start)
         remarks.append(Remark(f"the comment at {path}, line {line}", text[start:end]))
         pieces += [text[position:start], re.sub(".", " ", text[start:end])]
@@ -37,6 +39,9 @@ def is_a_language(text: str, path: Path) -> bool:
 
 
 def _lexer(text: str, path: Path) -> Any:
+    from pygments.lexers import get_lexer_for_filename
+    from pygments.util import ClassNotFound
+
     try:
         lexer = get_lexer_for_filename(path.name.replace(".ipynb", ".py"), text)
     except ClassNotFound:
@@ -45,6 +50,8 @@ def _lexer(text: str, path: Path) -> Any:
 
 
 def _comments(text: str, path: Path) -> Iterator[tuple[int, int]]:
+    from pygments import token as kinds
+
     if (lexer := _lexer(text, path)) is None:
         yield from (match.span() for match in _USUAL.finditer(text) if match[1])
         return

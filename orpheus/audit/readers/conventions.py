@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from orpheus.audit.readers.fields import field_of, quantity_of, squeezed
+from orpheus.audit.readers.fields import field_of, normalized, quantity_of
 from orpheus.audit.readers.numbers import readings
 from orpheus.audit.readers.record import Cell, Record
 from orpheus.audit.readers.sections import Pairs
@@ -19,9 +19,9 @@ GATE_NORM = math.sqrt(8)
 class Library:
     name: str
     #: What its sets do not state, in words and as fields.
-    habits: str
+    conventions: str
     defaults: Mapping[str, object] = field(default_factory=dict)
-    #: The names that it uses in a sense of its own, squeezed, with the usual name of each.
+    #: The names that it uses with another meaning, normalized, and the usual name of each.
     labels: Mapping[str, str] = field(default_factory=dict)
     #: Whether its sets are made for Boolean gates.
     has_gates: bool = False
@@ -29,7 +29,7 @@ class Library:
     no_formula: str | None = None
 
     def renamed(self, label: str) -> str:
-        return self.labels.get(squeezed(label), label)
+        return self.labels.get(normalized(label), label)
 
 
 _GATE_BOOTSTRAP = {
@@ -38,19 +38,19 @@ _GATE_BOOTSTRAP = {
     "sigma_unit": "torus",
     "k": 1,
 }
-_GATE_HABITS = "the keyswitch comes last, and its key holds every multiple of a digit"
+_GATE_CONVENTIONS = "the keyswitch comes last, and its key holds every multiple of a digit"
 
 TFHE_LIB = Library(
     "tfhe/tfhe",
-    f"{_GATE_HABITS}, and the rotation's digits are truncated",
+    f"{_GATE_CONVENTIONS}, and the rotation's digits are truncated",
     _GATE_BOOTSTRAP | {"log2_q": 32, "rotation_digits": "truncated"},
     has_gates=True,
 )
 NUFHE = Library(
-    "nufhe", TFHE_LIB.habits, TFHE_LIB.defaults, {"lwesize": "lwe_dimension"}, has_gates=True
+    "nufhe", TFHE_LIB.conventions, TFHE_LIB.defaults, {"lwesize": "lwe_dimension"}, has_gates=True
 )
-TFHEPP = Library("TFHEpp", _GATE_HABITS, _GATE_BOOTSTRAP, has_gates=True)
-MOSFHET = Library("MOSFHET", _GATE_HABITS, _GATE_BOOTSTRAP)
+TFHEPP = Library("TFHEpp", _GATE_CONVENTIONS, _GATE_BOOTSTRAP, has_gates=True)
+MOSFHET = Library("MOSFHET", _GATE_CONVENTIONS, _GATE_BOOTSTRAP)
 TFHE_GO = Library(
     "tfhe-go",
     "the keyswitch skips the LWE key's part of the GLWE key, so it adds less noise than is counted",
@@ -84,7 +84,7 @@ CONCRETE = Library(
 _BY_NAME = {
     "tfhe|tfhelib|tfhetfhe|libtfhe": TFHE_LIB,
     "concrete|concreteoptimizer": CONCRETE,
-    **{squeezed(each.name): each for each in (NUFHE, TFHEPP, MOSFHET, TFHE_GO, JAXITE, OPENFHE)},
+    **{normalized(each.name): each for each in (NUFHE, TFHEPP, MOSFHET, TFHE_GO, JAXITE, OPENFHE)},
 }
 #: Names that one library alone uses.
 _SIGNS = {"brb": CONCRETE, "internalksoutputlwedimension": CONCRETE, "modks": OPENFHE}
@@ -112,12 +112,12 @@ def record_of(
     if library is None:
         record = Record.from_labels(place, name, pairs)
         named = record.cells.pop("library", None)
-        if named and not squeezed(str(named.value)).startswith(("tfhers", "orpheus")):
+        if named and not normalized(str(named.value)).startswith(("tfhers", "orpheus")):
             record.unread.append(named)
         return record
     record = Record.from_labels(place, name, [(library.renamed(k), v) for k, v in pairs])
     record.cells["library"] = Cell("library", library)
-    record.assumptions.append(f"as in {library.name}, {library.habits}")
+    record.assumptions.append(f"as in {library.name}, {library.conventions}")
     for known, value in library.defaults.items():
         if not record.gives(quantity_of(known)):
             record.cells[known] = Cell(f"{library.name}'s {known}", value)
@@ -148,9 +148,9 @@ def take_noise_from_curve(record: Record, level: float, dimensions: Mapping[str,
 def _library_of(pairs: Pairs) -> Library | None:
     for label, value in pairs:
         if field_of(label) == "library":
-            written = squeezed(str(value))
+            written = normalized(str(value))
             return next((x for names, x in _BY_NAME.items() if re.fullmatch(names, written)), None)
-    return next(filter(None, (_SIGNS.get(squeezed(label)) for label, _ in pairs)), None)
+    return next(filter(None, (_SIGNS.get(normalized(label)) for label, _ in pairs)), None)
 
 
 def _is_log_degree(label: str, value: object) -> bool:

@@ -7,7 +7,6 @@ from itertools import groupby
 
 from orpheus.audit.readers import latex
 
-_FENCE = re.compile(r"[ \t]*+(?:```|~~~)[`~]*+[ \t]*+([\w+]*+)[^`]*+")
 _RULE = re.compile(r"[ \t|:-]+")
 _MARKUP = (
     (re.compile(r"<sup>([^<]{1,20})</sup>"), r"^{\1}"),
@@ -45,15 +44,26 @@ def _of_latex(source: str) -> Iterator[Block]:
     yield from _paragraphs(text[position:].split("\n"), line)
 
 
+def markdown_rows(text: str) -> Iterator[tuple[int, list[str]]]:
+    """Markdown's own table drops a cell too many without a word, so only its splitter is used."""
+    from markdown_it.rules_block.table import escapedSplit
+
+    return enumerate(map(escapedSplit, text.split("\n")), 1)
+
+
 def _of_markdown(text: str) -> Iterator[Block]:
-    lines, start, language = text.split("\n"), 0, None
-    for number, line in enumerate([*lines, "```"]):
-        if fence := _FENCE.fullmatch(line):
-            if language is None:
-                yield from _outside_fences(lines[start:number], start)
-            else:
-                yield Block("code", "\n".join(lines[start:number]), start, language)
-            start, language = number + 1, fence[1].lower() if language is None else None
+    from markdown_it import MarkdownIt
+
+    # With these rules alone, a fence counts at any indent.
+    parser = MarkdownIt("zero").enable(["fence", "blockquote"]).disable("inline")
+    lines, start = re.split(r"\r\n?|\n", text), 0
+    for token in parser.parse(text):
+        if token.type == "fence" and token.map:
+            yield from _outside_fences(lines[start : token.map[0]], start)
+            language = re.split(r"[^\w+]", token.info.strip().lower())[0]
+            yield Block("code", token.content, token.map[0] + 1, language)
+            start = token.map[1]
+    yield from _outside_fences(lines[start:], start)
 
 
 def _outside_fences(lines: list[str], skipped: int) -> Iterator[Block]:

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 
-_LONGEST_NAME, _LONGEST_AFFIX = 100, 4
+_MAX_LENGTH, _MAX_AFFIX_WORDS = 100, 4
 _OTHER_SECRETS = re.compile(r"(?:uniform|sparse|block)?ternary|sparse(?:binary)?|blockbinary")
 _GREEK = {"σ": "sigma", "λ": "lambda", "ν": "nu", "ε": "epsilon", "β": "beta", "α": "alpha"}
 _GREEK |= {"μ": "mu", "δ": "delta", "χ": "chi"}
@@ -174,14 +174,14 @@ _HARMLESS = re.compile(
     r"|license|contact|email|host|hostname|timestamp|revision|uuid|tags|environment|status|seed"
     r"|labels|reviewed|reviewers?|approved|ticket|build|run"
 )
-_TELLING = re.compile(
+_RELEVANT = re.compile(
     r"secret|noise|sigma|std|variance|distribution|dist|order|switch|modulus|dimension|norm"
     r"|stdev|stddev|alpha|basebit|bgbit|dim|degree|rank|unfolding|addends|parties|party"
     r"|weight|level|base|bound|claim(?:ed)?|target|security|fail(?:ure)?|p?err(?:or)?"
     r"|hamming|sparse|sparsity|density|ones|non|nonzeros?|zeros|nnz|torus|t?g?r?lwe|sk|probability|bias"
     r"|active"
 )
-#: Words in an unknown field's text that may speak of the scheme, beside the telling ones.
+#: Words in an unknown field's text that may speak of the scheme, beside the relevant ones.
 _OF_THE_SCHEME = re.compile(
     r"keys?|secrets|binary|ternary|gauss\w*|uniform|binomial|zero|big|small|short|long|first|last"
     r"|ks|pbs|bootstrap\w*|keyswitch\w*|rotat\w*|padd\w*|carry|bits?|multi\w*|group\w*|block"
@@ -203,10 +203,10 @@ _FIELDS = {
 } | {"n": "n"}
 
 
-def squeezed(label: str) -> str:
+def normalized(label: str) -> str:
     """`label` without its case, punctuation and LaTeX.
 
-    >>> squeezed(r"$\\sigma_{\\rm LWE}$"), squeezed("σ LWE")
+    >>> normalized(r"$\\sigma_{\\rm LWE}$"), normalized("σ LWE")
     ('sigmalwe', 'sigmalwe')
     """
     text = _LATEX_FONTS.sub("", unicodedata.normalize("NFKC", label.replace("²", "^2")).lower())
@@ -221,15 +221,14 @@ def field_of(label: str) -> str | None:
     >>> field_of("B_{KS}"), field_of("log2(sigma_lwe)"), field_of("N"), field_of("ms per gate")
     ('ks_base', 'lwe_sigma_log2', 'N', None)
     """
-    if len(label) > _LONGEST_NAME:
+    if len(label) > _MAX_LENGTH:
         return None
-    field = _FIELDS.get(squeezed(label))
-    if squeezed(label) == "n" and "N" in label:
+    field = _FIELDS.get(normalized(label))
+    if normalized(label) == "n" and "N" in label:
         return "N"
     words = words_of(label)
-    if field is None and 0 < len(kept := [w for w in words if w.lower() not in _FILLERS]) < len(
-        words
-    ):
+    kept = [word for word in words if word.lower() not in _FILLERS]
+    if field is None and 0 < len(kept) < len(words):
         # A bare `count` or `params` in a longer name is no field either.
         return field_of(" ".join(kept)) if field_of(" ".join(kept)) != "name" else None
     if field is None and (glossed := re.fullmatch(r"(.+?)\s*[(\[](.+)[)\]]\W*", label)):
@@ -247,11 +246,11 @@ def field_of_value(label: str, value: object) -> str | None:
     ('log2_p', 'secret')
     """
     field = field_of(label)
-    if field == "noise_kind" and not (isinstance(value, str) and squeezed(value).isalpha()):
+    if field == "noise_kind" and not (isinstance(value, str) and normalized(value).isalpha()):
         return "any_sigma"
     if not isinstance(value, str):
         return field
-    word = squeezed(value)
+    word = normalized(value)
     if field is None and (_OTHER_SECRETS.fullmatch(word) or _is_about_secrets(label, word)):
         return "secret"
     if word.endswith(("bit", "bits")):
@@ -261,7 +260,7 @@ def field_of_value(label: str, value: object) -> str | None:
 
 
 def _is_about_secrets(label: str, word: str) -> bool:
-    return word.isalpha() and re.search("secret|keydist", squeezed(label)) is not None
+    return word.isalpha() and re.search("secret|keydist", normalized(label)) is not None
 
 
 def is_harmless(label: str) -> bool:
@@ -271,9 +270,9 @@ def is_harmless(label: str) -> bool:
     [True, True, False, False]
     """
     words = _plain_words(label)
-    if words[:1] == ["measured"] or squeezed(label).endswith(("keysize", "ciphertextsize")):
+    if words[:1] == ["measured"] or normalized(label).endswith(("keysize", "ciphertextsize")):
         return True
-    return any(map(_HARMLESS.fullmatch, words)) and not is_telling(label)
+    return any(map(_HARMLESS.fullmatch, words)) and not is_relevant(label)
 
 
 def is_about_something_else(label: str, text: str) -> bool:
@@ -283,15 +282,15 @@ def is_about_something_else(label: str, text: str) -> bool:
     (True, False)
     """
     words = [*_plain_words(label), *re.findall(r"[^\W\d_]+", " ".join(words_of(text)).lower())]
-    is_text = len(text) <= _LONGEST_NAME and re.match(r"[^\W\d]", text) is not None
-    is_switch = squeezed(text) in ("true", "false", "yes", "no", "on", "off", "none")
-    is_technical = any(_TELLING.fullmatch(x) or _OF_THE_SCHEME.fullmatch(x) for x in words)
+    is_text = len(text) <= _MAX_LENGTH and re.match(r"[^\W\d]", text) is not None
+    is_switch = normalized(text) in ("true", "false", "yes", "no", "on", "off", "none")
+    is_technical = any(_RELEVANT.fullmatch(x) or _OF_THE_SCHEME.fullmatch(x) for x in words)
     return is_text and not (is_switch or is_technical)
 
 
-def is_telling(label: str) -> bool:
-    """Whether a name that is no field speaks of what a field would."""
-    return any(map(_TELLING.fullmatch, _plain_words(label)))
+def is_relevant(label: str) -> bool:
+    """Whether an unknown name has a word, such as "noise", that may affect the verdict."""
+    return any(map(_RELEVANT.fullmatch, _plain_words(label)))
 
 
 def words_of(label: str) -> list[str]:
@@ -299,21 +298,21 @@ def words_of(label: str) -> list[str]:
     >>> words_of("KSDecompParams.log2_base")
     ['KS', 'Decomp', 'Params', 'log2', 'base']
     """
-    parted = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z\d])(?=[A-Z][a-z])", " ", label[:_LONGEST_NAME])
+    parted = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z\d])(?=[A-Z][a-z])", " ", label[:_MAX_LENGTH])
     return re.findall(r"[^\W_]+", parted)
 
 
 def stems_of(name: str) -> Iterator[tuple[str, str]]:
-    """The name whole, and then without more and more of its first or last words, which it gives."""
+    """Each way to split a name into a prefix or suffix and a stem, the shortest affix first."""
     yield "", name
     words = words_of(name)
-    for count in range(1, min(len(words), _LONGEST_AFFIX + 1)):
+    for count in range(1, min(len(words), _MAX_AFFIX_WORDS + 1)):
         yield "_".join(words[:count]).upper(), "_".join(words[count:])
         yield "_".join(words[-count:]).upper(), "_".join(words[:-count])
 
 
 def _plain_words(label: str) -> list[str]:
-    parted = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", label[:_LONGEST_NAME])
+    parted = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", label[:_MAX_LENGTH])
     return re.findall(r"[^\W\d_]+", parted.lower())
 
 

@@ -5,24 +5,29 @@ import tomllib
 from pathlib import Path
 
 from orpheus.audit.readers import concrete, openfhe
-from orpheus.audit.readers.any_language import read_any_language
-from orpheus.audit.readers.comments import is_a_language, without_comments
-from orpheus.audit.readers.data_files import ini_tree, notebook_code, xml_tree, yaml_tree
-from orpheus.audit.readers.documents import Block, blocks_of
-from orpheus.audit.readers.fields import count_core, field_of, is_a_key, quantity_of
-from orpheus.audit.readers.hints import Hints
-from orpheus.audit.readers.mentions import changed_settings, gives_numbers, numbers_in, passed_over
-from orpheus.audit.readers.names import names_sets, read_names
-from orpheus.audit.readers.numbers import readings
-from orpheus.audit.readers.own_file import is_own_file, read_own_file
-from orpheus.audit.readers.record import FIELDS_OF_A_SET, Findings
-from orpheus.audit.readers.remarks import Remark
-from orpheus.audit.readers.settling import (
+from orpheus.audit.readers.ambiguous import (
     take_from_text,
     take_order_from_shortint,
     take_order_from_text,
     values_in,
 )
+from orpheus.audit.readers.any_language import read_any_language
+from orpheus.audit.readers.comments import blanked, is_a_language, without_comments
+from orpheus.audit.readers.data_files import ini_tree, notebook_code, xml_tree, yaml_tree
+from orpheus.audit.readers.documents import Block, blocks_of
+from orpheus.audit.readers.fields import count_core, field_of, is_a_key, quantity_of
+from orpheus.audit.readers.hints import Hints
+from orpheus.audit.readers.mentions import (
+    changed_settings,
+    gives_numbers,
+    numbers_in,
+    unread_numbers,
+)
+from orpheus.audit.readers.names import names_sets, read_names
+from orpheus.audit.readers.numbers import readings
+from orpheus.audit.readers.own_file import is_own_file, read_own_file
+from orpheus.audit.readers.record import FIELDS_OF_A_SET, Findings
+from orpheus.audit.readers.remarks import Remark
 from orpheus.audit.readers.source import BY_SUFFIX, Project, language_of, read_source
 from orpheus.audit.readers.tables import read_table
 from orpheus.audit.readers.trees import read_tree
@@ -46,7 +51,7 @@ _SETTINGS = (*_TREES, *_INI, "env", "properties", "ron")
 #: Files that are for people. Only a whole set counts in their sentences.
 _PROSE = (*_DOCUMENTS, "rst", "adoc", "html", "log")
 _OF_A_RUST_PROJECT = re.compile(r"\bcargo (?:run|build|test|add)\b|tfhe-rs", re.IGNORECASE)
-#: What any text with a set or a key has somewhere. It spares a lexer the rest of a source tree.
+#: Any text with a set or a key has one of these. A source tree's other files are not parsed.
 SIGNS_OF_A_SET = re.compile(
     r"lwe|tfhe|binfhe|openfhe|PARAM_|_PARAMETERS|ConfigBuilder|Bgbit|base_?bit|base_?log|polynomial_?size"
     r"|(?:message|carry)_?modulus|max_?noise_?level"
@@ -83,7 +88,7 @@ def findings_in(text: str, path: Path, hints: Hints, project: Project | None = N
     except RecursionError as error:
         raise InputError(f"{path} is nested too deeply, or defines a value by itself") from error
     is_prose = bool(blocks) or suffix in _PROSE
-    found.left += passed_over(text, path, found, is_prose)
+    found.left += unread_numbers(text, path, found, is_prose)
     if not (found or is_prose or suffix in BY_SUFFIX):
         found.left += _changes(text, path)
         if names_sets(text):
@@ -111,7 +116,7 @@ def _of_text(text: str, path: Path, suffix: str, hints: Hints, project: Project 
 
 def _with_other_constructs(found: Findings, text: str, path: Path, hints: Hints) -> Findings:
     """Initialiser lists, setters and builders give values in ways that the parser passes over."""
-    if passed_over(text, path, found):
+    if unread_numbers(text, path, found):
         known, more = set(numbers_in(found)), read_any_language(text, path, hints)
         for record in more.records:
             own = (cell for name, cell in record.cells.items() if quantity_of(name) in _OF_A_KEY)
@@ -145,17 +150,8 @@ def _by_content(
 
 def _of_json(text: str, path: Path, hints: Hints) -> Findings:
     """Comments and a last comma are no JSON, but editors allow them."""
-    remarks, line, position = [], 1, 0
-
-    def blanked(match: re.Match[str]) -> str:
-        nonlocal line, position
-        if match[2]:
-            line, position = line + text.count("\n", position, match.start()), match.start()
-            remarks.append(Remark(f"the comment at {path}, line {line}", match[2]))
-        return match[1] or re.sub(".", " ", match[0])
-
-    # The second pass finds a last comma that a comment followed.
-    tree = parse_json(_JSON_EXTRAS.sub(blanked, _JSON_EXTRAS.sub(blanked, text)), path)
+    code, remarks = blanked(text, path, (x.span() for x in _JSON_EXTRAS.finditer(text) if x[2]))
+    tree = parse_json(_JSON_EXTRAS.sub(lambda match: match[1] or " ", code), path)
     if is_own_file(tree):
         found = Findings(own=[read_own_file(tree, path, hints)])
     elif openfhe.is_context(tree):
@@ -177,11 +173,7 @@ def _of_toml(text: str, path: Path, suffix: str, hints: Hints) -> Findings:
             f'{path} is not valid TOML: {error}. A power goes in quotes: "2^-40"'
         ) from error
     found = read_tree(tree, str(path), path.stem)
-    found.remarks += [
-        Remark(f"the comment at {path}, line {number}", line.partition("#")[2])
-        for number, line in enumerate(text.split("\n"), 1)
-        if "#" in line
-    ]
+    found.remarks += blanked(text, path, (x.span() for x in re.finditer("#.*", text)))[1]
     return found
 
 
@@ -189,10 +181,10 @@ def _of_document(
     blocks: list[Block], path: Path, hints: Hints, project: Project | None
 ) -> Findings:
     found, code = Findings(), Findings()
-    telling = [block for block in blocks if block.kind != "prose" and _may_hold_a_set(block)]
-    if len(telling) > MAX_BLOCKS:
+    relevant = [block for block in blocks if block.kind != "prose" and _may_hold_a_set(block)]
+    if len(relevant) > MAX_BLOCKS:
         raise InputError(f"{path} has over {MAX_BLOCKS} tables and blocks of code: split it")
-    for block in telling:
+    for block in relevant:
         with found.reading(f"line {block.skipped_lines + 1}"):
             if block.kind == "table":
                 found.add(read_table(block.text, str(path), hints, block.skipped_lines))

@@ -1,15 +1,15 @@
-"""What a file leaves unsaid, and the other sets that it may therefore mean."""
+"""Missing fields, and the set that each of their plausible values would give."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
 
 from orpheus.audit.readers import values
+from orpheus.audit.readers.ambiguous import disambiguated
 from orpheus.audit.readers.conventions import GATE_NORM, TFHE_GO, library_of
 from orpheus.audit.readers.hints import Hints
-from orpheus.audit.readers.keys_alone import as_far_as_possible
+from orpheus.audit.readers.keys_alone import set_or_keys
 from orpheus.audit.readers.record import Cell, Record
-from orpheus.audit.readers.settling import settled
 from orpheus.audit.stated import Gap, Reading, StatedSet
 from orpheus.errors import InputError
 
@@ -34,14 +34,14 @@ class _Choice:
 
 def with_readings(written: Record, hints: Hints) -> StatedSet:
     """The set as it is usually read, with every plausible way to fill its gaps."""
-    usual = as_far_as_possible(written, hints)
+    usual = set_or_keys(written, hints)
     gaps, readings = dict(_gaps(written, usual, hints)), []
     for chosen in product(*gaps.values()):
         record, choices = written.copy(), dict(zip(gaps, chosen, strict=True))
         filled = {gap.field: x.value for gap, x in choices.items() if x.value is not None}
         record.cells |= {field: Cell(field, value) for field, value in filled.items()}
         try:
-            other = as_far_as_possible(record, hints) if filled else usual
+            other = set_or_keys(record, hints) if filled else usual
         except InputError:
             continue
         if not filled or filled.get(MODULUS.field) in written.widths or _is_usable(other, usual):
@@ -51,14 +51,14 @@ def with_readings(written: Record, hints: Hints) -> StatedSet:
 
 
 def _is_usable(other: StatedSet, usual: StatedSet) -> bool:
-    """Nobody means a gadget that outgrows its modulus, or noise that rounds to zero in it."""
+    """False if the gadget is wider than the modulus, or if σ falls below 1."""
     noises = zip(other.parameters.noise.values(), usual.parameters.noise.values(), strict=False)
     is_silenced = any(own.log2_sigma < 0 <= was.log2_sigma for own, was in noises)
     return bool(other.no_formula) == bool(usual.no_formula) and not is_silenced
 
 
 def _gaps(written: Record, usual: StatedSet, hints: Hints) -> Iterator[tuple[Gap, list[_Choice]]]:
-    record, parameters = settled(written, hints), usual.parameters
+    record, parameters = disambiguated(written, hints), usual.parameters
     log2_q = max(noise.log2_q for noise in parameters.noise.values())
     widths = {*record.widths, *(() if record.gives("q", "ks_q") else (32, 64))} - {log2_q}
     if widths:

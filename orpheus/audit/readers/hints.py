@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from orpheus.audit.readers.fields import squeezed
+from orpheus.audit.readers.fields import normalized
 from orpheus.audit.readers.noise import SigmaUnit
 from orpheus.circuit import Pattern
 
@@ -26,7 +26,7 @@ class Hints:
     modulus_switch: str | None = None
     #: The declaration of a pattern that does not ship with ORPHEUS.
     pattern: str | Path | Pattern | None = None
-    #: The names of what the user vouches for, where the audit cannot judge it.
+    #: The names that `--ignore` gives: what the user accepts unjudged.
     ignore: tuple[str, ...] = ()
     #: One of `KeyOrder`.
     key_order: str | None = None
@@ -41,5 +41,5 @@ class Hints:
         """In any case and punctuation. A section's name stands for everything in it."""
         if not self.ignore:
             return False
-        known = {squeezed(part) for name in names for part in (name, *name.split("."))}
-        return any(squeezed(name) in known for name in self.ignore)
+        known = {normalized(part) for name in names for part in (name, *name.split("."))}
+        return any(normalized(name) in known for name in self.ignore)

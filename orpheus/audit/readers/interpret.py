@@ -4,14 +4,14 @@ import math
 from typing import cast
 
 from orpheus.audit.readers import values
+from orpheus.audit.readers.ambiguous import disambiguated
 from orpheus.audit.readers.claims import with_claims
 from orpheus.audit.readers.conventions import GATE_NORM, library_of
 from orpheus.audit.readers.hints import Hints
 from orpheus.audit.readers.noise import read_noise
 from orpheus.audit.readers.record import Record, shown
 from orpheus.audit.readers.secrets import read_secret
-from orpheus.audit.readers.settling import settled
-from orpheus.audit.stated import OTHER_LIBRARIES, StatedSet, lifting
+from orpheus.audit.stated import OTHER_LIBRARIES, StatedSet, ignore_options
 from orpheus.circuit import ParameterSet
 from orpheus.circuit.loader import bundled_pattern
 from orpheus.circuit.pattern import Argument
@@ -38,7 +38,7 @@ MAX_P = 1 << 16
 
 def interpret(written: Record, hints: Hints) -> StatedSet:
     """Refuses a record that has no failure formula."""
-    record = settled(written, hints)
+    record = disambiguated(written, hints)
     _refuse_the_unmodelled(record, hints)
     pattern = values.choice(record, "pattern", _PATTERNS, "TFHE's cjp and boolean gates") or "cjp"
     _ask_for_missing(record, needs_p=pattern == "cjp" and hints.p is None)
@@ -50,7 +50,7 @@ def _refuse_the_unmodelled(record: Record, hints: Hints) -> None:
         raise record.refusal(library.no_formula)
     for cell, reason in record.unmodelled:
         if not hints.ignores(cell.label):
-            raise record.refusal(f"{reason}. {lifting(shown(cell.label))} audits the rest")
+            raise record.refusal(f"{reason}. {ignore_options(shown(cell.label))} audits the rest")
         record.assumptions.append(f"{cell} is ignored, as asked")
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import cast
 
 from orpheus.audit.readers import values
+from orpheus.audit.readers.ambiguous import disambiguated
 from orpheus.audit.readers.claims import with_claims
 from orpheus.audit.readers.conventions import library_of
 from orpheus.audit.readers.fields import GADGET_QUANTITIES
@@ -14,7 +15,6 @@ from orpheus.audit.readers.noise import SigmaUnit, read_noise
 from orpheus.audit.readers.numbers import readings
 from orpheus.audit.readers.record import Record, shown
 from orpheus.audit.readers.secrets import read_secret
-from orpheus.audit.readers.settling import settled
 from orpheus.audit.stated import KEYS_ALONE, StatedSet, Unjudged
 from orpheus.circuit import Circuit, ParameterSet, Pattern
 from orpheus.errors import InputError
@@ -22,14 +22,14 @@ from orpheus.parameters import Distribution, Key, Secret
 
 #: Each side's key, under the name that the patterns give it.
 _KEYS = {"lwe": "ks", "glwe": "pbs", "pfks": "pfks"}
-_LONGEST = 1 << 24
+_MAX_DIMENSION = 1 << 24
 #: A lone instance's bare σ up to this is absolute, as the estimator's users write it.
 _NARROW_SIGMA = 8
 
 
-def as_far_as_possible(written: Record, hints: Hints) -> StatedSet:
+def set_or_keys(written: Record, hints: Hints) -> StatedSet:
     """The whole set if it has a failure formula, and else its keys."""
-    record = settled(written, hints)
+    record = disambiguated(written, hints)
     has_lwe, has_ring = record.gives("n", "lwe_sigma"), record.gives("N", "glwe_sigma")
     if has_lwe != has_ring and not record.gives(*GADGET_QUANTITIES):
         return _lone(record, "lwe" if has_lwe else "glwe", hints)
@@ -80,10 +80,10 @@ def _key(record: Record, side: str, unit: SigmaUnit | None) -> tuple[Secret, Dis
     # No formula reads these keys, so their modulus need not be a power of two.
     noise = read_noise(record, side, cast(int, log2_q), unit)
     if side == "lwe":
-        dimension, degree = values.integer(record, "n", 1, _LONGEST), 1
+        dimension, degree = values.integer(record, "n", 1, _MAX_DIMENSION), 1
     elif "N" in record.cells and not record.gives("n", "k") and not _is_a_degree(record):
         # No ring has such a degree, so it is plain LWE's dimension in a capital.
-        dimension, degree = values.integer(record, "N", 1, _LONGEST), 1
+        dimension, degree = values.integer(record, "N", 1, _MAX_DIMENSION), 1
     else:
         degree = 1 << (values.exponent(record, "N", "log2_N", 1, 20) or 0)
         dimension = degree * (values.integer(record, "k", 1, 1024) if record.gives("k") else 1)

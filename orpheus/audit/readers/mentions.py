@@ -1,4 +1,4 @@
-"""A last look at a file's bare text, so that a set which no reader understood cannot pass."""
+"""Scans a file's raw text for parameters that no reader took, so that they cannot pass."""
 
 import functools
 import re
@@ -70,7 +70,7 @@ def field_within(label: str) -> str | None:
 
 def gives_numbers(text: str) -> bool:
     """Whether it gives numbers to the names of a set or of a key."""
-    return bool(_telling(text, is_prose=False))
+    return bool(_relevant(text, is_prose=False))
 
 
 def changed_settings(text: str, path: Path) -> list[Unjudged]:
@@ -98,12 +98,14 @@ def _settings(text: str) -> list[tuple[str, int]]:
     ]
 
 
-def passed_over(text: str, path: Path, found: Findings, is_prose: bool = False) -> list[Unjudged]:
+def unread_numbers(
+    text: str, path: Path, found: Findings, is_prose: bool = False
+) -> list[Unjudged]:
     """The first number that belongs to a set or a key, and is in none that was found."""
     known = set(numbers_in(found))
 
     def unread(code: str) -> list[_Mention]:
-        mentions = _telling(code, is_prose)
+        mentions = _relevant(code, is_prose)
         if not found:
             return mentions
         of_keys = (each for each in mentions if each.is_of_a_key or each.field == "numbers")
@@ -125,7 +127,7 @@ def passed_over(text: str, path: Path, found: Findings, is_prose: bool = False) 
     return []
 
 
-def _telling(text: str, is_prose: bool) -> list[_Mention]:
+def _relevant(text: str, is_prose: bool) -> list[_Mention]:
     mentions = [
         _Mention(
             match[1], field, None if match["goes_on"] else float(match[2].replace("_", "")), at

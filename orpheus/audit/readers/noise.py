@@ -13,7 +13,7 @@ from orpheus.parameters import Gaussian, TUniform
 # No usable key has more noise than this share of its modulus, and none less than 1 absolute.
 _MAX_FRACTION = 2**-4
 #: Any smaller σ rounds to zero as surely as this one.
-_SILENT_LOG2_SIGMA = -63.0
+_MIN_LOG2_SIGMA = -63.0
 _UNITS = {
     "torus|fraction|relative|modular": "fraction",
     "integer|absolute|abs": "absolute",
@@ -82,8 +82,8 @@ def read_noise(
         return TUniform(values.integer(record, field, 0, int(log2_q) - 2), log2_q)
 
     log2_sigma, reading = _log2_sigma(record, field, form, log2_q, unit)
-    if log2_sigma <= _SILENT_LOG2_SIGMA:
-        return NoNoise(_SILENT_LOG2_SIGMA, log2_q)
+    if log2_sigma <= _MIN_LOG2_SIGMA:
+        return NoNoise(_MIN_LOG2_SIGMA, log2_q)
     if log2_sigma >= log2_q - 1:
         raise record.refusal(
             f"{cell}, as {reading}, gives σ = 2^{log2_sigma:.4g}, which is out of range for "

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 _SUPERSCRIPTS = re.compile("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺][⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺.,·]*")
 _SIGNS = str.maketrans(dict.fromkeys("−–—‐‑", "-") | dict.fromkeys("×·⋅", "*"))
 # What surrounds a number without changing it: LaTeX, "about", a spreadsheet's guards, a unit.
-_DRESSING = re.compile(
+_DECORATION = re.compile(
     r"\\(?:approx|sim|leq?|geq?|mathbf|textbf|mathrm|[,;! ])|[${}\"]|^[='≈~<>≤≥\s]+|\s*bits?$"
 )
 _DECIMAL = r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?"
 _POWER = re.compile(rf"(?:({_DECIMAL})[*x])?(2|10)\^\(?({_DECIMAL})\)?")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,_'’ ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,](\d+))?")
-_LONGEST = 400
+_MAX_LENGTH = 400
 
 
 @dataclass(frozen=True)
@@ -48,12 +48,12 @@ def readings(written: object) -> list[Number]:
 
 
 def _parse(written: str) -> list[Number]:
-    if len(written) > _LONGEST:
+    if len(written) > _MAX_LENGTH:
         return []
     text = _SUPERSCRIPTS.sub(lambda match: "^" + match[0].replace("·", "."), written)
     text = unicodedata.normalize("NFKC", text).translate(_SIGNS).lower().strip()
     text = re.sub(r"\\times|\\cdot", "*", text).replace("**", "^")
-    text = re.sub(r"^1\s*<<", "2^", _DRESSING.sub("", text)).strip()
+    text = re.sub(r"^1\s*<<", "2^", _DECORATION.sub("", text)).strip()
     compact = re.sub(r"\s*([-+*x^()%])\s*", r"\1", text)
 
     if power := _POWER.fullmatch(compact):

@@ -38,8 +38,8 @@ def read_own_file(tree: object, path: str | Path, hints: Hints) -> StatedSet:
             values={**parameters.values, **switch},
         )
     except InputError as error:
-        mend = " (--pattern FILE.py)" if "pattern's file" in str(error) else ""
-        raise InputError(f"{path}: {error}{mend}") from error
+        option = " (--pattern FILE.py)" if "pattern's file" in str(error) else ""
+        raise InputError(f"{path}: {error}{option}") from error
     targets = file.targets
     return StatedSet(
         name=Path(path).stem,

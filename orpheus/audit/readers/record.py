@@ -8,8 +8,8 @@ from orpheus.audit.readers.fields import (
     field_of_value,
     is_about_something_else,
     is_harmless,
+    normalized,
     quantity_of,
-    squeezed,
 )
 from orpheus.audit.readers.numbers import readings
 from orpheus.audit.readers.parts import Part
@@ -110,7 +110,7 @@ class Record:
 
     def _tell_letters_apart(self, cells: list[Cell], fields: list[str | None]) -> None:
         """Settles n and N in a file that has lost its case, and q beside Q."""
-        qs = [i for i, cell in enumerate(cells) if squeezed(cell.label) == "q"]
+        qs = [i for i, cell in enumerate(cells) if normalized(cell.label) == "q"]
         if len(qs) == 2 and ("Q" in cells[qs[0]].label) != ("Q" in cells[qs[1]].label):
             small = qs["Q" in cells[qs[0]].label]
             if "ks_q" in fields:
@@ -121,7 +121,7 @@ class Record:
                 fields[small] = "ks_q"
                 self.assumptions.append("Q is the GLWE modulus and q the LWE key's")
 
-        letters = [i for i, cell in enumerate(cells) if squeezed(cell.label) == "n"]
+        letters = [i for i, cell in enumerate(cells) if normalized(cell.label) == "n"]
         both = [i for i, known in enumerate(fields) if known in ("n", "N", "log2_N")]
         if not letters or len(both) != 2:
             return

@@ -46,7 +46,7 @@ _ASSIGNMENT = re.compile(
     r"(?:2|10) ?(?:\^|\*\*) ?[{(]?[-−]?\d+(?:\.\d+)?"
     r"|[-−]?\d+(?:\.\d+)?(?:e[-+]?\d+)?)[})$]{0,2}(?![\w^*/]|[.,]\d| ?[-+*/^] ?\d)"
 )
-#: This order is never the better one, so a mere mention of it is enough.
+#: This order never fails less often, so it is safe to take it from a mere mention.
 _KEYSWITCH_LAST = re.compile(
     r"pbs ?(?:[-_→]|->|then) ?ks|BlindRotateKeySwitch|\bPARAM_SMALL_|under the (?:small|short) key"
     r"|key ?-?switch\w* (?:comes |is )?(?:last|after)"

@@ -3,13 +3,13 @@
 import re
 
 from orpheus.audit.readers import values
-from orpheus.audit.readers.fields import squeezed
+from orpheus.audit.readers.fields import normalized
 from orpheus.audit.readers.record import Record
 from orpheus.audit.readers.remarks import OTHER_SECRET
 from orpheus.errors import InputError
 from orpheus.parameters import BINARY, Distribution, SecretDistribution
 
-#: The fields that say so, the most telling first.
+#: The fields that give its distribution, the most specific first.
 SECRET_FIELDS: tuple[str, ...] = ("block", "sparse", "lwe_sparse", "glwe_sparse", "least_digit")
 SECRET_FIELDS += ("lwe_secret", "glwe_secret", "secret")
 _KINDS = {
@@ -24,7 +24,7 @@ _WRITTEN = re.compile(
 )
 _RANGES = {(0, 1): "binary", (-1, 1): "ternary"}
 #: A Gaussian secret of no stated width is as wide as its noise, if that is as narrow as FHEW's.
-_WIDEST_LOG2_SIGMA = 3
+_MAX_LOG2_SIGMA = 3
 
 
 def read_secret(record: Record, side: str, noise: Distribution) -> SecretDistribution:
@@ -56,13 +56,13 @@ def _named(record: Record, side: str, noise: Distribution) -> SecretDistribution
     # A remark may follow, as in "binary, with the LWE key as its prefix".
     head, _, remark = values.word(record, field).partition(",")
     written = _WRITTEN.fullmatch(head.strip())
-    name, figure = (squeezed(written[1]), written[2]) if written else ("", None)
+    name, figure = (normalized(written[1]), written[2]) if written else ("", None)
     kind = next((kind for words, kind in _KINDS.items() if re.fullmatch(words, name)), None)
     if kind in ("block", "sparse") and not figure and record.gives(kind, f"{side}_{kind}"):
         return BINARY
     if kind == "block" and field == "secret" and side != "lwe":
         return BINARY
-    if kind == "gaussian" and not figure and noise.log2_sigma <= _WIDEST_LOG2_SIGMA:
+    if kind == "gaussian" and not figure and noise.log2_sigma <= _MAX_LOG2_SIGMA:
         figure = f"{2**noise.log2_sigma:.4g}"
         record.assumptions.append(
             f"the {side.upper()} secret is as wide as its noise, σ = {figure}"

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from orpheus.audit.readers.fields import field_of, squeezed, words_of
+from orpheus.audit.readers.fields import field_of, normalized, words_of
 from orpheus.audit.readers.noise import TorusSigma
 
 Pairs = Sequence[tuple[str, object]]
@@ -76,7 +76,7 @@ def _label(part: str, section: str, key: str) -> str:
     )
     for names, usual in _MEMBERS.get(part, {}).items() if is_plain else ():
         # `glwe.size` is tfhe-rs's `GlweSize`, which counts the body.
-        if squeezed(key) in names.split("|") and field_of(full) != "glwe_size":
+        if normalized(key) in names.split("|") and field_of(full) != "glwe_size":
             return f"{part}.{usual}"
     if key in ("n", "N", "k"):
         return key
@@ -88,7 +88,7 @@ def _label(part: str, section: str, key: str) -> str:
 
 
 def is_side_key(label: str) -> bool:
-    return _SIDE_KEYS.search(squeezed(label)) is not None
+    return _SIDE_KEYS.search(normalized(label)) is not None
 
 
 def is_section(label: str) -> bool:

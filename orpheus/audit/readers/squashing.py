@@ -48,7 +48,9 @@ def squashing_set(base: StatedSet, own: Part, packing: Part | None) -> StatedSet
         why = "its modulus switch is not modelled"
     elif own.integer("message_modulus") * own.integer("carry_modulus") != p:
         why = "its blocks have another modulus than the compute set's"
-    elif Margin(1 / (4 * p)).log2_perr(_most_variance(parameters, packing)) > _NEGLIGIBLE_LOG2_PERR:
+    elif (
+        Margin(1 / (4 * p)).log2_perr(_variance_bound(parameters, packing)) > _NEGLIGIBLE_LOG2_PERR
+    ):
         why = "its result has no noise formula, and a loose bound does not show that it decrypts"
     if why:
         reason = f"{own.place}: the failure probability of {own.name} is not judged, as {why}"
@@ -61,7 +63,7 @@ def squashing_set(base: StatedSet, own: Part, packing: Part | None) -> StatedSet
     return replace(base, name=name, parameters=parameters, unjudged=(*left,), notes=(note,))
 
 
-def _most_variance(parameters: ParameterSet, packing: Part | None) -> float:
+def _variance_bound(parameters: ParameterSet, packing: Part | None) -> float:
     """As if the rotation's FFT were in double precision. tfhe-rs's has twice as many bits."""
     keys = parameters.circuit.keys
     rotation, packer = keys["squashing"], keys.get("squashed_packing")

@@ -65,7 +65,7 @@ _APIS = {
         r"|\b(?:Signed)?(?:Radix|Crt)(?:ClientKey|Ciphertext)\b"
     ),
 }
-#: It spares the rest of a source tree these searches.
+#: A file with none of these words is not searched.
 SIGNS_AROUND_A_SET = re.compile(
     r"torus|lwe|fhe|ciphertext|secret|sparse|hamming|ternary|log2?_?q\b", re.IGNORECASE
 )
@@ -106,26 +106,26 @@ class Surroundings:
 
 def take_modulus(record: Record, own: Surroundings, project: Surroundings, hints: Hints) -> None:
     """For a set that gives none. One width in its own file is taken, and any other is tried."""
-    habit = record.cells.get("log2_q")
-    is_habit = habit is not None and habit.label.endswith("'s log2_q")
-    if record.gives("q") and not is_habit:
+    given = record.cells.get("log2_q")
+    is_library_default = given is not None and given.label.endswith("'s log2_q")
+    if record.gives("q") and not is_library_default:
         return
     if hints.log2_q is not None:
         record.cells["log2_q"] = Cell("log2_q", hints.log2_q)
         record.assumptions.append(f"q = 2^{hints.log2_q}, as asked")
-    elif len(own.widths) == 1 and not is_habit:
+    elif len(own.widths) == 1 and not is_library_default:
         ((bits, place),) = own.widths.items()
         record.cells["log2_q"] = Cell("log2_q", bits)
         record.assumptions.append(f"q = 2^{bits}, as {place} says")
     else:
         record.widths = [
-            *(own.widths if is_habit else own.widths | own.word_sizes | project.widths)
+            *(own.widths if is_library_default else own.widths | own.word_sizes | project.widths)
         ]
 
 
 def _widths(sign: re.Pattern[str], text: str, path: Path) -> Iterator[tuple[int, str]]:
     first: dict[int, int] = {}
-    # A mask says as much as a width.
+    # The bit mask 0xffffffff implies 32-bit words.
     text = re.sub(r"(?i)\b0xffff_?ffff(?:u|u32)?\b", "32-bit words", text)
     for match in sign.finditer(text):
         first.setdefault(int(next(filter(None, match.groups()))), match.start())

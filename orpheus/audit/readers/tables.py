@@ -7,9 +7,9 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from orpheus.audit.readers import latex
+from orpheus.audit.readers import documents, latex
 from orpheus.audit.readers.conventions import record_of
-from orpheus.audit.readers.fields import count_core, field_of, is_a_key, is_telling
+from orpheus.audit.readers.fields import count_core, field_of, is_a_key, is_relevant
 from orpheus.audit.readers.hints import Hints
 from orpheus.audit.readers.numbers import readings
 from orpheus.audit.readers.own_table import is_own_header, read_own_row
@@ -26,7 +26,7 @@ Row = tuple[str, list[str]]
 _PASTED_SEPARATORS = "|& "
 _MAX_NAMES = 100
 #: A header with this many of a set's dimensions, gadgets and noises is never passed over.
-_TELLING_FIELDS = 3
+_MIN_HEADER_FIELDS = 3
 
 
 def read_table(
@@ -51,7 +51,7 @@ def read_table(
         elif header and _has_numbers(header, cells):
             with found.reading(place):
                 found.records.append(_record(f"{source}, {place}", place, header, cells))
-        elif count_core(map(field_of, cells)) >= _TELLING_FIELDS and len(cells) < _MAX_NAMES:
+        elif count_core(map(field_of, cells)) >= _MIN_HEADER_FIELDS and len(cells) < _MAX_NAMES:
             reason = f"{source}, {place}: these names are too few for a set: give each key's noise"
             found.left.append(Unjudged(place, reason))
         else:
@@ -78,16 +78,24 @@ def _layout(rows: list[Row]) -> tuple[tuple[int, bool], list[Row], list[Row]]:
 
 def _rows(text: str, separator: str, skipped_lines: int) -> list[Row]:
     """Without rules and empty rows."""
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    numbered = ((reader.line_num, cells) for cells in reader)
     try:
         return [
             (f"line {skipped_lines + line}", [cell.strip() for cell in cells])
-            for line, cells in (latex.rows_of(text) if separator == "&" else numbered)
+            for line, cells in _split(text, separator)
             if any(letter.isalnum() for cell in cells for letter in cell)
         ]
     except csv.Error:
         return []
+
+
+def _split(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row's line and cells."""
+    if separator == "&":
+        return latex.rows_of(text if "&" in text else "")
+    if separator == "|" and '"' not in text:
+        return documents.markdown_rows(text)
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    return ((reader.line_num, cells) for cells in reader)
 
 
 def _with_one_header(rows: list[Row]) -> list[Row]:
@@ -136,7 +144,7 @@ def _columns(rows: list[Row]) -> tuple[list[Row], list[Row]]:
 
 
 def _is_a_value(cells: list[str]) -> bool:
-    return any(map(readings, cells[1:])) or (is_telling(cells[0]) and any(cells[1:]))
+    return any(map(readings, cells[1:])) or (is_relevant(cells[0]) and any(cells[1:]))
 
 
 def _is_header(cells: list[str]) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 from orpheus.audit.readers.cargo import Crates
 from orpheus.audit.readers.parts import unwrapped
-from orpheus.audit.stated import lifting
+from orpheus.audit.stated import ignore_options
 from orpheus.errors import InputError
 from orpheus.libraries import load_library
 from orpheus.libraries.tfhe_formats import shipped_parts, shipped_set
@@ -34,7 +34,7 @@ class Release:
         series = _numbers(linked_version())[:2]
         return all(_numbers(each)[:2] in (series, series[:1]) for each in self.versions)
 
-    def constant(self, name: str, is_vouched: bool = False) -> tuple[Any, str | None]:
+    def constant(self, name: str, is_ignored: bool = False) -> tuple[Any, str | None]:
         """The struct of this name, or None, and what was assumed to find it.
 
         Raises InputError if it depends on the release, and the release is not known.
@@ -60,14 +60,14 @@ class Release:
             span = found[0] if len(found) == 1 else f"{found[0]} to {found[-1]}"
             caveat = f"as {self.evidence}" if self.versions else "and no other release has it"
             return earlier[found[0]], f"{name} is as tfhe {span} has it, {caveat}"
-        if linked and is_vouched:
+        if linked and is_ignored:
             return linked, f"{name} is as tfhe {linked_version()} has it, as asked"
         why = f"{name} differs between tfhe {found[0]} and {found[-1]}" if found[1:] else ""
         raise InputError(
             (f"{self.evidence}, and " if self.versions else "")
             + (why or f"the figures of {name} in that release are not known")
             + ". Give the release with --tfhe-version, or paste the constant's value"
-            + (f"; {lifting(name)} takes {linked_version()}'s" if linked else "")
+            + (f"; {ignore_options(name)} takes {linked_version()}'s" if linked else "")
         )
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import TypeVar
 
-from orpheus.audit.readers.fields import squeezed
+from orpheus.audit.readers.fields import normalized
 from orpheus.audit.readers.numbers import Number, readings
 from orpheus.audit.readers.record import Record
 from orpheus.audit.readers.unknown import Symbol
@@ -112,7 +112,7 @@ def choice(record: Record, field: str, meanings: Mapping[str, T], modelled: str)
     """One of a few words. `meanings` maps spellings separated by `|` to what they mean."""
     if field not in record.cells:
         return None
-    written = squeezed(word(record, field))
+    written = normalized(word(record, field))
     for spellings, meaning in meanings.items():
         if written in spellings.split("|"):
             return meaning

@@ -1,7 +1,7 @@
 """One reader of names and values for Rust, Go, C, C++ and Python. It runs nothing.
 
-languages    pygments' tokens, with braces and semicolons in every language
-statements   what the head of a statement names
+syntax       tree-sitter's leaves, with braces and semicolons in every language
+declarations what the tree says of an assignment and of a block
 outline      brackets, blocks, and where each name gets a value
 expressions  constant expressions, over `arithmetic` and `structs`
 program      what names and calls stand for, with the libraries' own constructors
@@ -15,11 +15,12 @@ from pathlib import Path
 
 from orpheus.audit.readers.hints import Hints
 from orpheus.audit.readers.record import Findings
-from orpheus.audit.readers.source.languages import BY_SUFFIX, Language, SourceError, language_of
+from orpheus.audit.readers.source.languages import BY_SUFFIX, Language, language_of
 from orpheus.audit.readers.source.other_libraries import library_in
 from orpheus.audit.readers.source.program import Program
 from orpheus.audit.readers.source.project import Project
 from orpheus.audit.readers.source.sets import sets_in
+from orpheus.audit.readers.source.syntax import SourceError
 from orpheus.audit.readers.tfhe_release import Release, release_of
 from orpheus.errors import InputError
 

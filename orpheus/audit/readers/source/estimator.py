@@ -28,15 +28,15 @@ _ARGUMENTS = {
 
 
 @dataclass(frozen=True)
-class _Drawn:
+class _Distribution:
     """One of the estimator's distributions, as a secret and as noise."""
 
     secret: str
     noise: AbsoluteSigma | str
 
 
-def _other(name: str) -> _Drawn:
-    return _Drawn(name, name)
+def _other(name: str) -> _Distribution:
+    return _Distribution(name, name)
 
 
 WORDS = {"Binary": _other("binary"), "Ternary": _other("ternary"), "Infinity": math.inf}
@@ -69,16 +69,16 @@ def updated(struct: Struct, changes: Mapping[str, Any]) -> Struct:
     fields = dict(struct)
     for name, value in changes.items():
         if name == "Xs":
-            fields["Xs"] = value.secret if isinstance(value, _Drawn) else value
+            fields["Xs"] = value.secret if isinstance(value, _Distribution) else value
         elif name == "Xe":
-            fields["lwe_noise"] = value.noise if isinstance(value, _Drawn) else value
+            fields["lwe_noise"] = value.noise if isinstance(value, _Distribution) else value
         elif name != "m":
             # An attacker is given unlimited samples, whatever `m` says.
             fields["name" if name == "tag" else name] = value
     return Struct(fields, INSTANCE)
 
 
-def _distribution(name: str, values: dict[str, Any]) -> _Drawn:
+def _distribution(name: str, values: dict[str, Any]) -> _Distribution:
     match name, values:
         case "Uniform", {"a": low, "b": high}:
             kinds = {(0, 1): "binary", (-1, 0): "binary", (-1, 1): "ternary"}
@@ -99,9 +99,9 @@ def _distribution(name: str, values: dict[str, Any]) -> _Drawn:
             # The estimator prints every distribution but a sparse one as its σ and its mean.
             printed = {(0.5, 0.5): "binary", (0.82, 0): "ternary"}
             secret = printed.get((sigma, abs(values.get("μ", 0))))
-            return _Drawn(secret or _gaussian(sigma).secret, AbsoluteSigma(sigma))
+            return _Distribution(secret or _gaussian(sigma).secret, AbsoluteSigma(sigma))
     return _other(name)
 
 
-def _gaussian(sigma: float) -> _Drawn:
-    return _Drawn(f"gaussian:{sigma:.6f}", AbsoluteSigma(sigma))
+def _gaussian(sigma: float) -> _Distribution:
+    return _Distribution(f"gaussian:{sigma:.6f}", AbsoluteSigma(sigma))

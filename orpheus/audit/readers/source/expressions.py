@@ -1,17 +1,23 @@
-"""Evaluates constant expressions, in any of the languages. Nothing is compiled or run."""
+"""Evaluates constant expressions, in any of the languages. Nothing is compiled or run.
+
+It reads tokens and not the syntax tree. Sage's `^` binds as a power, which Python's grammar does
+not know, and one damaged field of a literal must not hide the others.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 from orpheus.audit.readers.source import arithmetic
 from orpheus.audit.readers.source.languages import Language
-from orpheus.audit.readers.source.outline import Outline
 from orpheus.audit.readers.source.structs import BASE, Struct
 from orpheus.audit.readers.unknown import Unknown
 
-_PASSED_OVER = {"&", "*", "+", "new", "mut", "typename", "const"}
-_LONGEST_TYPE = 24
+if TYPE_CHECKING:
+    from orpheus.audit.readers.source.program import Program
+
+_IGNORED_PREFIXES = {"&", "*", "+", "new", "mut", "typename", "const"}
+_MAX_TYPE_TOKENS = 24
 
 
 @dataclass
@@ -22,23 +28,9 @@ class Arguments:
     named: dict[str, Any]
 
 
-class Meanings(Protocol):
-    """What names, calls and literals mean. Each raises LookupError where it has no answer."""
-
-    outline: Outline
-
-    def remembered(self, key: object, find: Callable[[], Any]) -> Any: ...
-    def name(self, path: list[str], position: int) -> Any: ...
-    def member(self, owner: Any, name: str) -> Any: ...
-    def call(self, path: list[str], arguments: Arguments, position: int) -> Any: ...
-    def method(self, owner: Any, name: str, arguments: Arguments) -> Any: ...
-    def literal(self, kind: str, generic: str, arguments: Arguments) -> Any: ...
-    def caret(self, base: Any, exponent: Any, position: int) -> Any: ...
-
-
-def evaluate(meanings: Meanings, start: int, end: int, kind: str = "") -> Any:
+def evaluate(program: "Program", start: int, end: int, kind: str = "") -> Any:
     """The value of a stretch of tokens. `kind` is the type of a literal that names none."""
-    parser = Parser(meanings, start, end, kind)
+    parser = Parser(program, start, end, kind)
     value = parser.binary(0)
     if parser.position == end or (isinstance(value, Unknown) and type(value) is Unknown):
         return value
@@ -46,8 +38,8 @@ def evaluate(meanings: Meanings, start: int, end: int, kind: str = "") -> Any:
 
 
 class Parser:
-    def __init__(self, meanings: Meanings, start: int, end: int, kind: str = "") -> None:
-        self._meanings, self._outline, self._kind = meanings, meanings.outline, kind
+    def __init__(self, program: "Program", start: int, end: int, kind: str = "") -> None:
+        self._program, self._outline, self._kind = program, program.outline, kind
         self._words, self._language = self._outline.words, self._outline.language
         self._ranks = _RANKS[self._language]
         self.position, self._end = start, end
@@ -62,9 +54,9 @@ class Parser:
         line = self._outline.tokens[min(self.position, self._end - 1)].line
         return Unknown(f"{reason}: write its value in its place", line)
 
-    def binary(self, least: int) -> Any:
+    def binary(self, min_rank: int) -> Any:
         value = self._unary()
-        while self._ranks.get(sign := self.peek(), -1) >= least:
+        while self._ranks.get(sign := self.peek(), -1) >= min_rank:
             self.position += 1
             other = self.binary(self._ranks[sign] + 1)
             value = self._apply(arithmetic.operate, sign, value, other, self._language)
@@ -75,7 +67,7 @@ class Parser:
         value = self._atom()
         while self.peek() in (".", "->", "[") and self.peek(1):
             owner, end = value, self.position
-            value = self._placed(self._step(owner), start)
+            value = self._with_origin(self._step(owner), start)
             if isinstance(value, Unknown) and isinstance(owner, Struct) and self.peek(-1) == ")":
                 self.receiver = owner, end
         return value
@@ -89,7 +81,7 @@ class Parser:
         return bool(self.peek(ahead)) and self._outline.tokens[self.position + ahead].kind == "word"
 
     def _apply(self, find: Callable[..., Any], *arguments: Any) -> Any:
-        """The first argument that is not known explains a result that is not."""
+        """If `find` fails, the result is unknown for the reason that its first unknown input is."""
         try:
             return find(*arguments)
         except LookupError as error:
@@ -102,7 +94,7 @@ class Parser:
 
     def _unary(self) -> Any:
         signs = 0
-        while self.peek() == "-" or self.peek() in _PASSED_OVER:
+        while self.peek() == "-" or self.peek() in _IGNORED_PREFIXES:
             signs, self.position = signs + (self.peek() == "-"), self.position + 1
         if kind := self._c_cast():
             value = self._apply(arithmetic.cast, kind, self._unary())
@@ -111,7 +103,7 @@ class Parser:
         if self._language is Language.PYTHON and self._take("**"):
             value = self._apply(arithmetic.operate, "**", value, self._unary(), self._language)
         elif self._take("^"):
-            value = self._apply(self._meanings.caret, value, self._unary(), self.position - 1)
+            value = self._apply(self._program.caret, value, self._unary(), self.position - 1)
         if signs % 2:
             value = self._apply(arithmetic.operate, "-", 0, value, self._language)
         while self._language is Language.RUST and self._take("as") and self.peek():
@@ -135,11 +127,11 @@ class Parser:
     def _step(self, owner: Any) -> Any:
         if self.peek() == "[":
             index = self._arguments().listed
-            return self._apply(self._meanings.member, owner, str(index[0]) if index else "[]")
+            return self._apply(self._program.member, owner, str(index[0]) if index else "[]")
         name, self.position = self.peek(1), self.position + 2
         if self.peek() != "(":
-            return self._apply(self._meanings.member, owner, name)
-        return self._bracket(lambda given: self._apply(self._meanings.method, owner, name, given))
+            return self._apply(self._program.member, owner, name)
+        return self._bracket(lambda given: self._apply(self._program.method, owner, name, given))
 
     def _atom(self) -> Any:
         start, word = self.position, self.peek()
@@ -151,9 +143,9 @@ class Parser:
             self.position += 1
             return word.strip("\"'`")
         if kind == "word":
-            return self._placed(self._named(), start)
+            return self._with_origin(self._named(), start)
         if word == "{" and start not in self._outline.blocks:
-            return self._placed(self._literal(self._kind, ""), start)
+            return self._with_origin(self._literal(self._kind, ""), start)
         if word in ("(", "["):
             return self._enclosed()
         return self.unknown(f"cannot evaluate the expression at {word[:40]!r}")
@@ -162,7 +154,7 @@ class Parser:
         start, close = self.position, self._outline.closers[self.position]
         if close + 1 < self._end and self._words[close + 1] == "{" and self._language is Language.C:
             self.position = close + 1
-            return self._placed(self._literal(self._words[close - 1], ""), start)
+            return self._with_origin(self._literal(self._words[close - 1], ""), start)
         is_tuple = self._words[start] == "[" or self._words[close - 1] == ","
         return self._bracket(lambda x: x.listed if is_tuple or len(x.listed) != 1 else x.listed[0])
 
@@ -181,10 +173,10 @@ class Parser:
             return self._enclosed()
         if self.peek() == "(":
             path = [generic] if path[-1] == "static_cast" else path
-            return self._bracket(lambda given: self._apply(self._meanings.call, path, given, start))
+            return self._bracket(lambda given: self._apply(self._program.call, path, given, start))
         if self.peek() == "{" and self.position not in self._outline.blocks:
             return self._literal(path[-1], generic)
-        return self._apply(self._meanings.name, path, start)
+        return self._apply(self._program.name, path, start)
 
     def _generic(self) -> str | None:
         """The last word of a type's arguments, as in `Literal[uint32]{` or `Modulus::<u64>::`."""
@@ -193,7 +185,7 @@ class Parser:
         if opener == "[" and self._language is Language.GO:
             last = self._outline.closers[first]
         elif opener == "<" and (first > self.position or self._language is Language.C):
-            span = range(first, min(first + _LONGEST_TYPE, self._end))
+            span = range(first, min(first + _MAX_TYPE_TOKENS, self._end))
             last = next((at for at in span if self._words[at] == ">"), self._end)
         else:
             return None
@@ -203,12 +195,12 @@ class Parser:
         return self._words[last - 1]
 
     def _literal(self, kind: str, generic: str) -> Any:
-        return self._bracket(lambda x: self._apply(self._meanings.literal, kind, generic, x), kind)
+        return self._bracket(lambda x: self._apply(self._program.literal, kind, generic, x), kind)
 
     def _bracket(self, meaning: Callable[[Arguments], Any], kind: str = "") -> Any:
         """Each bracket is evaluated once, however many expressions around it ask."""
         opener = self.position
-        value = self._meanings.remembered(opener, lambda: meaning(self._arguments(kind)))
+        value = self._program.remembered(opener, lambda: meaning(self._arguments(kind)))
         self.position = self._outline.closers[opener] + 1
         return value
 
@@ -221,25 +213,25 @@ class Parser:
             end -= words[end - 1] == ";" and end - 1 > start
             start += is_struct and words[start] == "." and self._language is Language.C
             if words[start] in ("..", "**"):
-                base = evaluate(self._meanings, start + 1, end)
+                base = evaluate(self._program, start + 1, end)
                 own = dict(base) if isinstance(base, dict) else {BASE: base}
                 # Rust's base gives what is missing, and Python's overrides what came before.
                 (bases if words[start] == ".." else found.named).update(own)
             elif end - start > 2 and words[start + 1] in (":", "="):
-                name, value = words[start].strip("\"'"), evaluate(self._meanings, start + 2, end)
+                name, value = words[start].strip("\"'"), evaluate(self._program, start + 2, end)
                 if name in found.named and self._language is not Language.PYTHON:
                     line = self._outline.tokens[start].line
                     value = Unknown(f"{name} is given twice: keep one", line)
                 found.named[name] = value
             elif is_struct and end - start == 1 and self._language is Language.RUST:
-                found.named[words[start]] = evaluate(self._meanings, start, end)
+                found.named[words[start]] = evaluate(self._program, start, end)
             else:
                 # The items of an array have its type, and need not name it.
-                found.listed.append(evaluate(self._meanings, start, end, kind))
+                found.listed.append(evaluate(self._program, start, end, kind))
         self.position = close + 1
         return Arguments(found.listed, bases | found.named)
 
-    def _placed(self, value: Any, start: int) -> Any:
+    def _with_origin(self, value: Any, start: int) -> Any:
         if isinstance(value, Struct) and value.origin is None and not value.shipped:
             value.origin = self._outline, start, self.position
         return value

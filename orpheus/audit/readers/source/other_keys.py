@@ -4,12 +4,12 @@ import re
 
 from orpheus.audit.readers.fields import count_core, field_of
 from orpheus.audit.readers.record import FIELDS_OF_A_SET
+from orpheus.audit.readers.source.declarations import CONTROL
 from orpheus.audit.readers.source.expressions import evaluate
 from orpheus.audit.readers.source.languages import Language
 from orpheus.audit.readers.source.other_libraries import NAMED_SET
 from orpheus.audit.readers.source.outline import Binding
 from orpheus.audit.readers.source.program import Program
-from orpheus.audit.readers.source.statements import CONTROL
 from orpheus.audit.readers.source.structs import Struct
 from orpheus.audit.readers.source.tfhe_rs import SET_TYPE
 from orpheus.audit.readers.unknown import Symbol, Unknown
@@ -28,7 +28,7 @@ _OF_A_LIBRARY = re.compile(
 )
 _DESERIALIZES = re.compile(r"from_(?:str|reader|slice|value)|(?:safe_)?deserialize\w*")
 _LOADED_TYPE = re.compile(rf"{SET_TYPE.pattern}|PBSParameters|AtomicPatternParameters")
-_LONGEST_CALL = 400
+_MAX_CALL_TOKENS = 400
 #: What `--ignore` takes for a set that a program only gets when it runs.
 LOADED = "loaded"
 
@@ -42,7 +42,7 @@ def other_keys(program: Program, read: set[int], seen: set[str]) -> list[Unjudge
         while following and following.start <= position:
             owner, following = following, next(owners, None)
         name, place = token.text, f"{program.path}, line {token.line}"
-        if _is_lent(program, position):
+        if _is_borrowed_mutably(program, position):
             reason = f"{place}: {name} is lent to code that may change it, which is not followed"
             left.setdefault(name, Unjudged(name, reason))
         if token.kind != "word" or position in read:
@@ -78,7 +78,7 @@ def other_keys(program: Program, read: set[int], seen: set[str]) -> list[Unjudge
     return list(left.values())
 
 
-def _is_lent(program: Program, position: int) -> bool:
+def _is_borrowed_mutably(program: Program, position: int) -> bool:
     """Whether this is `&mut set`."""
     outline = program.outline
     if outline.words[max(position - 2, 0) : position] != ["&", "mut"]:
@@ -166,7 +166,7 @@ def _are_accounted_for(program: Program, opener: int, read: set[int], seen: set[
     """Whether each of a call's arguments was read, or is reported under its own name."""
     outline = program.outline
     words, close = outline.words, outline.closers[opener]
-    if "_re_" in words[opener - 1] or not 1 < close - opener < _LONGEST_CALL:
+    if "_re_" in words[opener - 1] or not 1 < close - opener < _MAX_CALL_TOKENS:
         return False
     return all(
         at in read

@@ -1,23 +1,22 @@
-"""A file's brackets, blocks and named values, found in one pass. Nothing is evaluated here."""
+"""A file's brackets, scopes and bindings. Nothing is evaluated here.
 
-from bisect import bisect_right
+The syntax tree says what a brace opens and what an `=` assigns to. Where each one ends is taken
+from the brackets, so that the parser's recovery from an error cannot cut a value short.
+"""
+
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field
 from typing import Optional
 
-from orpheus.audit.readers.source.languages import (
-    CLOSERS,
-    OPENERS,
-    Language,
-    SourceError,
-    Token,
-    tokens,
-)
-from orpheus.audit.readers.source.statements import Target, declared_names, owner_of, target_of
+from orpheus.audit.readers.source import declarations
+from orpheus.audit.readers.source.declarations import Target
+from orpheus.audit.readers.source.languages import Language
+from orpheus.audit.readers.source.syntax import CLOSERS, OPENERS, SourceError, Token, tokens
 
-DEEPEST = 80
+MAX_DEPTH = 80
+_MAX_HEAD_TOKENS = 400
 _ASSIGNING = {"=", ":=", "+=", "-=", "*=", "/=", "<<=", ">>=", "|=", "&=", "^=", "%="}
 _CLOSER = dict(zip(OPENERS, CLOSERS, strict=True))
-_NO_MEMBERS = {"static", "using", "typedef", "friend", "template", "define"}
 
 
 @dataclass(eq=False)
@@ -73,7 +72,6 @@ class _Level:
     has_statements: bool
     #: Where the current statement, or its part after the last `=`, begins.
     head: int
-    is_declaring: bool = False
     waiting: list[Binding] = field(default_factory=list)
 
 
@@ -90,6 +88,7 @@ class Outline:
             is_after = bool(self.tokens) and self.tokens[-1].line == token.line
             self.comments.setdefault(len(self.tokens) - is_after, []).append(token)
         self.words = [token.text for token in self.tokens]
+        self._offsets = [token.offset for token in self.tokens]
         #: For each opening bracket, the one that closes it.
         self.closers: dict[int, int] = {}
         self.root = Scope("file")
@@ -151,7 +150,6 @@ class Outline:
         elif not level.has_statements:
             return
         elif word == ";" or (word == "," and self.language is Language.C):
-            level.is_declaring = word == "," and any(b.target.is_declared for b in level.waiting)
             self._end_statement(position)
         elif word in _ASSIGNING:
             self._assign(position)
@@ -164,22 +162,23 @@ class Outline:
             self.bindings.append(result)
 
     def _assign(self, position: int) -> None:
-        level, operator = self._levels[-1], self.words[position]
+        level, sign = self._levels[-1], self.tokens[position]
+        # A head is short. Looking no further back keeps a long statement linear.
+        first = max(level.head, position - _MAX_HEAD_TOKENS)
+        if not (target := declarations.target_of(sign, self.words[first:position])):
+            return
         head, level.head = level.head, position + 1
-        target = target_of(self.words[head:position], self.language)
-        is_group = level.opener >= 0 and self.words[level.opener] == "("
-        is_new = level.is_declaring or is_group or operator == ":="
-        for name in target.names if target else ():
-            assert target is not None
-            binding = Binding(name, target, level.scope, head, position + 1, 0, operator.strip(":"))
-            self._register(binding, is_new or target.is_declared)
+        for name in target.names:
+            binding = Binding(name, target, level.scope, head, level.head, 0, sign.text.strip(":"))
+            self._register(binding)
             level.waiting.append(binding)
 
-    def _register(self, binding: Binding, is_declared: bool) -> None:
+    def _register(self, binding: Binding) -> None:
         # Python's blocks and the preprocessor's branches have no names of their own.
         open_kinds = ("branch", "block") if self.language is Language.PYTHON else ("branch",)
         chain = [scope for scope in binding.scope.chain() if scope.kind not in open_kinds]
-        is_new = is_declared or (self.language is Language.PYTHON and not binding.target.path)
+        target = binding.target
+        is_new = target.is_declared or (self.language is Language.PYTHON and not target.path)
         homes = [] if is_new else [scope for scope in chain if binding.name in scope.names]
         (homes or chain)[0].names.setdefault(binding.name, []).append(binding)
         binding.scope.bindings.append(binding)
@@ -187,54 +186,32 @@ class Outline:
 
     def _end_statement(self, position: int) -> None:
         level = self._levels[-1]
-        if level.scope.kind == "type" and self.language is not Language.RUST:
-            words = self.words[level.waiting[0].head if level.waiting else level.head : position]
-            head = words[: words.index("=")] if "=" in words else words
-            is_member = ":" in head if self.language is Language.PYTHON else "(" not in head
-            if is_member and not _NO_MEMBERS & {*head}:
-                level.scope.members += declared_names(head, self.language)
         for binding in level.waiting:
             binding.end = position
         level.waiting, level.head = [], position + 1
 
     def _open(self, position: int) -> None:
         level, word = self._levels[-1], self.words[position]
-        if len(self._levels) > DEEPEST:
+        if len(self._levels) > MAX_DEPTH:
             raise SourceError(self.tokens[position].line, "this is nested too deeply")
         scope = level.scope
-        is_group = word == "(" and self.words[position - 1] in ("var", "const")
         if word == "{":
-            # A head is short. Looking no further back keeps a long list of literals linear.
-            first = max(level.head, position - 400)
-            head = self.words[first:position] if self.words[position - 1] != "," else []
-            kind, name = owner_of(head, self.language)
-            scope = Scope(kind, name, level.scope, first, position)
+            first = max(level.head, position - _MAX_HEAD_TOKENS)
+            block = declarations.block_of(self.tokens[position])
+            scope = Scope(block.kind, "".join(block.names[:1]), scope, first, position)
+            scope.members = block.members
             self.scopes.append(scope)
-            if kind != "literal":
+            if block.kind != "literal":
                 self.blocks[position] = scope
+            for name in block.names:
                 self.definitions.setdefault(name, []).append(scope)
-            if kind == "function" or head[:1] == ["for"]:
-                self._declare_parameters(scope)
-        has_statements = word == "{" or (is_group and self.language is Language.GO)
-        self._levels.append(_Level(position, scope, has_statements, position + 1))
-
-    def _declare_parameters(self, scope: Scope) -> None:
-        """They hide the names outside. Only a default has a value."""
-        span = range(scope.head, scope.start)
-        if scope.kind == "function":
-            lists = [at for at in span if self.words[at] == "(" and at in self.closers]
-            named = [at for at in lists if self.words[at - 1] == scope.name] or lists[-1:]
-            items = self.items(named[0] + 1, self.closers[named[0]]) if named else []
-        else:
-            last = next((at for at in span if self.words[at] in ("in", ":=", "=")), span[0])
-            items = [(at, at + 1) for at in range(span[0] + 1, last)]
-        for first, last in items:
-            words = self.words[first:last]
-            for name in declared_names(words, self.language)[:1]:
-                start = first + words.index("=") + 1 if "=" in words else last
-                target = Target((name,), is_plain="=" in words)
-                self._register(Binding(name, target, scope, first, start, last, "default"), True)
-                scope.members.append(name)
+            # A parameter hides the names outside. Only a default has a value.
+            for name, offsets in block.parameters.items():
+                head, start, end = (bisect_left(self._offsets, offset) for offset in offsets)
+                target = Target((name,), is_declared=True, is_plain=start < end)
+                self._register(Binding(name, target, scope, head, start, end, "default"))
+        is_group = self.language is Language.GO and self.words[position - 1] in ("var", "const")
+        self._levels.append(_Level(position, scope, word == "{" or is_group, position + 1))
 
     def _close_matching(self, position: int) -> None:
         wanted = [_CLOSER[self.words[level.opener]] for level in self._levels[1:]]
@@ -257,8 +234,6 @@ class Outline:
         self.closers[self._levels.pop().opener] = position
         if is_block and not self._levels[-1].waiting:
             self._levels[-1].head = position + 1
-        if is_block and self.words[scope.head] == "typedef" and position + 1 < len(self.words):
-            self.definitions.setdefault(self.words[position + 1], []).append(scope)
 
     def _branch(self, position: int, directive: str) -> None:
         level = self._levels[-1]
@@ -267,7 +242,7 @@ class Outline:
         if directive.startswith(("el", "endif")) and level.scope.kind == "branch":
             level.scope = level.scope.parent or self.root
         if directive.startswith(("if", "el")):
-            if len(level.scope.chain()) > DEEPEST:
+            if len(level.scope.chain()) > MAX_DEPTH:
                 raise SourceError(self.tokens[position].line, "this is nested too deeply")
             level.scope = Scope("branch", f"#{directive.strip()}", level.scope, position, position)
             self.scopes.append(level.scope)

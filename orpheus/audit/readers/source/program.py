@@ -11,9 +11,10 @@ from orpheus.audit.readers.hints import Hints
 from orpheus.audit.readers.sections import Pairs, flattened
 from orpheus.audit.readers.source import arithmetic, estimator, other_libraries, tfhe_rs
 from orpheus.audit.readers.source.expressions import Arguments, evaluate
-from orpheus.audit.readers.source.languages import Language, SourceError
+from orpheus.audit.readers.source.languages import Language
 from orpheus.audit.readers.source.outline import Binding, Outline, Scope
 from orpheus.audit.readers.source.structs import Struct, changed
+from orpheus.audit.readers.source.syntax import SourceError
 from orpheus.audit.readers.tfhe_release import Release
 from orpheus.audit.readers.unknown import Symbol, Unknown
 from orpheus.errors import InputError
@@ -38,6 +39,8 @@ _MAX_ADDED_VALUES = 20_000
 
 
 class Program:
+    """`name`, `member`, `call`, `method` and `caret` raise LookupError for what is not known."""
+
     def __init__(
         self,
         text: str,
@@ -56,7 +59,7 @@ class Program:
         self.imports = tfhe_rs.Imports(self.outline)
         self._known: dict[object, tuple[Any, frozenset[str]]] = {}
         self._assumed: set[str] = set()
-        #: By identity, which holding the value keeps its own.
+        #: By `id`. The value is kept alive so that its `id` is not reused.
         self._sizes: dict[int, tuple[int, object]] = {}
 
     def assuming(self, find: Callable[[], Any]) -> tuple[Any, frozenset[str]]:
@@ -216,7 +219,7 @@ class Program:
         return arithmetic.operate("**", base, exponent, self.language)
 
     def _size(self, value: Any) -> int:
-        """How many values it spreads into. A few lines can double that over and over."""
+        """Its size once expanded, which shared references can make exponential."""
         if not isinstance(value, dict | list):
             return 1
         if id(value) not in self._sizes:

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from orpheus.audit.readers.cargo import Crates
 from orpheus.audit.readers.hints import Hints
-from orpheus.audit.readers.source.languages import Language, SourceError
+from orpheus.audit.readers.source.languages import Language
 from orpheus.audit.readers.source.program import Program
+from orpheus.audit.readers.source.syntax import SourceError
 from orpheus.audit.readers.tfhe_release import Release, release_of
 
 _DEFINITION = re.compile(r"\b(?:(?:const|static(?: ref)?|struct) +(?=[A-Z])|fn +)(\w+)")
@@ -23,7 +24,7 @@ class Project:
                 self._homes.setdefault(name, set()).add(path)
 
     def program(self, path: Path) -> Program:
-        """A file is only lexed once something needs it."""
+        """A file is only parsed once something needs it."""
         if path not in self._programs:
             text, hints = self._texts[path], self._hints
             release = self.release_of(path)

@@ -8,7 +8,7 @@ from itertools import pairwise, product
 from typing import Any
 
 from orpheus.audit.readers.conventions import record_of
-from orpheus.audit.readers.fields import count_core, field_of, is_a_key, is_telling, quantity_of
+from orpheus.audit.readers.fields import count_core, field_of, is_a_key, is_relevant, quantity_of
 from orpheus.audit.readers.parts import kind_of
 from orpheus.audit.readers.record import FIELDS_OF_A_SET, Cell, Findings, Record, shown
 from orpheus.audit.readers.remarks import Remark
@@ -16,11 +16,12 @@ from orpheus.audit.readers.sections import Pairs, flattened, is_section, part_of
 from orpheus.audit.readers.source import openfhe, other_libraries, tfhepp
 from orpheus.audit.readers.source.estimator import INSTANCE
 from orpheus.audit.readers.source.expressions import Parser
-from orpheus.audit.readers.source.languages import OPENERS, Language
+from orpheus.audit.readers.source.languages import Language
 from orpheus.audit.readers.source.other_keys import other_keys
 from orpheus.audit.readers.source.outline import Binding
 from orpheus.audit.readers.source.program import Program
 from orpheus.audit.readers.source.structs import BASE, Struct
+from orpheus.audit.readers.source.syntax import OPENERS
 from orpheus.audit.readers.source.tfhe_rs import ENABLED, SET_TYPE
 from orpheus.audit.readers.source.variables import beside_sets, groups_of
 from orpheus.audit.readers.tfhe_struct import read_part
@@ -56,7 +57,7 @@ class _Search:
         self._program, self._outline = program, program.outline
         self._found = Findings(release=program.release)
         self._comments = dict(self._outline.comments)
-        #: Each struct that was met, with its record. Holding it keeps its identity its own.
+        #: Each visited struct by `id`, with its record. It is kept alive so the `id` is not reused.
         self._seen: dict[int, tuple[object, Record | None]] = {}
         #: Lone keys and partial sets wait, as a whole set may yet be built from them.
         self._waiting: list[tuple[Struct, _Mention, Pairs]] = []
@@ -135,7 +136,7 @@ class _Search:
             self._visit(value, mention, [])
 
     def _is_read_elsewhere(self, binding: Binding) -> bool:
-        """In an array of sets, each item speaks for itself."""
+        """The items of an array of sets are reported one by one."""
         return "[" in self._outline.words[binding.head : binding.start]
 
     def _visit_expression(self, position: int) -> None:
@@ -174,7 +175,7 @@ class _Search:
         inner = {} if kind_of(value) else {k: v for k, v in value.items() if self._holds_sets(k, v)}
         if inner:
             beside = flattened({k: v for k, v in value.items() if k not in inner})
-            outer = [*outer, *((k, v) for k, v in beside if _bears(k, v))]
+            outer = [*outer, *((k, v) for k, v in beside if _may_affect(k, v))]
             for label, item in inner.items():
                 self._visit(item, self._inner(mention, label, item), outer)
             self._read.add(mention.start)
@@ -378,6 +379,6 @@ def _count_known(fields: list[tuple[str | None, object]]) -> int:
     return count_core(field for field, value in fields if not isinstance(value, Unknown))
 
 
-def _bears(label: str, value: object) -> bool:
+def _may_affect(label: str, value: object) -> bool:
     """Whether a value beside a set, in a struct around it, may bear on the set."""
-    return isinstance(value, int | float | str) and bool(field_of(label) or is_telling(label))
+    return isinstance(value, int | float | str) and bool(field_of(label) or is_relevant(label))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from orpheus.audit.readers.fields import squeezed
+from orpheus.audit.readers.fields import normalized
 from orpheus.audit.readers.unknown import Unknown
 
 #: The field that stands for a base that is not known, as in Rust's `..BASE`.
@@ -24,7 +24,7 @@ class Struct(dict[str, Any]):
 
     def changed(self, path: Sequence[str], value: Any) -> "Struct":
         """A copy with one field set. A method may spell the field in its own case."""
-        name = next((own for own in self if squeezed(own) == squeezed(path[0])), path[0])
+        name = next((own for own in self if normalized(own) == normalized(path[0])), path[0])
         return Struct({**self, name: changed(self.get(name), path[1:], value)}, self.kind)
 
 

@@ -68,7 +68,7 @@ ENABLED = {
     "enable_default_bool": "DEFAULT_PARAMETERS",
 }
 _CRATE = re.compile(r"tfhe(?:_?v?\d\w*)?")
-_LONGEST_CHAIN = 200
+_MAX_CHAIN_TOKENS = 200
 
 
 class _OfVariance(TorusSigma):
@@ -159,7 +159,7 @@ class Imports:
             return "boolean" in path or (self._uses_boolean and not self.is_foreign(path))
         if "::".join(path[-2:]) not in _DEFAULTS or self.is_foreign(path):
             return False
-        rest = self._outline.words[position : position + _LONGEST_CHAIN]
+        rest = self._outline.words[position : position + _MAX_CHAIN_TOKENS]
         return "use_custom_parameters" not in rest[: rest.index(";") if ";" in rest else None]
 
     def _add(self, span: range) -> None:

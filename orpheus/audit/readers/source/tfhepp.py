@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from orpheus.audit.readers.conventions import TFHEPP
-from orpheus.audit.readers.fields import is_telling
+from orpheus.audit.readers.fields import is_relevant
 from orpheus.audit.readers.source.arithmetic import bits_of
 from orpheus.audit.readers.source.outline import Scope
 from orpheus.audit.readers.source.program import Program
@@ -71,7 +71,7 @@ def _key(members: dict[str, Any]) -> dict[str, Any]:
         fields |= {"n": members["n"] if rank == 1 else Unknown("an LWE level with k above 1")}
         fields |= {"block_size": members.get("ell")}
     rest = {name: value for name, value in members.items() if not _READ.fullmatch(name)}
-    return fields | {name: value for name, value in rest.items() if is_telling(name)}
+    return fields | {name: value for name, value in rest.items() if is_relevant(name)}
 
 
 def _gadgets(ring: dict[str, Any], switch: dict[str, Any]) -> dict[str, Any]:

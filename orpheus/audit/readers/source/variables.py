@@ -9,7 +9,7 @@ from orpheus.audit.readers.fields import (
     field_of,
     field_of_value,
     is_a_key,
-    is_telling,
+    is_relevant,
     quantity_of,
     stems_of,
     words_of,
@@ -149,13 +149,13 @@ def _variables(
             best = (
                 score,
                 affix,
-                named + [x for x in variables if not x.field and is_telling(x.label)],
+                named + [x for x in variables if not x.field and is_relevant(x.label)],
             )
     if best[0]:
         return best[1:]
     is_number = isinstance(value, int | float) and not isinstance(value, bool)
-    telling = is_number and is_telling(binding.name)
-    return "", [Variable(binding, binding.name, None, value)] if telling else []
+    relevant = is_number and is_relevant(binding.name)
+    return "", [Variable(binding, binding.name, None, value)] if relevant else []
 
 
 def _is_about_sets(stem: str) -> bool:

@@ -1,4 +1,4 @@
-"""Settles the cells whose meaning depends on their neighbours, before any is interpreted."""
+"""Resolves the fields whose meaning depends on the other fields, before any is interpreted."""
 
 import re
 from contextlib import suppress
@@ -26,14 +26,14 @@ _ENCODINGS = ("p", "message_modulus", "pattern")
 _MAX_RANK = 64
 
 
-def settled(written: Record, hints: Hints) -> Record:
+def disambiguated(written: Record, hints: Hints) -> Record:
     record = written.copy()
-    _settle_t(record)
-    _settle_degree(record)
-    _settle_rank(record)
-    _settle_message(record, hints)
-    _settle_noise(record)
-    _settle_constructions(record)
+    _resolve_t(record)
+    _resolve_degree(record)
+    _resolve_rank(record)
+    _resolve_message(record, hints)
+    _resolve_noise(record)
+    _resolve_constructions(record)
     return record
 
 
@@ -85,7 +85,7 @@ def values_in(remarks: list[Remark]) -> dict[str, list[tuple[Remark, Cell]]]:
     return {known: list(mentions.values())[:2] for known, mentions in said.items()}
 
 
-def _settle_t(record: Record) -> None:
+def _resolve_t(record: Record) -> None:
     """`t` is the keyswitch's level count in some papers and the plaintext modulus in others."""
     if cell := record.cells.pop("t", None):
         if "ks_level" not in record.cells:
@@ -99,7 +99,7 @@ def _settle_t(record: Record) -> None:
         record.assumptions.append(f"{cell} is {meaning}")
 
 
-def _settle_degree(record: Record) -> None:
+def _resolve_degree(record: Record) -> None:
     """No ring has a degree from 9 to 15, and the usual ones have such a logarithm."""
     cell = record.cells.get("N")
     if cell and "log2_N" not in record.cells and _holds(cell, *range(9, 16)):
@@ -107,7 +107,7 @@ def _settle_degree(record: Record) -> None:
         record.assumptions.append(f"{cell} is the logarithm of the polynomial size")
 
 
-def _settle_rank(record: Record) -> None:
+def _resolve_rank(record: Record) -> None:
     """`glwe_size` counts the body too. `rlwe_dimension` is k if it is small, and else k·N."""
     if "glwe_size" in record.cells and not record.gives("k"):
         size = values.integer(record, "glwe_size", 2, 1025)
@@ -129,7 +129,7 @@ def _settle_rank(record: Record) -> None:
         record.cells.setdefault("k", Cell(cell.label, own))
 
 
-def _settle_message(record: Record, hints: Hints) -> None:
+def _resolve_message(record: Record, hints: Hints) -> None:
     if cell := record.cells.pop("message", None):
         text = str(cell.value).lower().strip()
         if re.fullmatch(r"(?:boolean )?gates?|boolean|2-input gate", text):
@@ -151,7 +151,7 @@ def _settle_message(record: Record, hints: Hints) -> None:
         )
 
 
-def _settle_noise(record: Record) -> None:
+def _resolve_noise(record: Record) -> None:
     """A σ that names no key is the LWE key's. In FHEW, which has two moduli, it is both keys'."""
     is_shared = library_of(record) is OPENFHE or (record.gives("q") and record.gives("ks_q"))
     for form in NOISE_FORMS:
@@ -175,7 +175,7 @@ def _settle_noise(record: Record) -> None:
             take_noise_from_curve(record, level or DEFAULT_BITS, {"lwe": n, "glwe": k * degree})
 
 
-def _settle_constructions(record: Record) -> None:
+def _resolve_constructions(record: Record) -> None:
     """Sorts out the fields that are modelled at one value only."""
     levels, reason = record.cells.pop("cbs_level", None), NOT_MODELLED["other_gadget"]
     if levels and _holds(levels, 0):

@@ -9,11 +9,11 @@ from orpheus.audit.stated import StatedSet
 from orpheus.generation import Generation, parameter_generation
 from orpheus.security.levels import DEFAULT_BITS, LOWEST_BITS
 
-# Without a failure claim, a mend keeps the set's own rate, within these usual targets.
-_LOOSEST, _TIGHTEST = -40, -128
+# Without a failure claim, the target is the set's own failure probability, clamped to these.
+_MAX_LOG2_PERR, _MIN_LOG2_PERR = -40, -128
 
 
-def fastest_mend(
+def fastest_replacement(
     stated: StatedSet,
     assessment: Assessment,
     machine: str,
@@ -22,8 +22,8 @@ def fastest_mend(
     """The same pattern, arguments and kind of noise; everything else is searched."""
     parameters, log2_perr = stated.parameters, stated.claimed_log2_perr
     if log2_perr is None or stated.is_claim_assumed:
-        own = math.floor(claimed_failure(stated, assessment) or _LOOSEST)
-        log2_perr = min(max(own, _TIGHTEST), _LOOSEST)
+        own = math.floor(claimed_failure(stated, assessment) or _MAX_LOG2_PERR)
+        log2_perr = min(max(own, _MIN_LOG2_PERR), _MAX_LOG2_PERR)
     security = stated.claimed_security or DEFAULT_BITS
     kinds = {noise.name for noise in parameters.noise.values()}
     return parameter_generation(
@@ -41,11 +41,11 @@ def fastest_mend(
     )
 
 
-def command_of(mend: Generation) -> str:
+def command_of(replacement: Generation) -> str:
     """The command line that finds this set, for a parameter file or a Rust constant."""
-    problem, arguments = mend.problem, dict(mend.problem.arguments)
+    problem, arguments = replacement.problem, dict(replacement.problem.arguments)
     words = [
-        f"orpheus parameter_generation {mend.model.library} {mend.model.machine}",
+        f"orpheus parameter_generation {replacement.model.library} {replacement.model.machine}",
         problem.pattern.name,
         f"2^{problem.log2_perr:g} {arguments.pop('p')} --security {problem.security.bits}",
     ]
