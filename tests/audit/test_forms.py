@@ -349,7 +349,7 @@ def test_the_key_order_is_read_or_asked_for(audited):
         audited("set.toml", claim, key_order="last")
 
 
-def test_a_table_that_is_nearly_a_set_is_not_unread_numbers(audited):
+def test_a_table_that_is_nearly_a_set_is_not_passed_over(audited):
     partial = (
         "\n| n | k | N | time |\n|---|---|---|---|\n| 500 | 1 | 1024 | 3 |\n| 9 | 1 | 9 | 3 |\n"
     )

@@ -78,7 +78,7 @@ def written(suffix, text):
 
 
 @pytest.mark.parametrize("kind", PARTIAL)
-def test_what_is_left_is_named_and_can_be_without_ignored(orpheus, kind):
+def test_what_is_left_is_named_and_can_be_vouched_for(orpheus, kind):
     *file, name = PARTIAL[kind]
     run = orpheus("audit", written(*file))
     assert run.status == 2
@@ -122,7 +122,7 @@ def test_a_partial_audit_does_not_hold(orpheus):
         ),
     ],
 )
-def test_a_claim_or_an_order_is_never_unread_numbers(orpheus, suffix, text):
+def test_a_claim_or_an_order_is_never_passed_over(orpheus, suffix, text):
     assert orpheus("audit", written(suffix, text)).status == (2 if "gen_keys" in text else 1)
 
 

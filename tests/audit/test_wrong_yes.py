@@ -138,7 +138,7 @@ def test_a_constant_beside_a_struct_is_that_structs(audited, words):
     assert [status(audited("a.py", f"SET = {FIELDS}\n{x}")) for x in ("", words)] == [0, 1]
 
 
-def test_a_weight_beside_a_struct_is_not_unread_numbers(audited):
+def test_a_weight_beside_a_struct_is_not_passed_over(audited):
     assert [x.name for x in audited("a.py", f"SET = {FIELDS}\nWEIGHT = 12").unjudged] == ["WEIGHT"]
 
 
@@ -183,7 +183,7 @@ def test_a_secret_that_is_not_uniform_never_passes(audited, words, expected):
     assert status(audited("set.py", lines() + words)) == expected
 
 
-def test_a_sparse_secret_in_another_file_is_not_unread_numbers(orpheus):
+def test_a_sparse_secret_in_another_file_is_not_passed_over(orpheus):
     assert project({"set.toml": lines()}).holds
     assert status(project({"keygen.c": "void sampleSparseSecret(int *s) {}"})) == 2
 
