@@ -206,6 +206,8 @@ def compare(
             perr=log2_perr,
             per=per,
             security=security,
+            # It is only priced, and a whole cipher's proof would run out of time.
+            proof_seconds=0,
         )
         return Row(method, generation, compilation=compilation)
 

@@ -16,7 +16,7 @@ WEIGHT, COUNT = 745_000, 4096
 def weighted_sum(weight, count):
     b = Builder()
     b.output("total", weight * b.bit("x", count).sum())
-    return compile_program(b.build(), methods=["integers"]).compiled
+    return compile_program(b.build(), methods=["integers"], proof_seconds=0).compiled
 
 
 def totals_of_ones(compiled, folder, runs):

@@ -133,7 +133,8 @@ REDUCED = {
 @pytest.mark.long
 @pytest.mark.parametrize("name", bundled_programs())
 def test_reduced_rounds_run_on_small_keys(name):
-    result = compile_program(name, arguments=REDUCED[name], perr="2^-36", security=80)
+    options = {"perr": "2^-36", "security": 80, "proof_seconds": 0}
+    result = compile_program(name, arguments=REDUCED[name], **options)
     assert result.compiled.rotations > 16
     assert run_program(result.compiled, insecure_seed=0).is_correct
 
