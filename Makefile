@@ -6,7 +6,7 @@ NATIVE_SOURCES := Cargo.toml Cargo.lock $(shell find aes native probes -name '*.
 # Tests build with cargo too; one interpreter for both keeps the binding from being rebuilt.
 export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
 
-.PHONY: run test test-long lint openfhe install wheel-check install-check
+.PHONY: run test test-long lint lint-rust openfhe install wheel-check install-check
 
 ## Calibrate this machine as `local`, train its model, and emit retested sets into run/.
 run: install
@@ -27,11 +27,14 @@ test: .venv/dev
 test-long: .venv/dev
 	$(PYTEST) -m long
 
-lint: .venv/dev
+lint: .venv/dev lint-rust
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+## It needs no build, so it can run beside one.
+lint-rust: | $(BIN)/python
 	cargo fmt --all --check
 	rustfmt --check --edition 2024 < benchmarks/configuration.rs
 	cargo clippy --workspace --all-targets --locked -- -D warnings
@@ -41,15 +44,17 @@ install: .venv/installed
 ## OpenFHE, for the library `openfhe`. Its wheel needs Python 3.10, so it gets its own environment.
 PYTHON_3_10 ?= PYENV_VERSION=3.10 python3.10
 openfhe: .venv/openfhe/installed
-.venv/openfhe/installed: | .venv/installed
+.venv/openfhe/installed: | $(BIN)/python
 	$(PYTHON_3_10) -m venv .venv/openfhe
 	.venv/openfhe/bin/python -m pip install --quiet openfhe==1.6.1.0.22.4
 	touch $@
 
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
 .venv/dev: EXTRAS := [dev]
-.venv/installed .venv/dev: pyproject.toml $(NATIVE_SOURCES)
+.venv/installed .venv/dev: pyproject.toml $(NATIVE_SOURCES) | $(BIN)/python
 	@echo "Installing into .venv. The first build compiles tfhe-rs: 10 to 15 minutes on two cores."
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --verbose --editable '.$(EXTRAS)'
 	touch .venv/installed $@
 

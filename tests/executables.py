@@ -10,24 +10,21 @@ ROOT = Path(__file__).parent.parent
 
 
 @functools.cache
-def _rust_programs():
-    # The whole workspace, so that tfhe keeps the features it was first compiled with.
-    build = [
-        "cargo",
-        "build",
-        "--release",
-        "--workspace",
-        "--bins",
-        "--examples",
-        "--message-format=json",
-    ]
-    done = subprocess.run(build, cwd=ROOT, stdout=subprocess.PIPE, text=True, check=True)
-    messages = map(json.loads, done.stdout.splitlines())
-    return {m["target"]["name"]: m["executable"] for m in messages if m.get("executable")}
+def _artifacts():
+    # The whole workspace, so that tfhe keeps the features it was first compiled with. Only bins and
+    # examples, so that the binding is not compiled again.
+    build = ["cargo", "build", "--release", "--workspace", "--bins", "--examples"]
+    done = subprocess.check_output([*build, "--message-format=json"], cwd=ROOT, text=True)
+    return [message for message in map(json.loads, done.splitlines()) if "target" in message]
 
 
 def rust_program(name):
-    return _rust_programs()[name]
+    return {m["target"]["name"]: m["executable"] for m in _artifacts() if m.get("executable")}[name]
+
+
+def rust_library(name):
+    files = (f for m in _artifacts() if m["target"]["name"] == name for f in m.get("filenames", []))
+    return Path(next(file for file in files if file.endswith(".rlib")))
 
 
 def compile_cpp(source, output, *flags):

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from orpheus.circuit import Bench, Circuit, Form
+from orpheus.circuit import Circuit, Form
 from orpheus.libraries.tfhe_rs.runs import NativeBench
 from orpheus.operators import (
     automorphism_keys,
@@ -24,7 +24,7 @@ def assert_leads(part, whole, share):
     assert part > share * whole
 
 
-class AverageBench(Bench):
+class AverageBench(NativeBench):
     """Half of each secret's bits are set, so that a few keys stand for the average one."""
 
     def bits(self, secret):

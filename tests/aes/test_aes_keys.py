@@ -61,7 +61,7 @@ def test_keygen_holds_a_file_to_128_bits_unless_asked(orpheus):
 
 def test_keygen_holds_a_file_to_2_to_the_minus_128_whatever_its_name(orpheus):
     shutil.copy(parameter_path("aes-cbs-40"), "aes-cbs-128")
-    for words in (["aes-cbs-128"], ["aes-cbs-40", "--perr", "2^-64"]):
+    for words in (["./aes-cbs-128"], ["aes-cbs-40", "--perr", "2^-64"]):
         run = orpheus("aes", "keygen", "--parameters", *words)
         assert (run.status, "--perr" in run.err, Path("client.key").exists()) == (1, True, False)
     shutil.copy(parameter_path("kreyvium-128", STREAMS), "set.json")

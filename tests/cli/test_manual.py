@@ -35,7 +35,7 @@ def recipe(found):
 
 
 TINY_KREYVIUM = ROOT / "tests/aes/samples/tiny-insecure-kreyvium.json"
-#: What makes an example take seconds. tests/check_install.py runs the README with its retest.
+#: What makes an example take seconds.
 SMALLER = {
     r"(?m)^make (run|test) ?.*": recipe,
     r"cargo run --release --(?:example|bin) (\w+)(?: --)?": lambda found: rust_program(found[1]),
@@ -47,7 +47,7 @@ SMALLER = {
     r"data_generation openfhe .*": r"\g<0> --max_n_sets 6 --n_tests 1 --range N=1024",
     r'"cjp", 16, scheduler': '"cjp", 16, max_n_sets=1, scheduler',
     r"--retest (tfhe-rs|openfhe)": r"\1",
-    r"--format openfhe": r"\g<0> --max-key-mb 400",
+    r"--format openfhe": r"\g<0> --max-key-mb 600",
     r"python gate.py": lambda _: f"{interpreter()} gate.py",
     r"--measure": "",
     r"reference (hippogryph|tree_lut) .*": r"\g<0> --range N=2048 --range k=1 --runners-up 0",
@@ -106,7 +106,7 @@ BY_NAME = {page.stem: page for page in PAGES}
 ON_THEIR_OWN = [
     pytest.param(name, marks=MARKS.get(name, ()))
     for name, page in BY_NAME.items()
-    if blocks(page, "sh", "python") and name not in ("aes", "clusters", *AFTER_AES)
+    if blocks(page, "sh", "python") and name not in ("README", "aes", "clusters", *AFTER_AES)
 ]
 
 
@@ -128,6 +128,13 @@ def test_a_page_from_top_to_bottom(users_folder, name):
         # It quotes lines that no machine changes.
         for line in "".join(blocks(BY_NAME[name], "text")).splitlines():
             assert line in output
+
+
+@pytest.mark.long
+def test_make_run(tmp_path):
+    """tests/check_install.py follows the rest of the README, from a wheel."""
+    run_shell(blocks(BY_NAME["README"], "sh")[0], tmp_path, SMALLER, ENVIRONMENT)
+    assert {path.name for path in tmp_path.glob("run/*.json")} == {"cjp-40.json", "cjp-128.json"}
 
 
 @pytest.mark.long

@@ -115,7 +115,7 @@ def test_throughput_has_its_own_prices(as_json):
 @pytest.mark.long
 @pytest.mark.skipif(Fingerprint.of_this_machine().threads < 2, reason="needs two cores")
 def test_multi_bit_is_measured_and_searched_for_the_threads_offered(orpheus, generate):
-    small = ["grouping=3:3", "n=300:600", "N=512:512", "k=2:2", "pbs_level=1:1", "ks_level=2:4"]
+    small = ["grouping=3:3", "n=300:600", "N=512:512", "k=3:3", "pbs_level=1:1", "ks_level=2:4"]
     ranges = [word for bounds in small for word in ("--range", bounds)]
     machine = "tfhe-rs", "box", "cjp"
     orpheus("data_generation", *machine, 4, "--threads=2", "--max_n_sets=8", "--n_tests=1", *ranges)

@@ -98,6 +98,7 @@ def test_the_security_table(dask, fake, orpheus, tmp_path, monkeypatch):  # noqa
     assert not points.duplicated(["n", "log2_sigma", "attack"]).any()
     # The stand-in for the estimator leaves a log wherever it runs.
     assert not (tmp_path / "calls.log").exists()
+    monkeypatch.setenv("ORPHEUS_SECURITY_TABLES", "models")
     assert security_table().security(INSTANCE).bits == pytest.approx(800 / 0.297 / 20.8, abs=0.1)
 
 

@@ -1,31 +1,17 @@
-import json
 import subprocess
-from pathlib import Path
 
 import pytest
-
-ROOT = Path(__file__).resolve().parents[2]
+from executables import ROOT, rust_library
 
 
 @pytest.fixture(scope="session")
 def rustc():
     """Compiles one program against the workspace's own build of tfhe-rs."""
-    build = subprocess.run(
-        ["cargo", "build", "--release", "--workspace", "--message-format=json"],
-        cwd=ROOT,
-        stdout=subprocess.PIPE,
-        check=True,
-    )
-    libraries = {
-        message["target"]["name"]: Path(name)
-        for message in map(json.loads, build.stdout.splitlines())
-        for name in message.get("filenames", [])
-        if name.endswith(".rlib")
-    }
+    libraries = {name: rust_library(name) for name in ("tfhe", "orpheus_shortint")}
 
     def compile_program(main):
         program = main.with_suffix("")
-        externs = [f"--extern={name}={libraries[name]}" for name in ("tfhe", "orpheus_shortint")]
+        externs = [f"--extern={name}={path}" for name, path in libraries.items()]
         search = f"-Ldependency={libraries['tfhe'].parent}"
         flags = ["--edition=2024", "-O", "-Dwarnings"]
         subprocess.run(

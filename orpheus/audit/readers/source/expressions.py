@@ -6,15 +6,13 @@ not know, and one damaged field of a literal must not hide the others.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from orpheus.audit.readers.source import arithmetic
 from orpheus.audit.readers.source.languages import Language
+from orpheus.audit.readers.source.outline import Outline
 from orpheus.audit.readers.source.structs import BASE, Struct
 from orpheus.audit.readers.unknown import Unknown
-
-if TYPE_CHECKING:
-    from orpheus.audit.readers.source.program import Program
 
 _IGNORED_PREFIXES = {"&", "*", "+", "new", "mut", "typename", "const"}
 _MAX_TYPE_TOKENS = 24
@@ -28,7 +26,21 @@ class Arguments:
     named: dict[str, Any]
 
 
-def evaluate(program: "Program", start: int, end: int, kind: str = "") -> Any:
+class Environment(Protocol):
+    """What gives names, calls and literals their values."""
+
+    outline: Outline
+
+    def remembered(self, key: object, find: Callable[[], Any]) -> Any: ...
+    def name(self, path: list[str], position: int) -> Any: ...
+    def member(self, owner: Any, name: str) -> Any: ...
+    def call(self, path: list[str], arguments: Arguments, position: int) -> Any: ...
+    def method(self, owner: Any, name: str, arguments: Arguments) -> Any: ...
+    def literal(self, kind: str, generic: str, arguments: Arguments) -> Any: ...
+    def caret(self, base: Any, exponent: Any, position: int) -> Any: ...
+
+
+def evaluate(program: Environment, start: int, end: int, kind: str = "") -> Any:
     """The value of a stretch of tokens. `kind` is the type of a literal that names none."""
     parser = Parser(program, start, end, kind)
     value = parser.binary(0)
@@ -38,7 +50,7 @@ def evaluate(program: "Program", start: int, end: int, kind: str = "") -> Any:
 
 
 class Parser:
-    def __init__(self, program: "Program", start: int, end: int, kind: str = "") -> None:
+    def __init__(self, program: Environment, start: int, end: int, kind: str = "") -> None:
         self._program, self._outline, self._kind = program, program.outline, kind
         self._words, self._language = self._outline.words, self._outline.language
         self._ranks = _RANKS[self._language]
