@@ -3,7 +3,8 @@
     python benchmarks/against_checkout.py FOLDER [ROUNDS]
 
 The other checkout makes every key, program and input, so this also shows that its files run here.
-The two then take turns on one thread. Each figure is the median ratio of their processor times.
+The two then run at once on one core, where they take turns every few milliseconds, so the machine's
+drift slows them alike. Each figure is the median ratio of their processor times.
 """
 
 import os
@@ -19,6 +20,7 @@ from orpheus import aes, program, stream
 
 ROOT = Path(__file__).resolve().parent.parent
 KEY, IV, DATA = bytes(range(16)), bytes(range(16, 32)), b"Hello, Eurydice."
+OUTPUT = f"out-{os.getpid()}"
 CIPHERS = ("aes-cbs-128", "hippogryph-128", "kreyvium-128", "transistor-128")
 #: Each with its method, and how many runs take a second or two.
 PROGRAMS = {"compare.v": ("gadgets", 8), "digits.py": ("selectors", 1)}
@@ -44,16 +46,16 @@ def load(name: str) -> Callable[[], object]:
     """What is timed, with its keys in memory."""
     if name in PROGRAMS:
         server = program.Server(program.Compiled.read("program.json"), "server", threads=1)
-        return lambda: server.evaluate("in", "out")
+        return lambda: server.evaluate("in", OUTPUT)
     cipher = (aes.Server if name in CIPHERS[:2] else stream.Server)("server", "key", threads=1)
-    return lambda: cipher.transcipher(IV, "in", "out")
+    return lambda: cipher.transcipher(IV, "in", OUTPUT)
 
 
 def result(name: str) -> object:
     if name in PROGRAMS:
-        return program.Client(program.Compiled.read("program.json"), "client").decrypt("out")
-    aes.Client("client").decrypt("out", "plain")
-    return Path("plain").read_bytes()
+        return program.Client(program.Compiled.read("program.json"), "client").decrypt(OUTPUT)
+    aes.Client("client").decrypt(OUTPUT, f"{OUTPUT}.plain")
+    return Path(f"{OUTPUT}.plain").read_bytes()
 
 
 def serve(name: str) -> None:
@@ -61,6 +63,7 @@ def serve(name: str) -> None:
     if not Path("in").exists():
         make(name)
     run = load(name)
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     for _ in sys.stdin:
         start = time.process_time()
         run()
@@ -68,11 +71,10 @@ def serve(name: str) -> None:
 
 
 def compare(name: str, other: Path, rounds: int) -> None:
-    def timed(worker: subprocess.Popen[str]) -> tuple[float, str]:
-        assert worker.stdin and worker.stdout
-        print(file=worker.stdin, flush=True)
-        seconds, found = worker.stdout.readline().split(maxsplit=1)
-        return float(seconds), found
+    def timed(*workers: subprocess.Popen[str]) -> list[list[str]]:
+        for worker in workers:
+            print(file=worker.stdin, flush=True)
+        return [each.stdout.readline().split(maxsplit=1) for each in workers if each.stdout]
 
     with tempfile.TemporaryDirectory() as folder:
         workers = []
@@ -88,12 +90,11 @@ def compare(name: str, other: Path, rounds: int) -> None:
             # The first run loads keys, and does what a cipher does once for each key.
             timed(workers[-1])
         ratios = []
-        for number in range(rounds):
-            order = -1 if number % 2 else 1
-            (theirs, expected), (ours, found) = [timed(each) for each in workers[::order]][::order]
+        for _ in range(rounds):
+            (theirs, expected), (ours, found) = timed(*workers)
             if found != expected:
                 sys.exit(f"{name} gives another result")
-            ratios.append(ours / theirs)
+            ratios.append(float(ours) / float(theirs))
         for worker in workers:
             worker.communicate()
     spread = f"{min(ratios):.3f} to {max(ratios):.3f}"
@@ -106,6 +107,6 @@ if __name__ == "__main__":
             serve(job)
         case [checkout, *count]:
             for job in (*CIPHERS, *PROGRAMS):
-                compare(job, Path(checkout).resolve(), int(count[0]) if count else 7)
+                compare(job, Path(checkout).resolve(), int(count[0]) if count else 3)
         case _:
             sys.exit(__doc__)
