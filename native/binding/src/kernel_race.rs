@@ -17,7 +17,7 @@ use tfhe::shortint::server_key::LookupTableOwned;
 use tfhe::shortint::{AtomicPatternParameters, Ciphertext, ClientKey, ServerKey};
 
 use crate::convert::interruptible;
-use crate::on_kernel::check_faithful;
+use crate::kernel_backend::check_faithful;
 
 /// Lone bootstraps in a row. The first finds the caches full of the other side's keys.
 const LONE_RUNS: usize = 5;

@@ -1,7 +1,7 @@
 //! Keyswitch, modulus switch and blind rotation over batches of ciphertexts.
 
 use crate::convert::{Batch, NamedNoise, Words, computed_words, interruptible, noise};
-use crate::on_kernel;
+use crate::kernel_backend;
 use orpheus_kernel::error::Error;
 use orpheus_kernel::material::Recipe;
 use orpheus_kernel::modulus_switch;
@@ -75,13 +75,13 @@ impl KeyswitchKey {
         let inputs = inputs.to_vec(py)?;
         computed_words(py, || match &self.0 {
             BackEnd::Stock(key) => key.apply(&inputs, parallel),
-            BackEnd::Kernel(key) => on_kernel::keyswitch(key, &inputs, parallel),
+            BackEnd::Kernel(key) => kernel_backend::keyswitch(key, &inputs, parallel),
         })
     }
 }
 
 #[pyclass(frozen)]
-struct BootstrapKey(BackEnd<rotation::BootstrapKey, on_kernel::BootstrapKey>);
+struct BootstrapKey(BackEnd<rotation::BootstrapKey, kernel_backend::BootstrapKey>);
 
 #[pymethods]
 impl BootstrapKey {
@@ -108,7 +108,7 @@ impl BootstrapKey {
         };
         make_key(py, recipe, |recipe, go_on| {
             if kernel {
-                on_kernel::BootstrapKey::new(shape, recipe, go_on).map(BackEnd::Kernel)
+                kernel_backend::BootstrapKey::new(shape, recipe, go_on).map(BackEnd::Kernel)
             } else {
                 rotation::BootstrapKey::new(shape, recipe, go_on).map(BackEnd::Stock)
             }

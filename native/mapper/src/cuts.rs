@@ -105,13 +105,13 @@ impl Cuts {
             let pairs = left.iter().flat_map(|x| right.iter().map(move |y| (x, y)));
             let mut all: Vec<_> = pairs.filter_map(|(x, y)| x.joined(y, join)).collect();
             // A leaf that many gates read is likely to be computed anyway.
-            let burden = |cut: &Cut| {
+            let inverse_fanout = |cut: &Cut| {
                 cut.leaves()
                     .iter()
                     .map(|&x| 720 / readers[x as usize])
                     .sum::<u32>()
             };
-            all.sort_by_cached_key(|cut| (cut.len, burden(cut)));
+            all.sort_by_cached_key(|cut| (cut.len, inverse_fanout(cut)));
             let mut kept = Vec::<Cut>::new();
             for cut in all {
                 let is_within =
