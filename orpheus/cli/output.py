@@ -3,6 +3,7 @@
 import codecs
 import io
 import json
+import math
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -83,14 +84,17 @@ def progress(label: str) -> Iterator[Callable[[int, int], None]]:
             task = bar.add_task(label, total=None)
             yield lambda done, total: bar.update(task, completed=done, total=total, refresh=True)
         return
-    start = time.monotonic()
-    shown = start - _LOG_EVERY_S
+    shown = -math.inf
+    first: tuple[float, int] | None = None
 
     def log(done: int, total: int) -> None:
-        nonlocal shown
+        nonlocal shown, first
         now = time.monotonic()
         if done and (now - shown >= _LOG_EVERY_S or done == total):
-            shown = now
-            note(f"{label}: {done}/{total}, {(now - start) * (total - done) / done:.0f} s left")
+            # The pace counts from the first report, since keys are made or loaded before it.
+            shown, first = now, first or (now, done)
+            left = (now - first[0]) * (total - done) / max(done - first[1], 1)
+            is_known = done > first[1] or done == total
+            note(f"{label}: {done}/{total}" + (f", {left:.0f} s left" if is_known else ""))
 
     yield log
