@@ -26,16 +26,7 @@ impl Windows {
         if modulus < 2 || modulus > polynomial_size / 2 {
             return None;
         }
-        // Each edge is rounded, never the width, or the windows would drift. The centered switch
-        // floors the phase and the standard one rounds it, which moves the best edge half a step.
-        let edge = |slot: usize| {
-            let scaled = (2 * slot + 1) * polynomial_size;
-            if centered_switch {
-                (scaled + modulus) / (2 * modulus)
-            } else {
-                scaled.div_ceil(2 * modulus)
-            }
-        };
+        let edge = |slot| edge(slot, modulus, polynomial_size, centered_switch);
         Some(Self {
             polynomial_size,
             edges: (0..modulus).map(edge).collect(),
@@ -99,6 +90,19 @@ impl Windows {
             };
             polynomial[window.coefficients].fill(signed);
         }
+    }
+}
+
+/// The first coefficient past window `slot`, of `modulus` windows.
+///
+/// Each edge is rounded, never the width, or the windows would drift. The centered switch floors the
+/// phase and the standard one rounds it, which moves the best edge half a step.
+pub fn edge(slot: usize, modulus: usize, polynomial_size: usize, centered_switch: bool) -> usize {
+    let scaled = (2 * slot + 1) * polynomial_size;
+    if centered_switch {
+        (scaled + modulus) / (2 * modulus)
+    } else {
+        scaled.div_ceil(2 * modulus)
     }
 }
 

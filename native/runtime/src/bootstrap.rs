@@ -10,11 +10,12 @@ use orpheus_kernel::lookup::Selector;
 use orpheus_kernel::material::scrambled;
 use orpheus_kernel::ring::Ring;
 use orpheus_kernel::rotation::{MissedDigits, TOGETHER};
+use orpheus_kernel::windows::edge;
 use orpheus_kernel::{modulus_switch, steps};
 
 use crate::error::Result;
 use crate::monitor::{Monitor, Probe, in_groups};
-use crate::plan::{Bootstrap, KeyPlan};
+use crate::plan::Bootstrap;
 use crate::server::Server;
 use crate::steps::Key;
 use crate::subring::regrouped;
@@ -123,7 +124,7 @@ impl Server {
         let clear = |height: &dyn Fn(usize) -> u64| {
             let mut words = vec![0; ring.dimension()];
             for window in 0..windows {
-                let end = window_end(&self.plan, ring, window, windows);
+                let end = edge(window, windows, ring.degree(), self.plan.is_centered);
                 words.resize(ring.dimension() + end, height(window));
             }
             words.resize(ring.glwe_words(), height(windows));
@@ -183,16 +184,6 @@ impl Server {
                 lwe.into()
             }
         }
-    }
-}
-
-/// The first coefficient past a window. The centered switch floors the phase and the standard one
-/// rounds it, which moves the best edge by half a step.
-pub fn window_end(plan: &KeyPlan, ring: Ring, window: usize, windows: usize) -> usize {
-    let scaled = (2 * window + 1) * ring.degree();
-    match plan.is_centered {
-        true => (scaled + windows) / (2 * windows),
-        false => scaled.div_ceil(2 * windows),
     }
 }
 

@@ -3,11 +3,11 @@
 use orpheus_ir::Id;
 use orpheus_ir::graph::{Graph, HALF, Node};
 use orpheus_kernel::lookup::read;
-use orpheus_kernel::windows::Windows;
+use orpheus_kernel::windows::{self, Windows};
 use rayon::prelude::*;
 use tfhe::core_crypto::algorithms::slice_algorithms::slice_wrapping_sub_scalar_mul_assign;
 
-use crate::bootstrap::{Request, sample, window_end};
+use crate::bootstrap::{Request, sample};
 use crate::error::Result;
 use crate::monitor::{Monitor, Probe, in_groups, proceed};
 use crate::server::Server;
@@ -203,7 +203,7 @@ impl Execution<'_> {
             }
             Node::SampleExtract { rotation, edge } => {
                 let (windows, degree) = (self.graph.windows(*rotation), plan.ring.degree());
-                let end = window_end(plan, plan.ring, *edge as usize, windows as usize);
+                let end = windows::edge(*edge as usize, windows as usize, degree, plan.is_centered);
                 // X^end · X^(N − end) = −1.
                 let opposite = sample(plan.ring, of(rotation).words(), degree - end);
                 opposite.into_iter().map(u64::wrapping_neg).collect()
