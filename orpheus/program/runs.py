@@ -7,6 +7,7 @@ from decimal import Decimal
 from pathlib import Path
 
 from orpheus.errors import InputError
+from orpheus.runtime.files import input_path
 from orpheus.storage.documents import parse_json
 from orpheus.storage.files import MIB, read_text
 from orpheus.storage.rows import likeliest_separator
@@ -19,7 +20,7 @@ def read_runs(path: Path) -> list[dict[str, object]]:
 
     The path `-` is standard input.
     """
-    text = read_text(Path("/dev/stdin") if str(path) == "-" else path, SIZE_LIMIT).strip()
+    text = read_text(input_path(path), SIZE_LIMIT).strip()
     if text.startswith(("[", "{")):
         found = parse_json(text, path, parse_float=Decimal)
         runs = found if isinstance(found, list) else [found]

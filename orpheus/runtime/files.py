@@ -22,6 +22,7 @@ __all__ = [
     "check_apart",
     "check_new_key",
     "check_output",
+    "input_path",
     "is_stored",
     "reading",
     "same_file",
@@ -98,11 +99,16 @@ def check_output(output: PathLike, *inputs: PathLike, replaces: str | None = Non
 
 
 def check_apart(output: Path, *inputs: PathLike) -> None:
-    if any(same_file(output, _STDIN if Path(each) == _DASH else Path(each)) for each in inputs):
+    if any(same_file(output, input_path(each)) for each in inputs):
         raise InputError(f"{output} is needed as an input too: give the output another name")
     # The second reader would find it empty.
     if sum(map(_is_stdin, inputs)) > 1:
         raise InputError("standard input can hold only one of the inputs: put the other in a file")
+
+
+def input_path(path: PathLike) -> Path:
+    """`-` is standard input."""
+    return _STDIN if Path(path) == _DASH else Path(path)
 
 
 def is_stored(path: PathLike) -> bool:
