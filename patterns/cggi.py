@@ -5,9 +5,16 @@ from typing import Literal
 
 from orpheus.circuit import Circuit, Form, Wire, pattern
 from orpheus.errors import InputError
-from orpheus.operators import Encoding, KeyswitchKey, dot_product, keyswitch, modulus_switch
+from orpheus.operators import (
+    Encoding,
+    KeyswitchKey,
+    blind_rotation,
+    dot_product,
+    keyswitch,
+    modulus_switch,
+)
+from orpheus.operators.blind_rotation import other_bootstrap_key
 from orpheus.operators.keyswitch import BASE_LOGS, LEVELS
-from orpheus.operators.other_rotations import other_bootstrap_key, other_rotation
 from orpheus.operators.table_keyswitch import TableKeyswitchKey, table_keyswitch
 from orpheus.parameters import SecretDistribution
 
@@ -56,6 +63,6 @@ def cggi(
     if key_order == "big":
         x = switched(c.probe("after_dot_product", dot_product(x, norm)))
     else:
-        x = c.probe("after_dot_product", dot_product(switched(x), norm))
-    x = other_rotation(modulus_switch(x, pbs), pbs, encoding, "before_rotation")
+        x = c.probe("after_dot_product", dot_product(c.send(switched(x)), norm))
+    x = blind_rotation(modulus_switch(x, pbs), pbs, encoding, probe="before_rotation")
     c.close(start, c.probe("after_rotation", x))

@@ -54,7 +54,7 @@ def cjp(
         x = c.probe("after_dot_product", dot_product(x, norm))
         x = c.probe("after_keyswitch", keyswitch(x, ks))
     else:
-        x = c.probe("after_keyswitch", keyswitch(x, ks))
+        x = c.send(c.probe("after_keyswitch", keyswitch(x, ks)))
         x = c.probe("after_dot_product", dot_product(x, norm))
     x = blind_rotation(modulus_switch(x, pbs), pbs, encoding, probe="before_rotation")
     c.close(start, c.probe("after_rotation", x))

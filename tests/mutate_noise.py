@@ -20,6 +20,7 @@ import pytest
 
 from orpheus import operators
 from orpheus.circuit import Operator
+from orpheus.operators.blind_rotation import OtherBootstrapKey
 
 TESTS = Path(__file__).resolve().parent
 ADDED, CARRIED = "operators/test_added_noise.py", "operators/test_carried_noise.py"
@@ -27,9 +28,10 @@ RING, TREE = "operators/test_circuit_bootstrapping.py", "operators/test_tree_ope
 PLANS, SHIPPED = "operators/test_fft_plans.py", "formulas/test_shipped_sets.py"
 DENSE, SIDE = "operators/test_dense_packing.py", "operators/test_side_keys.py"
 GINX, OTHERS = "operators/test_ginx.py", "operators/test_other_libraries_steps.py"
+GLWE = "operators/test_glwe_wires.py"
 THREE = ("key_noise", "rounding", "fft")
 #: They are mutated through each of their subclasses.
-BASES = {"Rotation", "PackedTables", "OpenFheStep"}
+BASES = {"Rotation", "PackedTables", "OpenFheStep", "GlweStep", "MultipliesNoise"}
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,7 @@ def leading(source):
 CLASSIC = {"case": "classic", "applies": lambda o: o.key.grouping == 1}
 KERNEL = {"case": "kernel", "applies": lambda o: o.key.backend.name == "orpheus"}
 MULTI_BIT = {"case": "multi-bit", "applies": lambda o: o.key.grouping > 1}
+OTHER = {"case": "other", "applies": lambda o: isinstance(o.key, OtherBootstrapKey)}
 CENTERED = {"case": "centered", "applies": lambda o: o.kind == "centered"}
 STANDARD = {"case": "standard", "applies": lambda o: o.kind == "standard" and o.grouping == 1}
 GROUPED = {"case": "multi-bit", "applies": lambda o: o.grouping > 1}
@@ -153,15 +156,43 @@ def targets():
     yield gain("CmuxLookup", "carried", *leading("trace.rounding"), **LATER)
     yield gain("CmuxLookup", "carried", *leading("rotation.rounding"), **drawn_from("rotation"))
 
-    yield from added("OtherRotation", THREE[:2], OTHERS, "another_secret and {}-ternary-ternary")
-    yield from added("OtherRotation", ["truncation"], OTHERS, "truncated_digits")
-    yield from added("OtherRotation", ["fft", "fft_allowance"], OTHERS, "loop_that_tfhe_rs_runs")
+    yield from glwe_targets()
+
+    words = "another_secret and {}-ternary-ternary"
+    yield from added("BlindRotation", THREE[:2], OTHERS, words, **OTHER)
+    yield from added("BlindRotation", ["truncation"], OTHERS, "truncated_digits", **OTHER)
+    yield from added("BlindRotation", ["fft", "fft_allowance"], OTHERS, "tfhe_rs_runs", **OTHER)
     yield from added("TableKeyswitch", THREE[:2], OTHERS, "picks_rows and {}-binary")
     both = [*THREE[:2], "fine_key_noise", "fine_rounding"]
     yield from added("GinxRotation", both, GINX, "blind_rotation-{}")
     yield from added("GinxKeyswitch", ["key_noise"], GINX, "keyswitch-key_noise")
     yield from added("Rescaling", ["rounding"], GINX, "modulus_switch-rounding")
     yield Target("Rescaling", "key_spread", "rounding", (GINX, "heavier_secret"))
+
+
+def glwe_targets():
+    steps = {"Automorphism": "automorphism", "ExternalProduct": "external_product"}
+    for name, step in (steps | {"TensorProduct": "tensor_product"}).items():
+        yield from added(name, THREE, GLWE, f"test_each_term and {step}-{{}}-secret0")
+        yield gain(name, "own", GLWE, f"test_each_term and {step}-rounding-secret0")
+        yield gain(name, "carried", GLWE, f"a_loud_input and {step}")
+    yield from added("TensorProduct", ["tensor_fft"], GLWE, "tensors_own_fft")
+    yield from added("GlweEncryption", ["fresh"], GLWE, "a_fresh_glwe")
+    yield from added("GlweKeyswitch", THREE[:2], GLWE, "keyswitch_to_glwe and {}")
+    yield gain("GlweKeyswitch", "own", GLWE, "keyswitch_to_glwe")
+    for name in ("GlweKeyswitch", "SampleExtraction"):
+        yield gain(name, "carried", GLWE, "a_loud_input and automorphism-packed")
+    yield from added("SelectorProduct", THREE[1:], GLWE, "selectors_own_terms and {}")
+    for source in ("x", "rotation"):
+        words = f"circuit_bootstraps_bit and {source}-"
+        yield gain("SelectorProduct", "carried", GLWE, words, **drawn_from(source))
+    for case in ("two_wires", "a_bound"):
+        yield gain("WeightedSum", "carried", GLWE, f"a_weighted_sum and {case}", case=case)
+    yield gain("Another", "carried", GLWE, "a_weighted_sum and another")
+    yield gain("AddConstant", "carried", GLWE, "a_weighted_sum and cancels")
+    yield from added("InterleavedRotation", THREE, GLWE, "term_of_an_interleaved and {}")
+    yield from added("InterleavedRotation", ["fft_allowance"], GLWE, "has_the_allowance")
+    yield gain("InterleavedRotation", "own", GLWE, "term_of_an_interleaved and rounding")
 
 
 TARGETS = list(targets())

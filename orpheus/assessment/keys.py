@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 
 from orpheus.errors import InputError
 from orpheus.parameters import BINARY, Distribution, Key, SecretDistribution
+from orpheus.parameters.keys import UnjudgedKey
 from orpheus.security import LweInstance, Security
-from orpheus.security.ceiling import Ceiling, ceiling_of
+from orpheus.security.ceiling import Ceiling, Unknown, ceiling_of
 from orpheus.security.grid import MAX_DIMENSION
 from orpheus.security.judge import as_sampled, lattice_security, with_exact_noise
 from orpheus.security.ring import in_ring
@@ -45,6 +46,10 @@ def assess_key(
     covered = replace(instance, n=min(instance.n, MAX_DIMENSION))
     degree, size = int(secret.degree), int(key.size_bytes)
     kind, ring = secret.distribution, None
+    if isinstance(key, UnjudgedKey):
+        reason = f"it rests on {key.problem}, and the security tables are for LWE"
+        unknown = Unknown(instance.n * key.log2_q, attack="unknown", reason=reason)
+        return KeyAssessment(key.name, secret.name, instance.n, degree, noise, unknown, size, kind)
 
     def with_other_attacks(lattice: Security) -> Security:
         exact = with_exact_noise(covered, lattice)

@@ -74,3 +74,9 @@ def failure_at(probe: Probe, variance: float, *, plain: bool = False) -> float:
     if plain:
         return float(probe.margin.plain_log2_perr(variance))
     return float(probe.margin.log2_perr(variance, probe.wire.noise.key_spread))
+
+
+def typical_variance(probe: Probe) -> float:
+    """What a measurement should find: the declared variance, less the slack of its known bounds."""
+    nodes, terms = probe.wire.circuit.nodes, probe.wire.noise.terms().items()
+    return float(sum(v * nodes[s.node].operator.typical_shares().get(s.term, 1) for s, v in terms))

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from orpheus.circuit.form import Form
-from orpheus.parameters import Distribution, Key, Secret, Words
+from orpheus.parameters import Distribution, Key, Secret, SecretDistribution, TUniform, Words
 from orpheus.parameters.quantities import Reals, to_torus
 
 Made = TypeVar("Made")
@@ -29,6 +29,12 @@ class Batch:
 
     def __len__(self) -> int:
         return len(self.ciphertexts)
+
+    def moved(self, plaintexts: Words) -> "Batch":
+        """Adding a clear constant gives each LWE ciphertext a new message and keeps its noise."""
+        rows = self.ciphertexts.copy()
+        rows[:, -1] += plaintexts - self.expected
+        return Batch(self.secret, rows, plaintexts)
 
 
 class Bench(ABC):
@@ -67,7 +73,12 @@ class Bench(ABC):
         made: Made = self._made[label]
         return made
 
+    def forget(self) -> None:
+        """Free the secrets and the keys."""
+        self._made.clear()
+
     def bits(self, secret: Secret) -> Words:
+        """The secret's coefficients, modulo 2^64."""
         return self.once(("secret", secret.name), lambda: self._draw_bits(secret))
 
     def seed(self) -> int:
@@ -81,6 +92,7 @@ class Bench(ABC):
 
     @contextmanager
     def clock(self) -> Iterator[None]:
+        """Time what runs inside, as the step's work."""
         start = time.perf_counter()
         yield
         self.seconds += time.perf_counter() - start
@@ -89,9 +101,20 @@ class Bench(ABC):
         """Encryptions of `expected` with a uniform mask and no error."""
         bits = self.bits(form.secret)
         rows = self.random.integers(2**64, size=(len(expected), len(bits) + 1), dtype=np.uint64)
-        rows <<= np.uint64(64 - int(form.log2_q))
+        rows <<= np.uint64(max(64 - int(form.log2_q), 0))
         rows[:, -1] = rows[:, :-1] @ bits + expected
         return Batch(form.secret, rows, expected)
+
+    def draw_noise(self, key: Key, shape: int | tuple[int, ...]) -> Words:
+        """Errors for encryptions under `key`, in the high bits if its modulus is below 2^64."""
+        noise = self.noise[key.name]
+        if isinstance(noise, TUniform):
+            draws = self.random.integers(2 ** (noise.bound_log2 + 2), size=shape, dtype=np.uint64)
+            errors = (draws >> 1) + (draws & 1) - np.uint64(2**noise.bound_log2)
+        else:
+            gaussian = self.random.normal(0, 2**noise.log2_sigma, shape)
+            errors = gaussian.round().astype(np.int64).view(np.uint64)
+        return errors << np.uint64(64 - int(noise.log2_q))
 
     def errors(self, batch: Batch) -> Reals:
         """Each ciphertext's noise, on the torus."""
@@ -104,7 +127,8 @@ class Bench(ABC):
         if secret.parent is not None:
             return self.bits(secret.parent)[secret.parent_positions()]
         dimension, distribution = int(secret.dimension), secret.distribution
-        if secret.balanced:
+        # A distribution with a structure, or with no list of values, is drawn as it is.
+        if secret.balanced and type(distribution) is SecretDistribution:
             drawn = self.random.permutation(np.resize(distribution.values, dimension))
         else:
             drawn = distribution.draw(dimension, self.random)

@@ -1,5 +1,6 @@
 """The object that a pattern declares itself on."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -8,8 +9,18 @@ import numpy as np
 
 from orpheus.circuit.graph import Graph
 from orpheus.circuit.names import register
-from orpheus.parameters import BINARY, Gadget, Key, Number, Range, Secret, SecretDistribution
-from orpheus.parameters.keys import FixedNoiseKey
+from orpheus.errors import InputError
+from orpheus.parameters import (
+    BINARY,
+    Gadget,
+    Gaussian,
+    Key,
+    Number,
+    Range,
+    Secret,
+    SecretDistribution,
+)
+from orpheus.parameters.keys import FixedNoiseKey, UnjudgedKey
 
 DeclaredKey = TypeVar("DeclaredKey", bound=Key)
 DeclaredFixedNoiseKey = TypeVar("DeclaredFixedNoiseKey", bound=FixedNoiseKey)
@@ -48,7 +59,7 @@ class Circuit(Graph):
         self.secrets: dict[str, Secret] = {}
 
     def integer(self, name: str, values: Range) -> Number:
-        """A searched integer."""
+        """A searched integer. It may be a modulus's logarithm."""
         register(self.ranges, name, values, "variable")
         value: Number = self._values[name] if name in self._values else values.usual_values[0]
         return value
@@ -59,10 +70,10 @@ class Circuit(Graph):
         n: str = "n",
         *,
         values: Range = DIMENSIONS,
-        distribution: SecretDistribution = BINARY,
+        distribution: SecretDistribution | str = BINARY,
     ) -> Secret:
         """A secret whose dimension is the variable `n`."""
-        secret = Secret(name, self.integer(n, values), distribution=distribution)
+        secret = Secret(name, self.integer(n, values), distribution=_parsed(distribution))
         return register(self.secrets, name, secret, "secret")
 
     def ring_secret(
@@ -73,13 +84,13 @@ class Circuit(Graph):
         *,
         ranks: Range = RANKS,
         degrees: Range = DEGREES,
-        distribution: SecretDistribution = BINARY,
+        distribution: SecretDistribution | str = BINARY,
     ) -> Secret:
         """A secret of `k` polynomials of `degree` coefficients; both name variables."""
         rank, size = self.integer(k, ranks), self.integer(degree, degrees)
         # Several polynomials pay off only while their bits are needed for security.
         self.soft_constraints.append((rank * size >= 1024) & ((rank == 1) | (rank * size <= 8192)))
-        secret = Secret(name, rank * size, size, distribution=distribution)
+        secret = Secret(name, rank * size, size, distribution=_parsed(distribution))
         return register(self.secrets, name, secret, "secret")
 
     def subring_secret(
@@ -92,7 +103,7 @@ class Circuit(Graph):
         return register(self.secrets, name, secret, "secret")
 
     def gadget(self, name: str, base_logs: Range, levels: Range, most_bits: int = 63) -> Gadget:
-        """The variables `<name>_base_log` and `<name>_level`."""
+        """The variables `<name>_base_log` and `<name>_level`, whose product has a limit."""
         register(self.gadgets, name, most_bits, "gadget")
         base_log = self.integer(f"{name}_base_log", replace(base_logs, limits=(1, 63)))
         level = self.integer(f"{name}_level", replace(levels, limits=(1, 63)))
@@ -100,11 +111,49 @@ class Circuit(Graph):
         return Gadget(2.0**base_log, level)
 
     def key(
-        self, kind: type[DeclaredKey], name: str, target: Secret, log2_q: float = 64, **fields: Any
+        self,
+        kind: type[DeclaredKey],
+        name: str,
+        target: Secret,
+        log2_q: float = 64,
+        *,
+        size_bytes: Number | None = None,
+        **fields: Any,
     ) -> DeclaredKey:
-        """A key encrypted under `target`. Security decides its noise."""
+        """A key encrypted under `target`. Security decides its noise.
+
+        `size_bytes` is what the server holds of it, unless `kind` has a property of that name.
+        """
         variance = self._variance(name, target, log2_q)
-        return self._declared(kind(name, target, log2_q, variance, **fields))
+        key = kind(name, target, log2_q, variance, stated_bytes=size_bytes, **fields)
+        if kind.size_bytes is Key.size_bytes:
+            _ = key.size_bytes  # Without one, it is refused at the line that declares it.
+        elif size_bytes is not None:
+            raise InputError(f"a {kind.__name__} works out its own size: drop `size_bytes`")
+        return self._declared(key)
+
+    def unjudged_key(
+        self,
+        name: str,
+        target: Secret,
+        log2_q: float,
+        *,
+        sigma: float,
+        size_bytes: Number,
+        problem: str,
+    ) -> Key:
+        """A key with this absolute σ that rests on another `problem` than LWE, such as NTRU.
+
+        Its security is not judged, so the pattern's ranges and requirements must keep it safe.
+        """
+        if not sigma > 0:
+            raise InputError(f"the σ of key `{name}` must be positive, not {sigma}")
+        noise = Gaussian(math.log2(sigma), log2_q)
+        return self._declared(
+            UnjudgedKey(
+                name, target, log2_q, noise.variance, noise, problem, stated_bytes=size_bytes
+            )
+        )
 
     def fixed_noise_key(
         self,
@@ -130,3 +179,7 @@ class Circuit(Graph):
         declared: Key = key
         register(self.keys, key.name, declared, "key")
         return key
+
+
+def _parsed(distribution: SecretDistribution | str) -> SecretDistribution:
+    return SecretDistribution.parse(distribution) if isinstance(distribution, str) else distribution

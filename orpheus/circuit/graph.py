@@ -32,6 +32,9 @@ class Operator:
     keeps_messages: ClassVar[bool] = False
     #: Whether its output is a sum of multiples of its inputs.
     is_linear: ClassVar[bool] = False
+    #: Whether its output's noise is exact, rather than a bound, if its inputs' is. Only then may
+    #: the noise that two wires share cancel in their difference.
+    has_exact_noise: ClassVar[bool] = False
 
     def outputs(self, *inputs: Form) -> Sequence[Form]:
         """The form of each output. Raises InputError if the inputs do not suit."""
@@ -52,6 +55,10 @@ class Operator:
     def unpublished_terms(self) -> tuple[str, ...]:
         """The added terms that the formulas behind published claims leave out."""
         return ()
+
+    def typical_shares(self) -> Terms:
+        """For each term that is a bound, the share of it that a measurement should find."""
+        return {}
 
     def uniform_summands(self) -> Terms:
         """For each term that is a sum of i.i.d. uniform errors, an upper bound on their number."""
@@ -107,6 +114,7 @@ class Wire:
     """A ciphertext in the graph: a node's output, or the start of a loop."""
 
     circuit: "Graph"
+    #: Its secret and its modulus.
     form: Form
     node: "Node | None" = None
     index: int = 0
@@ -124,8 +132,9 @@ def require_lwe(step: str, *wires: Wire) -> None:
         if not wire.form.is_lwe:
             maker = f"`{wire.node.name}`" if wire.node else "the loop"
             raise InputError(
-                f"`{step}` takes LWE ciphertexts, but {maker} gives a whole table or a selector: "
-                "read it first, with `accumulator_rotation` or `cmux_lookup`"
+                f"`{step}` takes LWE ciphertexts, but {maker} gives a GLWE, a whole table or a "
+                "selector: read it first, with `sample_extraction`, `accumulator_rotation` or "
+                "`cmux_lookup`"
             )
 
 
@@ -193,6 +202,9 @@ class Graph:
         #: Each loop's first wire, with the plaintexts that a run may start from.
         self.loops: dict[Wire, Words] = {}
         self._loop_ends: dict[Wire, Wire] = {}
+        self._sent: dict[Wire, None] = {}
+        #: What operators still have to declare once every loop is closed. `finish` calls each once.
+        self.finishers: dict[Callable[[Graph], None], None] = {}
 
     def choice(
         self,
@@ -271,6 +283,7 @@ class Graph:
         return wire
 
     def close(self, start: Wire, end: Wire) -> None:
+        """Feed `end` back to the loop's `start`."""
         if start not in self.loops or start.form.secret is not end.form.secret:
             raise InputError("`close` takes a wire from `loop`, then one under the same secret")
         if start.form.switch not in (None, end.form.switch) or start.form.is_lwe != end.form.is_lwe:
@@ -284,3 +297,22 @@ class Graph:
         if start not in self._loop_ends:
             raise InputError("a loop is never closed: call `close(start, end)`")
         return self._loop_ends[start]
+
+    def send(self, wire: Wire) -> Wire:
+        """Count `wire` among the ciphertexts that are sent or stored, in place of the usual."""
+        self._sent[wire] = None
+        return wire
+
+    @property
+    def sent(self) -> list[Wire]:
+        """Those of `send`; or else each loop's start; or else the inputs and the results."""
+        if named := list(self._sent or self.loops):
+            return named
+        read = {wire for node in self.nodes.values() for wire in node.inputs}
+        inputs = [wire for node in self.nodes.values() if not node.inputs for wire in node.outputs]
+        bounded = (p.wire for p in self.probes.values() if p.margin or p.max_variance is not None)
+        return list(dict.fromkeys([*inputs, *(wire for wire in bounded if wire not in read)]))
+
+    def finish(self) -> None:
+        while self.finishers:
+            self.finishers.popitem()[0](self)

@@ -9,7 +9,7 @@ import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from types import FrameType
+from types import FrameType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -47,6 +47,8 @@ def blaming(path: Path, line: int | None = None) -> Iterator[None]:
         message = _plainly(error)
         if called and isinstance(error, TypeError | AttributeError):
             message += _usage(called)
+        elif not called:
+            message = _unknown_name(error) or message
         if isinstance(error, SyntaxError) and error.filename == str(path):
             line, message = error.lineno, error.msg
         raise PatternError(f"{path}{f', line {line}' if line else ''}: {message}") from error
@@ -135,6 +137,8 @@ def _check_circuit(c: Circuit) -> None:
             raise InputError(f"probe `{name}` takes one wire; `apply` returns a tuple of them")
         if probe.margin is not None and not isinstance(probe.margin, Margin):
             raise InputError(f"probe `{name}` takes its margin as Margin(t)")
+    if not all(isinstance(wire, Wire) for wire in c.sent):
+        raise InputError("`send` takes one wire")
     if not any(probe.margin or probe.max_variance for probe in c.probes.values()):
         raise InputError(
             "nothing bounds the noise, so any set would pass: add a `decryption`, a "
@@ -162,6 +166,23 @@ def _usage(called: FrameType) -> str:
     return f". The call is {step.__name__}{signature}"
 
 
+def _unknown_name(error: BaseException) -> str | None:
+    """If the error is a name that one of our objects or modules lacks, the names that it has."""
+    if isinstance(error, AttributeError) and error.name:
+        owner, name = error.obj, error.name
+    elif isinstance(error, ImportError) and (found := re.search(r"name '(\w+)'", error.msg)):
+        owner, name = sys.modules.get(error.name or ""), found[1]
+    else:
+        return None
+    kind = owner if isinstance(owner, type | ModuleType) else type(owner)
+    if not getattr(kind, "__module__", kind.__name__).startswith("orpheus."):
+        return None
+    built_in = dir(tuple) if isinstance(owner, tuple) else []
+    known = getattr(owner, "__all__", [n for n in dir(owner) if n[0] != "_" and n not in built_in])
+    meant = [f"Did you mean `{each}`? " for each in difflib.get_close_matches(name, known, n=1)]
+    return f"{kind.__name__} has no attribute `{name}`. {''.join(meant)}It has {', '.join(known)}"
+
+
 def _plainly(error: BaseException) -> str:
     if isinstance(error, OrpheusError):
         return str(error)
@@ -173,7 +194,8 @@ def _plainly(error: BaseException) -> str:
         )
     if "unsupported operand" in message and "'Wire'" in message:
         return (
-            "wires take no arithmetic: use `dot_product(x, norm)` for a weighted sum of wires like "
-            "x, or `noisiest_sum([x, y], [[(0, 0), (1, 0)]])` for x + y"
+            "wires take no arithmetic: use `weighted_sum([x, y], [1, -2])` for x − 2y, "
+            "`add_constant(x, 1 / 8)` for a constant, or `dot_product(x, norm)` for a weighted sum "
+            "of wires like x"
         )
     return message

@@ -1,5 +1,6 @@
 """One set of numbers for one pattern."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
@@ -7,6 +8,7 @@ from orpheus.circuit.declaration import Circuit
 from orpheus.circuit.pattern import Argument, Pattern
 from orpheus.errors import InputError
 from orpheus.parameters import Distribution
+from orpheus.parameters.keys import UnjudgedKey
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,10 @@ class ParameterSet:
                 allowed.check(name, self.values[name])
         circuit = self.pattern.trace(arguments, self.values, self._variance)
         for name, key in circuit.keys.items():
+            if isinstance(key, UnjudgedKey) and not math.isclose(
+                key.variance, self._variance(name), rel_tol=1e-3
+            ):
+                raise InputError(f"the pattern fixes the noise of key `{name}`: {key.noise}")
             if abs(key.log2_q - self.noise[name].log2_q) > 1e-9:
                 raise InputError(
                     f"key `{name}` lives modulo 2^{key.log2_q:g}, but its noise is given out of "
@@ -66,6 +72,11 @@ class ParameterSet:
     @property
     def key_bytes(self) -> int:
         return int(sum(key.size_bytes for key in self.circuit.keys.values()))
+
+    @property
+    def ciphertext_bytes(self) -> int:
+        """One of each ciphertext that is sent or stored."""
+        return math.ceil(sum(wire.form.size_bytes for wire in self.circuit.sent))
 
     def __reduce__(self) -> tuple[object, ...]:
         """Sent to a cluster as its numbers; the graph is traced again there."""

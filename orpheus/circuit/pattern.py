@@ -55,6 +55,7 @@ class Pattern:
         """The graph for these bound arguments and these values."""
         circuit = Circuit(values, variance, self.backend)
         self.declare(circuit, **arguments)
+        circuit.finish()
         return circuit
 
     def outline(self, arguments: Mapping[str, Argument], values: Mapping[str, Any]) -> Circuit:
@@ -105,6 +106,13 @@ def bind_arguments(
         else:
             arguments[name] = parameter.default
     return arguments
+
+
+def bind_argument(declare: Callable[..., None], name: str, value: Argument) -> Argument:
+    """One value, as the type of that parameter."""
+    kind = get_type_hints(declare).get(name, _type_of_default(_parameters_of(declare)[name]))
+    converted: Argument = _converted(name, value, kind)
+    return converted
 
 
 def _parameters_of(declare: Callable[..., None]) -> dict[str, inspect.Parameter]:

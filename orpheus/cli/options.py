@@ -16,7 +16,7 @@ LibraryArgument = Annotated[
     typer.Argument(
         metavar="LIBRARY",
         help="What runs the bootstraps: tfhe-rs, orpheus (our kernel), openfhe, or the path of "
-        "an outside program.",
+        "an outside program. `paper` takes any pattern, and prices it by counts.",
     ),
 ]
 MachineArgument = Annotated[
@@ -102,6 +102,20 @@ class Per(StrEnum):
     block = "block"
 
 
+class Goal(StrEnum):
+    latency = "latency"
+    throughput = "throughput"
+    key_size = "key-size"
+    ciphertext_size = "ciphertext-size"
+
+
+GoalOption = Annotated[
+    Goal,
+    typer.Option(
+        help="Minimise the time of one run alone or with every core busy, or the size of the keys "
+        "or of the ciphertexts."
+    ),
+]
 NoiseOption = Annotated[
     Noise | None, typer.Option(help="The distribution of the keys' noise. [default: gaussian]")
 ]

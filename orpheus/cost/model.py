@@ -130,6 +130,8 @@ class CostModel(Document):
     """A machine's cost for each subroutine, with the evidence that `pattern`'s dataset gives."""
 
     FORMAT: ClassVar[str] = "orpheus-cost-model"
+    #: Whether its times are a machine's, and so may be shown.
+    IS_TIMED: ClassVar[bool] = True
 
     library: str
     library_version: str

@@ -10,12 +10,14 @@ from orpheus.circuit import ParameterSet
 from orpheus.circuit.bounds import unbounded_warnings
 from orpheus.cost import CostModel
 from orpheus.cost.model import Goal
+from orpheus.cost.operations import operations, word_operations
 from orpheus.libraries import Library, Racing
 from orpheus.machines.fleet import Fleet, open_fleet, run_alone
 from orpheus.parameter_file import ParameterFile, Targets, set_as_json
 from orpheus.progress import Progress
 from orpheus.search import Problem
 from orpheus.security import security_table
+from orpheus.security.ceiling import Ceiling
 from orpheus.security.table import table_warnings
 
 if TYPE_CHECKING:
@@ -34,12 +36,14 @@ class Candidate:
     #: The mean relative error of `predicted_ms`.
     predicted_error: float | None = None
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self, is_timed: bool = True) -> dict[str, Any]:
         raced = {} if self.raced_ms is None else {"raced_ms": round(self.raced_ms, 4)}
         figures = {
-            "predicted_ms": round(self.predicted_ms, 4),
+            "predicted_ms": round(self.predicted_ms, 4) if is_timed else None,
             "predicted_error": self.predicted_error,
             **raced,
+            "word_operations": round(word_operations(self.parameters.circuit)),
+            "ciphertext_bytes": self.parameters.ciphertext_bytes,
         }
         return {**set_as_json(self.parameters), **figures, "key_bytes": self.parameters.key_bytes}
 
@@ -52,6 +56,7 @@ class Generation:
     problem: Problem
     model: CostModel
     library: Library
+    #: Which time is predicted. `problem.size_goal` is what was minimised before it, if anything.
     goal: Goal
     runners_up: list[Candidate]
     #: Time against key size, if it was asked for.
@@ -75,13 +80,27 @@ class Generation:
 
     @property
     def assessment(self) -> Assessment:
-        return assess(self.parameters)
+        return assess(self.parameters, ceilings=self.problem.security.extrapolates)
+
+    @property
+    def operations(self) -> dict[str, float]:
+        """One run's transforms, products and key bytes, and then each subroutine's amount."""
+        return operations(self.parameters.circuit)
+
+    @property
+    def unjudged(self) -> list[str]:
+        """A sentence for each key whose security is not known."""
+        return [
+            f"the security of key `{key.name}` was not judged, as {key.security.reason}"
+            for key in self.assessment.keys
+            if isinstance(key.security, Ceiling)
+        ]
 
     @property
     def warnings(self) -> list[str]:
         unbounded = unbounded_warnings(self.parameters.circuit)
         caveats = self.model.caveats(self.parameters)
-        return [*table_warnings(), *unbounded, *self.model_warnings, *caveats]
+        return [*table_warnings(), *self.unjudged, *unbounded, *self.model_warnings, *caveats]
 
     def retested(
         self,
@@ -99,7 +118,7 @@ class Generation:
         with open_fleet(scheduler) as fleet:
             if target not in fleet.kinds():
                 announce(f"retest: this is not {self.model.machine}, so there is no race")
-            elif isinstance(self.library, Racing):
+            elif self._is_raced:
                 result = self._raced(fleet)
         outcome = retest(
             result.parameters,
@@ -123,15 +142,16 @@ class Generation:
         )
         optional = {
             "measured": self.retest and self.retest.to_json(),
-            "front": [candidate.to_json() for candidate in self.front],
+            "front": [candidate.to_json(model.IS_TIMED) for candidate in self.front],
         }
         return {
             **ParameterFile.of(self.parameters, targets).to_json(),
-            **self.chosen.to_json(),
+            **self.chosen.to_json(model.IS_TIMED),
+            "operations": self.operations,
             **assessment.to_json(),
             **{name: part for name, part in optional.items() if part},
-            "goal": self.goal,
-            "runners_up": [candidate.to_json() for candidate in self.runners_up],
+            "goal": problem.size_goal or self.goal,
+            "runners_up": [candidate.to_json(model.IS_TIMED) for candidate in self.runners_up],
             "hints": self.hints,
             "warnings": self.warnings,
             "library": model.library,
@@ -140,6 +160,14 @@ class Generation:
             "fingerprint": model.fingerprint.model_dump(),
             "estimator_commit": security_table().estimator_commit,
         }
+
+    @property
+    def _is_raced(self) -> bool:
+        """A race needs time as the goal, and a run of every step."""
+        sets = [each.parameters for each in (self.chosen, *self.runners_up)]
+        if not self.model.IS_TIMED or self.problem.size_goal:
+            return False
+        return isinstance(self.library, Racing) and not any(map(self.library.injected_steps, sets))
 
     def _raced(self, fleet: Fleet) -> "Generation":
         from orpheus.measure.race import race

@@ -6,6 +6,7 @@ from pathlib import Path
 from orpheus.circuit import ParameterSet, Pattern
 from orpheus.circuit.declaration import KERNEL, TFHE_RS
 from orpheus.cost import CostModel
+from orpheus.cost.operations import PAPER
 from orpheus.errors import InputError
 from orpheus.libraries.interface import (
     Evidence,
@@ -40,7 +41,7 @@ def made_for(parameters: ParameterSet) -> str:
 
 
 def load_library(library: str | Library, pattern: Pattern | None = None) -> Library:
-    """`tfhe-rs`, `orpheus`, `openfhe`, an outside program's path, or the name it is filed under.
+    """`tfhe-rs`, `orpheus`, `openfhe`, `paper`, or an outside program's path or name.
 
     A name runs the pattern's own program if it has one. It is enough for training and searching.
     """
@@ -54,6 +55,10 @@ def load_library(library: str | Library, pattern: Pattern | None = None) -> Libr
         from orpheus.libraries.tfhe_rs import Kernel
 
         return Kernel()
+    if library == PAPER:
+        from orpheus.libraries.paper import Paper
+
+        return Paper()
     if library == OPENFHE and not _has_own_openfhe(pattern):
         from orpheus.libraries.openfhe import OpenFhe
 
@@ -64,7 +69,7 @@ def load_library(library: str | Library, pattern: Pattern | None = None) -> Libr
         program = Path(library)
         if not program.is_file():
             raise InputError(f"there is no program {library}: build it first")
-        if (name := folder_name("library", program.stem)) in OWN_LIBRARIES:
+        if (name := folder_name("library", program.stem)) in (*OWN_LIBRARIES, PAPER):
             raise InputError(f"{library} would be filed with the built-in {name}: rename it")
         return OutsideProgram(name, program.absolute())
     name, own = folder_name("library", library), pattern.program if pattern else None
@@ -77,7 +82,7 @@ def load_library(library: str | Library, pattern: Pattern | None = None) -> Libr
     if own is not None:
         raise InputError(f"the pattern's program {own} does not exist: build it first")
     raise InputError(
-        f"unknown library {library!r}: use {BUILT_IN}, {KERNEL}, {OPENFHE}, "
+        f"unknown library {library!r}: use {BUILT_IN}, {KERNEL}, {OPENFHE}, {PAPER}, "
         f"or a program's path, such as ./{library}"
     )
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from orpheus.circuit import Limits, ParameterSet, Pattern
 from orpheus.circuit.pattern import Argument
-from orpheus.cost.model import Goal
+from orpheus.cost.model import CostModel, Goal, load_cost_model
 from orpheus.parameters.quantities import Reals
 from orpheus.progress import Progress
 from orpheus.storage.places import folder_name
@@ -29,9 +29,10 @@ class NoiseEstimate:
 
     @classmethod
     def of_errors(cls, errors: Reals) -> "NoiseEstimate":
-        """From independent Gaussian errors under one key."""
+        """From independent errors under one key. Tails heavier than Gaussian widen its error."""
         variance = float(np.mean(errors**2))
-        return cls(variance, variance * math.sqrt(2 / errors.size), errors.size, errors.size)
+        spread = max(variance * math.sqrt(2), float(np.std(errors**2)))
+        return cls(variance, spread / math.sqrt(errors.size), errors.size, errors.size)
 
     @classmethod
     def mean(cls, parts: Sequence["NoiseEstimate"]) -> "NoiseEstimate":
@@ -124,6 +125,14 @@ class Library(Protocol):
     def measure(self, parameters: ParameterSet, runs: int, seed: int) -> Measurement:
         """Time and probe one set. Raises MeasurementError if just this set cannot be run."""
         ...
+
+    def cost_model(self, machine: str, pattern: str, commands: str) -> CostModel:
+        """What prices a search. `commands` are what the user must run if there is none."""
+        return load_cost_model(self.name, machine, pattern, commands)
+
+    def injected_steps(self, parameters: ParameterSet) -> list[str]:
+        """The steps that it cannot run. A retest takes their noise as it is declared."""
+        return []
 
     def plan_retest(self, parameters: ParameterSet, runs: int | None) -> RetestPlan:
         """What `retest` will take. Without `runs`, the library chooses how many."""

@@ -3,13 +3,14 @@
 import math
 import secrets
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 from scipy.special import stdtrit
 
 from orpheus.assessment import failure_at
+from orpheus.assessment.probes import typical_variance
 from orpheus.circuit import ParameterSet, Probe
 from orpheus.errors import InputError
 from orpheus.libraries import Evidence, Library, NoiseEstimate, RetestPlan, load_library
@@ -38,6 +39,11 @@ class Retest:
     contradictions: list[str]
     #: The critical probe with the largest part in `log2_perr`.
     worst_probe: str | None = None
+    #: What the formulas give for `log2_perr` with real digits and the FFT's usual plan.
+    typical_log2_perr: float | None = None
+    #: The steps that ran for real, and those whose noise was injected as it is declared.
+    measured_steps: tuple[str, ...] = ()
+    injected_steps: tuple[str, ...] = ()
 
     @property
     def ms(self) -> float:
@@ -53,9 +59,12 @@ class Retest:
             "ms": round(self.ms, 4),
             "log2_perr": self.log2_perr,
             "log2_perr_interval": self.log2_perr_interval,
+            "typical_log2_perr": self.typical_log2_perr,
             "worst_probe": self.worst_probe,
             "passed": self.passed,
             "contradictions": self.contradictions,
+            "measured_steps": self.measured_steps,
+            "injected_steps": self.injected_steps,
             "keys": evidence.keys,
             "decryptions": evidence.decryptions,
             "wrong_decryptions": evidence.wrong_decryptions,
@@ -95,6 +104,8 @@ def retest(
     samplers = [noise.name for noise in parameters.noise.values()]
     if objection := runner.limits.objection(parameters.circuit, samplers):
         raise InputError(f"{runner.name} cannot run this set: {objection}")
+    injected = tuple(runner.injected_steps(parameters))
+    measured = tuple(name for name in parameters.circuit.nodes if name not in injected)
     seed = secrets.randbits(32) if seed is None else seed
     with open_fleet(scheduler) as fleet:
         # Times from different kinds of machine cannot be pooled, so one kind does all the work.
@@ -115,7 +126,7 @@ def retest(
             result = _judge(parameters, _pooled(gathered), seed, log2_perr, per, plain)
             low, high = result.log2_perr_interval or (-math.inf, -math.inf)
             if len(gathered) > parts or not (log2_perr and 0 < low - log2_perr < high - low):
-                return result
+                return replace(result, measured_steps=measured, injected_steps=injected)
             # A set right on its target lands here one time in forty, so the sample is doubled.
             announce("retest: the interval just misses the target; measuring again under new keys")
 
@@ -149,11 +160,14 @@ def _judge(
 ) -> Retest:
     probes = [p for p in parameters.circuit.probes.values() if p.margin is not None]
 
-    def failure_of(probe: Probe, end: int = 0) -> float:
+    def failure_of(probe: Probe, end: int | None = 0) -> float:
+        """At this end of the measured interval, or with None at the typical variance."""
         passes = math.log2(probe.count) if per == "block" else 0.0
-        return failure_at(probe, _bound(evidence.noise[probe.name], end), plain=plain) + passes
+        noise = evidence.noise[probe.name]
+        variance = typical_variance(probe) if end is None else _bound(noise, end)
+        return failure_at(probe, variance, plain=plain) + passes
 
-    def failure(end: int) -> float:
+    def failure(end: int | None) -> float:
         each = [failure_of(probe, end) for probe in probes]
         return round(min(float(np.logaddexp2.reduce(each)) if per == "block" else max(each), 0), 3)
 
@@ -181,7 +195,7 @@ def _judge(
             measured, low, high = counted_log2_rates(
                 evidence.wrong_decryptions, evidence.decryptions
             )
-    return Retest(evidence, seed, measured, (low, high), contradictions, worst)
+    return Retest(evidence, seed, measured, (low, high), contradictions, worst, failure(None))
 
 
 def _noise_contradictions(probe: Probe, evidence: Evidence) -> list[str]:

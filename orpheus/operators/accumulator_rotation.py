@@ -57,6 +57,8 @@ class AccumulatorRotation(Rotation):
 
 def enter_once(x: Wire, key: BootstrapKey, index: Encoding, probe: str | None, node: str) -> None:
     """Declare `x` as the input of a rotation, unless another has read it in the same encoding."""
+    if x.form.coarser:
+        raise InputError(f"`{node}` takes a modulus switch to 2N itself: drop `coarser`")
     probes = x.circuit.probes.values()
     width = index.rotation_margin(key.target.degree, x.form.switch).width
     is_known = any(p.wire is x and p.margin and p.margin.width == width for p in probes)

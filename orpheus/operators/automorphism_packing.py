@@ -61,8 +61,7 @@ class AutomorphismPacking(PackedTables[AutomorphismKeys]):
     def work(self) -> Sequence[Work]:
         key, count = self.key, self.tables * self._gains().automorphisms
         moved = count * (key.target.rank + 1) * key.target.degree
-        read = Work("ring_key_read", key.size_bytes / 8, key.size_bytes)
-        return [*key.product.work(count), Work("packing_automorphism", moved), read]
+        return [*key.product.work(count), Work("packing_automorphism", moved), key.read_work]
 
     def _gains(self) -> Gains:
         degree, centered = self.key.target.degree, self.switch == "centered"

@@ -30,6 +30,8 @@ _FFT_FITS = {
 #: square relative error, in units of 2^-106, has a term for each radix-2 stage, a constant, and a
 #: term for each row of the Fourier sum. See `benchmarks/fft_plans.py`.
 _WORST_PLAN_PER_STAGE, _WORST_PLAN_CONSTANT, _WORST_PLAN_PER_ROW = 1.15, 2.9, 0.15
+#: A ternary coefficient is two bits, one for each sign (Bonte et al., ePrint 2022/074).
+_GGSWS_PER_COEFFICIENT = {"binary": 1, "block": 1, "ternary": 2, "sparse": 2}
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +90,56 @@ class BootstrapKey(BootstrapShape):
     def _fitted_fft_error(self, grouping: int) -> Number:
         (base, level), k, degree = self.gadget, self.target.rank, self.target.degree
         factor, a, b = _FFT_FITS[grouping]
-        return factor * base**2 * 2.0**-106 * (level * (k + 1)) ** a * k**b * degree ** (b + 1)
+        fit = factor * base**2 * 2.0**-106 * (level * (k + 1)) ** a * k**b * degree ** (b + 1)
+        # The fits are for a binary secret, and the error reaches the phase through the secret.
+        return fit * (2 * self.target.squared_norm / self.target.dimension)
+
+
+@dataclass(frozen=True, eq=False)
+class OtherBootstrapKey(BootstrapKey):
+    """For a rotation that tfhe-rs lacks: by another secret, at another modulus, or truncated."""
+
+    #: Whether the decomposition cuts the low bits off, as tfhe/tfhe does, instead of rounding.
+    truncates: bool = False
+
+    @property
+    def ggsws(self) -> int:
+        return _GGSWS_PER_COEFFICIENT[self.source.distribution.kind]
+
+    @property
+    def size_bytes(self) -> Number:
+        return self.ggsws * super().size_bytes
+
+    def rotation_noise(self) -> Terms:
+        """The classic formula, for each GGSW.
+
+        GGSWs that share one decomposition, a block's (Lee et al., ePrint 2023/958) or a ternary
+        coefficient's, multiply by X^a − 1 after their product. That doubles its variance.
+        """
+        terms, ring = super().rotation_noise(), self.target
+        if self.truncates:
+            # Each coefficient errs by half a unit on average, and the secret's mean adds those up
+            # along the ring: by anything from −N to N times, once the result is rotated.
+            half_unit = self.gadget.base**-self.gadget.level / 2
+            gain = 1 + ring.dimension * ring.distribution.variance
+            gain = gain + (ring.dimension * ring.distribution.mean) ** 2 / 3
+            terms["truncation"] = self.source.squared_norm * half_unit**2 * gain
+        monomial = 1 if self.source.distribution.kind == "binary" else 2
+        # Only a GGSW of 1 passes the decomposition's error on, and a coefficient has at most one.
+        once = ("rounding", "truncation")
+        return {t: v * monomial * (1 if t in once else self.ggsws) for t, v in terms.items()}
+
+    def rotation_work(self) -> list[Work]:
+        """At most a classic step for each GGSW."""
+        return [replace(each, amount=each.amount * self.ggsws) for each in super().rotation_work()]
+
+    def shortened(self, fraction: float) -> tuple[BootstrapKey, float]:
+        # A short secret has the average weight only if it holds each value equally often.
+        unit = 2 * len(self.source.distribution.values)
+        steps = unit * math.ceil(self.steps * fraction / unit)
+        if steps >= self.steps:
+            return self, 1.0
+        return replace(self, source=self.source.stand_in(steps)), float(self.steps) / steps
 
 
 @dataclass(frozen=True)
@@ -103,13 +154,17 @@ class Rotation(Operator):
 
     def features(self) -> tuple[str, ...]:
         grouped = ("multi_bit_rotation",) if self.key.grouping > 1 else ()
-        return ("blind_rotation", *super().features(), *grouped)
+        other = ("other_rotation",) if isinstance(self.key, OtherBootstrapKey) else ()
+        return ("blind_rotation", *super().features(), *grouped, *other)
 
     def coherence(self) -> float:
         return self.key.target.distribution.coherence
 
     def added_noise(self) -> Terms:
         return self.key.rotation_noise()
+
+    def typical_shares(self) -> Terms:
+        return Terms(fft_allowance=0.0)
 
     def unpublished_terms(self) -> tuple[str, ...]:
         return ("fft_allowance",) if self.key.grouping == 1 else ()
@@ -130,15 +185,14 @@ class Rotation(Operator):
 
 @dataclass(frozen=True)
 class BlindRotation(Rotation):
+    has_exact_noise: ClassVar[bool] = True
     table: Table
     switch: str | None
+    coarser: int = 0
 
     def clear_run(self, *inputs: Plaintexts) -> Sequence[Plaintexts | AnyOf]:
         self.table.check()
-        if not inputs or inputs[0] is None:
-            return [AnyOf(self.table.look_up(self.table.source.plaintexts))]
-        self.table.source.index(inputs[0])
-        return [self.table.look_up(inputs[0])]
+        return [self.table.clear_run(inputs[0] if inputs else None)]
 
 
 def bootstrap_key(
@@ -147,21 +201,25 @@ def bootstrap_key(
     source: Secret,
     target: Secret,
     *,
-    log2_q: int = 64,
+    log2_q: float = 64,
     grouping: int = 1,
     threads: int = 1,
     together: int = 1,
 ) -> BootstrapKey:
     """Declare a key that rotates from `source` into the ring of `target`.
 
-    `together` ciphertexts are ready for it at one time.
+    `together` ciphertexts are ready for it at one time. A source that is not binary, or a modulus
+    other than 2^32 and 2^64, needs the library `paper` or an outside program.
     """
     if together < 1:
         raise InputError(f"at least one rotation runs at a time, not {together}")
-    if log2_q not in (32, 64) or grouping not in _FFT_FITS:
-        raise InputError("a rotation works modulo 2^32 or 2^64, on groups of 1 to 4 bits")
-    require_bits(source)
+    if not 8 <= log2_q <= 64 or grouping not in _FFT_FITS:
+        raise InputError("a rotation works modulo 2^8 to 2^64, on groups of 1 to 4 bits")
     c.require(target.degree >= 32, f"`{target.name}` is a ring secret of degree 32 or more")
+    if log2_q not in (32, 64) or not _has_bits(source):
+        if grouping > 1:
+            raise InputError("a multi-bit rotation takes a binary secret, modulo 2^32 or 2^64")
+        return other_bootstrap_key(c, name, source, target, log2_q, truncates=False)
     # Only tfhe-rs has a multi-bit rotation.
     backend = backend_of(c) if grouping == 1 else STOCK
     return c.key(
@@ -170,7 +228,7 @@ def bootstrap_key(
         target,
         log2_q,
         source=source,
-        gadget=backend.rotation_gadget(c, name, BASE_LOGS, LEVELS, log2_q),
+        gadget=backend.rotation_gadget(c, name, BASE_LOGS, LEVELS, int(log2_q)),
         grouping=grouping,
         threads=threads,
         together=min(together, backend.rotation_batch),
@@ -178,8 +236,27 @@ def bootstrap_key(
     )
 
 
+def other_bootstrap_key(
+    c: Circuit, name: str, source: Secret, target: Secret, log2_q: float, truncates: bool
+) -> OtherBootstrapKey:
+    """Declare a key that rotates from `source` into the ring of `target`, at any modulus."""
+    if source.distribution.kind not in _GGSWS_PER_COEFFICIENT:
+        raise InputError(
+            f"there is no noise formula for a rotation by a {source.distribution} secret, which "
+            "takes automorphisms or a key for each value"
+        )
+    gadget = c.gadget(name, BASE_LOGS, LEVELS, math.ceil(log2_q))
+    return c.key(
+        OtherBootstrapKey, name, target, log2_q, source=source, gadget=gadget, truncates=truncates
+    )
+
+
+def _has_bits(secret: Secret) -> bool:
+    return set(secret.distribution.values) == {0, 1}
+
+
 def require_bits(source: Secret) -> None:
-    if set(source.distribution.values) != {0, 1}:
+    if not _has_bits(source):
         raise InputError(f"a CMux selects by a bit, so `{source.name}` must be a binary secret")
 
 
@@ -190,7 +267,7 @@ def rotation_input(x: Wire, key: BootstrapKey, encoding: Encoding, probe: str) -
             f"a rotation by `{key.name}` takes a wire under `{key.source.name}` that has been "
             "through `modulus_switch`"
         )
-    degree = key.target.degree
+    degree = key.target.degree / 2**x.form.coarser
     x.circuit.require(2.0**x.form.log2_q == 2 * degree, f"the switch is to `{key.name}`'s 2N")
     x.circuit.probe(probe, x, encoding.rotation_margin(degree, x.form.switch), read=encoding.index)
 
@@ -205,7 +282,8 @@ def blind_rotation(
 ) -> Wire:
     """Look `x` up in a table (an encoding's identity will do). Its input is a critical probe."""
     table = Table(table, table) if isinstance(table, Encoding) else table
-    (result,) = x.circuit.apply(BlindRotation(key, table, x.form.switch), x, name=name)
+    rotation = BlindRotation(key, table, x.form.switch, x.form.coarser)
+    (result,) = x.circuit.apply(rotation, x, name=name)
     assert result.node is not None
     rotation_input(x, key, table.source, probe or f"before_{result.node.name}")
     return result

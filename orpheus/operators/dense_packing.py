@@ -11,7 +11,7 @@ from orpheus.circuit.graph import require_lwe
 from orpheus.errors import InputError
 from orpheus.operators.modulus_switch import ModulusSwitch
 from orpheus.operators.trace import AutomorphismKeys
-from orpheus.parameters import Terms, Work
+from orpheus.parameters import Number, Terms, Work
 
 
 @dataclass(frozen=True)
@@ -47,10 +47,12 @@ def dense_packing(x: Wire, key: AutomorphismKeys, *, name: str = "packing") -> W
     return x.circuit.apply(DensePacking(key), x, name=name)[0]
 
 
-def rounding(x: Wire, log2_modulus: int, *, name: str = "rounding") -> Wire:
+def rounding(x: Wire, log2_modulus: Number, *, name: str = "rounding") -> Wire:
     """Each word of `x` rounded to the modulus: the standard switch, with no rotation after it."""
-    if not 2 <= log2_modulus <= 31:
-        raise InputError(f"log2 of a modulus to round to is from 2 to 31, not {log2_modulus}")
+    if not np.all(np.isin(log2_modulus, range(2, 64))):
+        given = "" if np.ndim(log2_modulus) else f", not {log2_modulus}"
+        raise InputError(f"log2 of a modulus to round to is a whole number from 2 to 63{given}")
+    x.circuit.require(log2_modulus < x.form.log2_q, f"`{name}` rounds to a smaller modulus")
     require_lwe(name, x)
-    switch = ModulusSwitch(x.form.secret, 2 ** (log2_modulus - 1), "standard")
+    switch = ModulusSwitch(x.form.secret, 2.0 ** (log2_modulus - 1), "standard")
     return x.circuit.apply(switch, x, name=name)[0]

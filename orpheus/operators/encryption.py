@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 from orpheus.circuit import Circuit, Form, Margin, Operator, Wire
 from orpheus.circuit.graph import require_lwe
@@ -12,6 +13,7 @@ from orpheus.parameters import Key, Secret, Terms, Work
 
 @dataclass(frozen=True)
 class Encryption(Operator):
+    has_exact_noise: ClassVar[bool] = True
     key: Key
     encoding: Encoding
 
@@ -30,7 +32,7 @@ class Encryption(Operator):
 
 def encryption(c: Circuit, secret: Secret, encoding: Encoding, *, name: str = "fresh") -> Wire:
     """A ciphertext from the client, with the least noise that keeps `secret` safe."""
-    return c.apply(Encryption(c.key(Key, name, secret), encoding), name=name)[0]
+    return c.apply(Encryption(c.key(Key, name, secret, size_bytes=0), encoding), name=name)[0]
 
 
 def decryption(x: Wire, encoding: Encoding, *, probe: str = "decryption") -> None:

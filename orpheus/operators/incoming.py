@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 from orpheus.circuit import Circuit, Form, Operator, Wire
 from orpheus.circuit.plaintexts import AnyOf, Plaintexts
@@ -12,6 +13,7 @@ from orpheus.parameters import Secret, Terms
 
 @dataclass(frozen=True)
 class Incoming(Operator):
+    has_exact_noise: ClassVar[bool] = True
     secret: Secret
     encoding: Encoding
     log2_sigma: float

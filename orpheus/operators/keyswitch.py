@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from orpheus.circuit import Batch, Bench, Circuit, Form, Operator, Wire
 from orpheus.circuit.graph import require_lwe
@@ -26,6 +26,7 @@ class KeyswitchKey(KeyswitchShape):
 @dataclass(frozen=True)
 class Keyswitch(Operator):
     keeps_messages: ClassVar[bool] = True
+    has_exact_noise: ClassVar[bool] = True
     key: KeyswitchKey
 
     def outputs(self, *inputs: Form) -> Sequence[Form]:
@@ -40,6 +41,9 @@ class Keyswitch(Operator):
             key_noise=key.rows * key.gadget.digit_variance * (key.variance + grid),
             rounding=rounding * key.backend.keyswitch_rounding(key) + grid,
         )
+
+    def typical_shares(self) -> Terms:
+        return Terms(key_noise=self.key.gadget.real_digit_share)
 
     def work(self) -> Sequence[Work]:
         return self.key.backend.keyswitch_work(self.key)
@@ -57,7 +61,7 @@ class Keyswitch(Operator):
 
 
 def keyswitch_key(
-    c: Circuit, name: str, source: Secret, target: Secret, *, log2_q: int = 64, together: int = 1
+    c: Circuit, name: str, source: Secret, target: Secret, *, log2_q: float = 64, together: int = 1
 ) -> KeyswitchKey:
     """Declare a key from `source` to `target`, with a searched gadget.
 
@@ -67,14 +71,18 @@ def keyswitch_key(
         raise InputError(f"from 1 to {MAX_TOGETHER} keyswitches run together, not {together}")
     if not 8 <= log2_q <= 64:
         raise InputError(f"a keyswitch works modulo 2^8 to 2^64, not 2^{log2_q}")
-    most_bits = log2_q if log2_q not in (32, 64) else log2_q - 1
+    most_bits = int(log2_q) - (log2_q in (32, 64))
     gadget = c.gadget(name, BASE_LOGS, LEVELS, most_bits)
     backend = backend_of(c)
-    fields = {"backend": backend, "together": min(together, backend.keyswitch_batch)}
+    fields: dict[str, Any] = {
+        "backend": backend,
+        "together": min(together, backend.keyswitch_batch),
+    }
     return c.key(KeyswitchKey, name, target, log2_q, source=source, gadget=gadget, **fields)
 
 
 def keyswitch(x: Wire, key: KeyswitchKey, *, name: str = "keyswitch") -> Wire:
+    """`x` under the key's target, and modulo the key's modulus."""
     if x.form.secret is not key.source:
         raise InputError(
             f"key `{key.name}` switches from `{key.source.name}`, but the wire is under "

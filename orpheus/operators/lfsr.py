@@ -36,4 +36,5 @@ def silent_lfsr(
     """
     if cells < 1 or encoding.period != encoding.p:
         raise InputError("an LFSR has one cell or more, and works modulo p with no padding bit")
-    return c.apply(SilentLfsr(key or c.key(Key, name, secret), encoding, cells), name=name)[0]
+    key = key or c.key(Key, name, secret, size_bytes=0)
+    return c.apply(SilentLfsr(key, encoding, cells), name=name)[0]

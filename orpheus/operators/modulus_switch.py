@@ -18,14 +18,17 @@ SWITCHES = ("centered", "standard")
 @dataclass(frozen=True)
 class ModulusSwitch(Operator):
     keeps_messages: ClassVar[bool] = True
+    has_exact_noise: ClassVar[bool] = True
     secret: Secret
+    #: Half of the modulus that it rounds to.
     degree: Number
     kind: str
     #: A multi-bit rotation rounds one sum for each group of mask elements.
     grouping: int = 1
+    coarser: int = 0
 
     def outputs(self, *inputs: Form) -> Sequence[Form]:
-        return [Form(self.secret, np.log2(2 * self.degree), self.kind)]
+        return [Form(self.secret, np.log2(2 * self.degree), self.kind, self.coarser)]
 
     def features(self) -> tuple[str, ...]:
         return ("modulus_switch", f"{self.kind}_modulus_switch")
@@ -38,7 +41,7 @@ class ModulusSwitch(Operator):
         secret = self.secret.distribution
         # A group's sum is rounded once, unless all of its bits are zero.
         standard = self.secret.squared_norm if g == 1 else n / g * (1 - 2.0**-g)
-        mask = n * secret.variance if self.kind == "centered" else standard
+        mask = n * secret.variance if self.kind == "centered" and secret.mean else standard
         body = 0.0 if self.kind == "centered" else 1.0
         return Terms(rounding=(mask + body) * one_rounding)
 
@@ -47,7 +50,7 @@ class ModulusSwitch(Operator):
 
     def key_spread(self) -> Terms:
         secret, idle = self.secret.distribution, 2.0**-self.grouping
-        if self.kind == "centered":
+        if self.kind == "centered" and secret.mean:
             spread = np.var((np.array(secret.values) - secret.mean) ** 2)
         else:
             spread = secret.variance_of_square if self.grouping == 1 else idle * (1 - idle)
@@ -62,15 +65,32 @@ class ModulusSwitch(Operator):
 
 
 def modulus_switch(
-    x: Wire, key: BootstrapKey, kind: str | None = None, *, name: str = "modulus_switch"
+    x: Wire,
+    key: BootstrapKey | Secret,
+    kind: str | None = None,
+    *,
+    coarser: int = 0,
+    name: str = "modulus_switch",
 ) -> Wire:
-    """Prepare `x` for a rotation by `key`. Without `kind`, the choice is searched."""
+    """Round `x` to 2N/2^`coarser`, for a rotation by `key` or in the ring of a secret.
+
+    `kind` is "centered" or "standard". Without it, the choice is searched.
+    """
+    ring, grouping = (key, 1) if isinstance(key, Secret) else (key.target, key.grouping)
+    if not isinstance(coarser, int) or not 0 <= coarser <= (16 if grouping == 1 else 0):
+        raise InputError(
+            "`coarser` is a whole number of bits from 0 to 16, and 0 for a multi-bit rotation. To "
+            "search it, make it a `c.choice`"
+        )
     # tfhe-rs has no centered switch for multi-bit rotations.
-    kinds = SWITCHES if key.grouping == 1 else ("standard",)
+    kinds = SWITCHES if grouping == 1 else ("standard",)
     kind = kind or x.circuit.choice("modulus_switch", kinds)
     if kind not in kinds:
         raise InputError(f"the modulus switch must be {' or '.join(kinds)} here, not {kind!r}")
-    x.circuit.require(2 * key.target.degree < 2.0**x.form.log2_q, "2N is below the modulus")
+    degree = ring.degree / 2**coarser if coarser else ring.degree
+    x.circuit.require(2 * degree < 2.0**x.form.log2_q, "2N is below the modulus")
+    if coarser:
+        x.circuit.require(degree >= 2, f"N is at least 2^{coarser + 1}")
     require_lwe(name, x)
-    operator = ModulusSwitch(x.form.secret, key.target.degree, kind, key.grouping)
+    operator = ModulusSwitch(x.form.secret, degree, kind, grouping, coarser)
     return x.circuit.apply(operator, x, name=name)[0]

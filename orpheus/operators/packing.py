@@ -96,6 +96,9 @@ class Packing(PackedTables[PackingKey]):
             fft_allowance=_WORST_PLAN_ROUNDINGS * one_rounding,
         )
 
+    def typical_shares(self) -> Terms:
+        return Terms(fft_allowance=0.0)
+
     def work(self) -> Sequence[Work]:
         key, degree = self.key, self.key.target.degree
         products, words = self.tables * key.rows, key.size_bytes / 8

@@ -1,7 +1,8 @@
 """The tails of noise that is partly a short sum of products.
 
 A selector's noise is one number a level, and a CMux multiplies it by a sum of random digits. A
-sum of m such products of Gaussians has exponential tails, which 2^-128 is far enough out to meet.
+tensor product multiplies an LWE ciphertext's noise by the other input's unreduced phase. A sum of
+m such products of Gaussians has exponential tails, which 2^-128 is far enough out to meet.
 With V_p of the variance in them and V_g in Gaussians, the cumulant function is
 
     K(t) = V_g·t²/2 − (m/2)·ln(1 − t²·V_p/m).
@@ -13,14 +14,22 @@ variance and I are explicit in t, so either is found by bisection.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import cast
 
 import numpy as np
 from scipy.special import log_ndtr, ndtri_exp
 
-from orpheus.circuit import Margin
+from orpheus.circuit import Margin, Operator, Probe
+from orpheus.circuit.failure import HEAVY_KEY_SCORE
+from orpheus.circuit.graph import Graph
+from orpheus.circuit.names import register
 from orpheus.parameters import Number
+
+#: A margin over the largest σ that products may have in it. The first is no ceiling at all, and the
+#: others keep the tails close to Gaussian down to about 2^-40, 2^-128 and 2^-512.
+PRODUCT_HEADROOMS = (4, 96, 256, 1024)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,12 +45,12 @@ class ProductMargin(Margin):
         return self.log2_perr(variance)
 
     def budget(self, log2_perr: Number, key_spread: Number = 0.0) -> Number:
-        """The spread between keys is left out, so a search checks its sets against `log2_perr`."""
+        """For a heavy key. The average over keys may be worse, so a search checks its sets."""
         edge = self.width - self.narrowing - self.offset
         budgets: Number = np.vectorize(_budget, otypes=[float])(
             edge, self.max_product_variance, self.products, log2_perr
         )
-        return budgets
+        return budgets - HEAVY_KEY_SCORE * key_spread
 
     def _log_tails(self, variance: Number) -> Number:
         rate = self._solved(lambda own_variance, _: own_variance > variance)[1]
@@ -71,3 +80,43 @@ def _budget(edge: float, max_product_variance: float, products: float, log2_perr
     margin = ProductMargin(edge, max_product_variance=max_product_variance, products=products)
     rate = ndtri_exp((log2_perr - 1) * math.log(2)) ** 2 / 2
     return float(margin._solved(lambda _, own_rate: own_rate < rate)[0])
+
+
+class MultipliesNoise(Operator):
+    """A step whose output's noise may be one product of two Gaussians. It has a term `fft`."""
+
+
+def limit_products(c: Graph) -> None:
+    """Have the margins that such a step's noise will reach allow for its tails."""
+    c.choice("product_headroom", PRODUCT_HEADROOMS)
+    c.finishers[_limit_products] = None
+
+
+def _limit_products(c: Graph) -> None:
+    """The tails are taken at a ceiling on each step's noise, which keeps the search linear."""
+    headroom, ceilings = c.chosen["product_headroom"], dict[str, Number]()
+    for name, probe in c.probes.items():
+        if (margin := probe.margin) is None:
+            continue
+        # What follows a step multiplies all of its noise as it multiplies this one term.
+        gains = {
+            source.node: gain
+            for source, gain in probe.wire.noise.gains().items()
+            if source.term == "fft" and isinstance(c.nodes[source.node].operator, MultipliesNoise)
+        }
+        if not gains:
+            continue
+        allowed = (margin.width / headroom) ** 2
+        for node, gain in gains.items():
+            # The steps may share noise, so it is their σ that adds up.
+            own = allowed / len(gains) ** 2 / np.maximum(gain, 1e-100)
+            ceilings[node] = np.minimum(ceilings.get(node, own), own)
+        earlier = margin.max_product_variance if isinstance(margin, ProductMargin) else 0.0
+        edges = margin.width, margin.narrowing, margin.offset
+        heavier = ProductMargin(*edges, max_product_variance=earlier + allowed, products=1)
+        c.probes[name] = replace(probe, margin=heavier)
+    for node, ceiling in ceilings.items():
+        step, name = c.nodes[node], f"{node}_ceiling"
+        # During a search a ceiling may be an array.
+        probe = Probe(name, step.outputs[0], None, step.repeat, cast("float", ceiling))
+        register(c.probes, name, probe, "probe")

@@ -96,6 +96,11 @@ class RingKey(Key):
     def size_bytes(self) -> Number:
         return 8 * self.matrices * self.product.words
 
+    @property
+    def read_work(self) -> Work:
+        """One pass over the whole key."""
+        return Work("ring_key_read", self.size_bytes / 8, self.size_bytes)
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class RingForm(Form):

@@ -5,7 +5,7 @@ the noise of the compute key under the same secret, which is also the noise that
 """
 
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -101,7 +101,7 @@ class Compute:
         self.c.key(BootstrapKey, "oprf", self.pbs.target, **shape)
 
     def public_key(self) -> Key:
-        return self.c.key(Key, "public", public_secret(self.c, "public", "public_n"))
+        return self.c.key(Key, "public", public_secret(self.c, "public", "public_n"), size_bytes=0)
 
     def cast(self, public: Key, destination: Destination) -> None:
         """A public-key encryption, up to its first bootstrap, which is an iteration of `loop`."""
@@ -115,7 +115,7 @@ class Compute:
     def rerandomized(self, public: Key | None) -> Self:
         """With zeros under that public key, or under one that is derived from the big key."""
         nothing = Encoding(1, padding=False)
-        key = public or self.c.key(Key, "derived_public", self.pbs.target)
+        key = public or self.c.key(Key, "derived_public", self.pbs.target, size_bytes=0)
         zero = public_encryption(self.c, key, nothing, name="zero")
         if public is not None:
             casting = self._casting_key("rerandomizing", public.target, self.pbs)
@@ -163,5 +163,5 @@ class Compute:
         most_bits = int(like.log2_q if like.log2_q not in (32, 64) else like.log2_q - 1)
         base_logs = replace(BASE_LOGS, high=32) if like is self.pbs else BASE_LOGS
         gadget = self.c.gadget(name, base_logs, LEVELS, most_bits)
-        fields = {"source": source, "gadget": gadget, "backend": backend_of(self.c)}
+        fields: dict[str, Any] = {"source": source, "gadget": gadget, "backend": backend_of(self.c)}
         return self.c.key(CastingKey, name, like.target, like.log2_q, **fields)

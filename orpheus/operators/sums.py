@@ -96,7 +96,7 @@ def noisiest_sum(
     secret = wires[0].form.secret
     if any(wire.form.secret is not secret for wire in wires):
         raise InputError("only wires under one secret can be summed")
-    if len({wire.form.switch for wire in wires}) > 1:
+    if len({(wire.form.switch, wire.form.coarser) for wire in wires}) > 1:
         raise InputError(f"`{name}` adds a wire from `modulus_switch` to another kind: sum first")
     require_lwe(name, *wires)
     return wires[0].circuit.apply(Sums(secret, terms), *wires, name=name)[0]
@@ -105,6 +105,7 @@ def noisiest_sum(
 @dataclass(frozen=True)
 class LeftShift(Operator):
     is_linear: ClassVar[bool] = True
+    has_exact_noise: ClassVar[bool] = True
     secret: Secret
     by: int
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from orpheus.circuit import Margin
 from orpheus.circuit.mistakes import blaming_function
-from orpheus.circuit.plaintexts import MAX_CASES, Misplaced
+from orpheus.circuit.plaintexts import MAX_CASES, AnyOf, Misplaced, Plaintexts
 from orpheus.errors import InputError
 from orpheus.parameters import Number, Words
 from orpheus.parameters.quantities import to_torus, to_words
@@ -23,6 +23,7 @@ Messages = NDArray[np.int64]
 class Encoding:
     """Messages modulo p. An even p keeps a padding bit unless told not to; an odd p needs none."""
 
+    #: The number of messages.
     p: int
     padding: bool = True
 
@@ -47,9 +48,11 @@ class Encoding:
         return self.encode(_evenly(self.p, 4096))
 
     def encode(self, messages: Messages) -> Words:
+        """An array of messages as words of the torus."""
         return to_words(messages % self.p / self.period)
 
     def decode(self, phases: Words) -> Messages:
+        """The message nearest to each word."""
         return np.round(to_torus(phases) * self.period).astype(np.int64) % self.period
 
     def decrypt(self, phases: Words) -> Messages:
@@ -104,6 +107,13 @@ class Table:
 
     def look_up(self, plaintexts: Words) -> Words:
         return self._outputs(self.source.decode(plaintexts))
+
+    def clear_run(self, plaintexts: Plaintexts) -> Words | AnyOf:
+        """`look_up` in a run without noise, which refuses what the source does not hold."""
+        if plaintexts is None:
+            return AnyOf(self.look_up(self.source.plaintexts))
+        self.source.index(plaintexts)
+        return self.look_up(plaintexts)
 
     def check(self) -> None:
         """Refuse a function that fails on some message, or that no rotation computes."""

@@ -88,8 +88,7 @@ class Trace(Operator):
     def work(self) -> Sequence[Work]:
         key, count = self.key, self.selector.level * self.key.matrices
         moved = count * (key.target.rank + 1) * key.target.degree
-        read = Work("ring_key_read", key.size_bytes / 8, key.size_bytes)
-        return [*key.product.work(count), Work("automorphism", moved), read]
+        return [*key.product.work(count), Work("automorphism", moved), key.read_work]
 
     def noiseless_inputs(self, bench: Bench, count: int, *inputs: Form) -> Sequence[Batch]:
         ring, random = self.key.target, bench.random

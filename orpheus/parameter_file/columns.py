@@ -10,6 +10,8 @@ from orpheus.parameter_file import ParameterFile
 TARGET, LEVEL = "target log2 perr", "target security"
 #: They follow from the set, and are never read back.
 FIGURES = ("log2 perr", "security bits", "time ms", "keys MB", "time error")
+COUNTS = ("transforms", "products", "word operations", "ciphertext bytes")
+MEASURED = ("measured log2 perr", "measured interval", "measured ms", "retest")
 INFEASIBLE = "infeasible"
 #: The symbol of each of a key's numbers.
 _SYMBOLS = {
@@ -54,8 +56,6 @@ def to_row(file: ParameterFile, pattern: Pattern) -> dict[str, object]:
 def from_row(row: Mapping[str, Any], pattern: Pattern) -> dict[str, Any]:
     """The JSON of a parameter file. A column that is not known stays at its top level."""
     labels = {bare(label): label for label in row}
-    for figure in FIGURES:
-        labels.pop(bare(figure), None)
 
     def taken(names: Mapping[str, str]) -> dict[str, Any]:
         present = {name: bare(label) for name, label in names.items() if bare(label) in labels}
@@ -81,4 +81,6 @@ def from_row(row: Mapping[str, Any], pattern: Pattern) -> dict[str, Any]:
         "noise": noise,
         "targets": taken({"log2_perr": TARGET, "security": LEVEL, "per": "per"}),
     }
+    for figure in (*FIGURES, *COUNTS, *MEASURED):
+        labels.pop(bare(figure), None)
     return {label: row[label] for label in labels.values()} | tree

@@ -1,7 +1,7 @@
 """Secrets, gadget decompositions, and the evaluation keys that are encrypted under a secret."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -18,12 +18,15 @@ class Secret:
     """`rank` polynomials of `degree` independent coefficients, or plain LWE at degree 1."""
 
     name: str
+    #: n, or k·N.
     dimension: Number
+    #: N, or 1 for plain LWE.
     degree: Number = 1
     #: Set when these are another secret's bits, seen over a subring.
     parent: "Secret | None" = None
     #: Whether each value occurs equally often, as in a stand-in for a long secret.
     balanced: bool = False
+    #: What its coefficients are drawn from.
     distribution: SecretDistribution = BINARY
 
     @property
@@ -33,6 +36,7 @@ class Secret:
 
     @property
     def rank(self) -> Number:
+        """k, the number of its polynomials."""
         return self.dimension / self.degree
 
     @property
@@ -59,16 +63,34 @@ class Secret:
 class Gadget(NamedTuple):
     """A decomposition into `level` signed digits in `base`."""
 
+    #: B.
     base: Number
+    #: l, the number of digits.
     level: Number
 
     @property
+    def base_log(self) -> Number:
+        """log2 B.
+
+        >>> Gadget(2.0**23, 1).base_log
+        23
+        """
+        exponent: Number = np.log2(self.base)
+        return exponent if np.ndim(exponent) else plainly(float(exponent))
+
+    @property
     def digit_variance(self) -> Number:
-        """A bound: the real decomposer gives 0.68, 0.88 and 0.97 of it in bases 2, 4 and 8."""
+        """(B² + 2)/12, a bound: real digits have 0.68, 0.88 and 0.97 of it in bases 2, 4 and 8."""
         return (self.base**2 + 2) / 12
 
+    @property
+    def real_digit_share(self) -> Number:
+        """How much of `digit_variance` tfhe-rs's digits have: it breaks ties towards zeros."""
+        saved = (1 - 1 / self.level) * self.base / (4 * (self.base + 1))
+        return 1 - saved / self.digit_variance
+
     def rounding_variance(self, log2_q: float = 64) -> Number:
-        """The variance of the decomposition's error, for a uniform element modulo q."""
+        """(B^−2l − q^−2)/12: the variance of what the digits leave out of a uniform element."""
         left_out: Number = self.base ** (-2.0 * self.level) - 4.0**-log2_q
         return np.maximum(left_out, 0) / 12
 
@@ -83,14 +105,24 @@ class Key:
     """Public encryptions under `target`. Each is an LWE instance whose security is checked."""
 
     name: str
+    #: The secret that it is encrypted under.
     target: Secret
+    #: log2 of its modulus.
     log2_q: float
+    #: The variance of its noise on the torus, (σ/q)².
     variance: Number
+    #: Its size, if its class has no formula for that.
+    stated_bytes: Number | None = field(default=None, kw_only=True)
 
     @property
     def size_bytes(self) -> Number:
         """What the server holds in memory."""
-        return 0
+        if self.stated_bytes is None:
+            raise InputError(
+                f"key `{self.name}` must state its size: give `c.key` the bytes that the server "
+                "holds, as `size_bytes=`, or 0 if it stands for ciphertexts from a client"
+            )
+        return self.stated_bytes
 
     @property
     def curve_log2_q(self) -> float:
@@ -100,6 +132,14 @@ class Key:
     def noise_from(self, secure: Distribution) -> Distribution:
         """Its own noise, given the least that is secure at `curve_log2_q`."""
         return secure
+
+
+@dataclass(frozen=True, eq=False)
+class UnjudgedKey(Key):
+    """A key that rests on another problem than LWE, so its pattern gives its noise."""
+
+    noise: Gaussian
+    problem: str
 
 
 @dataclass(frozen=True, eq=False)

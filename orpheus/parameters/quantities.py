@@ -46,3 +46,9 @@ def to_words(torus: Number) -> Words:
 def to_torus(words: Words) -> Reals:
     """Words as signed fractions of the torus."""
     return np.asarray(words.view(np.int64) / 2.0**64, dtype=np.float64)
+
+
+def rounded_to(words: Words, log2_q: int) -> Words:
+    """The nearest multiples of 1/q."""
+    dropped = np.uint64(64 - log2_q)
+    return (words + (np.uint64(1) << dropped >> np.uint64(1))) >> dropped << dropped

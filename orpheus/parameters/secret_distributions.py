@@ -58,14 +58,17 @@ class SecretDistribution:
 
     @cached_property
     def mean(self) -> float:
+        """E[s], for one coefficient s."""
         return fmean(self.values)
 
     @cached_property
     def mean_square(self) -> float:
+        """E[s²]."""
         return fmean(value**2 for value in self.values)
 
     @cached_property
     def variance(self) -> float:
+        """E[s²] − E[s]²."""
         return self.mean_square - self.mean**2
 
     @cached_property

@@ -11,6 +11,7 @@ from rich.text import Text
 from orpheus.assessment import Assessment, KeyAssessment
 from orpheus.circuit import ParameterSet
 from orpheus.cost.model import plus_or_minus
+from orpheus.cost.operations import TOTALS, word_operations
 from orpheus.security.table import SHIPPED, table_origin
 
 if TYPE_CHECKING:
@@ -64,6 +65,12 @@ def key_level(key: KeyAssessment) -> str:
     return f"{key.security}, {key.ring_security.bits:.1f} in its ring"
 
 
+def security_text(assessment: Assessment) -> str:
+    if unjudged := [f"`{key.name}`" for key in assessment.keys if key.is_ceiling]:
+        return f"NOT JUDGED for key {', '.join(unjudged)}"
+    return f"{assessment.ring_security_bits or 0:.1f} bits"
+
+
 def keys_section(assessment: Assessment) -> list[RenderableType]:
     origin = table_origin()
     return section(
@@ -115,17 +122,45 @@ def retest_rows(
 ) -> list[tuple[str, str, str]]:
     evidence = retest.evidence
     predicted = f"predicted {predicted_time(predicted_ms, error)}" if predicted_ms else ""
-    rows = [("time", duration(retest.ms), predicted)]
+    partly = ", of the measured steps" if retest.injected_steps else ""
+    rows = [("time", duration(retest.ms) + partly, predicted)]
     if retest.log2_perr_interval is not None:
         low, high = retest.log2_perr_interval
         measured = f"2^{retest.log2_perr:.1f} (95 %: 2^{low:.1f} to 2^{high:.1f})"
-        rows.append(("failure", measured, f"predicted 2^{predicted_log2_perr:.1f}"))
+        predicted = f"predicted 2^{predicted_log2_perr:.1f}"
+        if (typical := retest.typical_log2_perr) and f"2^{typical:.1f}" not in predicted:
+            predicted += f" as a bound, and 2^{typical:.1f} as typical"
+        rows.append(("failure", measured, predicted))
         rows.append(("worst probe", str(retest.worst_probe), ""))
     correct = evidence.decryptions - evidence.wrong_decryptions
     rows.append(
         ("decryptions", f"{correct} of {evidence.decryptions} right", f"{evidence.keys} keys")
     )
+    if retest.injected_steps:
+        rows.append(("measured", ", ".join(retest.measured_steps), ""))
+        rows.append(("NOT measured", ", ".join(retest.injected_steps), "noise as declared"))
     return rows
+
+
+def price_row(generation: "Generation") -> tuple[str, str]:
+    """Its predicted time, or its count of work where no machine was timed."""
+    busy = " with every core busy" if generation.goal == "throughput" else ""
+    price = _price(generation, generation.chosen)
+    return ("predicted time", price + busy) if generation.model.IS_TIMED else ("work", price)
+
+
+def _price(generation: "Generation", candidate: "Candidate") -> str:
+    if generation.model.IS_TIMED:
+        return predicted_time(candidate.predicted_ms, candidate.predicted_error)
+    return f"{word_operations(candidate.parameters.circuit) / 1e6:,.4g} million word operations"
+
+
+def operations_section(generation: "Generation") -> list[RenderableType]:
+    counts = generation.operations
+    return section(
+        "Operations in one run",
+        [(name.replace("_", " "), f"{counts[name]:,.0f}") for name in TOTALS],
+    )
 
 
 def generation_report(generation: "Generation") -> list[RenderableType]:
@@ -136,25 +171,25 @@ def generation_report(generation: "Generation") -> list[RenderableType]:
         for name, value in problem.arguments.items()
         if (name in ("p", "norm") and value is not None) or value != defaults[name]
     )
-    busy = " with every core busy" if generation.goal == "throughput" else ""
-    time = predicted_time(generation.predicted_ms, generation.predicted_error)
-    summary = [("predicted time", time + busy)]
+    summary = [price_row(generation)]
     if assessment.log2_perr is not None:
         failure = f"2^{assessment.log2_perr:.1f} per bootstrap"
         if assessment.log2_perr_block != assessment.log2_perr:
             failure += f", 2^{assessment.log2_perr_block:.1f} per block"
         summary.append(("failure", failure))
-    if assessment.security_bits is not None:
-        summary.append(("security", f"{assessment.ring_security_bits:.1f} bits"))
+    if assessment.keys:
+        summary.append(("security", security_text(assessment)))
         summary.append(("key size", megabytes(generation.parameters.key_bytes)))
+    summary.append(("ciphertexts", f"{generation.parameters.ciphertext_bytes:,} bytes"))
+    where = f"{model.library} {model.library_version}, machine {model.machine}"
     parts = [
         *section(
-            f"{problem.pattern.name} ({asked}) on {model.library} {model.library_version}, machine "
-            f"{model.machine}\nTarget: 2^{problem.log2_perr:g} per {problem.per}, at "
-            f"{problem.security}",
+            f"{problem.pattern.name} ({asked}) on {where if model.IS_TIMED else model.library}\n"
+            f"Target: 2^{problem.log2_perr:g} per {problem.per}, at {problem.security}",
             summary,
         ),
         *values_section(generation.parameters),
+        *operations_section(generation),
         *keys_section(assessment),
         *noise_sections(assessment),
     ]
@@ -172,7 +207,8 @@ def retest_verdict(generation: "Generation") -> list[RenderableType]:
     if generation.retest is None:
         return []
     failure = generation.assessment.log2_perr_per(generation.problem.per)
-    alone_ms = generation.model.predicted_ms(generation.parameters)
+    model = generation.model
+    alone_ms = model.predicted_ms(generation.parameters) if model.IS_TIMED else None
     return retest_section(generation.retest, alone_ms, failure, generation.model.error())
 
 
@@ -180,8 +216,10 @@ def _differences(generation: "Generation", others: Sequence["Candidate"]) -> lis
     chosen = generation.parameters.values
     return [
         (
-            predicted_time(other.predicted_ms, other.predicted_error) + _raced(other, ", "),
-            megabytes(other.parameters.key_bytes),
+            _price(generation, other) + _raced(other, ", "),
+            f"{other.parameters.ciphertext_bytes:,} bytes"
+            if generation.problem.size_goal == "ciphertext-size"
+            else megabytes(other.parameters.key_bytes),
             " ".join(f"{n}={v}" for n, v in other.parameters.values.items() if chosen.get(n) != v)
             or "the chosen set",
         )

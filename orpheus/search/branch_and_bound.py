@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 from orpheus.circuit import ParameterSet
 from orpheus.cost.model import unpriced
 from orpheus.errors import InputError
+from orpheus.parameters.keys import UnjudgedKey
 from orpheus.search.boxes import Box
 from orpheus.search.budgets import Budgets
 from orpheus.search.layout import Layout
@@ -67,14 +68,14 @@ class Search:
         if all(missing):
             raise UnpricedError(f"the cost model has no measurement of {', '.join(missing[0])}")
         self._layouts = [
-            Layout(problem.pattern, problem.arguments, problem.pricing, v)
+            Layout(problem.pattern, problem.arguments, problem.pricing, v, problem.size_goal)
             for v, names in zip(every, missing, strict=True)
             if not names
         ]
         self._budgets = Budgets()
         self._screen: Screen | None = None
         self._order = itertools.count(0, -1)
-        for each in self._layouts:
+        for each in () if problem.security.extrapolates else self._layouts:
             _refuse_a_small_modulus(each)
 
     def retargeted(self, **targets: Any) -> "Search":
@@ -240,7 +241,7 @@ def _take(
 def _refuse_a_small_modulus(layout: Layout) -> None:
     """Refuse now: the search would drop such a variant silently, or blame its ranges."""
     for key in layout.variant.outline.keys.values():
-        if key.curve_log2_q < MIN_TABLE_LOG2_Q:
+        if key.curve_log2_q < MIN_TABLE_LOG2_Q and not isinstance(key, UnjudgedKey):
             broken = layout.broken_requirement()
             raise InputError(
                 f"the modulus 2^{key.log2_q} of key `{key.name}` is too small: "

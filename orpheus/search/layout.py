@@ -27,6 +27,7 @@ from orpheus.errors import InputError
 from orpheus.parameters import Number
 from orpheus.parameters.quantities import Reals
 from orpheus.search.boxes import Box, split
+from orpheus.search.problem import SizeGoal, size_costs
 from orpheus.search.space import Variant, gadget_variables
 
 MAX_LISTED = 500_000
@@ -40,6 +41,7 @@ class Layout:
     arguments: Mapping[str, Argument]
     pricing: Pricing
     variant: Variant
+    size_goal: SizeGoal | None = None
 
     def __post_init__(self) -> None:
         ranges, shapes = self.variant.ranges, self.variant.shape_variables
@@ -119,7 +121,8 @@ class Layout:
         return self.pattern.trace(self.arguments, {**values, **self.variant.choices}, variance)
 
     def _cost_terms(self, circuit: Circuit) -> list[Number]:
-        return [repeat * self.pricing.ms(work) for repeat, work in work_items(circuit)]
+        times = [repeat * self.pricing.ms(work) for repeat, work in work_items(circuit)]
+        return times + size_costs(circuit, self.size_goal)
 
     @cached_property
     def _listed_rows(self) -> tuple[Reals, dict[str, NDArray[np.bool_]]]:
@@ -167,7 +170,9 @@ class Layout:
         if any(np.ndim(term) for term in self._budget_terms(circuit)):
             return False
         terms = [*self._every_term(circuit), *(s.dimension for s in circuit.secrets.values())]
-        return bool(np.all(np.diff([term for term in terms if np.ndim(term)]) >= 0))
+        varying = np.array([term for term in terms if np.ndim(term)])
+        # A term that is constant in theory may wobble in its last bit.
+        return bool(np.all(np.diff(varying) >= -1e-12 * varying[..., 1:]))
 
     def _free_gadgets(self) -> list[str]:
         """The gadgets that are separable. The others are enumerated, most coupled first."""

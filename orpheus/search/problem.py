@@ -3,11 +3,11 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from orpheus.circuit import Limits, Margin, ParameterSet, Pattern, Probe
+from orpheus.circuit import Circuit, Limits, Margin, ParameterSet, Pattern, Probe
 from orpheus.circuit.bounds import log2_perr_of
 from orpheus.circuit.pattern import Argument
 from orpheus.cost import Pricing
@@ -15,6 +15,18 @@ from orpheus.errors import InputError
 from orpheus.parameters import BINARY, Number, Range, SecretDistribution
 from orpheus.parameters.targets import Per
 from orpheus.security import SecurityLevel
+
+#: What a search may minimise in place of time.
+SizeGoal = Literal["key-size", "ciphertext-size"]
+#: A byte costs as much as this time, so that time only decides between sets of one size.
+_MS_PER_BYTE = 2.0**20
+
+
+def size_costs(circuit: Circuit, goal: SizeGoal | None) -> list[Number]:
+    """The terms that the goal adds to a set's time."""
+    if goal == "key-size":
+        return [_MS_PER_BYTE * key.size_bytes for key in circuit.keys.values()]
+    return [_MS_PER_BYTE * wire.form.size_bytes for wire in circuit.sent] if goal else []
 
 
 @dataclass(frozen=True)
@@ -50,6 +62,7 @@ class Problem:
     space: Space = field(default_factory=Space)
     per: Per = "bootstrap"
     max_key_bytes: float = math.inf
+    size_goal: SizeGoal | None = None
 
     def secure_variance(
         self,

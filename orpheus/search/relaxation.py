@@ -24,7 +24,7 @@ from orpheus.parameters.quantities import Reals
 from orpheus.search.boxes import Box, Grid
 from orpheus.search.budgets import Budgets
 from orpheus.search.layout import ANY_LEVEL, Layout, along, axes_of
-from orpheus.search.problem import Problem
+from orpheus.search.problem import Problem, size_costs
 from orpheus.search.shares import Shares
 from orpheus.search.space import gadget_variables
 from orpheus.security import SecurityLevel
@@ -134,10 +134,12 @@ class Relaxation:
         """The cost that depends on no free gadget, then each free gadget's."""
         priced = self.layout.priced_options.values()
         sums: list[Number] = [0.0] * (1 + len(priced))
+        terms = [self._end(size, 0) for size in size_costs(priced_circuit, self.problem.size_goal)]
         for repeat, work in work_items(priced_circuit):
             amount, footprint = self._end(work.amount, 0), self._end(work.footprint, 0)
             ms = self.problem.pricing.ms(Work(work.subroutine, amount, footprint))
-            term = self._end(repeat, 0) * ms
+            terms.append(self._end(repeat, 0) * ms)
+        for term in terms:
             key = _key_of(term)
             sums[key] = sums[key] + term
         yield sums[0]

@@ -52,7 +52,9 @@ def looser_targets(
             gain = (
                 f"{ms / faster_ms:.2f} times as fast ({plus_or_minus(ratio_error(error, error))})"
             )
-            losses = " and ".join(assess(found).losses_beside(assess(chosen)))
+            losses = " and ".join(
+                assess(found, ceilings=True).losses_beside(assess(chosen, ceilings=True))
+            )
             hints.append(f"{step} allows a set {gain}" + (losses and f", but {losses}"))
     return hints
 

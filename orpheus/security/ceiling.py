@@ -27,6 +27,14 @@ class Ceiling(Security):
         return f"≤ {self.bits:.1f} bits"
 
 
+@dataclass(frozen=True)
+class Unknown(Ceiling):
+    """For a key that is no LWE instance. `bits` is only the cost of trying every secret."""
+
+    def __str__(self) -> str:
+        return "not judged"
+
+
 def ceiling_of(instance: LweInstance, reason: str) -> Ceiling:
     """The least of four attacks that are sure to work.
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from orpheus.errors import InputError
 from orpheus.parameters import (
     BINARY,
+    TERNARY,
     Distribution,
     Gaussian,
     Key,
@@ -19,6 +20,7 @@ from orpheus.parameters import (
     TUniform,
 )
 from orpheus.parameters.distributions import tuniform_variance
+from orpheus.parameters.keys import UnjudgedKey
 from orpheus.parameters.quantities import Reals
 from orpheus.security.grid import GAUSSIAN_SECRETS, MIN_DIMENSION, TABULATED_SECRETS
 from orpheus.security.instance import NotJudged
@@ -52,6 +54,9 @@ class SecurityLevel:
     secret: SecretDistribution = BINARY
     #: What a key under a ring secret gets beyond `bits`. tfhe-rs's curve is the same for both.
     ring_margin: float = RING_LOSS_BITS
+    #: Whether a secret or a modulus that no table covers gets the noise of the nearest that one
+    #: does. Such a key is then reported as not judged.
+    extrapolates: bool = False
 
     @classmethod
     def parse(cls, level: str | float, distribution: str | None = None) -> "SecurityLevel":
@@ -113,6 +118,8 @@ class SecurityLevel:
 
     def noise_of(self, key: Key) -> Distribution:
         """The least noise that gives this key the level."""
+        if isinstance(key, UnjudgedKey):
+            return key.noise
         secret = key.target
         rule = self.under(secret.distribution)
         return key.noise_from(
@@ -120,7 +127,9 @@ class SecurityLevel:
         )
 
     def protects(self, key: Key) -> bool | NDArray[np.bool_]:
-        """Whether some noise gives this key the level."""
+        """Whether some noise gives this key the level. An unjudged key is its pattern's affair."""
+        if isinstance(key, UnjudgedKey):
+            return True
         secret = key.target
         rule = self.under(secret.distribution)
         return rule.variance(secret.dimension, key.curve_log2_q, secret.ring_degree) < 1
@@ -196,7 +205,7 @@ class SecurityLevel:
 
     def _min_exponent(self, dimension: Number, log2_q: float) -> Reals:
         """log2 σ to three decimals, or `bound_log2`; rounded up either way."""
-        if log2_q < MIN_TABLE_LOG2_Q:
+        if log2_q < MIN_TABLE_LOG2_Q and not self.extrapolates:
             raise InputError(
                 f"a key modulo 2^{log2_q:g} cannot be judged, as the security table starts at "
                 f"q = 2^{MIN_TABLE_LOG2_Q}: ask for a modulus of {MIN_TABLE_LOG2_Q} bits or more"
@@ -236,5 +245,7 @@ def _under(level: SecurityLevel, secret: SecretDistribution, tables: str) -> Sec
         most = min(secret.variance, 4**MIN_LOG2_SIGMA)
         secret = next((each for each in GAUSSIAN_SECRETS[::-1] if each.variance <= most), secret)
     if secret not in TABULATED_SECRETS:
-        raise NotJudged.secret(secret)
+        if not level.extrapolates:
+            raise NotJudged.secret(secret)
+        secret = TERNARY if secret.kind == "sparse" else BINARY
     return replace(level, secret=secret)

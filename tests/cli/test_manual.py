@@ -74,6 +74,7 @@ USERS_FILES = {
     "my_project/src/parameters.rs": "examples/drop_in/src/parameters.rs",
     "table.csv": "tests/audit/samples/holds.csv",
     **{name: name for name in ("examples/published_sets.csv", "probes/include/orpheus_probe.hpp")},
+    "examples/ntru.py": "examples/ntru.py",
     **{f"examples/cpp_library/tally.{s}": f"examples/cpp_library/tally.{s}" for s in ("cpp", "py")},
     # With the estimator's answers at hand, a table is rebuilt at once.
     **{
@@ -194,7 +195,7 @@ def test_the_noise_page_has_every_operator():
         if isinstance(x, type)
     }
     names = {x.__name__ for x in found if issubclass(x, Operator)}
-    bases = {"Operator", "Rotation", "PackedTables", "OpenFheStep"}
+    bases = {"Operator", "Rotation", "PackedTables", "OpenFheStep", "GlweStep", "MultipliesNoise"}
     assert len(names) > 25
     assert names - bases <= set(re.findall(r"^\| `(\w+)`", BY_NAME["noise"].read_text(), re.M))
 

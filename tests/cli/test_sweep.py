@@ -2,13 +2,16 @@ import csv
 import io
 import shutil
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from orpheus.audit import audit
+from orpheus.circuit.loader import bundled_patterns
 from orpheus.generation import parameter_generation
 from orpheus.generation.sweep import sweep
+from orpheus.operators.encryption import Encryption
 from orpheus.report import sweep as tables
 from orpheus.report.plots import plot_sweep
 
@@ -96,3 +99,73 @@ def test_the_command(orpheus):
     for wrong in (("--p", "4,x"), ("--security", "12"), ("--plot", "p.gif"), ("--arg", "x=1")):
         assert orpheus(*words, *wrong).status == 2
     assert orpheus(*words, "--p", 2**14).status == 1
+
+
+MINE = bundled_patterns()["clot_manylut"].read_text().replace("clot_", "")
+SEVERAL = (
+    "sweep",
+    "tfhe-rs",
+    "reference",
+    "cjp,mine.py",
+    "--perr",
+    40,
+    "--choice",
+    "keyswitch_bits=32",
+)
+
+
+def test_mine_against_the_baseline(orpheus):
+    Path("mine.py").write_text(MINE)
+    lists = "--p", "4,4096", "--norm", "1,8", "--arg", "tables=2,4", "--range", "N=512:4096"
+    run = orpheus(*SEVERAL, *lists, "--format", "csv", "--plot", "p.svg")
+    rows = list(csv.DictReader(run.out.splitlines()))
+    cases = [("cjp", "1", ""), ("cjp", "8", "")]
+    cases += [("manylut", norm, tables) for norm in "18" for tables in "24"]
+    assert [(row["pattern"], row["norm"], row["tables"]) for row in rows] == cases * 2
+    alone = parameter_generation(
+        *SEVERAL[1:3], "mine.py", 40, 4, arguments={"norm": 8, "tables": 2}, hints=False
+    )
+    assert int(rows[4]["n"]) == alone.parameters.values["n"]
+    assert "manylut, norm = 8.0, tables = 2" in Path("p.svg").read_text()
+    Path("t.csv").write_text(run.out)
+    audited = audit("t.csv", pattern="mine.py", mend=False)
+    assert audited.holds and len(audited.sets) == 6
+
+
+def test_the_columns(orpheus):
+    Path("mine.py").write_text(MINE)
+    words = *SEVERAL, "--p", 4, "--range", "N=1024"
+    run = orpheus(*words, "--columns", "pattern,pbs_level,transforms,keys_MB", "--format", "csv")
+    assert run.out.splitlines()[0] == "pattern,l_pbs,transforms,keys MB"
+    assert orpheus(*words, "--format", "latex").out.count("&") == 3 * 8
+    for wrong, remedy in [
+        (("--columns", "pattern,colour"), "ciphertext bytes"),
+        (("--columns", "measured_ms"), "--retest"),
+        (("--arg", "colour=1,2"), "tables"),
+        (("--range", "colour=1"), "pbs_level"),
+        (("--norm", "1,x"), "norm = 'x'"),
+    ]:
+        run = orpheus(*words, *wrong)
+        assert (run.status, run.out) == (2, "") and remedy in run.err
+
+
+def test_the_measured_columns(orpheus, monkeypatch):
+    words = "sweep", "paper", "any", "linear", "--perr", 20, "--p", 4096, "--retest", "--seed", 1
+    (row,) = csv.DictReader(orpheus(*words, "--format", "csv").out.splitlines())
+    assert row["retest"] == "passed" and "time ms" not in row
+    assert float(row["measured log2 perr"]) == pytest.approx(float(row["log2 perr"]), abs=1.5)
+    monkeypatch.setattr(Encryption, "added_noise", lambda self: {"fresh": self.key.variance / 2})
+    failed = orpheus(*words)
+    assert failed.status == 1 and "FAILED" in failed.out
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+@pytest.mark.parametrize("packages", ["", r"\usepackage{graphicx}"])
+def test_a_comparison_fits_a_page(tmp_path, packages):
+    arguments = {"norm": [1, 2]}
+    result = sweep("tfhe-rs", "reference", ["cjp", "mhwwz_fdfb"], [40], [4], arguments=arguments)
+    (tmp_path / "t.tex").write_text(tables.to_latex(replace(result, retest_refusals=[])))
+    paper = rf"\documentclass{{article}}{packages}\begin{{document}}\input{{t}}\end{{document}}"
+    (tmp_path / "paper.tex").write_text(paper)
+    subprocess.run(["pdflatex", "-halt-on-error", "paper"], cwd=tmp_path, check=True)
+    assert "Overfull" not in (tmp_path / "paper.log").read_text()

@@ -1,5 +1,7 @@
 """The steps of `cggi` that tfhe-rs lacks, against ciphertexts that numpy computes."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from float_torus import rotation_errors, table_keyswitch_errors
@@ -8,6 +10,8 @@ from toy_sets import cjp_set
 from orpheus.circuit import ParameterSet, load_pattern
 from orpheus.errors import InputError
 from orpheus.libraries import load_library
+from orpheus.libraries.tfhe_rs import whole_runs
+from orpheus.libraries.tfhe_rs.runs import NativeBench
 from orpheus.parameters import Gaussian
 
 
@@ -85,3 +89,29 @@ def test_a_gaussian_secret_has_no_rotation():
 @pytest.mark.parametrize("library", ["tfhe-rs", "orpheus"])
 def test_our_libraries_do_not_claim_to_run_it(library):
     assert "other_rotation" in load_library(library).limits.objection(cggi_set().circuit)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"lwe_secret": "ternary", "glwe_secret": "gaussian:3.19"},
+        {"lwe_secret": "sparse:16", "glwe_secret": "sparse:32"},
+        {"lwe_secret": "block:3"},
+        {"rotation_digits": "truncated"},
+        {"glwe_secret": "ternary", "log2_q": 40, "lwe_log2_q": 64},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize(("gadget", "log2_ratio"), [((8, 3), -22), ((18, 1), -38)])
+def test_the_run_that_a_retest_makes_of_such_a_rotation(arguments, gadget, log2_ratio):
+    parameters = cggi_set(n=24, N=128, pbs=gadget)
+    log2_q = arguments.get("log2_q", 64)
+    noise = {**parameters.noise, "pbs": Gaussian(log2_q + log2_ratio, log2_q)}
+    parameters = replace(parameters, arguments={"p": 2, **arguments}, noise=noise)
+    circuit, squares = parameters.circuit, []
+    for seed in range(40):
+        errors = whole_runs.probed_errors(circuit, NativeBench(noise, seed), 2)
+        assert len(errors["after_rotation"]) == 16
+        squares.append(errors["after_rotation"] ** 2)
+    variance = circuit.probes["after_rotation"].wire.noise.variance
+    assert np.mean(squares) / variance == pytest.approx(1, abs=0.25)

@@ -1,6 +1,5 @@
 """Formulas read a secret's moments: real ciphertexts under secrets that are not uniform bits."""
 
-import sys
 from functools import partialmethod
 
 import numpy as np
@@ -11,9 +10,9 @@ from toy_sets import cjp_set
 from orpheus.assessment import assess
 from orpheus.circuit import Circuit, load_pattern
 from orpheus.errors import InputError
+from orpheus.libraries import load_library
 from orpheus.libraries.tfhe_rs.runs import NativeBench
 from orpheus.libraries.tfhe_rs.stand_ins import StandIn
-from orpheus.operators import BootstrapKey
 from orpheus.parameters import TERNARY, Gaussian, SecretDistribution
 from orpheus.search.problem import secure_set
 from orpheus.security import SecurityLevel
@@ -27,10 +26,10 @@ def with_secrets(monkeypatch, kind, distribution):
     monkeypatch.setattr(Circuit, kind, declare)
 
 
-def measured_over_predicted(parameters, node, term, keys, samples):
+def measured_over_predicted(parameters, node, term, keys, samples, share=0.9):
     stand_in = StandIn.within(parameters.circuit.nodes[node], key_bytes=1e5)
     terms, squares = stand_in.node.operator.added_noise(), []
-    assert terms[term] > 0.9 * sum(terms.values())
+    assert terms[term] > share * sum(terms.values())
     for seed in range(keys):
         bench = NativeBench(parameters.noise, seed)
         (output,) = stand_in.operator.run(bench, *stand_in.inputs(bench, samples))
@@ -49,8 +48,6 @@ def measured_over_predicted(parameters, node, term, keys, samples):
 )
 def test_the_classic_steps(monkeypatch, distribution, kind, node, shape):
     with_secrets(monkeypatch, kind, distribution)
-    # Only the rotation needs bits, and it is not run.
-    monkeypatch.setattr(sys.modules[BootstrapKey.__module__], "require_bits", lambda secret: None)
     ratio = measured_over_predicted(cjp_set(**shape), node, "rounding", 40, 100)
     assert ratio == pytest.approx(1, abs=0.1)
 
@@ -79,7 +76,18 @@ def test_no_level_is_claimed_for_another_secret(monkeypatch):
         secure_set(load_pattern("linear"), {"p": 8}, {"n": 600}, SecurityLevel())
 
 
-def test_a_rotation_refuses_a_secret_that_is_not_bits(monkeypatch):
+def test_a_rotation_by_a_ternary_secret_is_not_taken_for_tfhe_rss(monkeypatch):
     with_secrets(monkeypatch, "lwe_secret", TERNARY)
-    with pytest.raises(InputError, match="must be a binary secret"):
-        cjp_set()
+    assert "other_rotation" in load_library("tfhe-rs").limits.objection(cjp_set().circuit)
+    with pytest.raises(InputError, match="takes a binary secret"):
+        cjp_set(grouping=2)
+
+
+@pytest.mark.parametrize("library", ["tfhe-rs", "orpheus"])
+@pytest.mark.parametrize("distribution", [TERNARY, SecretDistribution.parse("gaussian:3.19")])
+def test_the_ffts_error_grows_with_the_secret(monkeypatch, distribution, library):
+    with_secrets(monkeypatch, "ring_secret", distribution)
+    parameters = cjp_set(pbs=(27, 1), N=512, k=2, glwe_noise=Gaussian(2)).on(library)
+    terms = parameters.circuit.keys["pbs"].rotation_noise()
+    ratio = measured_over_predicted(parameters, "blind_rotation", "fft", 10, 100, share=0.6)
+    assert ratio < 1.1 and ratio * sum(terms.values()) == pytest.approx(terms["fft"], rel=0.3)

@@ -9,7 +9,7 @@ use orpheus_kernel::ring::Ring;
 use orpheus_kernel::{ensure, lookup, steps};
 use pyo3::prelude::*;
 
-use crate::convert::{Batch, Words, computed_words, each};
+use crate::convert::{Batch, Words, computed_words, each, interruptible};
 use crate::operators::{Ingredients, make_key};
 use crate::tree::{Layout, windows};
 
@@ -153,6 +153,59 @@ impl RingKey {
     }
 }
 
+/// Matrices of any GLWE rows, with a row for each level of each of `inputs` polynomials.
+#[pyclass(frozen)]
+struct GadgetMatrices(Key);
+
+#[pymethods]
+impl GadgetMatrices {
+    /// There may be several only if they are GGSW ciphertexts, with k + 1 inputs.
+    #[new]
+    fn new(
+        py: Python<'_>,
+        dimensions: (usize, usize, usize),
+        gadget: (usize, usize),
+        rows: Words,
+    ) -> PyResult<Self> {
+        let ((inputs, rank, degree), rows) = (dimensions, rows.to_vec(py)?);
+        interruptible(py, |go_on| {
+            let (ring, gadget) = (
+                Ring::new(rank, degree)?,
+                Gadget::new(gadget.0, gadget.1, 63)?,
+            );
+            ensure!(inputs > 0, "a matrix takes a polynomial or more");
+            let size = inputs * gadget.level.0 * ring.glwe_words();
+            let purpose = match batch_len(&rows, size)? {
+                source if inputs == rank + 1 => Purpose::Rotation { source },
+                1 => Purpose::Keyswitch {
+                    source: inputs * degree,
+                },
+                count => return Err(Error::Invalid(format!("{count} matrices are no GGSWs"))),
+            };
+            let shape = KeyShape::new(purpose, ring, gadget)?;
+            Key::from_rows(shape, go_on, &|index| rows[index * size..][..size].to_vec())
+        })
+        .map(Self)
+    }
+
+    /// A GLWE for each input: the digits of its polynomials times the matrix of this index.
+    fn product<'py>(
+        &self,
+        py: Python<'py>,
+        index: usize,
+        inputs: Words,
+        parallel: bool,
+    ) -> Batch<'py> {
+        let (inputs, shape) = (inputs.to_vec(py)?, self.0.shape());
+        let size = shape.rows() / shape.gadget().level.0 * shape.ring().degree();
+        computed_words(py, || {
+            ensure!(index < shape.matrices(), "there is no matrix {index}");
+            let sizes = (size, shape.ring().glwe_words());
+            each(&inputs, sizes, parallel, &|one| self.0.product(index, one))
+        })
+    }
+}
+
 /// Reads the tables once for each row of `indices`, which names a GGSW for each of its `bits`.
 #[pyfunction]
 fn cmux_look_up(
@@ -187,5 +240,6 @@ fn cmux_look_up(
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<RingKey>()?;
+    module.add_class::<GadgetMatrices>()?;
     module.add_function(wrap_pyfunction!(cmux_look_up, module)?)
 }

@@ -44,6 +44,11 @@ impl ListPackingKey {
         let inputs = inputs.to_vec(py)?;
         computed_words(py, || self.0.apply(&inputs, parallel))
     }
+
+    fn pack<'py>(&self, py: Python<'py>, inputs: Words) -> Batch<'py> {
+        let inputs = inputs.to_vec(py)?;
+        computed_words(py, || Ok(self.0.pack(&inputs, false)?.into_container()))
+    }
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -41,6 +41,14 @@ impl Key {
         switched
     }
 
+    /// The GLWE that is the digits of `polynomials` times the matrix of this index.
+    pub fn product(&self, index: usize, polynomials: &[u64]) -> Vec<u64> {
+        let ring = self.shape.ring;
+        let (mut glwe, matrix) = (zeros(ring.glwe_len()), self.matrices.get(index));
+        Multiplier::new(ring).add_product(&mut glwe, matrix, &ring.fold(polynomials));
+        ring.unfold(&glwe)
+    }
+
     /// For each level j, a GLWE of the rotated accumulator's coefficient j and nothing else, moved
     /// from (bit − 1/2)/B^(j+1) to bit/B^(j+1).
     pub fn trace(&self, rotated: &[c64], gadget: Gadget) -> Folded {

@@ -41,8 +41,8 @@ impl ListPackingKey {
         Ok(Self(key))
     }
 
-    /// Packs the inputs into one GLWE, and extracts each again.
-    pub fn apply(&self, inputs: &[u64], parallel: bool) -> Result<Vec<u64>, Error> {
+    /// One GLWE, with input i in coefficient i.
+    pub fn pack(&self, inputs: &[u64], parallel: bool) -> Result<GlweCiphertextOwned<u64>, Error> {
         let (key, native) = (&self.0, CiphertextModulus::new_native());
         let (size, degree) = (
             key.input_key_lwe_dimension().to_lwe_size(),
@@ -57,7 +57,15 @@ impl ListPackingKey {
         } else {
             keyswitch_lwe_ciphertext_list_and_pack_in_glwe_ciphertext(key, &list, &mut glwe);
         }
-        let words = key.output_key_glwe_dimension().0 * degree.0 + 1;
+        Ok(glwe)
+    }
+
+    /// Packs the inputs into one GLWE, and extracts each again.
+    pub fn apply(&self, inputs: &[u64], parallel: bool) -> Result<Vec<u64>, Error> {
+        let (key, native) = (&self.0, CiphertextModulus::new_native());
+        let glwe = self.pack(inputs, parallel)?;
+        let count = inputs.len() / key.input_key_lwe_dimension().to_lwe_size().0;
+        let words = key.output_key_glwe_dimension().0 * key.output_polynomial_size().0 + 1;
         let mut outputs = vec![0; count * words];
         for (place, output) in outputs.chunks_mut(words).enumerate() {
             let mut lwe = LweCiphertext::from_container(output, native);

@@ -100,7 +100,7 @@ def declared(keys: Mapping[str, tuple[Secret, Distribution]]) -> ParameterSet:
 
     def declare(c: Circuit) -> None:
         for name, (secret, noise) in keys.items():
-            c.key(Key, name, secret, noise.log2_q)
+            c.key(Key, name, secret, noise.log2_q, size_bytes=0)
 
     noises = {name: noise for name, (_, noise) in keys.items()}
     return ParameterSet(Pattern(KEYS_ALONE, declare), {}, {}, noises)

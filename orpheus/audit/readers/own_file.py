@@ -17,7 +17,8 @@ from orpheus.parameter_file import ParameterFile
 _DERIVED = frozenset(
     """predicted_ms raced_ms key_bytes log2_perr log2_perr_block security_bits keys probes measured
     front goal runners_up hints warnings library library_version machine fingerprint command output
-    estimator_commit tfhe_key engine sizes predicted_error security_table""".split()  # noqa: SIM905
+    estimator_commit tfhe_key engine sizes predicted_error security_table operations word_operations
+    ciphertext_bytes security_bits_at_most""".split()  # noqa: SIM905
 )
 
 

@@ -24,11 +24,6 @@ class Format(StrEnum):
     openfhe = "openfhe"
 
 
-class Goal(StrEnum):
-    latency = "latency"
-    throughput = "throughput"
-
-
 def command(
     context: typer.Context,
     library: options.LibraryArgument,
@@ -69,9 +64,7 @@ def command(
     ranges: options.RangesOption = None,
     arguments: options.ArgumentsOption = None,
     per: options.PerOption = options.Per.bootstrap,
-    goal: Annotated[
-        Goal, typer.Option(help="Minimise the time of one run alone, or with every core busy.")
-    ] = Goal.latency,
+    goal: options.GoalOption = options.Goal.latency,
     max_key_mb: Annotated[
         float | None, typer.Option(help="The most memory that the server's keys may take.")
     ] = None,

@@ -20,11 +20,12 @@ from orpheus.trace.program import may_be_trace
 
 def command(
     source: Annotated[
-        list[str],
+        list[str] | None,
         typer.Argument(
-            metavar="TRACE | -- PROGRAM [ARGUMENT]...", help="A trace, or a program to run."
+            metavar="[TRACE | -- PROGRAM [ARGUMENT]...]",
+            help="A trace, or a program to run. Without either, the pattern itself is run.",
         ),
-    ],
+    ] = None,
     pattern: Annotated[
         str | None, typer.Option(help="Show this pattern's prediction: a name or a .py file.")
     ] = None,
@@ -48,6 +49,10 @@ def command(
     timeout: Annotated[
         float | None, typer.Option(metavar="SECONDS", min=0, help="Stop the program after this.")
     ] = None,
+    n_tests: Annotated[
+        int | None, typer.Option("--n_tests", help="How many times to run the pattern itself.")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(min=0, help="Seed that run, to repeat it.")] = None,
     output_format: FormatOption = Format.table,
 ) -> None:
     """Show the noise at each probe of a program, and where it first went wrong.
@@ -55,6 +60,7 @@ def command(
     \b
     Examples:
       orpheus probe run.trace --plots plots
+      orpheus probe --pattern mine.py --parameters set.json --plots plots
       orpheus probe --pattern cjp -- cargo run --release --features orpheus-probe/enabled
     """
     # Mistakes in these are found before the program runs, which may take long.
@@ -63,8 +69,21 @@ def command(
     given = options.pattern_arguments(arguments)
     if given and not (declared or chosen):
         raise InputError("--arg is for a prediction: add --pattern")
-    with progress("reading the trace (bytes)") as advance:
-        if _is_program(source):
+    if source and (n_tests, seed) != (None, None):
+        raise InputError("--n_tests and --seed are for running the pattern itself, with no trace")
+    with progress("reading the trace (bytes)" if source else "keys") as advance:
+        if not source:
+            if chosen is None or (keep, timeout) != (None, None):
+                raise InputError(
+                    "give a trace or a program; or, to run a pattern, --parameters FILE without "
+                    "--keep and --timeout"
+                )
+            from orpheus.measure.probing import probe_pattern
+
+            report = probe_pattern(
+                chosen, perr=perr, arguments=given, n_tests=n_tests, seed=seed, progress=advance
+            )
+        elif _is_program(source):
             report = probe_program(source, perr, keep, timeout, advance)
         elif len(source) > 1:
             raise InputError("give one trace; to pool several, join them with `cat`")
@@ -72,7 +91,7 @@ def command(
             raise InputError(f"--keep and --timeout are for a program, and {source[0]} is not one")
         else:
             report = read_trace(source[0], perr, advance)
-    if declared or chosen:
+    if source and (declared or chosen):
         report = with_prediction(report, declared, chosen, given)
     for warning in report.warnings:
         warn(warning)

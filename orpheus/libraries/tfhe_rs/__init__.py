@@ -8,19 +8,19 @@ from orpheus.circuit.declaration import KERNEL, TFHE_RS
 from orpheus.circuit.pattern import Argument
 from orpheus.cost.model import Goal
 from orpheus.libraries.interface import Evidence, Library, Measurement, RetestPlan
-from orpheus.libraries.tfhe_rs import racing, stages, timing, whole_runs
+from orpheus.libraries.tfhe_rs import injection, racing, stages, timing, whole_runs
 from orpheus.operators.ring_product import RingKey
 from orpheus.progress import Progress
 from orpheus.search import Space
 from orpheus.search.space import variants
 
-__all__ = ["Kernel", "TfheRs"]
+__all__ = ["Kernel", "NativeLibrary", "TfheRs"]
 
 _LIMITS = Limits(
     lacks=("openfhe_gate", "other_rotation", "table_keyswitch"),
     log2_moduli=tuple(range(8, 65)),
     samplers=("gaussian", "tuniform"),
-    secrets=("binary",),
+    secrets=("binary", "ternary", "gaussian"),
 )
 
 
@@ -49,7 +49,11 @@ class NativeLibrary(Library):
     def race(self, sets: Sequence[ParameterSet], goal: Goal) -> list[float]:
         return racing.race([each.on(self.name) for each in sets], goal)
 
+    def injected_steps(self, parameters: ParameterSet) -> list[str]:
+        return injection.injected_steps(parameters.circuit)
+
     def plan_retest(self, parameters: ParameterSet, runs: int | None) -> RetestPlan:
+        injection.require_a_real_step(parameters.circuit)
         return whole_runs.plan(parameters.on(self.name), runs)
 
     def retest(

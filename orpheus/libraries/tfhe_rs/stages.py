@@ -15,8 +15,11 @@ import numpy as np
 from orpheus.circuit import Circuit, Node, ParameterSet, Probe
 from orpheus.circuit.bounds import log2_perr_of
 from orpheus.libraries.interface import NoiseEstimate
-from orpheus.libraries.tfhe_rs.runs import NativeBench
+from orpheus.libraries.tfhe_rs.runs import NativeBench, has_run
 from orpheus.libraries.tfhe_rs.stand_ins import StandIn, footprint, word_operations
+from orpheus.operators.blind_rotation import BlindRotation
+from orpheus.operators.keyswitch import Keyswitch
+from orpheus.operators.modulus_switch import ModulusSwitch
 
 #: Sampling stops at the relative standard error that gives ±1.5 bits (95 %), within these ends ...
 _FINEST, _COARSEST = 0.006, 0.015
@@ -27,13 +30,15 @@ _MIN_DRAWS = 8
 _KEY_PRICE = 60
 
 
-@dataclass
+@dataclass(eq=False)
 class Stage:
     stand_in: StandIn
     samples_per_draw: int
     #: For each draw of a key, the measured variance over the predicted one.
     ratios: list[float] = field(default_factory=list)
     errors_per_draw: int = 1
+    #: The nodes that it stands for.
+    nodes: set[str] = field(default_factory=set)
 
     @property
     def price(self) -> float:
@@ -73,36 +78,32 @@ def added_variance(node: Node) -> float:
 
 def rough_noise(parameters: ParameterSet, seed: int) -> tuple[dict[str, float], bool]:
     """Each probe's variance from one quick draw, and whether any key was shortened for it."""
-    stages = _stages(
-        parameters.circuit, key_bytes=2 << 20, operations_per_draw=1.5e8, min_samples=8
-    )
-    random = np.random.default_rng(seed)
-    for stage in stages.values():
+    circuit, random = parameters.circuit, np.random.default_rng(seed)
+    stages = _stages(circuit, key_bytes=2 << 20, operations_per_draw=1.5e8, min_samples=8)
+    for stage in stages:
         stage.draw(parameters, random)
-    variances = {
-        name: sum(part * stages[node].ratios[0] for node, part in _parts(probe).items())
-        for name, probe in parameters.circuit.probes.items()
-    }
-    return variances, any(stage.stand_in.scale > 1 for stage in stages.values())
+    variances = {name: _variance(probe, stages) for name, probe in circuit.probes.items()}
+    return variances, any(stage.stand_in.scale > 1 for stage in stages)
 
 
 def precise_noise(parameters: ParameterSet, seed: int) -> dict[str, NoiseEstimate]:
     """Each probe's variance, sampled until the probes that can fail are known well enough."""
     circuit, random = parameters.circuit, np.random.default_rng([seed, 1])
-    stages, shares = _precise_stages(circuit), _critical_shares(circuit)
+    stages = _precise_stages(circuit)
+    shares = _critical_shares(circuit, stages)
     operations, precision = OPERATIONS, _precision(circuit)
-    for stage in stages.values():
+    for stage in stages:
         for _ in range(_MIN_DRAWS):
             stage.draw(parameters, random)
 
-    def squared_error(name: str) -> float:
-        return shares.get(name, 0.0) ** 2 * stages[name].squared_error
+    def squared_error(stage: Stage) -> float:
+        return shares[stage] ** 2 * stage.squared_error
 
-    def gain_for_price(name: str) -> float:
-        return squared_error(name) / (len(stages[name].ratios) + 1) / stages[name].price
+    def gain_for_price(stage: Stage) -> float:
+        return squared_error(stage) / (len(stage.ratios) + 1) / stage.price
 
     while operations > 0 and math.sqrt(sum(map(squared_error, stages))) > precision:
-        stage = stages[max(stages, key=gain_for_price)]
+        stage = max(stages, key=gain_for_price)
         stage.draw(parameters, random)
         operations -= stage.price
     return {name: _estimate(probe, stages) for name, probe in circuit.probes.items()}
@@ -115,16 +116,16 @@ def precise_seconds(parameters: ParameterSet) -> float:
     draw shows no spread between keys, which can make the real sampling longer.
     """
     circuit, random = parameters.circuit, np.random.default_rng(0)
-    stages, shares = _precise_stages(circuit), _critical_shares(circuit)
-    seconds, weights = {}, {}
-    for name, stage in stages.items():
+    stages = _precise_stages(circuit)
+    shares, seconds, weights = _critical_shares(circuit, stages), {}, {}
+    for stage in stages:
         start = time.perf_counter()
         stage.draw(parameters, random)
-        seconds[name] = time.perf_counter() - start
-        weights[name] = shares.get(name, 0.0) * math.sqrt(stage.min_spread / stage.price)
-    price = sum(weights[name] * stage.price for name, stage in stages.items())
+        seconds[stage] = time.perf_counter() - start
+        weights[stage] = shares[stage] * math.sqrt(stage.min_spread / stage.price)
+    price = sum(weights[stage] * stage.price for stage in stages)
     scale = min(price / _precision(circuit) ** 2, OPERATIONS / price) if price else 0.0
-    return sum(max(scale * weights[name], _MIN_DRAWS) * seconds[name] for name in stages)
+    return sum(max(scale * weights[stage], _MIN_DRAWS) * seconds[stage] for stage in stages)
 
 
 def _precision(circuit: Circuit) -> float:
@@ -133,35 +134,43 @@ def _precision(circuit: Circuit) -> float:
     return float(np.clip(1.5 / 1.96 / max(exponent, 1), _FINEST, _COARSEST))
 
 
-def _precise_stages(circuit: Circuit) -> dict[str, Stage]:
+def _precise_stages(circuit: Circuit) -> list[Stage]:
     return _stages(circuit, key_bytes=8 << 20, operations_per_draw=4e8, min_samples=24)
 
 
 def _stages(
     circuit: Circuit, *, key_bytes: float, operations_per_draw: float, min_samples: int
-) -> dict[str, Stage]:
-    stages = {}
+) -> list[Stage]:
+    stages: dict[object, Stage] = {}
     for name, node in circuit.nodes.items():
-        if added_variance(node) > 0:
-            stand_in = StandIn.within(
-                node, key_bytes=key_bytes, operations=operations_per_draw / 96
-            )
-            count = operations_per_draw / word_operations(stand_in.operator)
-            stages[name] = Stage(stand_in, int(np.clip(count, min_samples, 400)))
-    return stages
+        if added_variance(node) > 0 and has_run(node.operator):
+            if (kind := _kind_of(node)) not in stages:
+                stand_in = StandIn.within(
+                    node, key_bytes=key_bytes, operations=operations_per_draw / 96
+                )
+                count = operations_per_draw / word_operations(stand_in.operator)
+                stages[kind] = Stage(stand_in, int(np.clip(count, min_samples, 400)))
+            stages[kind].nodes.add(name)
+    return list(stages.values())
 
 
-def _parts(probe: Probe) -> dict[str, float]:
-    """The predicted variance that each node brings to the probe."""
-    parts: dict[str, float] = {}
-    for source, variance in probe.wire.noise.terms().items():
-        if variance > 0:
-            parts[source.node] = parts.get(source.node, 0.0) + float(variance)
-    return parts
+def _kind_of(node: Node) -> object:
+    """Nodes of one kind add the same noise, so one is measured for all."""
+    operator, moduli = node.operator, tuple(float(wire.form.log2_q) for wire in node.inputs)
+    if type(operator) is BlindRotation:
+        return operator.key, moduli
+    return (operator, moduli) if type(operator) in (Keyswitch, ModulusSwitch) else node
 
 
-def _critical_shares(circuit: Circuit) -> dict[str, float]:
-    """Each node's largest share of a critical probe's variance, discounted where the probe has
+def _parts(probe: Probe, stages: list[Stage]) -> dict[Stage, float]:
+    """The predicted variance that each stage brings to the probe."""
+    terms = probe.wire.noise.terms().items()
+    parts = {s: float(sum(v for source, v in terms if source.node in s.nodes)) for s in stages}
+    return {stage: part for stage, part in parts.items() if part > 0}
+
+
+def _critical_shares(circuit: Circuit, stages: list[Stage]) -> dict[Stage, float]:
+    """Each stage's largest share of a critical probe's variance, discounted where the probe has
     slack.
     """
     loads = {
@@ -170,21 +179,29 @@ def _critical_shares(circuit: Circuit) -> dict[str, float]:
         if probe.margin is not None
     }
     weights = {probe: load / max(loads.values()) for probe, load in loads.items() if load}
-    weights |= {probe: 1.0 for probe in circuit.probes.values() if probe.max_variance}
-    shares: dict[str, float] = {}
+    for probe in circuit.probes.values():
+        if probe.max_variance:
+            # Noise under a ceiling need only be known to a quarter of the room that is left.
+            room = abs(1 - float(probe.wire.noise.variance / probe.max_variance))
+            weights[probe] = max(weights.get(probe, 0.0), _FINEST / max(room / 4, _FINEST))
+    shares = dict.fromkeys(stages, 0.0)
     for probe, weight in weights.items():
-        parts = _parts(probe)
-        for node, part in parts.items():
-            shares[node] = max(shares.get(node, 0.0), weight * part / sum(parts.values()))
+        for stage, part in _parts(probe, stages).items():
+            shares[stage] = max(shares[stage], weight * part / float(probe.wire.noise.variance))
     return shares
 
 
-def _estimate(probe: Probe, stages: dict[str, Stage]) -> NoiseEstimate:
-    used = [(part, stages[node]) for node, part in _parts(probe).items()]
-    variance = sum(part * float(np.mean(stage.ratios)) for part, stage in used)
-    errors = [(part**2 * stage.squared_error, len(stage.ratios) - 1) for part, stage in used]
+def _variance(probe: Probe, stages: list[Stage]) -> float:
+    """What no stage measures counts as it is declared."""
+    changes = (part * (np.mean(s.ratios) - 1) for s, part in _parts(probe, stages).items())
+    return float(probe.wire.noise.variance + sum(changes))
+
+
+def _estimate(probe: Probe, stages: list[Stage]) -> NoiseEstimate:
+    parts = _parts(probe, stages)
+    errors = [(part**2 * s.squared_error, len(s.ratios) - 1) for s, part in parts.items()]
     total = sum(error for error, _ in errors)
     # Welch and Satterthwaite's degrees of freedom for a sum of means.
     freedom = 1 / sum((error / total) ** 2 / own for error, own in errors) if total else 1.0
-    samples = sum(len(stage.ratios) * stage.samples_per_draw for _, stage in used)
-    return NoiseEstimate(variance, math.sqrt(total), freedom, samples)
+    samples = sum(len(stage.ratios) * stage.samples_per_draw for stage in parts)
+    return NoiseEstimate(_variance(probe, stages), math.sqrt(total), freedom, samples)

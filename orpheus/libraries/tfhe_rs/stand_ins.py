@@ -27,7 +27,10 @@ class StandIn:
     def within(cls, node: Node, *, key_bytes: float, operations: float = 1e30) -> "StandIn":
         whole = node.operator
         fraction = min(key_bytes / footprint(whole), operations / word_operations(whole))
-        return cls(node, *(whole.shortened(fraction) if fraction < 1 else (whole, 1.0)))
+        # The noise under a sparse secret is not in proportion to its length.
+        source = getattr(getattr(whole, "key", None), "source", None)
+        is_whole = fraction >= 1 or (source is not None and source.distribution.kind == "sparse")
+        return cls(node, *((whole, 1.0) if is_whole else whole.shortened(fraction)))
 
     def inputs(self, bench: Bench, count: int) -> Sequence[Batch]:
         bench.batch_size = count

@@ -12,9 +12,10 @@ from orpheus.circuit import Batch, Bench, Circuit, ParameterSet, Probe, Wire
 from orpheus.circuit.clear_run import run_in_the_clear
 from orpheus.libraries.interface import NoiseEstimate, RetestPlan
 from orpheus.libraries.tfhe_rs import stages
-from orpheus.libraries.tfhe_rs.runs import NativeBench
+from orpheus.libraries.tfhe_rs.injection import inject
+from orpheus.libraries.tfhe_rs.runs import NativeBench, has_run
 from orpheus.libraries.tfhe_rs.stand_ins import StandIn, footprint, word_operations
-from orpheus.parameters.quantities import Reals, Words
+from orpheus.parameters.quantities import Reals
 
 KEYS = 4
 #: Without a number of runs, as many are made as fit in this many word operations.
@@ -40,15 +41,26 @@ def execute(
 ) -> dict[Wire, Batch]:
     """Run each node once, for every wire's batch. The clock gains each node's time × repeats.
 
-    `weights` are those of `run_in_the_clear`.
+    `weights` are those of `run_in_the_clear`. A node that has no run is injected.
     """
-    batches = dict(starts)
+    batches, unknown = dict(starts), set[Wire]()
     for node in circuit.nodes.values():
-        before = bench.seconds
-        outputs = node.operator.run(bench, *(batches[wire] for wire in node.inputs))
+        before, operator = bench.seconds, node.operator
+        inputs = [batches[wire] for wire in node.inputs]
+        if has_run(operator):
+            outputs = operator.run(bench, *inputs)
+        else:
+            outputs = inject(node, bench, *inputs)
+            if not operator.clear_run(*(batch.expected for batch in inputs)):
+                unknown.update(node.outputs)
+        if (operator.keeps_messages or operator.is_linear) and unknown.intersection(node.inputs):
+            unknown.update(node.outputs)
+            # A constant or a term may have been meant to complete the message that is not known.
+            if operator.is_linear and node.outputs[0].form.is_lwe:
+                outputs = [b.moved(np.zeros_like(b.expected)) for b in outputs]
         bench.seconds = before + (bench.seconds - before) * float(node.repeat)
         if weights and node.name in weights:
-            outputs = [_moved(b, b.expected * np.uint64(weights[node.name])) for b in outputs]
+            outputs = [b.moved(b.expected * np.uint64(weights[node.name])) for b in outputs]
         batches.update(zip(node.outputs, outputs, strict=True))
     return batches
 
@@ -58,7 +70,7 @@ def probed_errors(circuit: Circuit, bench: Bench, iterations: int) -> dict[str, 
 
     A wrong bootstrap corrupts what follows, so an iteration is read up to its first failing probe.
     """
-    errors: dict[str, list[Reals]] = {name: [] for name in circuit.probes}
+    errors: dict[str, list[Reals]] = {name: [] for name, _ in _in_running_order(circuit)}
     stream = _iterate(circuit, bench, _BATCH)
     if circuit.loops:
         # The first iteration starts from noiseless ciphertexts, unlike every later one.
@@ -72,16 +84,27 @@ def probed_errors(circuit: Circuit, bench: Bench, iterations: int) -> dict[str, 
     return {name: np.concatenate(parts or [np.zeros(0)]) for name, parts in errors.items()}
 
 
+def errors_by_key(
+    parameters: ParameterSet, runs: int | None, seed: int
+) -> Iterator[tuple[Bench, dict[str, Reals]]]:
+    """For each draw of the keys, the errors at each probe, in running order."""
+    circuit, random = parameters.circuit, np.random.default_rng([seed, 0])
+    for _ in range(KEYS):
+        bench = NativeBench(parameters.noise, random)
+        bench.parallel = True
+        yield bench, probed_errors(circuit, bench, _iteration_count(circuit, runs))
+        # The caller may still hold the bench, and two draws of the keys may not fit in memory.
+        bench.forget()
+
+
 def run(
     parameters: ParameterSet, runs: int | None, seed: int, progress: Callable[[int], None]
 ) -> WholeRuns:
-    circuit, random = parameters.circuit, np.random.default_rng([seed, 0])
+    circuit = parameters.circuit
     critical = [name for name, probe in circuit.probes.items() if probe.margin is not None]
     by_key, times, wrong = [], [], 0
-    for key in range(KEYS):
-        bench = NativeBench(parameters.noise, random)
-        bench.parallel = True
-        by_key.append(errors := probed_errors(circuit, bench, _iteration_count(circuit, runs)))
+    for bench, errors in errors_by_key(parameters, runs, seed):
+        by_key.append(errors)
         wrong += sum(_failures(probe, errors[name]) for name, probe in circuit.probes.items())
         bench.parallel = False
         alone = _iterate(circuit, bench, 1)
@@ -89,8 +112,7 @@ def run(
             bench.seconds = 0.0
             next(alone)
             times.append(bench.seconds * 1e3)
-        del bench, alone
-        progress(key + 1)
+        progress(len(by_key))
     decryptions = sum(errors[name].size for errors in by_key for name in critical)
     seen = {name: [each[name] for each in by_key if each[name].size] for name in circuit.probes}
     noise = {
@@ -105,7 +127,7 @@ def plan(parameters: ParameterSet, runs: int | None) -> RetestPlan:
     """Extrapolates from generating and using a small part of each key."""
     circuit, threads = parameters.circuit, _native.thread_count()
     bench, key_seconds, run_seconds = NativeBench(parameters.noise, 0), 0.0, 0.0
-    for node in circuit.nodes.values():
+    for node in (each for each in circuit.nodes.values() if has_run(each.operator)):
         stand_in = StandIn.within(node, key_bytes=2 << 20)
         stand_in.ms(NativeBench(parameters.noise, 0, blank=True), 1)
         start = time.perf_counter()
@@ -129,7 +151,7 @@ def _iterate(circuit: Circuit, bench: Bench, size: int) -> Iterator[dict[Wire, B
     weights = run_in_the_clear(circuit)
     while True:
         for wire, plaintexts in circuit.loops.items():
-            starts[wire] = _moved(starts[wire], bench.random.choice(plaintexts, size))
+            starts[wire] = starts[wire].moved(bench.random.choice(plaintexts, size))
         batches = execute(circuit, bench, starts, weights)
         yield batches
         starts = {wire: batches[circuit.loop_end(wire)] for wire in circuit.loops}
@@ -138,13 +160,6 @@ def _iterate(circuit: Circuit, bench: Bench, size: int) -> Iterator[dict[Wire, B
             starts = {
                 wire: _reencrypted(bench, wire, end, narrowest) for wire, end in starts.items()
             }
-
-
-def _moved(batch: Batch, plaintexts: Words) -> Batch:
-    """Adding a clear constant gives each ciphertext a new message and keeps its noise."""
-    rows = batch.ciphertexts.copy()
-    rows[:, -1] += plaintexts - batch.expected
-    return Batch(batch.secret, rows, plaintexts)
 
 
 def _in_running_order(circuit: Circuit) -> list[tuple[str, Probe]]:
@@ -165,6 +180,7 @@ def _reencrypted(bench: Bench, start: Wire, end: Batch, margin: float) -> Batch:
 
 def _iteration_count(circuit: Circuit, runs: int | None) -> int:
     if runs is None:
-        price = sum(word_operations(node.operator) for node in circuit.nodes.values())
+        operators = (node.operator for node in circuit.nodes.values())
+        price = sum(word_operations(each) if has_run(each) else 1e6 for each in operators)
         runs = min(int(_OPERATIONS / price), 4096)
     return max(math.ceil(runs / KEYS / _BATCH), 1)

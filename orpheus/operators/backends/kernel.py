@@ -31,7 +31,9 @@ class KernelBackend:
     has_fast_keyswitch: ClassVar[bool] = True
 
     def keyswitch_rounding(self, key: KeyswitchShape) -> float:
-        return 1 + _MAX_KEY_ROUNDING if key.word_bits == 64 else 1.0
+        # The key's rounding goes through the target, and the decomposition's through the source.
+        wider = max(key.target.distribution.mean_square / key.source.distribution.mean_square, 1)
+        return 1 + wider * _MAX_KEY_ROUNDING if key.word_bits == 64 else 1.0
 
     def keyswitch_work(self, key: KeyswitchShape) -> list[Work]:
         base, level = key.gadget

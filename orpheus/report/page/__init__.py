@@ -21,6 +21,7 @@ from orpheus.report.page.subjects import Dossier, of_audit, of_compilation, of_g
 from orpheus.report.tables import key_level, megabytes
 from orpheus.report.text import inert
 from orpheus.security import security_table
+from orpheus.security.ceiling import Unknown
 from orpheus.security.table import table_origin
 from orpheus.storage.files import write_whole
 
@@ -76,6 +77,8 @@ def write_report(
 
 def estimator_line(key: KeyAssessment) -> str:
     """For SageMath, after `from estimator import *`."""
+    if isinstance(key.security, Unknown):
+        return f"# Not judged: {key.security.reason}."
     noise = key.noise
     error = f"ND.DiscreteGaussian(2**{noise.log2_sigma:.3f})"
     if isinstance(noise, TUniform):

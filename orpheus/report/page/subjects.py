@@ -11,7 +11,7 @@ from orpheus.circuit.bounds import unbounded_warnings
 from orpheus.cost import CostModel
 from orpheus.generation import Generation
 from orpheus.report.audit import claim_rows, verdict_of
-from orpheus.report.tables import predicted_time, retest_rows
+from orpheus.report.tables import price_row, retest_rows, security_text
 
 if TYPE_CHECKING:
     from orpheus.program import Compilation
@@ -94,11 +94,11 @@ def of_generation(generation: Generation) -> Dossier:
     problem, judged, run = generation.problem, generation.assessment, generation.retest
     failure = judged.log2_perr_per(problem.per)
     figures = [
-        ("security", f"{judged.ring_security_bits or 0:.1f} bits", f"target: {problem.security}"),
+        ("security", security_text(judged), f"target: {problem.security}"),
         ("failure", f"2^{failure or 0:.2f} per {problem.per}", f"target: 2^{problem.log2_perr:g}"),
-        ("predicted time", predicted_time(generation.predicted_ms, generation.predicted_error), ""),
+        (*price_row(generation), ""),
     ]
-    left = unbounded_warnings(generation.parameters.circuit)
+    left = generation.unjudged + unbounded_warnings(generation.parameters.circuit)
     remarks: dict[str, Sequence[str]] = {
         "Why": run.contradictions if run else [],
         "Not judged": left,

@@ -5,11 +5,20 @@ from collections.abc import Sequence
 from orpheus.circuit import Batch, Bench, Operator
 
 # Importing a family registers its runs.
-from orpheus.libraries.tfhe_rs.runs import classic, dispatch, linear, ring, side_keys, tree
+from orpheus.libraries.tfhe_rs.runs import (
+    classic,
+    dispatch,
+    glwe_wires,
+    linear,
+    ring,
+    side_keys,
+    tree,
+)
+from orpheus.libraries.tfhe_rs.runs.dispatch import has_run
 from orpheus.operators.blind_rotation import BootstrapKey
 from orpheus.parameters import Words
 
-__all__ = ["NativeBench", "classic", "linear", "ring", "side_keys", "tree"]
+__all__ = ["NativeBench", "classic", "glwe_wires", "has_run", "linear", "ring", "side_keys", "tree"]
 
 
 class NativeBench(Bench):

@@ -1,6 +1,8 @@
 """Encryption and the linear steps. They cost microseconds, so NumPy runs them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -8,25 +10,19 @@ from orpheus.circuit import Batch, Bench, Form
 from orpheus.libraries.tfhe_rs.runs.dispatch import run
 from orpheus.operators.dot_product import DotProduct
 from orpheus.operators.encryption import Encryption
+from orpheus.operators.glwe_wires import Glwes
 from orpheus.operators.incoming import Incoming
 from orpheus.operators.lfsr import SilentLfsr
 from orpheus.operators.sums import LeftShift, Lift, Sums
-from orpheus.parameters import TUniform
+from orpheus.operators.weighted_sum import AddConstant, Another, WeightedSum
 
 
 @run.register
 def _encryption(step: Encryption, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
-    count, noise, random = bench.batch_size, bench.noise[step.key.name], bench.random
-    messages = random.choice(step.encoding.plaintexts, count)
+    messages = bench.random.choice(step.encoding.plaintexts, bench.batch_size)
     with bench.clock():
         batch = bench.noiseless(Form(step.key.target), messages)
-    if isinstance(noise, TUniform):
-        draws = random.integers(2 ** (noise.bound_log2 + 2), size=count, dtype=np.uint64)
-        errors = (draws >> 1) + (draws & 1) - np.uint64(2**noise.bound_log2)
-    else:
-        gaussian = random.normal(0, 2**noise.log2_sigma, count)
-        errors = gaussian.round().astype(np.int64).view(np.uint64)
-    batch.ciphertexts[:, -1] += errors
+    batch.ciphertexts[:, -1] += bench.draw_noise(step.key, len(batch))
     return [batch]
 
 
@@ -91,3 +87,27 @@ def _lift(step: Lift, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
     with bench.clock():
         rows = batch.ciphertexts.take(order, axis=1)
     return [Batch(step.parent, rows, batch.expected)]
+
+
+@run.register
+def _weighted_sum(step: WeightedSum, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
+    with bench.clock():
+        rows = step.of([batch.ciphertexts for batch in inputs])
+    if polynomials := [batch.polynomials for batch in inputs if isinstance(batch, Glwes)]:
+        return [Glwes.of(bench, step.form.secret, rows, step.of(polynomials))]
+    return [Batch(step.form.secret, rows, step.of([batch.expected for batch in inputs]))]
+
+
+@run.register
+def _add_constant(step: AddConstant, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
+    (batch,) = inputs
+    return [batch.moved(batch.expected + np.uint64(step.word))]
+
+
+@run.register
+def _another(step: Another, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
+    # A dot product takes its terms from the neighbours on the other side.
+    (batch,), shift = inputs, -step.number
+    arrays = {name: each for name, each in vars(batch).items() if isinstance(each, np.ndarray)}
+    rolled: dict[str, Any] = {name: np.roll(each, shift, axis=0) for name, each in arrays.items()}
+    return [replace(batch, **rolled)]

@@ -8,6 +8,7 @@ from orpheus import _native
 from orpheus.circuit import Batch, Bench
 from orpheus.circuit.bench import as_rows
 from orpheus.libraries.tfhe_rs.runs.dispatch import run
+from orpheus.operators.keyswitch import KeyswitchKey
 from orpheus.operators.list_packing import ListPacking
 from orpheus.operators.public_key import PublicEncryption
 
@@ -29,12 +30,7 @@ def _public_encryption(step: PublicEncryption, bench: Bench, *inputs: Batch) -> 
 @run.register
 def _list_packing(step: ListPacking, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
     (batch,), key, count = inputs, step.key, int(step.count)
-    shape = int(key.source.dimension), int(key.target.rank), int(key.target.degree)
-    native = bench.once(
-        key.name,
-        lambda: _native.ListPackingKey(shape, key.gadget.integers, bench.recipe(key, key.source)),
-    )
-    outputs = []
+    native, outputs = list_packing_key(key, bench), []
     for lwes in np.array_split(batch.ciphertexts, -(-len(batch) // count)):
         # Copies fill the GLWE: each adds other coefficients of the key's noise to a slot.
         filled = lwes if bench.blank else np.resize(lwes, (count, lwes.shape[1]))
@@ -44,3 +40,11 @@ def _list_packing(step: ListPacking, bench: Bench, *inputs: Batch) -> Sequence[B
         bench.seconds = before + (bench.seconds - before) * len(lwes) / len(filled)
         outputs.append(as_rows(words, len(filled))[: len(lwes)])
     return [Batch(key.target, np.concatenate(outputs), batch.expected)]
+
+
+def list_packing_key(key: KeyswitchKey, bench: Bench) -> _native.ListPackingKey:
+    shape = int(key.source.dimension), int(key.target.rank), int(key.target.degree)
+    return bench.once(
+        key.name,
+        lambda: _native.ListPackingKey(shape, key.gadget.integers, bench.recipe(key, key.source)),
+    )
