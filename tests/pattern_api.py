@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from orpheus import operators
-from orpheus.circuit import Batch, Bench, Circuit, Form, Margin, Operator
+from orpheus.circuit import Batch, Bench, Circuit, Form, Margin, Operator, Wire
 from orpheus.cost.operations import SUBROUTINES
 from orpheus.operators import Encoding, GlweForm, Table
 from orpheus.parameters import Gadget, Key, Range, Secret, SecretDistribution, Work
@@ -14,20 +14,37 @@ PAGE = Path(__file__).resolve().parents[1] / "docs/pattern-api.md"
 INTRODUCTION = """\
 # The pattern API
 
-This page lists what a [pattern](writing-a-pattern.md) can call. `python tests/pattern_api.py` writes it from the docstrings.
+This page lists what a [pattern](writing-a-pattern.md) can call. `python tests/pattern_api.py`
+writes it from the docstrings.
 
-`pattern`, `Circuit`, `Form`, `Margin`, `Operator`, `Bench` and `Batch` are in `orpheus.circuit`. The steps, `Encoding`, `Table` and
-`GlweForm` are in `orpheus.operators`. The other classes are in `orpheus.parameters`. A name that one of them lacks is an error that
-lists those that it has.
+`pattern`, `Circuit`, `Form`, `Margin`, `Operator`, `Bench` and `Batch` are in `orpheus.circuit`.
+The steps, `Encoding`, `Table` and `GlweForm` are in `orpheus.operators`. The other classes are in
+`orpheus.parameters`. A name that one of them lacks is an error that lists those that it has.
 """
 ON_SUBROUTINES = """\
 ## Subroutines
 
-A step's work is an amount of each subroutine, in these units. So ten transforms are `{"fft": 10 * N * np.log2(N)}`. The last column
-says which count of [`operations`](constructions.md#the-counts) it adds to, with N the degree of the step's ring. A multi-bit
-rotation's names end in `_groups_of_G_on_T_threads`.
+A step's work is an amount of each subroutine, in these units. So ten transforms are
+`{"fft": 10 * N * np.log2(N)}`. The last column says which count of
+[`operations`](constructions.md#the-counts) it adds to, with N the degree of the ring of the step's
+output, or else of its input. A multi-bit rotation's names end in `_groups_of_G_on_T_threads`.
+
+Under `paper` a name of your own is taken as it is, unless it is close to one of these. Another
+library refuses a name that it has not timed, unless [its share is small](search.md#the-cost-model).
 """
-CLASSES = Secret, SecretDistribution, Gadget, Key, Range, Encoding, Table, Form, GlweForm, Margin
+CLASSES = (
+    Secret,
+    SecretDistribution,
+    Gadget,
+    Key,
+    Range,
+    Encoding,
+    Table,
+    Wire,
+    Form,
+    GlweForm,
+    Margin,
+)
 #: Those that a pattern makes itself.
 BUILT = Range, Encoding, Table, Form, GlweForm, Margin, Work, Batch, SecretDistribution
 #: What serves ORPHEUS's own stages.

@@ -28,7 +28,7 @@ from orpheus.circuit import ParameterSet, Pattern
 from orpheus.circuit.bounds import unbounded_nodes, unbounded_warnings
 from orpheus.cost import CostModel, load_cost_model
 from orpheus.errors import InputError, OrpheusError
-from orpheus.libraries import BUILT_IN, load_library, made_for
+from orpheus.libraries import BUILT_IN, load_library, made_for, measured_on
 from orpheus.parameters import parse_perr
 from orpheus.progress import Progress
 from orpheus.security import SecurityLevel
@@ -266,7 +266,7 @@ def _measured(
         run = retest(
             stated.parameters,
             stated.claimed_log2_perr,
-            library=made_for(stated.parameters),
+            library=measured_on(stated.parameters),
             per=stated.per,
             plain=stated.plain,
             n_tests=n_tests,

@@ -28,6 +28,7 @@ __all__ = [
     "RetestPlan",
     "load_library",
     "made_for",
+    "measured_on",
 ]
 BUILT_IN = TFHE_RS
 OWN_LIBRARIES = (BUILT_IN, KERNEL)
@@ -38,6 +39,13 @@ def made_for(parameters: ParameterSet) -> str:
     if any(isinstance(node.operator, OpenFheStep) for node in parameters.circuit.nodes.values()):
         return OPENFHE
     return parameters.pattern.backend
+
+
+def measured_on(parameters: ParameterSet) -> str:
+    """The library that a set is made for, or `paper` if that cannot run it."""
+    name = made_for(parameters)
+    cannot = name in OWN_LIBRARIES and load_library(name).limits.objection(parameters.circuit)
+    return PAPER if cannot else name
 
 
 def load_library(library: str | Library, pattern: Pattern | None = None) -> Library:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from orpheus.circuit import Circuit, Form, Noise, Operator, Wire
 from orpheus.circuit.plaintexts import AnyOf, Plaintexts
 from orpheus.errors import InputError
+from orpheus.operators.shared_noise import total_of
 from orpheus.operators.tables import Encoding, Table
 from orpheus.parameters import Number, Terms, Work
 
@@ -29,7 +30,8 @@ class Formula(Operator):
         # A gain of 0 leaves the inputs unread, as a step that closes a loop must.
         if isinstance(self.gain, int | float) and not self.gain:
             return [added]
-        return [added + Noise.total(wire.noise for wire in inputs) * self.gain]
+        total = total_of if self.form.is_lwe else Noise.total
+        return [added + total([wire.noise for wire in inputs]) * self.gain]
 
     def work(self) -> Sequence[Work]:
         return [Work(name, count, self.footprint) for name, count in self.counts.items()]

@@ -4,7 +4,7 @@ A wire's noise is cut into parts, by source and by execution. Different parts ar
 σ of equal parts add up, which holds whatever their correlation is.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -70,3 +70,12 @@ def bound_on(parts: Iterable[tuple[Part, Number]]) -> Noise:
         Noise({Draw(source, (*executions, shape)): sigma})
         for (source, executions, shape), sigma in parts
     )
+
+
+def total_of(noises: Sequence[Noise]) -> Noise:
+    """The sum of LWE wires' noise. A `bound_on` among them hides what it shares with the others."""
+    # The lazy weights of a convolution are no such bound, and are slow to list.
+    draws = (draw for each in noises if isinstance(each.weights, dict) for draw in each.weights)
+    if any(SCALAR in draw.copy for draw in draws):
+        return bound_on(part for each in noises for part in parts_of(each, SCALAR))
+    return Noise.total(noises)

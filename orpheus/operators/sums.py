@@ -13,6 +13,7 @@ from orpheus.circuit.graph import require_lwe
 from orpheus.circuit.noise import Source
 from orpheus.circuit.plaintexts import AnyOf, Plaintexts, distinct, spread
 from orpheus.errors import InputError
+from orpheus.operators.shared_noise import total_of
 from orpheus.parameters import Number, Secret, Words, Work
 
 #: One term of a sum: which wire, and from which execution of the nodes behind it.
@@ -30,7 +31,7 @@ class Sums(Operator):
     def noise(self, added: Noise, *inputs: Wire) -> Sequence[Noise]:
         @cache
         def gains_of(wires: tuple[int, ...]) -> dict[Source, Number]:
-            return Noise.total(inputs[wire].noise for wire in wires).gains()
+            return total_of([inputs[wire].noise for wire in wires]).gains()
 
         cases = []
         for groups in _by_execution(self.sums):

@@ -109,7 +109,7 @@ class Table:
         return self._outputs(self.source.decode(plaintexts))
 
     def clear_run(self, plaintexts: Plaintexts) -> Words | AnyOf:
-        """`look_up` in a run without noise, which refuses what the source does not hold."""
+        """Its outputs in a run without noise, which refuses what the source does not hold."""
         if plaintexts is None:
             return AnyOf(self.look_up(self.source.plaintexts))
         self.source.index(plaintexts)

@@ -51,7 +51,7 @@ _ALONE = r"""% Compile this file alone, or \input it into a document that loads 
 \usepackage[landscape,margin=1cm]{geometry}\pagestyle{empty}\begin{document}}\fi\sweepstart
 \ifdefined\resizebox\def\sweepfit{\resizebox{\sweepwidth}{!}}\else\def\sweepfit{\sweepsmall}\fi
 \def\sweepwidth{\ifdim\width>\linewidth\linewidth\else\width\fi}
-\def\sweepsmall#1{{\scriptsize\tabcolsep=3pt\relax#1}}
+\def\sweepsmall#1{{\scriptsize\tabcolsep=2pt\relax#1}}
 """
 _ROWS_PER_PAGE = 36
 

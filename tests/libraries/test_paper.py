@@ -18,6 +18,7 @@ from orpheus.circuit.outline import explain_pattern
 from orpheus.cost.operations import operations, own_subroutines, word_operations
 from orpheus.errors import InputError
 from orpheus.generation import parameter_generation
+from orpheus.libraries import measured_on
 from orpheus.measure.probing import probe_pattern
 from orpheus.measure.retest import retest
 from orpheus.parameters import Gaussian, Key, Range
@@ -285,6 +286,7 @@ def test_other_secrets_are_retested(library, lwe, glwe):
     parameters = ParameterSet(others, {"p": 2}, values | {"ks_base_log": 6, "ks_level": 2}, noise)
     result = retest(parameters, -20, library=library, n_tests=64, seed=1)
     assert result.passed and not result.injected_steps
+    assert measured_on(parameters.on(library)) == library
     assert result.log2_perr == pytest.approx(result.typical_log2_perr, rel=0.06)
 
 

@@ -43,7 +43,7 @@ class Ring(Rig):
         return op.glwe_keyswitch(op.incoming(self.circuit, self.short, DIGIT, log2_sigma), key)
 
     def white(self, log2_sigma, name="white"):
-        noise = {"white": Gaussian(log2_sigma).variance}
+        noise = {"fresh": Gaussian(log2_sigma).variance}
         return op.formula(self.circuit, name, op.GlweForm(self.own), noise=noise, messages=DIGIT)
 
     def run(self, count, seed):
@@ -218,7 +218,7 @@ def test_a_products_ceiling_allows_for_what_follows_it():
 def selector_product(log2_sigma, **changes):
     parameters = cbs_set({"p": 4, "outputs": 1}, **changes)
     c = parameters.circuit
-    selector, noise = c.probes["selector"].wire, {"white": Gaussian(log2_sigma).variance}
+    selector, noise = c.probes["selector"].wire, {"fresh": Gaussian(log2_sigma).variance}
     x = op.formula(c, "x", op.GlweForm(selector.form.secret), noise=noise, messages=DIGIT)
     return parameters, selector, c.probe("product", op.external_product(x, selector))
 
@@ -260,6 +260,9 @@ SUMS = {
     "a wire and another": lambda rig, x: op.weighted_sum([x, op.another(x)], [1, -1]),
     "what cancels": lambda rig, x: op.weighted_sum(
         [op.weighted_sum([x, lwe(rig, 41)], [1, 1]), op.add_constant(x, 0.2)], [1, -1]
+    ),
+    "a sum of a bound": lambda rig, x: op.noisiest_sum(
+        [op.weighted_sum([op.dot_product(x, 1)], [2]), x], [[(0, 0), (1, 0)]]
     ),
     "a bound": lambda rig, x: op.weighted_sum([op.dot_product(x, 2), x], [1, 1]),
 }

@@ -10,6 +10,7 @@ import numpy as np
 from orpheus import _native
 from orpheus.circuit import Batch, Bench, Circuit, ParameterSet, Probe, Wire
 from orpheus.circuit.clear_run import run_in_the_clear
+from orpheus.errors import InputError
 from orpheus.libraries.interface import NoiseEstimate, RetestPlan
 from orpheus.libraries.tfhe_rs import stages
 from orpheus.libraries.tfhe_rs.injection import inject
@@ -143,6 +144,8 @@ def plan(parameters: ParameterSet, runs: int | None) -> RetestPlan:
 
 def _iterate(circuit: Circuit, bench: Bench, size: int) -> Iterator[dict[Wire, Batch]]:
     """Iterate the pattern without end, feeding each loop its own last output."""
+    if not all(wire.form.is_lwe for wire in circuit.loops):
+        raise InputError("a run gives a loop new messages, so start the loop at an LWE wire")
     bench.batch_size = size
     starts = {
         wire: bench.noiseless(wire.form, np.resize(p, size)) for wire, p in circuit.loops.items()

@@ -7,6 +7,7 @@ import numpy as np
 
 from orpheus.circuit import Batch, Bench
 from orpheus.circuit.bench import as_rows
+from orpheus.errors import InputError
 from orpheus.libraries.tfhe_rs.runs.dispatch import run
 from orpheus.libraries.tfhe_rs.runs.matrices import (
     encrypted_matrices,
@@ -120,7 +121,10 @@ def _tensor_product(step: TensorProduct, bench: Bench, *inputs: Batch) -> Sequen
 
 def _opened(batch: Batch) -> tuple[Words, Words]:
     """The ciphertexts by polynomial, and their plaintexts."""
-    assert isinstance(batch, Glwes)
+    if not isinstance(batch, Glwes):
+        raise InputError(
+            "a `run` gives GLWE ciphertexts as `Glwes.of(bench, ring, rows, plaintexts)`"
+        )
     return batch.ciphertexts.reshape(len(batch), -1, batch.polynomials.shape[1]), batch.polynomials
 
 
