@@ -68,5 +68,5 @@ def test_what_cannot_be_packed_or_rounded_is_refused():
     rig = Rig()
     with pytest.raises(InputError, match="under `glwe`"):
         dense_packing(rig.input(BIT), rig.trace)
-    with pytest.raises(InputError, match="from 2 to 31"):
+    with pytest.raises(InputError, match="from 2 to 63"):
         reply(log2_modulus=1, in_log2_sigma=50)
