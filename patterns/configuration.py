@@ -22,6 +22,9 @@ def configuration(
     rerandomization: Literal["none", "derived", "keyswitch"] = "none",
     threads: int = 1,
     ks32_log2_q: int = 32,
+    together: int = 1,
+    kept_log2_sigma: float | None = None,
+    kept_public_log2_sigma: float | None = None,
 ) -> None:
     """One block on every path: cast from a public key, computed on, compressed and decompressed.
 
@@ -33,11 +36,14 @@ def configuration(
     rerandomization: where the zeros that are added to ciphertexts come from.
     threads: as in cjp.
     ks32_log2_q: as in cjp.
+    together: how many bootstraps the kernel gets in a batch.
+    kept_log2_sigma: the noise of an earlier set's blocks under the same big key, out of q = 2^64.
+    kept_public_log2_sigma: the same for an earlier public key's encryptions.
     """
     sizes = bootstraps, lwe_per_glwe, storage_log_modulus
     if any(size is not None and size < 1 for size in sizes) or (storage_log_modulus or 1) > 64:
         raise InputError("bootstraps, lwe_per_glwe and storage_log_modulus (to 64) start at 1")
-    keys = Compute.declare(c, p, message_modulus, norm, threads, ks32_log2_q)
+    keys = Compute.declare(c, p, message_modulus, norm, threads, ks32_log2_q, together)
     keys.declare_oprf_key()
     public = None if public_key == "none" else keys.public_key()
     if rerandomization == "keyswitch" and public is None:
@@ -47,6 +53,7 @@ def configuration(
     with c.repeat(bootstraps + (public is not None)):
         x = keys.loop()
     if public is not None and public_key != "none":
-        keys.cast(public, public_key)
+        keys.cast(public, public_key, kept_public_log2_sigma)
+    kept = None if kept_log2_sigma is None else keys.keep(kept_log2_sigma)
     if compression:
-        keys.compress(x, storage_log_modulus, lwe_per_glwe, decompression_grouping)
+        keys.compress(x, storage_log_modulus, lwe_per_glwe, decompression_grouping, kept)

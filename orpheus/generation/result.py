@@ -19,6 +19,7 @@ from orpheus.security import security_table
 from orpheus.security.table import table_warnings
 
 if TYPE_CHECKING:
+    from orpheus.generation.watched import RunTimes
     from orpheus.measure.retest import Retest
 
 #: A retest races up to this many sets, of those predicted within this factor of the best.
@@ -60,6 +61,8 @@ class Generation:
     #: Doubts that do not depend on which set is chosen.
     model_warnings: list[str] = field(repr=False)
     retest: "Retest | None" = None
+    #: Of the watched run that it was searched for.
+    run: "RunTimes | None" = None
 
     @property
     def parameters(self) -> ParameterSet:
@@ -130,6 +133,7 @@ class Generation:
             **self.chosen.to_json(),
             **assessment.to_json(),
             **{name: part for name, part in optional.items() if part},
+            **(vars(self.run) if self.run else {}),
             "goal": self.goal,
             "runners_up": [candidate.to_json() for candidate in self.runners_up],
             "hints": self.hints,

@@ -21,13 +21,14 @@ from orpheus.operators.blind_rotation import (
     rotation_input,
 )
 from orpheus.operators.dot_product import dot_product
+from orpheus.operators.incoming import incoming
 from orpheus.operators.keyswitch import BASE_LOGS, LEVELS, KeyswitchKey, keyswitch, keyswitch_key
 from orpheus.operators.list_packing import list_packing, list_packing_key
 from orpheus.operators.modulus_switch import ModulusSwitch, modulus_switch
 from orpheus.operators.public_key import public_encryption, public_secret
 from orpheus.operators.sums import left_shift, noisiest_sum
 from orpheus.operators.tables import Encoding, Table
-from orpheus.parameters import Key, Range, Secret
+from orpheus.parameters import Key, Range, Secret, Words
 
 Destination = Literal["small", "big"]
 #: Below degree 256, a long list takes more bytes a block than under tfhe-rs's own parameters.
@@ -42,6 +43,17 @@ class CastingKey(KeyswitchKey):
     @property
     def word_bits(self) -> int:
         return 64
+
+
+@dataclass(frozen=True)
+class _EmptyCarry(Encoding):
+    """A block as the high-level API stores it."""
+
+    message_modulus: int = 2
+
+    @property
+    def plaintexts(self) -> Words:
+        return self.encode(np.arange(min(self.message_modulus, 4096)))
 
 
 @dataclass(frozen=True)
@@ -66,6 +78,7 @@ class Compute:
         norm: float,
         threads: int = 1,
         ks32_log2_q: int = 32,
+        together: int = 1,
     ) -> Self:
         if p.bit_count() != 1:
             raise InputError(f"a block's P is a power of two, such as 16, not {p}")
@@ -75,8 +88,12 @@ class Compute:
         bits = c.choice("keyswitch_bits", (32, 64) if grouping == 1 else (64,))
         short = c.lwe_secret("lwe", values=replace(DIMENSIONS, step=grouping))
         long = c.ring_secret("glwe")
-        pbs = bootstrap_key(c, "pbs", short, long, grouping=grouping, threads=threads)
-        ks = keyswitch_key(c, "ks", long, short, log2_q=ks32_log2_q if bits == 32 else 64)
+        pbs = bootstrap_key(
+            c, "pbs", short, long, grouping=grouping, threads=threads, together=together
+        )
+        ks = keyswitch_key(
+            c, "ks", long, short, log2_q=ks32_log2_q if bits == 32 else 64, together=together
+        )
         return cls(c, pbs, ks, Encoding(p), message_modulus, norm)
 
     def loop(self) -> Wire:
@@ -103,14 +120,36 @@ class Compute:
     def public_key(self) -> Key:
         return self.c.key(Key, "public", public_secret(self.c, "public", "public_n"))
 
-    def cast(self, public: Key, destination: Destination) -> None:
+    def keep(self, log2_sigma: float) -> Wire:
+        """A ciphertext of an earlier set under the same big key, up to its next bootstrap."""
+        with self.c.repeat(0):
+            stored = _EmptyCarry(self.block.p, message_modulus=self.message_modulus)
+            x = incoming(self.c, self.pbs.target, stored, log2_sigma, name="kept")
+            used = modulus_switch(self.operation(x, "kept_"), self.pbs, name="kept_modulus_switch")
+        self._enter(used, "after_keeping")
+        return x
+
+    def cast(
+        self, public: Key, destination: Destination, kept_log2_sigma: float | None = None
+    ) -> None:
         """A public-key encryption, up to its first bootstrap, which is an iteration of `loop`."""
         target = self.ks if destination == "small" else self.pbs
-        x = public_encryption(self.c, public, self.block)
-        x = keyswitch(x, self._casting_key("casting", public.target, target), name="casting")
-        if destination == "big":
-            x = keyswitch(x, self.ks, name="cast_keyswitch")
-        self._enter(modulus_switch(x, self.pbs, name="cast_modulus_switch"), "after_casting")
+        casting = self._casting_key("casting", public.target, target)
+
+        def enter(x: Wire, path: str) -> None:
+            x = keyswitch(x, casting, name=f"{path}casting")
+            if destination == "big":
+                x = keyswitch(x, self.ks, name=f"{path}cast_keyswitch")
+            x = modulus_switch(x, self.pbs, name=f"{path}cast_modulus_switch")
+            self._enter(x, f"after_{path}casting")
+
+        enter(public_encryption(self.c, public, self.block), "")
+        if kept_log2_sigma is not None:
+            with self.c.repeat(0):
+                name = "kept_public"
+                enter(
+                    incoming(self.c, public.target, self.block, kept_log2_sigma, name=name), "kept_"
+                )
 
     def rerandomized(self, public: Key | None) -> Self:
         """With zeros under that public key, or under one that is derived from the big key."""
@@ -123,7 +162,12 @@ class Compute:
         return replace(self, zero=zero)
 
     def compress(
-        self, x: Wire, storage_log_modulus: int | None, lwe_per_glwe: int | None, grouping: int
+        self,
+        x: Wire,
+        storage_log_modulus: int | None,
+        lwe_per_glwe: int | None,
+        grouping: int,
+        kept: Wire | None = None,
     ) -> None:
         """Into a list and out again. What comes out is then computed on, or compressed again."""
         c, long, message = self.c, self.pbs.target, self.message_modulus
@@ -155,6 +199,10 @@ class Compute:
             used = modulus_switch(used, self.pbs, name="decompressed_modulus_switch")
         c.probe("before_second_decompression", again, margin)
         self._enter(used, "after_decompression")
+        if kept is not None:
+            with c.repeat(0):
+                kept = in_a_list(kept, "kept_")
+            c.probe("before_kept_decompression", kept, margin)
 
     def _enter(self, switched: Wire, probe: str) -> None:
         rotation_input(switched, self.pbs, self.block, probe)

@@ -10,11 +10,13 @@ from orpheus.parameters import parse_perr
 from orpheus.progress import Progress
 from orpheus.trace.diagnosis import DEFAULT_LOG2_PERR, ProbeReport, TraceReport, Verdict, diagnose
 from orpheus.trace.prediction import with_prediction
+from orpheus.trace.profile import Profile
 from orpheus.trace.program import keep_trace, private_folder, run_probed
 from orpheus.trace.tally import Tally, tally_file
 
 __all__ = [
     "ProbeReport",
+    "Profile",
     "TraceReport",
     "Verdict",
     "probe_program",
@@ -29,7 +31,7 @@ def read_trace(
     perr: str | float = DEFAULT_LOG2_PERR,
     progress: Progress | None = None,
 ) -> TraceReport:
-    """Decrypt a trace in one pass and judge each probe against the failure probability given."""
+    """Read a trace in one pass and judge each probe against the failure probability given."""
     log2_perr = parse_perr(perr)
     return _judge(tally_file(Path(path), progress), log2_perr)
 
@@ -54,7 +56,8 @@ def probe_program(
             raise InputError(
                 f"{command[0]} {failure or 'ran'} and wrote no trace. "
                 f"{ask} its probes compiled in? "
-                "Rust needs orpheus-probe's feature `enabled`, C++ needs -DORPHEUS_PROBES"
+                "Rust needs orpheus-probe's feature `enabled`, C++ needs -DORPHEUS_PROBES. "
+                "If it calls `watch`, give the file that it wrote"
             )
         if keep is not None:
             trace = keep_trace(trace, Path(keep))
@@ -66,5 +69,11 @@ def probe_program(
 
 def _judge(tally: Tally, log2_perr: float) -> TraceReport:
     if not tally.probes:
-        raise InputError("; ".join(["the trace holds no ciphertext", *tally.warnings]))
-    return diagnose(tally, log2_perr)
+        missing = (
+            "bootstrap: did the program use the watched key?" if tally.watched else "ciphertext"
+        )
+        raise InputError("; ".join([f"the trace holds no {missing}", *tally.warnings]))
+    report = diagnose(tally, log2_perr)
+    watched = report.profile and report.profile.parameters
+    has_row = any(probe.name == "before rotation" for probe in report.probes)
+    return with_prediction(report, parameters=watched) if watched and has_row else report

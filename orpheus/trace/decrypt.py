@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from orpheus.errors import InputError
 from orpheus.trace.format import Layout
-from orpheus.trace.reader import Batch
+from orpheus.trace.reader import Batch, Errors
 
 # uint64 where the modulus is a power of two that fits it, so that wrapping is harmless, and
 # Python's integers otherwise.
@@ -27,8 +27,13 @@ class Decrypted:
     """Which ciphertexts have a mask of zeros, and so no noise by construction."""
 
 
-def decrypt(batch: Batch) -> Decrypted:
+def decrypt(batch: Batch | Errors) -> Decrypted:
     layout = batch.layout
+    if isinstance(batch, Errors):
+        errors = np.ascontiguousarray(batch.data[:, 1:]).view("<f8")
+        if not np.all(np.abs(errors) <= 0.5):
+            raise InputError(f"probe {layout.probe!r} holds an error that is not on the torus")
+        return Decrypted(errors[:, ::2], errors[:, 1::2], batch.data[:, 0] != 0)
     words = batch.data[:, layout.expected_bytes :]
     _check_reduced(words, layout)
     phase = _phases(words, batch.key.coefficients, layout)

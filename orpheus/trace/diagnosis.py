@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import betaincinv
 
 from orpheus.circuit import Margin
+from orpheus.trace.profile import Problem, Profile, profile
 from orpheus.trace.tally import CLOSE_CALL, ProbeTally, Tally
 
 DEFAULT_LOG2_PERR = -40.0
@@ -83,6 +84,16 @@ class TraceReport:
     warnings: tuple[str, ...]
     notes: Mapping[str, str]
     program_failure: str | None = None
+    #: Of a run under `watch`.
+    profile: Profile | None = None
+
+    @property
+    def has_problem(self) -> bool:
+        return bool(self.culprit or self.program_failure or self._watched_problem)
+
+    @property
+    def _watched_problem(self) -> Problem | None:
+        return self.profile and self.profile.problem(self.target_log2_perr)
 
     @property
     def culprit(self) -> ProbeReport | None:
@@ -95,6 +106,8 @@ class TraceReport:
     @property
     def conclusion(self) -> str:
         target = f"2^{self.target_log2_perr:g}"
+        if (problem := self._watched_problem) is not None:
+            return f"First problem at {problem.place}: {problem.explanation}"
         if (culprit := self.culprit) is not None:
             return f"First problem at {culprit.name!r}: {_explain(culprit, target)}"
         if unsure := [repr(p.name) for p in self.probes if p.verdict is Verdict.unsure]:
@@ -106,10 +119,12 @@ class TraceReport:
 
     def to_json(self) -> dict[str, object]:
         rates = [probe.log2_perr for probe in self.probes if probe.log2_perr is not None]
+        first = self._watched_problem.place if self._watched_problem else None
         return {
+            **(self.profile.to_json() if self.profile else {}),
             "log2_perr": max(rates, default=None),
             "target_log2_perr": self.target_log2_perr,
-            "first_problem": self.culprit.name if self.culprit else None,
+            "first_problem": first or (self.culprit.name if self.culprit else None),
             "conclusion": self.conclusion,
             "complete": self.complete,
             "program_failure": self.program_failure,
@@ -132,9 +147,10 @@ def diagnose(tally: Tally, target_log2_perr: float) -> TraceReport:
             f"the noise at {', '.join(odd)} is not Gaussian, and failure probabilities assume it "
             "is: see the histograms"
         )
-    return TraceReport(
-        probes, target_log2_perr, tally.cut_at is None, (*tally.warnings, *warnings), tally.notes
-    )
+    watched = tally.watched and profile(tally.watched, tally.notes)
+    every = (*tally.warnings, *warnings, *(watched.warnings if watched else ()))
+    is_whole = tally.cut_at is None
+    return TraceReport(probes, target_log2_perr, is_whole, every, tally.notes, profile=watched)
 
 
 def _log2_perr(margin: float, bias: float, sigma: float) -> float:

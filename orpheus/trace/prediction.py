@@ -13,9 +13,7 @@ from orpheus.errors import InputError
 from orpheus.parameter_file import read_parameters
 from orpheus.parameter_file.words import from_words
 from orpheus.trace.diagnosis import Prediction, ProbeReport, TraceReport
-
-# The formulas are bounds and averages over keys, so only a clear excess of σ is reported.
-_TOLERANCE = 1.1
+from orpheus.trace.profile import TOLERANCE
 
 
 def with_prediction(
@@ -34,14 +32,16 @@ def with_prediction(
         f"σ at {probe.name!r} is {probe.sigma / probe.predicted.sigma:.3g} times the prediction"
         for probe in probes
         if probe.predicted and probe.predicted.sigma and probe.sigma and probe.sigma_interval
-        if probe.sigma_interval[0] > _TOLERANCE * probe.predicted.sigma
+        if probe.sigma_interval[0] > TOLERANCE * probe.predicted.sigma
     ]
     if not any(probe.predicted for probe in probes):
         warnings.append(
             f"nothing is predicted, as no probe is named like one of {chosen.pattern.name}'s: "
             + ", ".join(declared)
         )
-    return replace(report, probes=probes, warnings=(*report.warnings, *warnings))
+    return replace(
+        report, probes=probes, warnings=tuple(dict.fromkeys((*report.warnings, *warnings)))
+    )
 
 
 def _parameter_set(

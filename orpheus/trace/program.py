@@ -27,7 +27,7 @@ class CannotStart(InputError):
 
 @contextlib.contextmanager
 def private_folder(keep: Path | None = None) -> Iterator[Path]:
-    """A folder that only its owner can enter, deleted afterwards with the keys it holds.
+    """A folder that only its owner can enter, deleted afterwards with the trace in it.
 
     If a trace is to be kept, the folder is beside it, so that keeping it copies nothing.
     """

@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 
 from orpheus.errors import InputError
 from orpheus.progress import Progress
-from orpheus.trace.decrypt import decrypt
-from orpheus.trace.format import Layout, Note, Timing
-from orpheus.trace.reader import Batch, Cut, read_events
+from orpheus.trace.decrypt import Decrypted, decrypt
+from orpheus.trace.format import Layout, Note, Timing, Watch
+from orpheus.trace.reader import Batch, Bootstraps, Cut, Errors, read_events
 from orpheus.trace.statistics import NoiseStatistics
+from orpheus.trace.watched import WatchTally
 
 NAME_LIMIT = 4096
 KEPT_TIMINGS = 4096
@@ -48,16 +49,17 @@ class ProbeTally:
     wrong: Occurrences = field(default_factory=Occurrences)
     close_calls: Occurrences = field(default_factory=Occurrences)
 
-    def add(self, batch: Batch) -> None:
-        layout, seen = batch.layout, decrypt(batch)
-        self.wrong.add((seen.noise >= layout.margin) | (seen.noise < -layout.margin), batch.ranks)
-        if not layout.has_expected:
-            self.unchecked += seen.noise.size
-            self.close_calls.add(np.abs(seen.noise) > CLOSE_CALL * layout.margin, batch.ranks)
+    def add(self, seen: Decrypted, ranks: NDArray[np.int64], key: bytes) -> None:
+        margin = self.layout.margin
+        self.wrong.add((seen.noise >= margin) | (seen.noise < -margin), ranks)
         # Trivial ciphertexts would dilute σ, and so understate the risk.
-        self.trivial += int(seen.trivial.sum()) * layout.polynomial_size
-        self.noise.add(seen.noise[~seen.trivial], batch.key.digest)
-        self.residue.add(seen.residue[~seen.trivial], batch.key.digest)
+        self.trivial += seen.noise[seen.trivial].size
+        self.noise.add(seen.noise[~seen.trivial], key)
+        self.residue.add(seen.residue[~seen.trivial], key)
+
+    def add_unchecked(self, seen: Decrypted, ranks: NDArray[np.int64]) -> None:
+        self.unchecked += seen.noise.size
+        self.close_calls.add(np.abs(seen.noise) > CLOSE_CALL * self.layout.margin, ranks)
 
 
 @dataclass
@@ -67,9 +69,43 @@ class Tally:
     probes: dict[tuple[str, int, int, float], ProbeTally] = field(default_factory=dict)
     timings: dict[str, list[float]] = field(default_factory=dict)
     notes: dict[str, str] = field(default_factory=dict)
+    watched: WatchTally | None = None
     ciphertexts: int = 0
+    holds_keys: bool = False
     cut_at: int | None = None
     warnings: list[str] = field(default_factory=list)
+
+    def add(self, batch: Batch | Errors, margins: Mapping[str, float]) -> None:
+        layout = replace(batch.layout, margin=margins.get(batch.layout.probe, batch.layout.margin))
+        key = batch.key.digest if isinstance(batch, Batch) else batch.key
+        self._add(layout, decrypt(batch), batch.ranks, key)
+        self.ciphertexts += len(batch.ranks)
+        self.holds_keys |= isinstance(batch, Batch)
+
+    def add_bootstraps(self, batch: Bootstraps) -> None:
+        """Their rotations' inputs are a probe too, or two: a set claims nothing past its budget."""
+        assert self.watched is not None
+        key, (records, ranks) = self.watched.key, self.watched.add(batch)
+        within = records["level"] <= key.max_noise_level
+        for name, own in (("before rotation", within), ("over the noise budget", ~within)):
+            if own.any():
+                shape = 1, 1, key.steps, key.slots, 0.5 / key.slots, 0.0, 8
+                noise = records["rotation_error"][own, None].astype(np.float64)
+                residue = noise - np.round(noise * key.slots) / key.slots
+                seen = Decrypted(noise, residue, np.zeros(len(noise), bool))
+                # Past the budget, the nearest plaintext may no longer be the right one.
+                layout = Layout(name, "", *shape, has_expected=own is within)
+                self._add(layout, seen, ranks[own], self.watched.run)
+        self.ciphertexts += len(batch.ranks)
+
+    def _add(self, layout: Layout, seen: Decrypted, ranks: NDArray[np.int64], key: bytes) -> None:
+        # One name under two encodings is two probes: their noise is not comparable.
+        identity = layout.probe, layout.modulus, layout.slots, layout.margin
+        if identity not in self.probes:
+            self.probes[identity] = ProbeTally(layout)
+        self.probes[identity].add(seen, ranks, key)
+        if not layout.has_expected:
+            self.probes[identity].add_unchecked(seen, ranks)
 
 
 def tally_file(
@@ -92,7 +128,8 @@ def tally_file(
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     if is_file and status.st_mode & (stat.S_IRGRP | stat.S_IROTH):
-        tally.warnings.append(f"{path} holds secret keys and others may read it: chmod 600 it")
+        secret = "secret keys" if tally.holds_keys else "exact errors"
+        tally.warnings.append(f"{path} holds {secret} and others may read it: chmod 600 it")
     return tally
 
 
@@ -105,15 +142,16 @@ def tally_stream(
     tally = Tally()
     for event in read_events(file, label):
         match event:
-            case Batch(layout=layout):
-                if margins and layout.probe in margins:
-                    layout = replace(layout, margin=margins[layout.probe])
-                # One name under two encodings is two probes: their noise is not comparable.
-                identity = layout.probe, layout.modulus, layout.slots, layout.margin
-                if identity not in tally.probes:
-                    tally.probes[identity] = ProbeTally(layout)
-                tally.probes[identity].add(replace(event, layout=layout))
-                tally.ciphertexts += len(event.ranks)
+            case Batch() | Errors():
+                tally.add(event, margins or {})
+                advance()
+            case Watch():
+                tally.watched = tally.watched or WatchTally(event)
+                if tally.watched.key != event:
+                    raise InputError(f"{label} joins runs under different sets: read each alone")
+                tally.watched.start_run()
+            case Bootstraps():
+                tally.add_bootstraps(event)
                 advance()
             case Timing(name, seconds):
                 if len(times := tally.timings.setdefault(name, [])) < KEPT_TIMINGS:

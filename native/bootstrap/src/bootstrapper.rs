@@ -2,6 +2,7 @@
 
 use std::borrow::Borrow;
 
+use orpheus_hook::{Engine, Job};
 use orpheus_kernel::ensure;
 use orpheus_kernel::error::Error;
 use orpheus_kernel::vectors::InstructionSet;
@@ -11,7 +12,10 @@ use tfhe::shortint::server_key::LookupTableOwned;
 use tfhe::shortint::{Ciphertext, ServerKey};
 
 use crate::claim::Allowance;
-use crate::steps::{Job, Steps};
+use crate::steps::Steps;
+
+/// A ciphertext, and the table to apply to it.
+type LookUp<'a> = (&'a mut Ciphertext, &'a LookupTableOwned);
 
 /// The most that a thread takes at once. Larger batches gain nothing, and hold more memory.
 const MAX_BATCH: usize = 64;
@@ -23,7 +27,7 @@ const MAX_BATCH: usize = 64;
 pub struct Bootstrapper<'key> {
     server_key: &'key ServerKey,
     /// The kernel's keys, or why there are none.
-    steps: Result<Steps<'key>, String>,
+    steps: Result<Steps, String>,
 }
 
 impl<'key> Bootstrapper<'key> {
@@ -108,7 +112,7 @@ impl<'key> Bootstrapper<'key> {
             ciphertexts.len()
         );
         let tables = tables.iter().map(Borrow::borrow);
-        let jobs: Vec<Job> = ciphertexts.iter_mut().zip(tables).collect();
+        let jobs: Vec<LookUp> = ciphertexts.iter_mut().zip(tables).collect();
         for (index, (ciphertext, table)) in jobs.iter().enumerate() {
             self.check_ciphertext(index, ciphertext)?;
             self.check_table(index, table)?;
@@ -117,8 +121,8 @@ impl<'key> Bootstrapper<'key> {
         Ok(())
     }
 
-    fn run(&self, jobs: Vec<Job>) {
-        let on_tfhe_rs = |(ciphertext, table): Job| {
+    fn run(&self, jobs: Vec<LookUp>) {
+        let on_tfhe_rs = |(ciphertext, table): LookUp| {
             self.server_key.apply_lookup_table_assign(ciphertext, table);
         };
         let Ok(steps) = &self.steps else {
@@ -130,7 +134,7 @@ impl<'key> Bootstrapper<'key> {
         trivial.into_iter().for_each(on_tfhe_rs);
         let size = batch_size(encrypted.len(), rayon::current_num_threads());
         let batches = encrypted.par_chunks_mut(size).with_max_len(1);
-        batches.for_each(|batch| steps.bootstrap(batch));
+        batches.for_each(|batch| bootstrap(steps, batch));
     }
 
     fn check_ciphertext(&self, index: usize, ciphertext: &Ciphertext) -> Result<(), Error> {
@@ -167,6 +171,21 @@ impl<'key> Bootstrapper<'key> {
              make it with this server key's generate_lookup_table"
         );
         Ok(())
+    }
+}
+
+/// As in tfhe-rs, a result keeps its input's message moduli and atomic pattern.
+fn bootstrap(steps: &Steps, batch: &mut [LookUp]) {
+    let job = |(ciphertext, table): &LookUp| Job {
+        input: ciphertext.ct.as_ref().to_vec(),
+        accumulator: table.acc.as_ref().to_vec(),
+        coefficients: vec![0],
+    };
+    let outcomes = steps.bootstrap(&Vec::from_iter(batch.iter().map(job)));
+    for ((ciphertext, table), outcome) in batch.iter_mut().zip(outcomes) {
+        ciphertext.ct.as_mut().copy_from_slice(&outcome.outputs[0]);
+        ciphertext.degree = table.degree;
+        ciphertext.set_noise_level_to_nominal();
     }
 }
 

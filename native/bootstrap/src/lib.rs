@@ -1,12 +1,19 @@
-//! `shortint`'s look-up tables on ORPHEUS's kernel, under the keys you already have.
+//! tfhe-rs programs on ORPHEUS's kernel, under the keys you already have.
 //!
-//! A [`Bootstrapper`] is made once from a `shortint::ServerKey`. It does to a slice of ciphertexts
-//! what `apply_lookup_table` does to each, on all cores, and its results are ordinary tfhe-rs
-//! ciphertexts. `examples/look_up.rs` uses it from `shortint`, `integer` and `FheUint8`.
+//! [`accelerate`] gives back a server key whose bootstraps run on the kernel, so `a * b` does too.
+//! [`rekey`] moves a service to other parameters and keeps its stored ciphertexts.
+//!
+//! For code that calls `shortint` itself, a [`Bootstrapper`] applies tables to a whole slice of
+//! ciphertexts at once. `examples/look_up.rs` uses it from `shortint`, `integer` and `FheUint8`.
 
+mod accelerate;
 mod bootstrapper;
 mod claim;
+mod rekey;
 mod steps;
 
+pub use accelerate::{accelerate, is_accelerated};
 pub use bootstrapper::Bootstrapper;
+pub use orpheus_hook::{ServerKey, split, stock_key};
 pub use orpheus_kernel::error::Error;
+pub use rekey::{Rekey, rekey};

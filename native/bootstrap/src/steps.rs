@@ -3,6 +3,7 @@
 //! They follow `shortint/atomic_pattern/{standard,ks32}.rs` of tfhe 1.8.2. The keyswitch and the
 //! rotation are the kernel's. The modulus switch is tfhe-rs's own, whichever the key asks for.
 
+use orpheus_hook::{Engine, Job, Outcome};
 use orpheus_kernel::ensure;
 use orpheus_kernel::error::Error;
 use orpheus_kernel::key::Key;
@@ -11,30 +12,28 @@ use orpheus_kernel::material::{Gadget, Word};
 use orpheus_kernel::rotation::{MissedDigits, is_faithful};
 use tfhe::core_crypto::prelude::*;
 use tfhe::shortint::atomic_pattern::{AtomicPattern, AtomicPatternServerKey};
-use tfhe::shortint::server_key::{LookupTableOwned, ShortintBootstrappingKey};
-use tfhe::shortint::{Ciphertext, PBSOrder, ServerKey};
+use tfhe::shortint::server_key::ShortintBootstrappingKey;
+use tfhe::shortint::{PBSOrder, ServerKey};
 
 use crate::claim::{Allowance, Rotation};
 
-/// A ciphertext, and the table to apply to it.
-pub type Job<'a> = (&'a mut Ciphertext, &'a LookupTableOwned);
-
 /// Switches one ciphertext to the modulus 2N, in place and in the high bits.
-type ModulusSwitch<'key> = Box<dyn Fn(&mut [u64]) + Send + Sync + 'key>;
+type ModulusSwitch = Box<dyn Fn(&mut [u64]) + Send + Sync>;
 
-pub struct Steps<'key> {
+pub struct Steps {
     order: PBSOrder,
     keyswitch: KeyswitchKey,
-    modulus_switch: ModulusSwitch<'key>,
+    modulus_switch: ModulusSwitch,
     rotation: Key,
     missed_digits: MissedDigits,
     log2_modulus: usize,
 }
 
-impl<'key> Steps<'key> {
+impl Steps {
     /// An error says why the kernel does not run this key.
-    pub fn new(server_key: &'key ServerKey, allowance: Allowance) -> Result<Self, Error> {
-        match &server_key.atomic_pattern {
+    pub fn new(server_key: &ServerKey, allowance: Allowance) -> Result<Self, Error> {
+        let hook = orpheus_hook::hook_of(server_key);
+        match hook.map_or(&server_key.atomic_pattern, |hook| hook.stock()) {
             AtomicPatternServerKey::Standard(keys) => Self::from_keys(
                 server_key,
                 allowance,
@@ -59,7 +58,7 @@ impl<'key> Steps<'key> {
     fn from_keys<W: Word + CastInto<usize>>(
         server_key: &ServerKey,
         allowance: Allowance,
-        bootstrapping_key: &'key ShortintBootstrappingKey<W>,
+        bootstrapping_key: &ShortintBootstrappingKey<W>,
         keyswitch_key: &LweKeyswitchKeyOwned<W>,
         convert: fn(&LweKeyswitchKeyOwned<W>) -> KeyswitchKey,
     ) -> Result<Self, Error> {
@@ -97,6 +96,7 @@ impl<'key> Steps<'key> {
             )));
         };
         let log_2n = bsk.polynomial_size().to_blind_rotation_input_modulus_log();
+        let configuration = configuration.clone();
         let modulus_switch = move |lwe: &mut [u64]| {
             let words: Vec<W> = lwe.iter().map(|&word| W::from_high_bits(word)).collect();
             let input = LweCiphertext::from_container(words, small_modulus);
@@ -121,46 +121,56 @@ impl<'key> Steps<'key> {
         words * size_of::<f64>() + self.keyswitch.bytes()
     }
 
-    /// As in tfhe-rs, a result keeps its input's message moduli and atomic pattern.
-    pub fn bootstrap(&self, batch: &mut [Job]) {
-        let inputs: Vec<&[u64]> = batch.iter().map(|job| job.0.ct.as_ref()).collect();
-        let inputs = inputs.concat();
-        let outputs = match self.order {
-            PBSOrder::KeyswitchBootstrap => self.rotate(self.keyswitch.switch_each(&inputs), batch),
-            PBSOrder::BootstrapKeyswitch => self.keyswitch.switch_each(&self.rotate(inputs, batch)),
-        };
-        let outputs = outputs.chunks(outputs.len() / batch.len());
-        for ((ciphertext, table), words) in batch.iter_mut().zip(outputs) {
-            ciphertext.ct.as_mut().copy_from_slice(words);
-            ciphertext.degree = table.degree;
-            ciphertext.set_noise_level_to_nominal();
-        }
-    }
-
-    /// The modulus switch, the rotation of each job's table, and the extraction of its constant.
-    fn rotate(&self, mut inputs: Vec<u64>, batch: &[Job]) -> Vec<u64> {
-        let (source, ring) = (self.rotation.shape().source(), self.rotation.shape().ring());
-        inputs.chunks_mut(source + 1).for_each(&self.modulus_switch);
-        let mut glwes: Vec<_> = batch
-            .iter()
-            .map(|job| ring.fold(job.1.acc.as_ref()))
-            .collect();
+    /// The rotation of each job's table by its switched ciphertext, and the samples that it asks for.
+    fn rotate(&self, switched: &[u64], batch: &[Job]) -> Vec<u64> {
+        let ring = self.rotation.shape().ring();
+        let mut glwes = Vec::from_iter(batch.iter().map(|job| ring.fold(&job.accumulator)));
         self.rotation
-            .rotate_each(&inputs, &mut glwes, self.missed_digits);
+            .rotate_each(switched, &mut glwes, self.missed_digits);
 
-        let (size, native) = (ring.dimension() + 1, CiphertextModulus::new_native());
-        let mut outputs = vec![0; batch.len() * size];
-        for (output, glwe) in outputs.chunks_mut(size).zip(&glwes) {
+        let native = CiphertextModulus::new_native();
+        let mut sample = LweCiphertext::new(0, LweSize(ring.dimension() + 1), native);
+        let mut outputs = Vec::new();
+        for (job, glwe) in batch.iter().zip(&glwes) {
             let mut words = ring.unfold(glwe);
             words
                 .iter_mut()
                 .for_each(|word| *word = rounded(*word, self.log2_modulus));
-            extract_lwe_sample_from_glwe_ciphertext(
-                &GlweCiphertext::from_container(words, ring.polynomial_size(), native),
-                &mut LweCiphertext::from_container(output, native),
-                MonomialDegree(0),
-            );
+            let glwe = GlweCiphertext::from_container(words, ring.polynomial_size(), native);
+            for &coefficient in &job.coefficients {
+                extract_lwe_sample_from_glwe_ciphertext(
+                    &glwe,
+                    &mut sample,
+                    MonomialDegree(coefficient),
+                );
+                outputs.extend_from_slice(sample.as_ref());
+            }
         }
         outputs
+    }
+}
+
+impl Engine for Steps {
+    fn bootstrap(&self, batch: &[Job]) -> Vec<Outcome> {
+        let keyswitch_if = |order, words: Vec<u64>| match self.order == order {
+            true => self.keyswitch.switch_each(&words),
+            false => words,
+        };
+        let inputs = Vec::from_iter(batch.iter().map(|job| &job.input[..])).concat();
+        let mut switched = keyswitch_if(PBSOrder::KeyswitchBootstrap, inputs);
+        let short = self.rotation.shape().source() + 1;
+        switched.chunks_mut(short).for_each(&self.modulus_switch);
+        let outputs = keyswitch_if(PBSOrder::BootstrapKeyswitch, self.rotate(&switched, batch));
+
+        let mut outputs = outputs.chunks(batch[0].input.len()).map(<[u64]>::to_vec);
+        let outcome = |(job, switched): (&Job, &[u64])| Outcome {
+            outputs: outputs.by_ref().take(job.coefficients.len()).collect(),
+            rotation_input: switched.to_vec(),
+        };
+        batch
+            .iter()
+            .zip(switched.chunks(short))
+            .map(outcome)
+            .collect()
     }
 }

@@ -33,6 +33,7 @@ from orpheus.audit.readers.surroundings import SIGNS_AROUND_A_SET, Surroundings,
 from orpheus.audit.readers.tfhe_release import asked_release
 from orpheus.audit.readers.trees import read_node
 from orpheus.audit.stated import StatedSet, Unjudged
+from orpheus.circuit import ParameterSet
 from orpheus.errors import InputError
 from orpheus.libraries.openfhe.shipped import NAMES as OPENFHE_NAMES
 from orpheus.libraries.tfhe_formats import shipped_names, shipped_parts
@@ -40,7 +41,7 @@ from orpheus.security.levels import DEFAULT_BITS
 from orpheus.storage.files import MIB, naming, read_text
 from orpheus.storage.places import bundled
 
-__all__ = ["Hints", "read_file", "read_sets"]
+__all__ = ["Hints", "read_configuration", "read_file", "read_sets"]
 
 MAX_FILE = 2 * MIB
 MAX_SETS = 5000
@@ -67,6 +68,23 @@ def read_sets(source: str | Path, hints: Hints) -> list[StatedSet]:
     for reason in filter(None, [*(x.reason for x in left), *(x.no_formula for x in sets)]):
         raise InputError(reason)
     return sets
+
+
+def read_configuration(source: str | Path) -> ParameterSet:
+    """The one tfhe-rs configuration in `source`: a compute set, with any side keys."""
+    sets = read_sets(source, Hints())
+    whole = [each for each in sets if each.parameters.pattern.name == "configuration"]
+    found = whole or sets
+    if len(found) > 1:
+        names = ", ".join(each.name for each in found[:4])
+        raise InputError(
+            f"{source} holds {len(found)} sets ({names}): put the one to keep in its own file"
+        )
+    if any(each.parameters.pattern.name not in ("cjp", "configuration") for each in sets):
+        raise InputError(f"{source} has keys that no search covers, such as noise squashing's")
+    if len(found[0].readings) > 1:
+        raise InputError(f"{source} leaves out some fields: `orpheus audit` lists them")
+    return found[0].parameters
 
 
 def read_file(source: str | Path, hints: Hints) -> Found:

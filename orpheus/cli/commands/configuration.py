@@ -5,10 +5,12 @@ from typing import Annotated
 
 import typer
 
+from orpheus.audit.readers import read_configuration
 from orpheus.cli import options, output, reporting
 from orpheus.errors import NegativeAnswer
 from orpheus.generation.configuration import configuration
 from orpheus.libraries.tfhe_formats.configuration import configuration_to_rust, sizes
+from orpheus.report.profile import run_times
 from orpheus.report.tables import generation_report, retest_verdict, section
 from orpheus.storage.files import refuse_to_replace_a_key, write_whole
 
@@ -30,8 +32,23 @@ def command(
     machine: options.MachineArgument,
     perr: options.PerrArgument,
     message_modulus: Annotated[
-        int, typer.Option(metavar="2|4", help="The message modulus of a shortint block.")
-    ] = 4,
+        int | None,
+        typer.Option(
+            metavar="2|4", help="A shortint block's message modulus: 4, or the program's."
+        ),
+    ] = None,
+    trace: Annotated[
+        Path | None,
+        typer.Option(
+            "--trace", metavar="TRACE", help="Search for this watched run, and predict its time."
+        ),
+    ] = None,
+    keep: Annotated[
+        str | None,
+        typer.Option(
+            metavar="SET", help="Keep the encryption key of this set: a constant, or a file."
+        ),
+    ] = None,
     public_key: Annotated[
         bool, typer.Option("--public-key", help="Add a compact public key and its casting key.")
     ] = False,
@@ -39,8 +56,11 @@ def command(
         bool, typer.Option("--compression", help="Add the keys for compressed lists.")
     ] = False,
     cast_to: Annotated[
-        Key, typer.Option(help="The compute key that public-key ciphertexts are cast to.")
-    ] = Key.small,
+        Key | None,
+        typer.Option(
+            help="The key that public-key ciphertexts are cast to: small, or the kept set's."
+        ),
+    ] = None,
     security: options.SecurityOption = "128",
     noise: options.NoiseOption = None,
     bootstraps: Annotated[
@@ -82,12 +102,14 @@ def command(
         message_modulus=message_modulus,
         public_key=public_key,
         compression=compression,
-        cast_to=cast_to.value,
+        cast_to=cast_to and cast_to.value,
         security=security,
         noise=noise and noise.value,
         bootstraps=bootstraps,
         space=options.search_space(ranges, choices),
         max_key_mb=max_key_mb,
+        trace=trace,
+        keep=None if keep is None else read_configuration(keep),
     )
     if retest:
         with output.progress("retest") as progress:
@@ -102,14 +124,18 @@ def command(
     if file_format == Format.rust:
         text = configuration_to_rust(found.parameters)
     if output_format == Format.rust:
-        output.show(*retest_verdict(found), aside=True)
+        output.show(*retest_verdict(found), *run_times(found), aside=True)
     # One that failed its retest is shown with the evidence, but never handed over for use.
     if output_file is not None and not failures:
         write_whole(output_file, text)
     reporting.write(context, report, found)
     if output_format == Format.table:
         rows = [(name, f"{size:,}") for name, size in serialised.items()]
-        output.show(*generation_report(found), *section("Serialised sizes, in bytes", rows))
+        output.show(
+            *generation_report(found),
+            *section("Serialised sizes, in bytes", rows),
+            *run_times(found),
+        )
     elif output_format == Format.json or not failures:
         print(text, end="")
     if failures:

@@ -14,6 +14,7 @@ from orpheus.cli.output import Format, FormatOption, note, progress, show, show_
 from orpheus.errors import InputError, NegativeAnswer
 from orpheus.parameter_file import read_parameters
 from orpheus.report.plots import ImageFormat, plot_trace
+from orpheus.report.profile import profile_sections
 from orpheus.trace import ProbeReport, TraceReport, probe_program, read_trace, with_prediction
 from orpheus.trace.program import may_be_trace
 
@@ -43,14 +44,14 @@ def command(
     plot_format: Annotated[ImageFormat, typer.Option(help="The plots' format.")] = ImageFormat.png,
     keep: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Keep the program's trace. It holds the secret keys."),
+        typer.Option(metavar="FILE", help="Keep the program's trace, which must stay private."),
     ] = None,
     timeout: Annotated[
         float | None, typer.Option(metavar="SECONDS", min=0, help="Stop the program after this.")
     ] = None,
     output_format: FormatOption = Format.table,
 ) -> None:
-    """Show the noise at each probe of a program, and where it first went wrong.
+    """Show the noise of a probed or watched program, and where it first went wrong.
 
     \b
     Examples:
@@ -79,10 +80,10 @@ def command(
     if output_format is Format.json:
         show_json(report.to_json())
     else:
-        show(_table(report), _LEGEND, "", report.conclusion)
+        show(_table(report), _LEGEND, "", *profile_sections(report.profile), report.conclusion)
     if plots is not None:
         note("drew " + ", ".join(map(str, plot_trace(report, plots, plot_format))))
-    if report.culprit or report.program_failure:
+    if report.has_problem:
         raise typer.Exit(NegativeAnswer.exit_status)
 
 

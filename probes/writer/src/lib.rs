@@ -1,4 +1,7 @@
-//! One-line noise probes for tfhe-rs programs. `orpheus probe` reads what they write.
+//! Noise probes for tfhe-rs programs. `orpheus probe` reads what they write.
+//!
+//! `watch` records every bootstrap of an unchanged program. The macros record the ciphertexts that
+//! you choose:
 //!
 //! ```no_run
 //! use orpheus_probe::{key, probe};
@@ -14,24 +17,37 @@
 //! `ORPHEUS_TRACE` names a file. Without the feature their arguments are never evaluated and they
 //! compile to nothing. They may be called from any thread.
 //!
-//! **A trace holds the secret keys.** Whoever reads it can decrypt everything under them.
+//! A trace holds each ciphertext's exact error, and no key or message unless `ORPHEUS_TRACE_SECRETS`
+//! is `1`. **Keep it private:** the errors give the key to whoever holds the ciphertexts too.
 
 #[cfg(feature = "enabled")]
-mod record;
+mod decrypt;
+#[cfg(any(feature = "enabled", feature = "watch"))]
+mod keys;
+#[cfg(any(feature = "enabled", feature = "watch"))]
+mod parameters;
 #[cfg(feature = "enabled")]
+mod record;
+#[cfg(any(feature = "enabled", feature = "watch"))]
 mod sink;
 #[cfg(feature = "enabled")]
 mod types;
+#[cfg(feature = "watch")]
+mod watch;
+
+#[cfg(feature = "watch")]
+pub use orpheus_hook::{Error, ServerKey, split, stock_key};
+#[cfg(feature = "watch")]
+pub use {keys::ClientKey, watch::watch};
 
 /// What the macros expand to. Not part of the interface.
 #[cfg(feature = "enabled")]
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::record::{Probe, key, note, timing};
-    pub use crate::sink::is_open;
+    pub use crate::record::{Probe, is_open, key, note, timing};
 }
 
-/// Records a secret key, which decrypts every later ciphertext of its dimension.
+/// Gives the probes a secret key, which decrypts every later ciphertext of its dimension.
 ///
 /// Takes an `LweSecretKey`, a `GlweSecretKey`, or the `ClientKey` of `shortint`, `integer` or the
 /// high-level API. A later key of the same dimension replaces it. To use several at once, name

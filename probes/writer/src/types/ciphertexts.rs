@@ -2,20 +2,19 @@
 
 use tfhe::core_crypto::prelude::*;
 use tfhe::integer::{self, IntegerCiphertext};
-use tfhe::shortint::atomic_pattern::AtomicPatternServerKey;
-use tfhe::shortint::server_key::ShortintBootstrappingKey;
+use tfhe::shortint::atomic_pattern::{AtomicPattern, AtomicPatternServerKey};
 use tfhe::{FheBool, FheInt, FheIntId, FheUint, FheUintId, shortint};
 
 use super::messages::Message;
 
-/// One LWE or GLWE ciphertext as the format stores it.
+/// One LWE or GLWE ciphertext, as integers below its modulus.
 pub struct Sample {
     pub dimension: usize,
     pub polynomial_size: usize,
     pub word_bytes: usize,
     /// The modulus less one.
     pub largest_word: u128,
-    pub words: Vec<u8>,
+    pub words: Vec<u128>,
     pub slots: Option<u64>,
     pub offset: f64,
     pub expected: Vec<Message>,
@@ -32,18 +31,12 @@ impl Sample {
             true => T::BITS - largest_word.count_ones() as usize,
             false => 0,
         };
-        let word_bytes = T::BITS / 8;
-        let mut bytes = Vec::with_capacity(words.len() * word_bytes);
-        for &word in words {
-            let word: u128 = (word >> shift).cast_into();
-            bytes.extend_from_slice(&word.to_le_bytes()[..word_bytes]);
-        }
         Self {
             dimension: words.len() / size - 1,
             polynomial_size: size,
-            word_bytes,
+            word_bytes: T::BITS / 8,
             largest_word,
-            words: bytes,
+            words: Vec::from_iter(words.iter().map(|&word| (word >> shift).cast_into())),
             slots: None,
             offset: 0.0,
             expected: Vec::new(),
@@ -54,14 +47,13 @@ impl Sample {
         Self::new(lwe.as_ref(), 1, lwe.ciphertext_modulus())
     }
 
-    fn switched<T: UnsignedInteger>(lwe: &impl ModulusSwitchedLweCiphertext<T>) -> Self {
-        let modulus = 1u128 << lwe.log_modulus().0;
-        let words: Vec<T> = lwe.mask().chain([lwe.body()]).collect();
+    fn switched<T: UnsignedInteger>(words: &[T], log_modulus: usize) -> Self {
+        let modulus = 1u128 << log_modulus;
         Self {
             largest_word: modulus - 1,
             // A table's window [m − t, m + t) of whole steps is centred half a step below m.
             offset: 0.5 / modulus as f64,
-            ..Self::new(&words, 1, CiphertextModulus::new_native())
+            ..Self::new(words, 1, CiphertextModulus::new_native())
         }
     }
 
@@ -106,39 +98,23 @@ fn rotation_input(
     lwe: &LweCiphertextOwned<u64>,
     server: &shortint::ServerKey,
 ) -> Result<Sample, String> {
-    fn output<T: UnsignedInteger>(key: &LweKeyswitchKeyOwned<T>) -> LweCiphertextOwned<T> {
-        LweCiphertext::new(T::ZERO, key.output_lwe_size(), key.ciphertext_modulus())
-    }
-    fn switch<T: UnsignedInteger + CastInto<u32>>(
-        lwe: &LweCiphertextOwned<T>,
-        key: &ShortintBootstrappingKey<T>,
-    ) -> Result<Sample, String> {
-        let switch = key.modulus_switch_configuration();
-        let switch = switch.ok_or("uses `at_rotation` with a multi-bit key")?;
-        let log_modulus = key.polynomial_size().to_blind_rotation_input_modulus_log();
-        let switched = switch.lwe_ciphertext_modulus_switch::<u32, _>(lwe, log_modulus);
-        Ok(Sample::switched(&switched))
-    }
-
     if lwe.lwe_size().to_lwe_dimension() != server.ciphertext_lwe_dimension() {
         return Err("uses `at_rotation` with a server key of other parameters".into());
     }
-    match &server.atomic_pattern {
-        AtomicPatternServerKey::Standard(key) if key.pbs_order == PBSOrder::BootstrapKeyswitch => {
-            switch(lwe, &key.bootstrapping_key)
-        }
-        AtomicPatternServerKey::Standard(key) => {
-            let mut small = output(&key.key_switching_key);
-            keyswitch_lwe_ciphertext(&key.key_switching_key, lwe, &mut small);
-            switch(&small, &key.bootstrapping_key)
-        }
-        AtomicPatternServerKey::KeySwitch32(key) => {
-            let mut small = output(&key.key_switching_key);
-            keyswitch_lwe_ciphertext_with_scalar_change(&key.key_switching_key, lwe, &mut small);
-            switch(&small, &key.bootstrapping_key)
-        }
-        AtomicPatternServerKey::Dynamic(_) => Err("uses `at_rotation` with a custom key".into()),
+    let key = orpheus_hook::hook_of(server).map_or(&server.atomic_pattern, |hook| hook.stock());
+    if matches!(key, AtomicPatternServerKey::Dynamic(_)) {
+        return Err("uses `at_rotation` with a custom key".into());
     }
+    let MsDecompressionType::ClassicPbs {
+        br_input_modulus_log: log,
+        ..
+    } = key.ciphertext_decompression_method()
+    else {
+        return Err("uses `at_rotation` with a multi-bit key".into());
+    };
+    let words = orpheus_hook::rotation_input(key, lwe.as_ref());
+    let words = Vec::from_iter(words.iter().map(|word| (word >> (64 - log.0)) as u32));
+    Ok(Sample::switched(&words, log.0))
 }
 
 pub trait Probed {
@@ -176,7 +152,10 @@ where
     C: Container<Element = T>,
 {
     fn parts(&self, expected: &[Message]) -> Result<Vec<Part>, String> {
-        Ok(vec![Sample::switched(self).expecting(expected)?])
+        let words: Vec<S> = self.mask().chain([self.body()]).collect();
+        Ok(vec![
+            Sample::switched(&words, self.log_modulus().0).expecting(expected)?,
+        ])
     }
 }
 

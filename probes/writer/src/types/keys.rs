@@ -1,10 +1,9 @@
-//! Secret keys, and the server keys of `at_rotation = ...`.
+//! The secret keys of `key!`.
 
 use tfhe::core_crypto::prelude::*;
-use tfhe::shortint::client_key::atomic_pattern::AtomicPatternClientKey;
-use tfhe::{integer, shortint};
 
-use super::parameters::{Notes, describe};
+use crate::keys::{ClientKey, secrets_of};
+use crate::parameters::{Notes, describe};
 
 type Secret = Result<Vec<i16>, String>;
 
@@ -38,66 +37,14 @@ impl<C: Container<Element: UnsignedInteger>> SecretKeys for GlweSecretKey<C> {
     }
 }
 
-impl SecretKeys for shortint::ClientKey {
-    fn notes(&self) -> Notes {
-        self.parameters()
-            .ap_parameters()
-            .map(describe)
-            .unwrap_or_default()
-    }
-
+impl<Key: ClientKey> SecretKeys for Key {
     fn secrets(&self) -> Vec<Secret> {
-        match &self.atomic_pattern {
-            AtomicPatternClientKey::Standard(key) => vec![
-                signed(key.small_lwe_secret_key().as_ref()),
-                signed(key.large_lwe_secret_key().as_ref()),
-            ],
-            AtomicPatternClientKey::KeySwitch32(key) => vec![
-                signed(key.small_lwe_secret_key().as_ref()),
-                signed(key.large_lwe_secret_key().as_ref()),
-            ],
-        }
+        let secrets = secrets_of(self.shortint());
+        secrets.iter().map(|secret| signed(secret)).collect()
     }
-}
 
-/// Key types that hold the next lower layer's key.
-macro_rules! wrapped {
-    ($($outer:ty => $inner:ty),*) => {$(
-        impl SecretKeys for $outer {
-            fn secrets(&self) -> Vec<Secret> {
-                AsRef::<$inner>::as_ref(self).secrets()
-            }
-
-            fn notes(&self) -> Notes {
-                AsRef::<$inner>::as_ref(self).notes()
-            }
-        }
-    )*};
-}
-wrapped!(
-    integer::ClientKey => shortint::ClientKey,
-    integer::RadixClientKey => integer::ClientKey,
-    tfhe::ClientKey => integer::ClientKey
-);
-
-pub trait ServerKey {
-    fn shortint(&self) -> &shortint::ServerKey;
-}
-
-impl ServerKey for shortint::ServerKey {
-    fn shortint(&self) -> &shortint::ServerKey {
-        self
-    }
-}
-
-impl ServerKey for integer::ServerKey {
-    fn shortint(&self) -> &shortint::ServerKey {
-        self.as_ref()
-    }
-}
-
-impl ServerKey for tfhe::ServerKey {
-    fn shortint(&self) -> &shortint::ServerKey {
-        AsRef::<integer::ServerKey>::as_ref(self).as_ref()
+    fn notes(&self) -> Notes {
+        let set = self.shortint().parameters().ap_parameters();
+        set.map(describe).unwrap_or_default()
     }
 }

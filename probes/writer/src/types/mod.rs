@@ -3,8 +3,7 @@
 mod ciphertexts;
 mod keys;
 mod messages;
-mod parameters;
 
 pub use ciphertexts::{Part, Probed, Sample};
-pub use keys::{SecretKeys, ServerKey};
+pub use keys::SecretKeys;
 pub use messages::{Expected, Message};
