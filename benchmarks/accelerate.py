@@ -5,6 +5,7 @@ host's drift reaches all alike.
 """
 
 import argparse
+import atexit
 import json
 import os
 import select
@@ -14,6 +15,7 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
+from subprocess import PIPE
 from typing import Any
 
 import psutil
@@ -34,22 +36,27 @@ STOCK_TURN_S, KERNEL_TURN_S = 0.6, 0.22
 class Side:
     def __init__(self, environment: dict[str, str], **side: Any) -> None:
         command = [ROOT / "target/tuned/accelerated", json.dumps(side)]
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        self.process = psutil.Popen(command, env=os.environ | environment, bufsize=0, **pipes)
+        self.process = subprocess.Popen(
+            command, env=os.environ | environment, bufsize=0, stdin=PIPE, stdout=PIPE
+        )
+        assert self.process.stdin and self.process.stdout
+        self.requests, self.replies = self.process.stdin, self.process.stdout
+        atexit.register(self.process.kill)
+        self.clocks = psutil.Process(self.process.pid).cpu_times
         self.turn_s = KERNEL_TURN_S if side.get("accelerated") else STOCK_TURN_S
         self.wall = self.processor = 0.0
-        assert self.process.stdout.readline() == b"ready\n"
+        assert self.replies.readline() == b"ready\n"
         self.process.send_signal(signal.SIGSTOP)
 
     def take_turn(self) -> bool:
         """Whether its operation has ended."""
-        start, used = time.monotonic(), sum(self.process.cpu_times()[:2])
+        start, used = time.monotonic(), sum(self.clocks()[:2])
         self.process.send_signal(signal.SIGCONT)
-        has_ended = bool(select.select([self.process.stdout], [], [], self.turn_s)[0])
+        has_ended = bool(select.select([self.replies], [], [], self.turn_s)[0])
         self.process.send_signal(signal.SIGSTOP)
         self.wall += time.monotonic() - start
-        self.processor += sum(self.process.cpu_times()[:2]) - used
-        assert not has_ended or self.process.stdout.readline() == b"done\n"
+        self.processor += sum(self.clocks()[:2]) - used
+        assert not has_ended or self.replies.readline() == b"done\n"
         return has_ended
 
     def close(self) -> None:
@@ -65,7 +72,7 @@ def race(sides: dict[str, Side], operations: list[str]) -> None:
     for operation in operations:
         before = {side: (side.wall, side.processor) for side in sides.values()}
         for side in (running := list(sides.values())):
-            side.process.stdin.write(f"{operation} {OPERATIONS[operation]}\n".encode())
+            side.requests.write(f"{operation} {OPERATIONS[operation]}\n".encode())
         while running:
             running = [side for side in running if not side.take_turn()]
         took = {side: (side.wall - w, side.processor - p) for side, (w, p) in before.items()}
@@ -74,9 +81,8 @@ def race(sides: dict[str, Side], operations: list[str]) -> None:
             f"{operation:10}{took[first][0] / OPERATIONS[operation]:8.2f}{_cells(rows[-1])}",
             flush=True,
         )
-    print(
-        f"{'geometric mean':18}{_cells([statistics.geometric_mean(c) for c in zip(*rows, strict=True)])}"
-    )
+    means = [statistics.geometric_mean(column) for column in zip(*rows, strict=True)]
+    print(f"{'geometric mean':18}{_cells(means)}")
     for side in sides.values():
         side.close()
 
@@ -87,7 +93,7 @@ def _cells(ratios: list[float]) -> str:
 
 def struct_of(found: Generation) -> dict[str, Any]:
     print(f"The set for {found.library.name}: {found.parameters}")
-    return tfhe_struct(compute_set(found.parameters))[1]
+    return dict([tfhe_struct(compute_set(found.parameters))])
 
 
 def gains(machine: str, threads: dict[str, str], operations: list[str], avx2: bool) -> None:

@@ -67,6 +67,33 @@ def noisy(name, noise, slots=8, expect=True, shift=0, secret=SECRET, **options):
     return b"".join(records)
 
 
+def kinds(path):
+    """The kinds of record that a trace has."""
+    data, at, found = path.read_bytes(), len(HEADER), set()
+    while at < len(data):
+        kind, size = struct.unpack_from("<II", data, at)
+        found.add(kind)
+        at += 8 + size
+    return found
+
+
+def watch(slots=32, steps=4096, max_noise_level=5):
+    return record(8, struct.pack("<QQQ", slots, steps, max_noise_level))
+
+
+def site(number, *texts):
+    return record(9, struct.pack("<I", number) + b"".join(map(named, texts)))
+
+
+def bootstrap(site=0, start=0.0, seconds=0.01, error=0.001, level=1, width=1, fault=0, flags=0):
+    numbers = site, start, seconds, error / 8, error, level, 2**32 - 1, width, fault, flags
+    return record(10, struct.pack("<IdfffIIBBB", *numbers))
+
+
+def notes(words):
+    return b"".join(record(4, named(name) + text.encode()) for name, text in words.items())
+
+
 def write(path, *records):
     path.write_bytes(HEADER + key(SECRET) + b"".join(records) + END)
     path.chmod(0o600)

@@ -16,9 +16,9 @@ from distributed import LocalCluster
 from executables import rust_program
 from manual import PAGES, ROOT, all_blocks, blocks, follow, run_shell
 from openfhe_rig import needs_openfhe
-from toy_sets import cjp_set
 
 from orpheus import cli, operators
+from orpheus.audit.readers import read_configuration
 from orpheus.circuit import Operator
 from orpheus.libraries.openfhe.process import interpreter
 from orpheus.parameter_file.words import to_words
@@ -58,6 +58,8 @@ SMALLER = {
     r"--run --plot": "--method transistor --run --plot",
     r"compile simon128": r"\g<0> --arg rounds=1 --security 80",
     r"--parameters kreyvium-128": f"--parameters {TINY_KREYVIUM} --unchecked",
+    # tests/tfhe_formats/test_bank.py takes the tour.
+    r"(?m)^cd examples/bank.*": "",
     r"rounds=15": "rounds=1",
 }
 #: These pages go on in the folder of docs/aes.md.
@@ -115,8 +117,9 @@ def users_folder(tmp_path):
     for name, source in USERS_FILES.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(ROOT / source, tmp_path / name)
-    notes = [traces.record(4, traces.named(k) + v.encode()) for k, v in to_words(cjp_set()).items()]
-    traces.write(tmp_path / "run.trace", *notes, traces.noisy("sum", [0.001, -0.002, 0.003]))
+    watched = [traces.bootstrap(start=at, error=(at - 20) / 20_000) for at in range(40)]
+    notes = traces.notes(to_words(read_configuration("PARAM_MESSAGE_2_CARRY_2_KS_PBS")))
+    traces.write(tmp_path / "run.trace", notes, traces.watch(), *watched)
     return tmp_path
 
 

@@ -104,7 +104,7 @@ def test_keys_are_chosen_by_name_and_replaced_in_order():
         (b"", "empty"),
         (b"n,sigma\n630,49\n", "not a probe trace"),
         (HEADER.replace(b"\r\n", b"\n"), "copied as text"),
-        (HEADER[:8] + struct.pack("<I", 2), "upgrade ORPHEUS"),
+        (HEADER[:8] + struct.pack("<I", 3), "upgrade ORPHEUS"),
         (HEADER + noisy("x", 0), "probe the secret key first"),
         (HEADER + struct.pack("<II", 2, 2**31), "limit is 64 MiB"),
         (HEADER + key([1]) + ciphertext("x", [1, 2], 256, 0), "no `slots`"),
@@ -127,7 +127,8 @@ def test_a_bad_trace_is_refused_with_its_cause(data, complaint):
 @pytest.mark.filterwarnings("error")
 @given(st.lists(st.tuples(st.integers(0, 10**6), st.integers(0, 255)), max_size=4), st.binary())
 def test_any_bytes_give_a_result_or_a_clear_error(changes, tail):
-    data = bytearray(HEADER + key(SECRET) + noisy("x", [0.01, 0.02]) + traces.timing("t", 1) + tail)
+    data = bytearray(HEADER + key(SECRET) + noisy("x", [0.01, 0.02]) + traces.timing("t", 1))
+    data += traces.watch() + traces.site(2, "a.rs:1", "f", "add") + traces.bootstrap(2) * 2 + tail
     for place, value in changes:
         data[place % len(data)] = value
     try:

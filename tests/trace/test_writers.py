@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import traces
 from executables import ROOT, compile_cpp, rust_program
 
 from orpheus.trace import probe_program, read_trace
@@ -34,8 +35,8 @@ def rust_probes():
     return {probe.name: probe for probe in report.probes}
 
 
-def run(trace, *command):
-    settings = os.environ | {"ORPHEUS_TRACE": str(trace)}
+def run(trace, *command, **settings):
+    settings = os.environ | settings | {"ORPHEUS_TRACE": str(trace)}
     return subprocess.run(command, env=settings, capture_output=True, text=True, cwd=trace.parent)
 
 
@@ -87,6 +88,26 @@ def test_cpp_noise_is_read_back(cpp):
         assert probes[name].sigma == pytest.approx(SIGMA, rel=0.05)
     assert list(probes["glwe"].kept * 97) == pytest.approx([3, 1])
     assert probes["glwe"].margin == 0.125
+
+
+def test_a_trace_holds_errors_alone_unless_secrets_are_asked_for(program, tmp_path):
+    """The writer's own decryption, held against the reader's."""
+    run(tmp_path / "errors", program)
+    run(tmp_path / "secrets", program, ORPHEUS_TRACE_SECRETS="1")
+    errors, secrets = (tally_file(tmp_path / name) for name in ("errors", "secrets"))
+    assert (errors.holds_keys, secrets.holds_keys) == (False, True)
+    assert traces.kinds(tmp_path / "errors") <= {3, 4, 5, 6, 7}
+    assert errors.probes.keys() == secrets.probes.keys()
+    for ours, theirs in zip(
+        errors.probes.values(), map(secrets.probes.get, errors.probes), strict=True
+    ):
+        assert (ours.wrong.count, ours.trivial) == (theirs.wrong.count, theirs.trivial)
+        for name in ("noise", "residue"):
+            found, expected = (sorted(getattr(each, name).kept) for each in (ours, theirs))
+            assert found == pytest.approx(expected, rel=1e-9, abs=2**-60), ours.layout.probe
+
+    run(tmp_path / "quick", program, "quick")
+    assert (tmp_path / "quick").stat().st_size < 40 * 2000
 
 
 def test_a_trace_is_private_and_a_new_run_replaces_it(program, tmp_path):

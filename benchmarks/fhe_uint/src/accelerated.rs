@@ -16,9 +16,10 @@ const A: u64 = 0x9E37_79B9_7F4A_7C15;
 const B: u64 = 27;
 
 #[derive(Deserialize)]
-#[serde(untagged)]
 enum Set {
+    #[serde(rename = "KeySwitch32PBSParameters")]
     KeySwitch32(KeySwitch32PBSParameters),
+    #[serde(rename = "ClassicPBSParameters")]
     Classic(ClassicPBSParameters),
 }
 
@@ -50,7 +51,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("ready");
     for line in stdin().lines() {
         let line = line?;
-        let (operation, count) = line.split_once(' ').ok_or("give an operation and a count")?;
+        let (operation, count) = line
+            .split_once(' ')
+            .ok_or("give an operation and a count")?;
         for _ in 0..count.parse()? {
             let (found, expected): (u64, u64) = match operation {
                 "add" => ((a + b).decrypt(&key), A.wrapping_add(B)),
