@@ -1,11 +1,11 @@
-//! `accelerate` in a program that has none of the calls which need a stock key.
+//! `accelerate` in a program that needs no stock key.
 
 #[allow(dead_code)]
 mod support;
 
 use std::sync::Mutex;
 
-use orpheus_bootstrap::{Bootstrapper, accelerate, is_accelerated, stock_key};
+use orpheus_bootstrap::{Bootstrapper, accelerate, is_accelerated, split, stock_key};
 use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
 use support::{errors, mean_square, seeded_keys};
@@ -33,6 +33,11 @@ const SMALL_KEY: ClassicPBSParameters = ClassicPBSParameters {
     lwe_noise_distribution: DynamicDistribution::new_t_uniform(40),
     ..CLASSIC
 };
+
+/// This program expands a list, which below the high-level API might cast.
+fn below<Key: orpheus_bootstrap::ServerKey>(key: Key) -> Key {
+    accelerate(split(key).unwrap().0).unwrap()
+}
 
 fn sets() -> [AtomicPatternParameters; 3] {
     [CLASSIC.into(), KS32.into(), SMALL_KEY.into()]
@@ -103,7 +108,7 @@ fn a_look_up_gives_the_words_of_a_bootstrapper() {
     for set in sets() {
         let (client, stock) = seeded_keys(set, 0);
         let (fast, table) = (
-            accelerate(stock.clone()).unwrap(),
+            below(stock.clone()),
             stock.generate_lookup_table(|m| 15 - m),
         );
         let inputs = Vec::from_iter(
@@ -128,7 +133,7 @@ fn a_look_up_gives_the_words_of_a_bootstrapper() {
 fn many_tables_have_stock_s_messages_degrees_and_noise() {
     for set in sets() {
         let (client, stock) = seeded_keys(set, 1);
-        let fast = accelerate(stock.clone()).unwrap();
+        let fast = below(stock.clone());
         let tables =
             stock.generate_many_lookup_table(&[&|m| m, &|m| 3 * m, &|m| m / 2, &|m| 7 - m]);
         let (mut ours, mut theirs) = (Vec::new(), Vec::new());
@@ -155,7 +160,7 @@ fn many_tables_have_stock_s_messages_degrees_and_noise() {
 #[test]
 fn each_layer_s_key_outlives_its_clones_and_gives_the_stock_key_back() {
     let (client, stock) = seeded_keys(CLASSIC, 2);
-    let clone = accelerate(stock.clone()).unwrap().clone();
+    let clone = below(stock.clone()).clone();
     assert_eq!(
         client.decrypt(&clone.mul_lsb(&client.encrypt(3), &client.encrypt(2))),
         2
@@ -163,7 +168,7 @@ fn each_layer_s_key_outlives_its_clones_and_gives_the_stock_key_back() {
     assert_eq!(stock_key(accelerate(clone).unwrap()), stock);
 
     let (client, stock) = integer::gen_keys_radix(KS32, 4);
-    let fast = accelerate(stock.clone()).unwrap();
+    let fast = below(stock.clone());
     let product = fast.mul_parallelized(&client.encrypt(13u8), &client.encrypt(11u8));
     assert_eq!(client.decrypt::<u8>(&product), 143);
     assert_eq!(stock_key(fast).into_raw_parts(), stock.into_raw_parts());
@@ -195,10 +200,7 @@ fn a_key_that_the_kernel_cannot_run_comes_back_as_it_was() {
 #[test]
 fn a_foreign_ciphertext_stops_its_own_thread_alone() {
     let (client, stock) = seeded_keys(CLASSIC, 4);
-    let (fast, foreign) = (
-        accelerate(stock).unwrap(),
-        seeded_keys(SMALL_KEY, 4).0.encrypt(1),
-    );
+    let (fast, foreign) = (below(stock), seeded_keys(SMALL_KEY, 4).0.encrypt(1));
     std::thread::scope(|scope| {
         assert!(
             scope
@@ -252,7 +254,7 @@ fn tasks_of_the_user_s_may_hold_a_lock_or_set_the_key() {
     assert_eq!(sum, 36);
 
     let (client, server) = seeded_keys(CLASSIC, 5);
-    let (fast, total) = (accelerate(server).unwrap(), Mutex::new(client.encrypt(0)));
+    let (fast, total) = (below(server), Mutex::new(client.encrypt(0)));
     let add_one = |_| fast.add_assign(&mut total.try_lock().unwrap(), &client.encrypt(1));
     pool.install(|| (0..7).into_par_iter().for_each(add_one));
     assert_eq!(client.decrypt(&total.into_inner().unwrap()), 3);

@@ -6,6 +6,7 @@ use orpheus_probe::{key, note, probe, timing};
 use tfhe::core_crypto::commons::generators::DeterministicSeeder;
 use tfhe::core_crypto::prelude::*;
 use tfhe::prelude::*;
+use tfhe::shortint::engine::ShortintEngine;
 use tfhe::shortint::parameters::current_params::*;
 use tfhe::{ConfigBuilder, FheBool, FheInt8, FheUint8, FheUint256, Seed, shortint};
 
@@ -75,6 +76,10 @@ fn glwe_and_list() {
 }
 
 fn high_level() {
+    let mut seeder = DeterministicSeeder::<Generator>::new(Seed(1));
+    ShortintEngine::with_thread_local_mut(|engine| {
+        *engine = ShortintEngine::new_from_seeder(&mut seeder)
+    });
     let client = tfhe::ClientKey::generate_with_seed(ConfigBuilder::default(), Seed(1));
     key!(&client);
     probe!("FheUint8", &FheUint8::encrypt(201u8, &client), expect = 201);
