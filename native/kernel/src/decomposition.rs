@@ -11,7 +11,6 @@ use pulp::c64;
 
 use crate::butterflies::{Butterflies, Complex};
 use crate::material::Gadget;
-use crate::memory::ReadAhead;
 use crate::ring::monomial;
 use crate::vectors::{MAX_LANES, Vectors};
 
@@ -82,7 +81,6 @@ impl<const W: usize, V: Vectors<W>> Decomposer<W, V> {
         (row, gadget): (usize, Gadget),
         (flat, exponent): (&[f64], Option<usize>),
         mut missed: Option<&mut [Complex<V::Reals>]>,
-        ahead: &mut ReadAhead,
     ) {
         let (v, (low, high), degree) = (self.v, Self::halves(flat), flat.len() - OVERHANG);
         let rows = row..row + gadget.level.0;
@@ -109,7 +107,6 @@ impl<const W: usize, V: Vectors<W>> Decomposer<W, V> {
                     v.mul_sub(v.load(&from_low[i]), low_sign, low[i]),
                     v.mul_sub(v.load(&from_high[i]), high_sign, high[i]),
                 ];
-                ahead.half_step();
                 let rest = self.decompose(&mut values[rows.clone()], gadget, difference);
                 if let Some(missed) = &mut missed {
                     missed[start + i] = rest;
@@ -126,13 +123,11 @@ impl<const W: usize, V: Vectors<W>> Decomposer<W, V> {
         values: &[Complex<V::Reals>],
         column: usize,
         missed: Option<&[Complex<V::Reals>]>,
-        ahead: &mut ReadAhead,
     ) {
         let (v, degree) = (self.v, flat.len() - OVERHANG);
         let (low, high) = cast_slice_mut(&mut flat[..degree]).split_at_mut(degree / 2 / W);
         let own = low.iter_mut().zip(high);
         for (i, ((low, high), values)) in own.zip(values.chunks_exact(self.width)).enumerate() {
-            ahead.half_step();
             let mut sum = [*low, *high];
             if let Some(missed) = missed {
                 sum = [

@@ -188,7 +188,7 @@ impl<W: Word + Pod, const LANES: usize> Tiles<W, LANES> {
                 let (groups, others) = sums.as_chunks_mut::<TOGETHER>();
                 unread = &unread[rows..];
                 let next_tile = &unread[..rows.min(unread.len())];
-                let mut ahead = ReadAhead::over(next_tile, rows * (groups.len() + others.len()));
+                let mut ahead = ReadAhead::over(next_tile, rows * (groups.len() + others.len()), 0);
                 let (of_groups, of_others) = digits.split_at(groups.len() * TOGETHER * rows);
                 for (sums, digits) in groups.iter_mut().zip(of_groups.chunks(TOGETHER * rows)) {
                     add_products(sums, digits, tile, &mut ahead);
@@ -220,7 +220,7 @@ fn add_products<W: Word, const LANES: usize, const COUNT: usize>(
     for (row, line) in tile.iter().enumerate() {
         // Keeps the compiler from vectorising across rows, which is five times as slow.
         std::hint::black_box(());
-        ahead.step();
+        ahead.short_step();
         for (sum, digits) in held.iter_mut().zip(digits) {
             for (sum, &word) in sum.iter_mut().zip(line) {
                 *sum = sum.wrapping_add(word.wrapping_mul(digits[row]));

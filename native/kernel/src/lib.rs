@@ -43,4 +43,4 @@ pub mod vectors;
 pub mod windows;
 
 /// Rises whenever the kernel's speed changes, so that times measured before are known to be stale.
-pub const KERNEL_REVISION: u32 = 2;
+pub const KERNEL_REVISION: u32 = 3;

@@ -123,7 +123,10 @@ impl Job for Transforming<'_> {
         let matrix = cast_slice_mut::<_, Complex<V::Reals>>(matrix)
             .as_chunks_mut::<W>()
             .0;
-        let (values, mut idle) = (cast_slice_mut(&mut buffer), ReadAhead::over(&glwes[..0], 1));
+        let (values, mut idle) = (
+            cast_slice_mut(&mut buffer),
+            ReadAhead::over(&glwes[..0], 1, 0),
+        );
         for (row, glwe) in glwes.chunks(ring.glwe_len()).enumerate() {
             let scale = layout.scale(row);
             for (column, polynomial) in glwe.chunks(ring.half()).enumerate() {

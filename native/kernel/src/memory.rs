@@ -60,27 +60,44 @@ pub fn prefetch<T>(address: *const T) {
 #[derive(Clone, Copy)]
 pub(crate) struct ReadAhead {
     next: *const u8,
+    /// The bytes that a short step covers, and the cache lines that a long one does.
     stride: usize,
+    lines: usize,
 }
 
+const LINE: usize = 64;
+
 impl ReadAhead {
-    /// One that has gone through `region` after this many steps.
-    pub fn over<T>(region: &[T], steps: usize) -> Self {
+    /// One that has gone through `region` after so many short and long steps. The short ones take
+    /// what the long ones leave: a quarter, or less.
+    pub fn over<T>(region: &[T], short_steps: usize, long_steps: usize) -> Self {
+        let (bytes, short_steps) = (size_of_val(region), short_steps.max(1));
+        let least = bytes - (bytes / 4).min(LINE * short_steps);
+        let mut lines = least.checked_div(LINE * long_steps).unwrap_or(0);
+        if long_steps > 0 && bytes > LINE * (short_steps + lines * long_steps) {
+            lines += 1;
+        }
         Self {
             next: region.as_ptr().cast(),
-            stride: size_of_val(region).div_ceil(2 * steps.max(1)).min(64),
+            stride: bytes
+                .saturating_sub(LINE * lines * long_steps)
+                .div_ceil(short_steps)
+                .min(LINE),
+            lines,
         }
     }
 
     #[inline(always)]
-    pub fn step(&mut self) {
-        self.half_step();
-        self.half_step();
+    pub fn short_step(&mut self) {
+        prefetch(self.next);
+        self.next = self.next.wrapping_add(self.stride);
     }
 
     #[inline(always)]
-    pub fn half_step(&mut self) {
-        prefetch(self.next);
-        self.next = self.next.wrapping_add(self.stride);
+    pub fn long_step(&mut self) {
+        for _ in 0..self.lines {
+            prefetch(self.next);
+            self.next = self.next.wrapping_add(LINE);
+        }
     }
 }

@@ -183,8 +183,14 @@ impl Job for Product<'_> {
         } else {
             digits.end..digits.end + sums
         };
-        let butterflies = (rows + columns) * leaves * ((tree.levels.len() + 2) * W / 4 + 2);
-        let mut ahead = ReadAhead::over(self.upcoming, butterflies);
+        // The key is fetched where there is most arithmetic: in the leaves, and never at the ends,
+        // which wait for the second-level cache themselves.
+        let passes = (rows + columns) * leaves;
+        let mut ahead = ReadAhead::over(
+            self.upcoming,
+            passes * tree.levels.len() * W / 4,
+            2 * passes,
+        );
 
         let (decomposer, vectors) = (Decomposer { v, width: rows }, W * leaves);
         let input = if self.exponent.is_some() {
@@ -207,12 +213,10 @@ impl Job for Product<'_> {
                 )
             };
             match (gadget.level.0, missed) {
-                (1, None) => decomposer.put_digits(values, with(1), input, None, &mut ahead),
-                (1, missed) => decomposer.put_digits(values, with(1), input, missed, &mut ahead),
-                (2, missed) => decomposer.put_digits(values, with(2), input, missed, &mut ahead),
-                (_, missed) => {
-                    decomposer.put_digits(values, (row, gadget), input, missed, &mut ahead)
-                }
+                (1, None) => decomposer.put_digits(values, with(1), input, None),
+                (1, missed) => decomposer.put_digits(values, with(1), input, missed),
+                (2, missed) => decomposer.put_digits(values, with(2), input, missed),
+                (_, missed) => decomposer.put_digits(values, (row, gadget), input, missed),
             }
         }
 
@@ -239,7 +243,7 @@ impl Job for Product<'_> {
         let decomposer = Decomposer { v, width: columns };
         for (column, flat) in self.glwe.chunks_mut(degree + OVERHANG).enumerate() {
             let missed = keeps_missed.then(|| &missed[column * vectors..][..vectors]);
-            decomposer.add_into(flat, &scratch[sums.clone()], column, missed, &mut ahead);
+            decomposer.add_into(flat, &scratch[sums.clone()], column, missed);
         }
     }
 }

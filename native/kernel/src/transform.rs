@@ -106,7 +106,7 @@ impl<'a, const W: usize, V: Vectors<W>> Walk<'a, W, V> {
             *part = &values[i * width..][..width];
         }
         for (polynomial, spectrum) in spectra.iter_mut().enumerate() {
-            ahead.step();
+            ahead.long_step();
             let mut nodes = *spectrum;
             for (node, part) in nodes.iter_mut().zip(parts) {
                 *node = part[polynomial];
@@ -114,7 +114,7 @@ impl<'a, const W: usize, V: Vectors<W>> Walk<'a, W, V> {
             *spectrum = v.transposed(v.split_in_lanes(nodes, &shared));
         }
         for spectrum in spectra {
-            ahead.step();
+            ahead.long_step();
             *spectrum = v.split_in_lanes(*spectrum, own);
         }
     }
@@ -131,12 +131,12 @@ impl<'a, const W: usize, V: Vectors<W>> Walk<'a, W, V> {
     ) {
         let (v, (shared, own), width) = (self.v, self.leaf_roots(leaf), spectra.len());
         for (polynomial, halfway) in spectra.iter_mut().enumerate() {
-            ahead.step();
+            ahead.long_step();
             *halfway = v.join_lanes(spectrum(polynomial), own);
         }
         let values = &mut values[leaf * W * width..][..W * width];
         for (polynomial, spectrum) in spectra.iter().enumerate() {
-            ahead.step();
+            ahead.long_step();
             let nodes = v.join_lanes(v.transposed(*spectrum), &shared);
             for (i, node) in nodes.iter().enumerate() {
                 values[i * width + polynomial] = *node;
@@ -167,7 +167,7 @@ impl<'a, const W: usize, V: Vectors<W>> Walk<'a, W, V> {
         let [a, b, c, d] = quarters(&mut values[first_leaf * leaf_len..][..span * leaf_len]);
         if level.radix == 4 {
             for i in 0..a.len() {
-                ahead.step();
+                ahead.short_step();
                 let parts = [a[i], b[i], c[i], d[i]];
                 [a[i], b[i], c[i], d[i]] = match FORWARD {
                     true => v.split_in_four(parts, w),
@@ -176,7 +176,7 @@ impl<'a, const W: usize, V: Vectors<W>> Walk<'a, W, V> {
             }
         } else {
             for i in 0..a.len() {
-                ahead.step();
+                ahead.short_step();
                 let (low, high) = ([a[i], c[i]], [b[i], d[i]]);
                 [[a[i], c[i]], [b[i], d[i]]] = match FORWARD {
                     true => [v.split_in_two(low, w[0]), v.split_in_two(high, w[0])],
