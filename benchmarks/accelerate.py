@@ -35,7 +35,7 @@ STOCK_TURN_S, KERNEL_TURN_S = 0.6, 0.22
 
 class Side:
     def __init__(self, environment: dict[str, str], **side: Any) -> None:
-        command = [ROOT / "target/tuned/accelerated", json.dumps(side)]
+        command = [str(ROOT / "target/tuned/accelerated"), json.dumps(side)]
         self.process = subprocess.Popen(
             command, env=os.environ | environment, bufsize=0, stdin=PIPE, stdout=PIPE
         )
@@ -116,8 +116,12 @@ def watching(machine: str, threads: dict[str, str], operations: list[str]) -> No
                 {library: Side(threads, **own), "watched": Side(threads, trace=trace, **own)},
                 operations,
             )
-            profile = read_trace(trace).profile
-            assert profile is not None
+            report = read_trace(trace)
+            profile, noise = report.profile, report.probes[0]
+            assert profile and noise.predicted and noise.log2_perr_interval
+            low, high = noise.log2_perr_interval
+            print(f"Failure from {noise.samples} samples: 2^{low:.1f} to 2^{high:.1f}", end=", ")
+            print(f"predicted 2^{noise.predicted.log2_perr:.1f}")
             print(f"{Path(trace).stat().st_size / profile.bootstraps:.0f} bytes a bootstrap")
             print(f"Bootstraps by their batch's width: {profile.batch_widths}\n")
         cases = [("tfhe-rs", "tfhe-rs"), ("tfhe-rs", "orpheus"), ("orpheus", "orpheus")]

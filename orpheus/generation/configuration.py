@@ -76,9 +76,8 @@ def configuration(
     )
     warnings = [*found.model_warnings, *(run.warnings if run else ())]
     warnings += kept.warnings(found.parameters, found.problem.log2_perr) if kept else []
-    return replace(
-        found, model_warnings=warnings, run=run and run.times(found.parameters, found.model)
-    )
+    times = run.times(found.parameters, found.model) if run else None
+    return replace(found, model_warnings=warnings, run=times)
 
 
 def _inherited(

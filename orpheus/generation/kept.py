@@ -13,6 +13,7 @@ from orpheus.operators.blind_rotation import BootstrapKey
 from orpheus.parameters.quantities import log2_sigma_of
 from orpheus.search import Space
 from orpheus.security import SecurityLevel
+from orpheus.security.levels import TFHE_RS_BITS
 
 #: The shapes of the secrets that stay: the encryption key's, the lists' and the public key's.
 _SECRETS = "k", "N", "packing_k", "packing_N", "public_n"
@@ -51,7 +52,7 @@ class Kept:
         if own.get("public_key", "none") != "none":
             secret, variance = circuit.keys["public"].target, circuit.keys["public"].variance
             # As `PublicEncryption`, under a secret of all ones.
-            encryption = log2_sigma_of((1.5 * secret.dimension + 1) * variance)
+            encryption = log2_sigma_of(float((1.5 * secret.dimension + 1) * variance))
             found["kept_public_log2_sigma"] = _largest(
                 own.get("kept_public_log2_sigma"), encryption
             )
@@ -84,11 +85,12 @@ class Kept:
     def check_security(self, level: SecurityLevel) -> None:
         """The old server key stays in the world, and it encrypts the secrets that are kept."""
         bits = assess(self.old).security_bits
-        if bits is None or bits < level.bits:
+        wanted = TFHE_RS_BITS if level.bits == "tfhe-rs" else level.bits
+        if bits is None or bits < wanted:
             has = "an unknown level" if bits is None else f"{bits:.1f} bits"
             raise NegativeAnswer(
                 f"the set to keep has {has} of security, and no new set can raise that of its "
-                f"secrets to {level.bits:g}: make new keys, and encrypt the data again"
+                f"secrets to {wanted:g}: make new keys, and encrypt the data again"
             )
 
     def warnings(self, new: ParameterSet, log2_perr: float) -> list[str]:

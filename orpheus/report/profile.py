@@ -23,7 +23,7 @@ def profile_sections(profile: Profile | None) -> list[RenderableType]:
             f"{100 * each.seconds / (total or 1):.0f} %",
             each.wrong,
             _power(each.log2_perr),
-            each.site,
+            str(each.site),
         )
         for each in sites[:_MAX_SITES]
     ]

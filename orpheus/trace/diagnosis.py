@@ -93,7 +93,7 @@ class TraceReport:
 
     @property
     def _watched_problem(self) -> Problem | None:
-        return self.profile and self.profile.problem(self.target_log2_perr)
+        return self.profile.problem(self.target_log2_perr) if self.profile else None
 
     @property
     def culprit(self) -> ProbeReport | None:
@@ -147,7 +147,7 @@ def diagnose(tally: Tally, target_log2_perr: float) -> TraceReport:
             f"the noise at {', '.join(odd)} is not Gaussian, and failure probabilities assume it "
             "is: see the histograms"
         )
-    watched = tally.watched and profile(tally.watched, tally.notes)
+    watched = profile(tally.watched, tally.notes) if tally.watched else None
     every = (*tally.warnings, *warnings, *(watched.warnings if watched else ()))
     is_whole = tally.cut_at is None
     return TraceReport(probes, target_log2_perr, is_whole, every, tally.notes, profile=watched)

@@ -203,7 +203,7 @@ def _level(
 ) -> NoiseLevel:
     measured = _root_mean_square(seen.rotation)
     log2_perr = float(Margin(margin).log2_perr(measured**2)) if measured else None
-    predicted: list[float | None] = [None, None]
+    predicted: tuple[float | None, float | None] = None, None
     if parameters is not None and level != UNKNOWN:
         norm = float(min(max(level, 1), MAX_NORM))
         probes = replace(
@@ -212,7 +212,7 @@ def _level(
         at_input, at_rotation = (
             assess_probe(probes[n]) for n in ("after_dot_product", "before_rotation")
         )
-        predicted = [math.sqrt(at_input.variance), math.sqrt(at_rotation.variance)]
+        predicted = math.sqrt(at_input.variance), math.sqrt(at_rotation.variance)
         if seen.rotation.sigma_interval()[0] <= TOLERANCE * math.sqrt(at_rotation.variance):
             log2_perr = at_rotation.log2_perr
     known = None if level == UNKNOWN else level

@@ -90,7 +90,7 @@ def test_the_set_suits_the_program():
 @pytest.mark.parametrize("name", [DEFAULT, KS32, "main.rs"])
 def test_the_secrets_stay_and_the_old_ciphertexts_meet_the_target(name):
     old = read_configuration(name)
-    found = configuration("tfhe-rs", "reference", "2^-128", keep=old)
+    found = configuration("tfhe-rs", "reference", "2^-128", keep=old, security="tfhe-rs")
     new = found.parameters
     for kept in {
         "k",

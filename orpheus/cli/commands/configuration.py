@@ -102,7 +102,7 @@ def command(
         message_modulus=message_modulus,
         public_key=public_key,
         compression=compression,
-        cast_to=cast_to and cast_to.value,
+        cast_to=cast_to.value if cast_to else None,
         security=security,
         noise=noise and noise.value,
         bootstraps=bootstraps,
