@@ -17,6 +17,7 @@ from orpheus.parameter_file import read_parameters
 from orpheus.parameters import parse_perr
 from orpheus.progress import Progress
 from orpheus.trace import TraceReport, with_prediction
+from orpheus.trace.decrypt import Decrypted
 from orpheus.trace.diagnosis import DEFAULT_LOG2_PERR, diagnose
 from orpheus.trace.format import Layout
 from orpheus.trace.tally import ProbeTally, Tally
@@ -55,12 +56,11 @@ def probe_pattern(
                 continue
             layout = _layout(circuit.probes[name])
             identity = name, layout.modulus, layout.slots, layout.margin
-            seen = tally.probes.setdefault(identity, ProbeTally(layout))
-            rows, ranks = errors.reshape(len(errors), -1), np.arange(len(errors))
-            seen.wrong.add(np.abs(rows) > layout.margin, tally.ciphertexts + ranks)
+            rows = errors.reshape(len(errors), -1)
+            ranks = tally.ciphertexts + np.arange(len(rows))
             # A run stops at its first failure, so a wrong message is always the noise's doing.
-            for statistics in (seen.noise, seen.residue):
-                statistics.add(rows, bytes([key]))
+            seen = Decrypted(noise=rows, residue=rows, trivial=np.zeros(len(rows), bool))
+            tally.probes.setdefault(identity, ProbeTally(layout)).add(seen, ranks, bytes([key]))
             tally.ciphertexts += len(rows)
         progress(key + 1, whole_runs.KEYS)
     if injected := injection.injected_steps(circuit):
