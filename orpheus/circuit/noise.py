@@ -35,6 +35,17 @@ class Source:
         return f"{self.node}.{self.term}"
 
 
+@dataclass(frozen=True)
+class Execution:
+    """The label of an independent ciphertext from `another`. Every bound keeps it."""
+
+    number: int
+
+
+#: A source, and which other ciphertext it is in.
+Origin = tuple[Source, tuple[Execution, ...]]
+
+
 class Draw(NamedTuple):
     """One random variable: a coefficient of one execution of a source."""
 
@@ -43,6 +54,10 @@ class Draw(NamedTuple):
     copy: tuple[object, ...] = ()
     #: The coefficient's index over N, in [0, 1).
     position: float = 0.0
+
+    @property
+    def executions(self) -> tuple[Execution, ...]:
+        return tuple(label for label in self.copy if isinstance(label, Execution))
 
 
 @dataclass(frozen=True)
@@ -65,16 +80,16 @@ class Noise:
     @staticmethod
     def worst(cases: Iterable["Noise"], label: object) -> "Noise":
         """A bound on whichever of `cases` is chosen, as an independent copy named `label`."""
-        return Noise.bounding((case.gains() for case in cases), label)
+        return Noise.bounding((case.gains_by_origin() for case in cases), label)
 
     @staticmethod
-    def bounding(cases: Iterable[Mapping[Source, Number]], label: object) -> "Noise":
-        """The same, from each case's `gains`."""
-        most: dict[Source, Number] = {}
+    def bounding(cases: Iterable[Mapping[Origin, Number]], label: object) -> "Noise":
+        """The same, from each case's `gains_by_origin`."""
+        most: dict[Origin, Number] = {}
         for gains in cases:
-            for source, gain in gains.items():
-                most[source] = np.maximum(most.get(source, 0.0), gain)
-        return Noise({Draw(source, (label,)): np.sqrt(gain) for source, gain in most.items()})
+            for origin, gain in gains.items():
+                most[origin] = np.maximum(most.get(origin, 0.0), gain)
+        return Noise({Draw(s, (*which, label)): np.sqrt(gain) for (s, which), gain in most.items()})
 
     def __add__(self, other: "Noise") -> "Noise":
         return Noise.total((self, other))
@@ -101,6 +116,16 @@ class Noise:
     def gains(self) -> dict[Source, Number]:
         """The multiple of each source's variance that this noise has: vᵀCv for weights v."""
         return dict(self._gains)
+
+    def gains_by_origin(self) -> dict[Origin, Number]:
+        """The same, with each other ciphertext apart."""
+        # A convolution is of a rotation's own noise, and is slow to list.
+        if isinstance(self.weights, _Convolution) or not any(d.executions for d in self.weights):
+            return {(source, ()): gain for source, gain in self._gains.items()}
+        groups: dict[Origin, dict[Draw, Number]] = {}
+        for draw, weight in self.weights.items():
+            groups.setdefault((draw.source, draw.executions), {})[draw] = weight
+        return {origin: Noise(own)._gains[origin[0]] for origin, own in groups.items()}
 
     @cached_property
     def _has_lone_draws(self) -> bool:

@@ -11,15 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from orpheus.circuit import Noise
-from orpheus.circuit.noise import Draw, Source
+from orpheus.circuit.noise import Draw, Execution, Source
 from orpheus.parameters import Number
-
-
-@dataclass(frozen=True)
-class Execution:
-    """The label of an independent ciphertext from `another`."""
-
-    number: int
 
 
 @dataclass(frozen=True)
@@ -48,10 +41,9 @@ def parts_of(noise: Noise, shape: Shape | None = None) -> Parts:
     """With `shape`, every part is given that one."""
     groups: dict[Part, dict[Draw, Number]] = {}
     for draw, weight in noise.weights.items():
-        executions = tuple(label for label in draw.copy if isinstance(label, Execution))
         shapes = (label for label in draw.copy if isinstance(label, Shape))
         own = shape or next(shapes, Shape(int(draw.source.correlated)))
-        groups.setdefault(Part(draw.source, executions, own), {})[draw] = weight
+        groups.setdefault(Part(draw.source, draw.executions, own), {})[draw] = weight
     return [(part, np.sqrt(Noise(own).gains()[part.source])) for part, own in groups.items()]
 
 
@@ -73,7 +65,7 @@ def bound_on(parts: Iterable[tuple[Part, Number]]) -> Noise:
 
 
 def total_of(noises: Sequence[Noise]) -> Noise:
-    """The sum of LWE wires' noise. A `bound_on` among them hides what it shares with the others."""
+    """The sum of LWE wires' noise. A bound among them hides what it shares with the others."""
     # The lazy weights of a convolution are no such bound, and are slow to list.
     draws = (draw for each in noises if isinstance(each.weights, dict) for draw in each.weights)
     if any(SCALAR in draw.copy for draw in draws):

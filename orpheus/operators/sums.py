@@ -10,10 +10,10 @@ import numpy as np
 
 from orpheus.circuit import Form, Noise, Operator, Wire
 from orpheus.circuit.graph import require_lwe
-from orpheus.circuit.noise import Source
+from orpheus.circuit.noise import Origin
 from orpheus.circuit.plaintexts import AnyOf, Plaintexts, distinct, spread
 from orpheus.errors import InputError
-from orpheus.operators.shared_noise import total_of
+from orpheus.operators.shared_noise import SCALAR, total_of
 from orpheus.parameters import Number, Secret, Words, Work
 
 #: One term of a sum: which wire, and from which execution of the nodes behind it.
@@ -30,18 +30,18 @@ class Sums(Operator):
 
     def noise(self, added: Noise, *inputs: Wire) -> Sequence[Noise]:
         @cache
-        def gains_of(wires: tuple[int, ...]) -> dict[Source, Number]:
-            return total_of([inputs[wire].noise for wire in wires]).gains()
+        def gains_of(wires: tuple[int, ...]) -> dict[Origin, Number]:
+            return total_of([inputs[wire].noise for wire in wires]).gains_by_origin()
 
         cases = []
         for groups in _by_execution(self.sums):
             # Executions are independent, so their variances add up.
-            case: dict[Source, Number] = {}
+            case: dict[Origin, Number] = {}
             for wires, count in groups:
-                for source, gain in gains_of(wires).items():
-                    case[source] = case.get(source, 0.0) + count * gain
+                for origin, gain in gains_of(wires).items():
+                    case[origin] = case.get(origin, 0.0) + count * gain
             cases.append(case)
-        return [Noise.bounding(cases, "sum")]
+        return [Noise.bounding(cases, SCALAR)]
 
     def work(self) -> Sequence[Work]:
         return [Work("vector_pass", max(map(len, self.sums)) * self.secret.dimension)]

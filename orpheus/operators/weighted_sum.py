@@ -12,10 +12,11 @@ import numpy as np
 
 from orpheus.circuit import Form, Noise, Operator, Wire
 from orpheus.circuit.graph import require_lwe
+from orpheus.circuit.noise import Execution
 from orpheus.circuit.plaintexts import AnyOf, Plaintexts, distinct
 from orpheus.errors import InputError
 from orpheus.operators.glwe_wires import GlweForm
-from orpheus.operators.shared_noise import SCALAR, Execution, bound_on, parts_of, scaled
+from orpheus.operators.shared_noise import SCALAR, bound_on, parts_of, scaled
 from orpheus.parameters import Words, Work
 
 #: A run takes another ciphertext from the same batch, which has eight.

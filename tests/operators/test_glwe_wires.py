@@ -264,6 +264,13 @@ SUMS = {
     "a sum of a bound": lambda rig, x: op.noisiest_sum(
         [op.weighted_sum([op.dot_product(x, 1)], [2]), x], [[(0, 0), (1, 0)]]
     ),
+    "a sum and its own term": lambda rig, x: op.noisiest_sum(
+        [op.noisiest_sum([x, lwe(rig, 41)], [[(0, 0), (1, 0)]], name="inner"), x],
+        [[(0, 0), (1, 0)]],
+    ),
+    "another and a sum of it": lambda rig, x: op.weighted_sum(
+        [y := op.another(x), op.noisiest_sum([y], [[(0, 0)]], name="inner"), x], [1, 1, 1]
+    ),
     "a bound": lambda rig, x: op.weighted_sum([op.dot_product(x, 2), x], [1, 1]),
 }
 
