@@ -84,6 +84,8 @@ def race_kernel(
 def _peak_bytes(struct: Mapping[str, Any], batch: int) -> int:
     """The keys three times: tfhe-rs's, the kernel's, and the memory that is read for its limit."""
     n, k, degree = struct["lwe_dimension"], struct["glwe_dimension"], struct["polynomial_size"]
-    rotation = n * struct["pbs_level"] * (k + 1) ** 2 * degree
+    bits = struct.get("grouping_factor", 1)
+    ggsws = n if bits == 1 else n // bits * 2**bits
+    rotation = ggsws * struct["pbs_level"] * (k + 1) ** 2 * degree
     keyswitch = k * degree * struct["ks_level"] * (n + 1)
     return int(8 * (3 * (rotation + keyswitch) + batch * max(n, k * degree)))

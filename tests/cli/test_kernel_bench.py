@@ -14,7 +14,6 @@ from orpheus.parameter_file import ParameterFile
 from orpheus.parameters import Gaussian
 
 TOY = cjp_set(n=16)
-MULTI_BIT = "PARAM_GPU_MULTI_BIT_GROUP_4_MESSAGE_2_CARRY_2_KS_PBS"
 
 
 def own_file(parameters):
@@ -37,6 +36,15 @@ def test_a_file_of_each_form_is_timed_and_decrypted(orpheus, form):
     assert result["decryptions"] == 15 * (5 + 5 + 3)
     # 16 GGSWs of 4 polynomials, and 1024 rows of 17 narrow words, padded to 32.
     assert result["key_bytes"] == 16 * 4 * 256 * 8 + 1024 * 32 * 4
+
+
+def test_a_multi_bit_set_is_timed_with_all_its_ggsws(orpheus):
+    struct = json.loads(to_tfhe_json(TOY))
+    del struct["modulus_switch_noise_reduction_params"]
+    struct |= {"grouping_factor": 4, "deterministic_execution": False}
+    run = bench(orpheus, json.dumps(struct), "--batch", 2, "--format", "json")
+    assert run.status == 0, run.err
+    assert run.json["key_bytes"] == 4 * 16 * 4 * 256 * 8 + 1024 * 32 * 4
 
 
 def test_the_table_for_people(orpheus):
@@ -77,7 +85,6 @@ def test_a_wrong_decryption_is_an_answer_of_no(orpheus):
         (["--batch", 1025], "from 1 to 1024"),
         (["--parameters", "PARAM_MESSAGE_2_CARRY_9"], "the nearest names"),
         (["--parameters", "missing.json"], "missing.json"),
-        (["--parameters", MULTI_BIT], "no multi-bit rotation"),
         (["--parameters", "DEFAULT_PARAMETERS"], "give a shortint set"),
         (["--parameters", "hippogryph-128"], "the pattern cjp"),
     ],

@@ -13,12 +13,18 @@ from manual import ROOT
 from orpheus.trace import read_trace
 
 BANK = ROOT / "examples/bank"
+#: PyO3 asks for these, and with other features under its macros, tfhe-rs would be compiled again.
+AS_IN_THE_WORKSPACE = """
+[build-dependencies]
+syn = { version = "2", features = ["extra-traits", "visit-mut"] }
+"""
 
 
 @pytest.mark.long
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a git clone")
 def test_it_is_watched_retuned_and_accelerated(tmp_path):
-    shutil.copy(BANK / "Cargo.toml", tmp_path)
+    (tmp_path / "Cargo.toml").write_text((BANK / "Cargo.toml").read_text() + AS_IN_THE_WORKSPACE)
+    (tmp_path / "build.rs").write_text("fn main() {}")
     shutil.copytree(BANK / "src", tmp_path / "src")
     (tmp_path / "src/keys.rs").write_text("pub fn orpheus_config() -> tfhe::Config { panic!() }")
     # The workspace's versions, folder and flags, so that its build of tfhe-rs serves here too.

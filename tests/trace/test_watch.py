@@ -113,7 +113,7 @@ def test_a_noisy_set_s_failures_are_those_that_its_program_saw(orpheus, engine):
 
 @pytest.mark.parametrize(
     ("scene", "engine"),
-    [*((s, e) for s in ("classic", "small key", "ks32") for e in ENGINES), ("multi-bit", "stock")],
+    [(s, e) for s in ("classic", "small key", "ks32", "multi-bit") for e in ENGINES],
 )
 def test_the_noise_before_each_rotation_is_the_predicted_one(scene, engine):
     """The program also checks that watching leaves tfhe-rs's results as they are, to the bit."""

@@ -47,12 +47,14 @@ struct KernelRace {
 /// The set and its rotation key's shape, if the kernel runs it. Nothing large is made.
 fn runnable(set: Set) -> Result<(AtomicPatternParameters, KeyShape), Error> {
     let refusal = |reason: &str| Err(Error::Invalid(reason.into()));
+    let grouping = match &set {
+        Set::MultiBit(set) => Some(set.grouping_factor.0),
+        _ => None,
+    };
     let set: AtomicPatternParameters = match set {
         Set::Classic(set) => set.into(),
         Set::KeySwitch32(set) => set.into(),
-        Set::MultiBit(_) => {
-            return refusal("the kernel has no multi-bit rotation: give a classic set");
-        }
+        Set::MultiBit(set) => set.into(),
         Set::Boolean(_) => return refusal("this set is for tfhe-rs's gates: give a shortint set"),
     };
     let ring = Ring::new(set.glwe_dimension().0, set.polynomial_size().0)?;
@@ -65,9 +67,10 @@ fn runnable(set: Set) -> Result<(AtomicPatternParameters, KeyShape), Error> {
         ring.degree()
     );
     let source = set.lwe_dimension().0;
+    let shape = KeyShape::new(Purpose::Rotation { source }, ring, gadget)?;
     Ok((
         set,
-        KeyShape::new(Purpose::Rotation { source }, ring, gadget)?,
+        grouping.map_or(Ok(shape), |bits| shape.in_groups_of(bits))?,
     ))
 }
 

@@ -17,8 +17,8 @@ use tfhe::shortint::{PBSOrder, ServerKey};
 
 use crate::claim::{Allowance, Rotation};
 
-/// Switches one ciphertext to the modulus 2N, in place and in the high bits.
-type ModulusSwitch = Box<dyn Fn(&mut [u64]) + Send + Sync>;
+/// What drives the rotation, modulo 2N and in the high bits, for one ciphertext.
+type ModulusSwitch = Box<dyn Fn(&[u64]) -> Vec<u64> + Send + Sync>;
 
 pub struct Steps {
     order: PBSOrder,
@@ -55,61 +55,98 @@ impl Steps {
     }
 
     /// `W` is the word of the ciphertexts that enter the rotation.
-    fn from_keys<W: Word + CastInto<usize>>(
+    fn from_keys<W: Word + CastInto<usize> + CastFrom<usize>>(
         server_key: &ServerKey,
         allowance: Allowance,
         bootstrapping_key: &ShortintBootstrappingKey<W>,
         keyswitch_key: &LweKeyswitchKeyOwned<W>,
         convert: fn(&LweKeyswitchKeyOwned<W>) -> KeyswitchKey,
     ) -> Result<Self, Error> {
-        let ShortintBootstrappingKey::Classic {
-            bsk,
-            modulus_switch_noise_reduction_key: configuration,
-        } = bootstrapping_key
-        else {
-            return Err(Error::Invalid(
-                "the kernel has no multi-bit rotation".into(),
-            ));
+        let gadget = Gadget {
+            base_log: bootstrapping_key.decomposition_base_log(),
+            level: bootstrapping_key.decomposition_level_count(),
         };
-        let (base_log, level) = (
-            bsk.decomposition_base_log(),
-            bsk.decomposition_level_count(),
-        );
         let small_modulus = keyswitch_key.ciphertext_modulus();
         ensure!(
             small_modulus.is_power_of_two() && server_key.ciphertext_modulus.is_power_of_two(),
             "the kernel works modulo powers of two"
         );
         let log2_modulus = server_key.ciphertext_modulus.into_modulus_log().0;
-        let rotation = Rotation {
-            rank: bsk.glwe_size().to_glwe_dimension().0,
-            degree: bsk.polynomial_size().0,
-            gadget: Gadget { base_log, level },
-            log2_modulus,
-            max_noise_level: server_key.max_noise_level.get(),
+        let noisier = || {
+            let (base_log, level) = (gadget.base_log.0, gadget.level.0);
+            Error::Invalid(format!(
+                "the kernel would be noisier than tfhe-rs with pbs_base_log × pbs_level = {base_log} × {level}"
+            ))
         };
-        let missed_digits = rotation.missed_digits(allowance);
-        let Some(missed_digits) = missed_digits.filter(|_| is_faithful(rotation.gadget)) else {
-            return Err(Error::Invalid(format!(
-                "the kernel would be noisier than tfhe-rs with pbs_base_log × pbs_level = {} × {}",
-                base_log.0, level.0
-            )));
+        if !is_faithful(gadget) {
+            return Err(noisier());
+        }
+        let degree = bootstrapping_key.polynomial_size();
+        let log_modulus = degree.to_blind_rotation_input_modulus_log();
+        let in_high_bits = move |value: usize| (value as u64) << (64 - log_modulus.0);
+        let ciphertext = move |lwe: &[u64]| {
+            let words = Vec::from_iter(lwe.iter().map(|&word| W::from_high_bits(word)));
+            LweCiphertext::from_container(words, small_modulus)
         };
-        let log_2n = bsk.polynomial_size().to_blind_rotation_input_modulus_log();
-        let configuration = configuration.clone();
-        let modulus_switch = move |lwe: &mut [u64]| {
-            let words: Vec<W> = lwe.iter().map(|&word| W::from_high_bits(word)).collect();
-            let input = LweCiphertext::from_container(words, small_modulus);
-            let switched = configuration.lwe_ciphertext_modulus_switch::<usize, _>(&input, log_2n);
-            for (word, value) in lwe.iter_mut().zip(switched.mask().chain([switched.body()])) {
-                *word = (value as u64) << (64 - log_2n.0);
-            }
-        };
+        let (rotation, missed_digits, modulus_switch): (_, _, ModulusSwitch) =
+            match bootstrapping_key {
+                ShortintBootstrappingKey::Classic {
+                    bsk,
+                    modulus_switch_noise_reduction_key: kind,
+                } => {
+                    let rotation = Rotation {
+                        rank: bsk.glwe_size().to_glwe_dimension().0,
+                        degree: degree.0,
+                        gadget,
+                        log2_modulus,
+                        max_noise_level: server_key.max_noise_level.get(),
+                    };
+                    let (missed_digits, kind) = (
+                        rotation.missed_digits(allowance).ok_or_else(noisier)?,
+                        kind.clone(),
+                    );
+                    let switch = move |lwe: &[u64]| {
+                        let input = ciphertext(lwe);
+                        let switched =
+                            kind.lwe_ciphertext_modulus_switch::<usize, _>(&input, log_modulus);
+                        switched
+                            .mask()
+                            .chain([switched.body()])
+                            .map(in_high_bits)
+                            .collect()
+                    };
+                    (Key::from_fourier_key(bsk)?, missed_digits, Box::new(switch))
+                }
+                // Multi-bit claims rest on fits of the FFT's error that are several times the real one,
+                // on tfhe-rs as on the kernel. So every gadget has room.
+                ShortintBootstrappingKey::MultiBit { fourier_bsk, .. } => {
+                    let grouping_factor = fourier_bsk.grouping_factor();
+                    let switch = move |lwe: &[u64]| {
+                        let switched = StandardMultiBitModulusSwitchedCt {
+                            input: ciphertext(lwe),
+                            grouping_factor,
+                            log_modulus,
+                        };
+                        let groups = 0..(lwe.len() - 1) / grouping_factor.0;
+                        let mask = groups.flat_map(|group| {
+                            switched.switched_modulus_input_mask_per_group(group)
+                        });
+                        mask.chain([switched.switched_modulus_input_lwe_body()])
+                            .map(in_high_bits)
+                            .collect()
+                    };
+                    (
+                        Key::from_multi_bit_key(fourier_bsk)?,
+                        MissedDigits::Dropped,
+                        Box::new(switch),
+                    )
+                }
+            };
         Ok(Self {
             order: server_key.atomic_pattern.kind().pbs_order(),
-            rotation: Key::from_fourier_key(bsk)?,
+            rotation,
             keyswitch: convert(keyswitch_key),
-            modulus_switch: Box::new(modulus_switch),
+            modulus_switch,
             missed_digits,
             log2_modulus,
         })
@@ -117,7 +154,7 @@ impl Steps {
 
     pub fn key_bytes(&self) -> usize {
         let shape = self.rotation.shape();
-        let words = shape.matrices() * shape.rows() * shape.ring().glwe_words();
+        let words = shape.matrices() * shape.terms() * shape.rows() * shape.ring().glwe_words();
         words * size_of::<f64>() + self.keyswitch.bytes()
     }
 
@@ -157,19 +194,24 @@ impl Engine for Steps {
             false => words,
         };
         let inputs = Vec::from_iter(batch.iter().map(|job| &job.input[..])).concat();
-        let mut switched = keyswitch_if(PBSOrder::KeyswitchBootstrap, inputs);
-        let short = self.rotation.shape().source() + 1;
-        switched.chunks_mut(short).for_each(&self.modulus_switch);
-        let outputs = keyswitch_if(PBSOrder::BootstrapKeyswitch, self.rotate(&switched, batch));
+        let inputs = keyswitch_if(PBSOrder::KeyswitchBootstrap, inputs);
+        let inputs = inputs.chunks(self.rotation.shape().source() + 1);
+        let switched = Vec::from_iter(inputs.clone().map(&self.modulus_switch));
+        let outputs = keyswitch_if(
+            PBSOrder::BootstrapKeyswitch,
+            self.rotate(&switched.concat(), batch),
+        );
 
         let mut outputs = outputs.chunks(batch[0].input.len()).map(<[u64]>::to_vec);
-        let outcome = |(job, switched): (&Job, &[u64])| Outcome {
+        let is_classic = self.rotation.shape().terms() == 1;
+        let outcome = |((job, input), switched): ((&Job, &[u64]), Vec<u64>)| Outcome {
             outputs: outputs.by_ref().take(job.coefficients.len()).collect(),
-            rotation_input: switched.to_vec(),
+            rotation_input: if is_classic { switched } else { input.to_vec() },
         };
         batch
             .iter()
-            .zip(switched.chunks(short))
+            .zip(inputs)
+            .zip(switched)
             .map(outcome)
             .collect()
     }

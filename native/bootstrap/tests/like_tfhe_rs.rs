@@ -215,17 +215,35 @@ fn the_table_turns_exactly_as_far_as_on_tfhe_rs() {
 
 #[test]
 fn other_keys_are_run_by_tfhe_rs_and_say_why() {
-    let multi_bit = MultiBitPBSParameters {
-        lwe_dimension: LweDimension(8),
-        ..PARAM_GPU_MULTI_BIT_GROUP_4_MESSAGE_2_CARRY_2_KS_PBS
-    };
-    assert!(compare(multi_bit).unwrap().contains("multi-bit"));
     let small_base = ClassicPBSParameters {
         pbs_base_log: DecompositionBaseLog(3),
         pbs_level: DecompositionLevelCount(8),
         ..CLASSIC
     };
     assert!(compare(small_base).unwrap().contains("3 × 8"));
+}
+
+#[test]
+fn multi_bit_keys_of_every_grouping_ring_and_order() {
+    use EncryptionKeyChoice::{Big, Small};
+    for (grouping, rank, degree, base_log, level, order) in [
+        (2, 1, 2048, 22, 1, Big),
+        (3, 2, 512, 14, 2, Big),
+        (4, 3, 256, 10, 3, Big),
+        (3, 1, 1024, 22, 1, Small),
+    ] {
+        let set = MultiBitPBSParameters {
+            lwe_dimension: LweDimension(12),
+            glwe_dimension: GlweDimension(rank),
+            polynomial_size: PolynomialSize(degree),
+            pbs_base_log: DecompositionBaseLog(base_log),
+            pbs_level: DecompositionLevelCount(level),
+            grouping_factor: LweBskGroupingFactor(grouping),
+            encryption_key_choice: order,
+            ..PARAM_GPU_MULTI_BIT_GROUP_4_MESSAGE_2_CARRY_2_KS_PBS
+        };
+        assert_eq!(compare(set), None);
+    }
 }
 
 #[test]

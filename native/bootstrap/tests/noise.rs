@@ -81,7 +81,7 @@ fn quiet(degree: usize, base_log: usize, level: usize) -> ClassicPBSParameters {
 
 /// The outputs' variance over tfhe-rs's, within 3 %, and whether the kernel made them. Several keys
 /// take part, so that about half of their bits are 1.
-fn over_stock(set: ClassicPBSParameters) -> (f64, bool) {
+fn over_stock(set: impl Into<AtomicPatternParameters> + Copy) -> (f64, bool) {
     let (mut ours, mut stock, mut on_kernel) = (0.0, 0.0, true);
     for seed in 0..8 {
         let (client, server) = seeded_keys(set, seed);
@@ -96,13 +96,32 @@ fn over_stock(set: ClassicPBSParameters) -> (f64, bool) {
             .map(|input| server.apply_lookup_table(input, &table));
         stock += variance(each.collect());
     }
-    println!(
-        "{:?} × {:?}: {:.3}",
-        set.pbs_base_log,
-        set.pbs_level,
-        ours / stock
-    );
     (ours / stock, on_kernel)
+}
+
+/// The rounding, the key's noise and the FFT's error lead in turn. The fits of the last allow for
+/// many times what either side has.
+#[test]
+fn a_multi_bit_key_has_stock_s_noise() {
+    for (grouping, base_log, key_noise, most) in
+        [(4, 16, 17, 1.1), (3, 22, 24, 1.1), (2, 28, 1, 1.5)]
+    {
+        let (ratio, on_kernel) = over_stock(MultiBitPBSParameters {
+            lwe_dimension: LweDimension(24),
+            polynomial_size: PolynomialSize(256),
+            glwe_noise_distribution: DynamicDistribution::new_t_uniform(key_noise),
+            pbs_base_log: DecompositionBaseLog(base_log),
+            pbs_level: DecompositionLevelCount(1),
+            grouping_factor: LweBskGroupingFactor(grouping),
+            deterministic_execution: true,
+            ..PARAM_GPU_MULTI_BIT_GROUP_4_MESSAGE_2_CARRY_2_KS_PBS
+        });
+        println!("groups of {grouping}: {ratio:.3}");
+        assert!(
+            on_kernel && (1.0 / most..most).contains(&ratio),
+            "{grouping}: {ratio}"
+        );
+    }
 }
 
 #[test]

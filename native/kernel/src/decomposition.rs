@@ -140,6 +140,21 @@ impl<const W: usize, V: Vectors<W>> Decomposer<W, V> {
         renew_overhang(flat);
     }
 
+    /// Replaces `flat` by the polynomial numbered `column`.
+    #[inline(always)]
+    pub fn put_back(self, flat: &mut [f64], values: &[Complex<V::Reals>], column: usize) {
+        let degree = flat.len() - OVERHANG;
+        let (low, high) = cast_slice_mut(&mut flat[..degree]).split_at_mut(degree / 2 / W);
+        for ((low, high), values) in low
+            .iter_mut()
+            .zip(high)
+            .zip(values.chunks_exact(self.width))
+        {
+            [*low, *high] = self.reduced(values[column]);
+        }
+        renew_overhang(flat);
+    }
+
     #[inline(always)]
     fn halves(flat: &[f64]) -> (&[V::Reals], &[V::Reals]) {
         let vectors: &[V::Reals] = cast_slice(&flat[..flat.len() - OVERHANG]);

@@ -1,5 +1,6 @@
 //! The four keys made of GLWE rows: what each encrypts, and its Fourier form.
 
+use pulp::c64;
 use tfhe::core_crypto::algorithms::polynomial_algorithms::polynomial_wrapping_mul;
 use tfhe::core_crypto::prelude::*;
 
@@ -7,6 +8,7 @@ use crate::ensure;
 use crate::error::Error;
 use crate::material::{Gadget, Recipe, fill_in_pieces, generator, scrambled};
 use crate::matrix::{Layout, Matrices};
+use crate::multi_bit::MAX_GROUPING;
 use crate::ring::{Ring, invert_variable, monomial};
 use crate::stock_fft::places_of_frequencies;
 use crate::vectors::InstructionSet;
@@ -30,6 +32,8 @@ pub struct KeyShape {
     pub(crate) purpose: Purpose,
     pub(crate) ring: Ring,
     pub(crate) gadget: Gadget,
+    /// The secret bits that one step of a rotation takes.
+    grouping: usize,
     instructions: InstructionSet,
 }
 
@@ -40,6 +44,7 @@ impl KeyShape {
             purpose,
             ring,
             gadget,
+            grouping: 1,
             instructions: InstructionSet::chosen()?,
         };
         ensure!(shape.source() > 0, "a key needs a source secret");
@@ -58,6 +63,27 @@ impl KeyShape {
         Self {
             instructions,
             ..self
+        }
+    }
+
+    /// A rotation's shape as a multi-bit key. Such a key comes only from tfhe-rs.
+    pub fn in_groups_of(self, grouping: usize) -> Result<Self, Error> {
+        let source = self.source();
+        ensure!(
+            self.purpose == Purpose::Rotation { source }
+                && (2..=MAX_GROUPING).contains(&grouping)
+                && source.is_multiple_of(grouping),
+            "a multi-bit rotation takes groups of 2 to {MAX_GROUPING} bits that divide n = {source}, not of {grouping}"
+        );
+        Ok(Self { grouping, ..self })
+    }
+
+    /// The GGSWs of one step.
+    pub fn terms(self) -> usize {
+        if self.grouping == 1 {
+            1
+        } else {
+            1 << self.grouping
         }
     }
 
@@ -84,7 +110,7 @@ impl KeyShape {
     pub fn matrices(self) -> usize {
         match self.purpose {
             Purpose::Keyswitch { .. } => 1,
-            Purpose::Rotation { source } => source,
+            Purpose::Rotation { source } => source / self.grouping,
             Purpose::Trace => self.ring.degree().ilog2() as usize,
             Purpose::SchemeSwitch => self.ring.rank(),
         }
@@ -195,7 +221,10 @@ impl Key {
         go_on: &mut dyn FnMut() -> bool,
         fill: impl Fn(&Layout, usize, &mut [f64]) + Sync,
     ) -> Result<Self, Error> {
-        let layout = Layout::new(shape.ring, shape.gadget, shape.rows(), shape.instructions);
+        let layout = Layout {
+            terms: shape.terms(),
+            ..Layout::new(shape.ring, shape.gadget, shape.rows(), shape.instructions)
+        };
         let mut matrices = Matrices::zeroed(layout.clone(), shape.matrices());
         let parts = matrices.values.chunks_mut(MATRICES_AT_ONCE * layout.len());
         for (round, part) in parts.enumerate() {
@@ -274,13 +303,35 @@ impl Key {
             key.decomposition_base_log(),
             key.decomposition_level_count(),
         )?;
-        let (ring, spectra) = (shape.ring, key.as_view().data());
+        Self::from_spectra(shape, key.as_view().data())
+    }
+
+    /// The same for a multi-bit key.
+    pub fn from_multi_bit_key(key: &FourierLweMultiBitBootstrapKeyOwned) -> Result<Self, Error> {
+        let sizes = (
+            key.input_lwe_dimension(),
+            key.glwe_size(),
+            key.polynomial_size(),
+        );
+        let shape = rotation_shape(
+            sizes,
+            key.decomposition_base_log(),
+            key.decomposition_level_count(),
+        )?;
+        Self::from_spectra(
+            shape.in_groups_of(key.grouping_factor().0)?,
+            key.as_view().data(),
+        )
+    }
+
+    fn from_spectra(shape: KeyShape, spectra: &[c64]) -> Result<Self, Error> {
+        let (ring, rows) = (shape.ring, shape.rows());
         let places = places_of_frequencies(ring.polynomial_size());
-        Self::filled(shape, &mut || true, |layout, bit, matrix| {
-            let start = |row| (bit * shape.rows() + stock_row(shape, row)) * ring.glwe_len();
-            let starts: Vec<usize> = (0..shape.rows()).map(start).collect();
-            layout.reorder(matrix, |row, column, frequency| {
-                spectra[starts[row] + column * ring.half() + places[frequency]]
+        let stock_rows = Vec::from_iter((0..rows).map(|row| stock_row(shape, row)));
+        Self::filled(shape, &mut || true, |layout, step, matrix| {
+            layout.reorder(matrix, |term, row, column, frequency| {
+                let glwe = (step * layout.terms + term) * rows + stock_rows[row];
+                spectra[glwe * ring.glwe_len() + column * ring.half() + places[frequency]]
             });
         })
     }

@@ -11,7 +11,7 @@
 //! |---|---|
 //! | Types | [`error`], [`batch`], [`material`], [`ring`], [`windows`] |
 //! | Machine | [`vectors`], [`memory`] |
-//! | Arithmetic | `butterflies`, `tree`, `transform`, `decomposition`, `matrix`, `product`, [`stock_fft`] |
+//! | Arithmetic | `butterflies`, `tree`, `transform`, `decomposition`, `matrix`, `product`, `multi_bit`, [`stock_fft`] |
 //! | Keys | [`key`] |
 //! | Steps | [`keyswitch`], [`modulus_switch`], [`rotation`], [`steps`], [`lookup`], [`multi_value`], [`packing`], `automorphism_packing`, [`dense_packing`] |
 //! | Measures | [`limits`] |
@@ -30,6 +30,7 @@ pub mod material;
 mod matrix;
 pub mod memory;
 pub mod modulus_switch;
+mod multi_bit;
 pub mod multi_value;
 pub mod packing;
 mod product;

@@ -39,7 +39,7 @@ pub fn bytes_read_a_second(bytes: usize) -> f64 {
 pub fn rotation_multiply_adds(shape: KeyShape) -> f64 {
     let (half, rows, columns) = (shape.ring().half(), shape.rows(), shape.ring().rank() + 1);
     let transforms = (rows + columns) * 3 * half * half.ilog2() as usize;
-    (shape.matrices() * (transforms + 4 * rows * columns * half)) as f64
+    (shape.matrices() * (transforms + 4 * shape.terms() * rows * columns * half)) as f64
 }
 
 fn fastest(tries: usize, work: impl Fn()) -> f64 {

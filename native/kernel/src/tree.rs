@@ -5,7 +5,7 @@
 //! no twist and no reordering. Every spectrum lies in the same order, which no product depends on.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use aligned_vec::AVec;
 use pulp::c64;
@@ -32,6 +32,7 @@ pub struct Tree {
     /// By leaf, vector and lane, the j for which that value is the polynomial's at ζ^(4j + 1),
     /// where ζ is exp(iπ/N).
     pub frequencies: Vec<usize>,
+    circle: OnceLock<Vec<c64>>,
 }
 
 impl Tree {
@@ -85,7 +86,16 @@ impl Tree {
             leaf_roots,
             lane_roots,
             frequencies,
+            circle: OnceLock::new(),
         }
+    }
+
+    /// The 2N powers of ζ.
+    pub fn circle(&self) -> &[c64] {
+        let count = 4 * self.frequencies.len();
+        self.circle.get_or_init(|| {
+            Vec::from_iter((0..count).map(|power| on_circle(power as f64 / count as f64)))
+        })
     }
 
     pub fn leaves(&self) -> usize {
