@@ -39,7 +39,8 @@ lint-rust: | $(BIN)/python
 	rustfmt --check --edition 2024 < benchmarks/configuration.rs
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 
-install: .venv/installed
+## The tuned build: tfhe-rs as its manual says to build it. It runs only on this kind of processor.
+install: .venv/tuned
 
 ## OpenFHE, for the library `openfhe`. Its wheel needs Python 3.10, so it gets its own environment.
 PYTHON_3_10 ?= PYENV_VERSION=3.10 python3.10
@@ -52,11 +53,22 @@ openfhe: .venv/openfhe/installed
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/dev: EXTRAS := [dev]
-.venv/installed .venv/dev: pyproject.toml $(NATIVE_SOURCES) | $(BIN)/python
-	@echo "Installing into .venv. The first build compiles tfhe-rs: 10 to 15 minutes on two cores."
-	$(BIN)/python -m pip install --verbose --editable '.$(EXTRAS)'
-	touch .venv/installed $@
+TUNED := RUSTFLAGS="$(RUSTFLAGS) -C target-cpu=native" MATURIN_PEP517_ARGS="--profile tuned"
+INSTALL := $(BIN)/python -m pip install --verbose --editable
+FIRST_BUILD := The first build compiles tfhe-rs: 10 to 15 minutes on two cores.
+
+.venv/tuned: pyproject.toml $(NATIVE_SOURCES) | $(BIN)/python
+	@echo "Installing the tuned build into .venv. $(FIRST_BUILD)"
+	$(TUNED) $(INSTALL) .
+	touch $@
+
+## An environment that has the tuned build keeps it. Any other gets the portable one, whose
+## tfhe-rs the Rust tests share.
+.venv/dev: pyproject.toml $(NATIVE_SOURCES) | $(BIN)/python
+	@echo "Installing into .venv. $(FIRST_BUILD)"
+	if [ -e .venv/tuned ]; then $(TUNED) $(INSTALL) '.[dev]'; else $(INSTALL) '.[dev]'; fi
+	touch -c .venv/tuned
+	touch $@
 
 ## Install a wheel outside the checkout, and follow the README with it.
 wheel-check: .venv/dev

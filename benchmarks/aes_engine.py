@@ -23,6 +23,7 @@ from orpheus.circuit import ParameterSet
 from orpheus.cost import load_cost_model
 from orpheus.generation import parameter_generation
 from orpheus.libraries import load_library
+from orpheus.libraries.build import require_tuned
 from orpheus.operators.keyswitch import Keyswitch
 from orpheus.operators.ring_keyswitch import RingKeyswitch
 from orpheus.parameter_file import read_parameters
@@ -40,6 +41,7 @@ TINY = ROOT / "tests" / "aes" / "samples" / "tiny-insecure.json"
 
 @cache
 def bench(parameters: str, *options: str) -> Any:
+    require_tuned()
     command = [*COMMAND, "bench", "--parameters", parameters, *options, "--format", "json"]
     return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
 

@@ -19,6 +19,7 @@ import numpy as np
 from orpheus import stream
 from orpheus.errors import NegativeAnswer
 from orpheus.generation import parameter_generation
+from orpheus.libraries.build import require_tuned
 from orpheus.machines.fingerprint import Fingerprint
 from orpheus.program import (
     Builder,
@@ -32,7 +33,8 @@ from orpheus.program import (
 from orpheus.program.loader import bundled_programs
 
 ROOT = Path(__file__).resolve().parent.parent
-BASELINE = ["cargo", "run", "--quiet", "--release", "--locked", "--bin", "fhe_uint"]
+CARGO = ["env", "RUSTFLAGS=-C target-cpu=native", "cargo"]
+BASELINE = [*CARGO, "run", "--quiet", "--profile=tuned", "--locked", "--bin", "fhe_uint"]
 CORES = Fingerprint.of_this_machine().threads
 #: Bootstraps by the papers' methods, for each program's default arguments (docs/ciphers.md).
 PAPERS = {
@@ -122,6 +124,7 @@ def main() -> None:
     parser.add_argument("part", choices=parts)
     parser.add_argument("names", nargs="*")
     options = parser.parse_args()
+    require_tuned()
     for number, cells in enumerate(parts[options.part](options.names)):
         print(f"| {' | '.join(cells)} |", flush=True)
         if number == 0:

@@ -19,15 +19,23 @@ from orpheus.libraries.tfhe_formats.configuration import configuration_to_rust
 
 ROOT = Path(__file__).resolve().parent.parent
 ROUNDS = 21
+NATIVE = "target-cpu=native"
 
 
 def compiled(main: Path) -> Path:
-    """Against the workspace's own build of tfhe-rs."""
-    build = ["cargo", "build", "--release", "--locked", "--workspace", "--message-format=json"]
+    """Against the workspace's tuned build of tfhe-rs."""
+    build = ["env", f"RUSTFLAGS=-C {NATIVE}", "cargo", "build", "--profile=tuned", "--locked"]
+    build += ["--package=orpheus-binding", "--lib", "--message-format=json"]
     messages = map(json.loads, subprocess.check_output(build, cwd=ROOT).splitlines())
     files = (m["filenames"] for m in messages if m.get("target", {}).get("name") == "tfhe")
     tfhe = next(Path(name) for names in files for name in names if name.endswith(".rlib"))
-    flags = ["--edition=2024", "-Copt-level=3", f"-Ldependency={tfhe.parent}"]
+    flags = [
+        "--edition=2024",
+        "-Copt-level=3",
+        "-Clto=fat",
+        f"-C{NATIVE}",
+        f"-Ldependency={tfhe.parent}",
+    ]
     program = main.with_suffix("")
     subprocess.run(["rustc", *flags, f"--extern=tfhe={tfhe}", "-o", program, main], check=True)
     return program

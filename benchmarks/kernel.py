@@ -8,6 +8,7 @@ The sets are tfhe-rs's own. Exits with 1 if the kernel loses on one.
 import sys
 
 from orpheus.kernel import DEFAULT_SET, bench
+from orpheus.libraries.build import require_tuned
 from orpheus.libraries.tfhe_formats import shipped_set
 
 SETS = [
@@ -25,6 +26,7 @@ SHAPE = ("lwe_dimension", "glwe_dimension", "polynomial_size", "pbs_base_log", "
 
 
 def main(batch: int = 16) -> int:
+    require_tuned()
     print(f"| Set | n, k, N | Gadget | tfhe-rs, ms | Alone, ms | Ratio | In {batch}, ms | Ratio |")
     print("|---" * 8 + "|")
     ratios = []

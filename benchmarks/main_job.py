@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from orpheus.libraries.build import require_tuned
 from orpheus.storage.places import bundled
 
 ORPHEUS = [sys.executable, str(Path(__file__).parent.parent / "app.py")]
@@ -75,6 +76,7 @@ def patterns() -> None:
 
 
 def retest() -> None:
+    require_tuned()
     seconds, megabytes, out = run([*GENERATE, *REQUESTS[0].split(), "--retest", "--format", "json"])
     measured = json.loads(out)["measured"]
     low, high = measured["log2_perr_interval"]

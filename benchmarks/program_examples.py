@@ -15,12 +15,14 @@ from typing import Any
 
 import numpy as np
 
+from orpheus.libraries.build import require_tuned
 from orpheus.machines.fingerprint import Fingerprint
 from orpheus.program import compile_program, run_program
 
 ROOT = Path(__file__).resolve().parent.parent
 EXAMPLES = ROOT / "examples" / "programs"
-BASELINE = ["cargo", "run", "--quiet", "--release", "--locked", "--bin", "fhe_uint"]
+CARGO = ["env", "RUSTFLAGS=-C target-cpu=native", "cargo"]
+BASELINE = [*CARGO, "run", "--quiet", "--profile=tuned", "--locked", "--bin", "fhe_uint"]
 
 
 def jobs() -> dict[str, tuple[dict[str, Any], dict[str, Any]]]:
@@ -43,6 +45,7 @@ def jobs() -> dict[str, tuple[dict[str, Any], dict[str, Any]]]:
 
 
 def main(machine: str = "reference") -> int:
+    require_tuned()
     threads, every, are_right = Fingerprint.of_this_machine().threads, jobs(), True
     print("| Example | Method | Rotations | Seconds | `FheUint`, seconds | Gain |")
     print("|---" * 6 + "|")

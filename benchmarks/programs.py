@@ -1,11 +1,11 @@
 """Compiled netlists against two published mappings, and real runs against their prediction.
 
     python benchmarks/programs.py mappings FOLDER [--machine M] [--only NAME ...]
-    python benchmarks/programs.py runs FOLDER --machine M [--stock-machine S] [--threads T]
+    python benchmarks/programs.py runs FOLDER --machine M [--threads T]
 
 FOLDER holds the EPFL suite's `.aig` files, ISCAS's `c432.v` and `c1355.v`, and the Bristol
-circuit `AES-non-expanded.txt`, in any subfolders. `runs` needs a model of this machine for both
-libraries, since it compares times in stock bootstraps. S names tfhe-rs's, if it is not M.
+circuit `AES-non-expanded.txt`, in any subfolders. `runs` compares times in stock bootstraps,
+so M must be this machine, as `orpheus calibrate M` measures it.
 """
 
 import argparse
@@ -24,6 +24,7 @@ from orpheus.audit import audit
 from orpheus.cost import load_cost_model
 from orpheus.generation import parameter_generation
 from orpheus.kernel import DEFAULT_SET
+from orpheus.libraries.build import require_tuned
 
 ROOT = Path(__file__).resolve().parent.parent
 #: Bootstraps and the plaintext modulus of Carpov's mapping (`ssmiler/tfhe_fbs_map`), and then the
@@ -89,9 +90,10 @@ def mappings(paths: list[Path], machine: str, output: Path) -> None:
     )
 
 
-def runs(paths: list[Path], machine: str, output: Path, threads: int, stock_machine: str) -> None:
+def runs(paths: list[Path], machine: str, output: Path, threads: int) -> None:
+    require_tuned()
     stock = audit(DEFAULT_SET, mend=False).sets[0].stated.parameters
-    stock_ms = load_cost_model("tfhe-rs", stock_machine, "cjp").predicted_ms(stock)
+    stock_ms = load_cost_model("tfhe-rs", machine, "cjp").predicted_ms(stock)
     print("| Circuit | Predicted, stock bootstraps | Measured | Ratio | Peak memory, MB |")
     print("|---" * 5 + "|")
     for path in paths:
@@ -111,7 +113,6 @@ def main() -> None:
     parser.add_argument("part", choices=("mappings", "runs"))
     parser.add_argument("folder", type=Path)
     parser.add_argument("--machine", default="reference")
-    parser.add_argument("--stock-machine")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--only", nargs="+")
     options = parser.parse_args()
@@ -125,7 +126,7 @@ def main() -> None:
         if options.part == "mappings":
             mappings(*request)
         else:
-            runs(*request, options.threads, options.stock_machine or options.machine)
+            runs(*request, options.threads)
 
 
 if __name__ == "__main__":

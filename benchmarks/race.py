@@ -21,6 +21,7 @@ from dataclasses import dataclass
 from orpheus import _native
 from orpheus.audit import audit
 from orpheus.generation import Generation, parameter_generation
+from orpheus.libraries.build import require_tuned
 from orpheus.libraries.tfhe_formats import shipped_set, to_tfhe_json
 from orpheus.search import Space
 from orpheus.security import SecurityLevel
@@ -181,6 +182,7 @@ def main() -> None:
     parser.add_argument("--machine", default="reference", help="whose cost model chooses the sets")
     parser.add_argument("--effort", type=float, default=1, help="run this many times longer")
     options = parser.parse_args()
+    require_tuned()
     for number, cells in enumerate(PARTS[options.part](options.machine, options.effort)):
         print(f"| {' | '.join(cells)} |", flush=True)
         if number == 0:

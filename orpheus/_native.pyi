@@ -1,7 +1,7 @@
 """The Rust side, built from native/binding. Batches go in as arrays and come back as bytes."""
 
 from collections.abc import Callable, Sequence
-from typing import Protocol
+from typing import Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ _Noise = tuple[str, float]
 _Recipe = tuple[_Words, _Words, _Noise, int]
 
 TFHE_VERSION: str
+BUILD: Literal["tuned", "portable"]
 #: Rises whenever the kernel's speed changes.
 KERNEL_REVISION: int
 

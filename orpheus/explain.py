@@ -55,7 +55,9 @@ class Timed:
         }
         steps = {step: ms for step, ms in steps.items() if ms}
         judged = assess(parameters, plain=plain)
-        return cls(name, model.machine, parameters, steps, model.error(), judged)
+        return cls(
+            name, model.machine, parameters, steps, model.error("latency", parameters), judged
+        )
 
     @property
     def ms(self) -> float:

@@ -1,12 +1,12 @@
-//! Tells the module which tfhe-rs it is built on. For a wheel, also copies the shipped patterns,
-//! programs, models and datasets to where maturin puts them, as `orpheus/bundled`. At the wheel's top
-//! level they would collide with other packages.
+//! Tells the module which tfhe-rs it is built on, and how. For a wheel, also copies the shipped
+//! patterns, programs, models and datasets to where maturin puts them, as `orpheus/bundled`. At the
+//! wheel's top level they would collide with other packages.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 const WORKSPACE: &str = "../..";
-const SHIPPED: [&str; 15] = [
+const SHIPPED: [&str; 13] = [
     "patterns",
     "programs",
     "models/aes",
@@ -16,22 +16,23 @@ const SHIPPED: [&str; 15] = [
     "models/openfhe/reference",
     "models/orpheus/reference",
     "models/tfhe-rs/reference",
-    "models/tfhe-rs/zen5",
     "datasets/openfhe/reference",
     "datasets/orpheus/reference",
     "datasets/security",
     "datasets/tfhe-rs/reference",
-    "datasets/tfhe-rs/zen5",
 ];
 
 fn main() -> io::Result<()> {
     println!("cargo::rustc-env=TFHE_VERSION={}", locked_tfhe_version()?);
+    let out = PathBuf::from(env::var_os("OUT_DIR").expect("set by cargo"));
+    let build = if is_tuned(&out) { "tuned" } else { "portable" };
+    println!("cargo::rustc-env=BUILD={build}");
     // maturin sets this. A plain cargo build makes no wheel, and need not follow the data.
     println!("cargo::rerun-if-env-changed=PYO3_BUILD_EXTENSION_MODULE");
     if env::var_os("PYO3_BUILD_EXTENSION_MODULE").is_none() {
         return Ok(());
     }
-    let bundled = PathBuf::from(env::var_os("OUT_DIR").expect("set by cargo")).join("bundled");
+    let bundled = out.join("bundled");
     if bundled.exists() {
         fs::remove_dir_all(&bundled)?;
     }
@@ -41,6 +42,16 @@ fn main() -> io::Result<()> {
         copy(&source, &bundled.join(path))?;
     }
     Ok(())
+}
+
+/// Whether this is the profile `tuned`, compiled for this processor. Cargo tells a build script
+/// neither its LTO nor its profile's name, but `out` lies in `PROFILE/build`.
+fn is_tuned(out: &Path) -> bool {
+    let scripts = out.ancestors().find(|folder| folder.ends_with("build"));
+    let flags = env::var("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default();
+    let last_cpu = flags.rsplit_once("target-cpu=").map(|(_, rest)| rest);
+    scripts.is_some_and(|folder| folder.ends_with("tuned/build"))
+        && last_cpu.is_some_and(|rest| rest.split('\x1f').next() == Some("native"))
 }
 
 /// tfhe-rs does not export its version, so it is read from the lock file.

@@ -4,7 +4,7 @@ import resource
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -14,6 +14,8 @@ from orpheus.aes.client import Expansion, is_by_server
 from orpheus.aes.parameters import engine_parameters
 from orpheus.aes.server import Progress, over_blocks
 from orpheus.errors import InputError, NegativeAnswer
+from orpheus.libraries.build import this_build
+from orpheus.machines.build import Build
 from orpheus.parameters.quantities import Reals
 from orpheus.runtime import thread_count
 from orpheus.runtime.files import PathLike
@@ -36,6 +38,8 @@ class Benchmark:
     peak_memory_bytes: int
     #: What transciphering does once for each AES key. It is not part of a block's time.
     set_up_seconds: float = 0.0
+    #: Of the tfhe-rs that gave `stock_pbs_ms`.
+    build: Build = field(default_factory=this_build)
 
     @property
     def stock_bootstraps(self) -> float:

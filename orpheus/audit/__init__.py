@@ -229,7 +229,7 @@ def _judged(stated: StatedSet, model: CostModel, doubts: list[str]) -> SetAudit:
         notes,
         predicted_ms,
         unjudged=unjudged,
-        predicted_error=model.error(),
+        predicted_error=model.error("latency", stated.parameters),
     )
 
 

@@ -50,6 +50,9 @@ class Bench(ABC):
         self.batch_size = 1
         #: The time spent inside `clock()` so far.
         self.seconds = 0.0
+        #: If set, the clock stops while other programs have the processor: it counts this
+        #: process's processor time, as shared by this many cores.
+        self.cores: int | None = None
         self._made: dict[object, Any] = {}
 
     @abstractmethod
@@ -81,9 +84,13 @@ class Bench(ABC):
 
     @contextmanager
     def clock(self) -> Iterator[None]:
-        start = time.perf_counter()
+        used, start = time.process_time(), time.perf_counter()
         yield
-        self.seconds += time.perf_counter() - start
+        seconds = time.perf_counter() - start
+        if self.cores is not None:
+            # The lesser of the two, since a step may start threads of its own.
+            seconds = min(seconds, (time.process_time() - used) / self.cores)
+        self.seconds += seconds
 
     def noiseless(self, form: Form, expected: Words) -> Batch:
         """Encryptions of `expected` with a uniform mask and no error."""

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Annotated, ClassVar, Literal, Protocol, Self
 
 import numpy as np
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from orpheus.circuit import Circuit, ParameterSet
 from orpheus.errors import InputError
+from orpheus.machines.build import Build, stated_or_portable
 from orpheus.machines.fingerprint import Fingerprint
 from orpheus.parameters import Number, Work
 from orpheus.storage.documents import Document, Record
@@ -133,13 +134,21 @@ class CostModel(Document):
 
     library: str
     library_version: str
+    build: Build | None = Field(default=None, validate_default=True)
     machine: str
     fingerprint: Fingerprint
     pattern: str
     #: The least and greatest measured value of each variable.
     measured_ranges: dict[str, tuple[int, int]]
     holdout: dict[Goal, Holdout]
+    #: The same for multi-bit sets, whose threads make their times less sure.
+    multi_bit_holdout: dict[Goal, Holdout] = Field(default_factory=dict)
     coefficients: dict[Goal, Coefficients]
+
+    @field_validator("build")
+    @classmethod
+    def _stated_or_portable(cls, stated: Build | None, info: ValidationInfo) -> Build | None:
+        return stated_or_portable(info.data.get("library", ""), stated)
 
     @field_validator("coefficients")
     @classmethod
@@ -149,14 +158,23 @@ class CostModel(Document):
                 raise ValueError(f"every {goal} cost is zero: run training_cost_model again")
         return by_goal
 
+    @property
+    def library_text(self) -> str:
+        return f"{self.library} {self.library_version}" + (f" ({self.build})" if self.build else "")
+
     def pricing(self, goal: Goal = "latency") -> Coefficients:
         if goal not in self.coefficients:
             raise InputError(f"the model of machine {self.machine} has no {goal} measurements")
         return self.coefficients[goal]
 
-    def error(self, goal: Goal = "latency") -> float | None:
-        """A predicted time's mean relative error, on sets that were held out of the fit."""
-        return self.holdout[goal].mean_error if goal in self.holdout else None
+    def error(self, goal: Goal = "latency", parameters: ParameterSet | None = None) -> float | None:
+        """A predicted time's mean relative error, on held-out sets of the kind of `parameters`."""
+        is_apart = parameters is not None and is_multi_bit(parameters.circuit)
+        holdout = self.holdout | (self.multi_bit_holdout if is_apart else {})
+        return holdout[goal].mean_error if goal in holdout else None
+
+    def shares_origin(self, other: "CostModel") -> bool:
+        return (self.fingerprint, self.build) == (other.fingerprint, other.build)
 
     def predicted_ms(self, parameters: ParameterSet, goal: Goal = "latency") -> float:
         """The time of one run of the pattern."""
@@ -226,6 +244,10 @@ def work_items(circuit: Circuit) -> Iterator[tuple[Number, Work]]:
             yield node.repeat, work
 
 
+def is_multi_bit(circuit: Circuit) -> bool:
+    return any(getattr(key, "grouping", 1) > 1 for key in circuit.keys.values())
+
+
 def total_ms(circuit: Circuit, pricing: Pricing) -> float:
     return float(sum(repeat * pricing.ms(work) for repeat, work in work_items(circuit)))
 
@@ -263,25 +285,31 @@ def load_cost_model(library: str, machine: str, pattern: str, commands: str = ""
     for path in sorted(bundled(*wanted.parent.parts).glob("*.json")):
         if path.name not in {own.name for own in paths}:
             shipped = CostModel.read(path)
-            models += [shipped] if shipped.fingerprint == models[0].fingerprint else []
+            models += [shipped] if shipped.shares_origin(models[0]) else []
     first, *others = sorted(
         models,
         key=lambda model: (model.pattern != pattern, -sum(h.sets for h in model.holdout.values())),
     )
+    others = [model for model in others if model.shares_origin(first)]
     coefficients = {}
     for goal, own in first.coefficients.items():
         subroutines: dict[str, Coefficient] = {}
         for model in reversed(others):
-            if model.fingerprint == first.fingerprint and goal in model.coefficients:
+            if goal in model.coefficients:
                 subroutines |= model.coefficients[goal].subroutines
         coefficients[goal] = Coefficients(subroutines=subroutines | own.subroutines)
     holdout = dict(first.holdout)
     if first.pattern != pattern:
         # A pattern that was never measured is predicted no better than the worst that was.
-        for model in (each for each in others if each.fingerprint == first.fingerprint):
+        for model in others:
             for goal, other in model.holdout.items():
                 holdout[goal] = max(holdout.get(goal, other), other, key=lambda h: h.mean_error)
-    return first.model_copy(update={"coefficients": coefficients, "holdout": holdout})
+    # Multi-bit rotations are the same in every pattern, so one's sets speak for all.
+    multi_bit = next((m.multi_bit_holdout for m in (first, *others) if m.multi_bit_holdout), {})
+    merged = {"coefficients": coefficients, "holdout": holdout, "multi_bit_holdout": multi_bit}
+    # A bundled machine may have another name than the one in its files.
+    name = first.machine if wanted.parent.exists() else wanted.parent.name
+    return first.model_copy(update={**merged, "machine": name})
 
 
 def calibration_commands(

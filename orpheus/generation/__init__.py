@@ -93,13 +93,13 @@ def parameter_generation(
 
     def priced(sets: list[ParameterSet]) -> list[Candidate]:
         return [
-            Candidate(each, total_ms(each.circuit, pricing), predicted_error=model.error(goal))
+            Candidate(each, total_ms(each.circuit, pricing), None, model.error(goal, each))
             for each in sets
         ]
 
     chosen, *others = priced(found)
     smaller = priced(size_front(problem, found[0])) if front else []
-    advice = looser_targets(looser, found[0], model.error(goal)) if hints else []
+    advice = looser_targets(looser, found[0], chosen.predicted_error) if hints else []
     return Generation(chosen, problem, model, runner, goal, others, smaller, advice, warnings)
 
 

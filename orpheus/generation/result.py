@@ -11,6 +11,7 @@ from orpheus.circuit.bounds import unbounded_warnings
 from orpheus.cost import CostModel
 from orpheus.cost.model import Goal
 from orpheus.libraries import Library, Racing
+from orpheus.libraries.build import retest_warnings
 from orpheus.machines.fleet import Fleet, open_fleet, run_alone
 from orpheus.parameter_file import ParameterFile, Targets, set_as_json
 from orpheus.progress import Progress
@@ -81,7 +82,8 @@ class Generation:
     def warnings(self) -> list[str]:
         unbounded = unbounded_warnings(self.parameters.circuit)
         caveats = self.model.caveats(self.parameters)
-        return [*table_warnings(), *unbounded, *self.model_warnings, *caveats]
+        builds = retest_warnings(self.model) if self.retest else []
+        return [*table_warnings(), *unbounded, *self.model_warnings, *caveats, *builds]
 
     def retested(
         self,
@@ -136,6 +138,7 @@ class Generation:
             "warnings": self.warnings,
             "library": model.library,
             "library_version": model.library_version,
+            "build": model.build,
             "machine": model.machine,
             "fingerprint": model.fingerprint.model_dump(),
             "estimator_commit": security_table().estimator_commit,

@@ -11,6 +11,7 @@ import numpy as np
 from orpheus.circuit import Limits, ParameterSet, Pattern
 from orpheus.circuit.pattern import Argument
 from orpheus.cost.model import Goal
+from orpheus.machines.build import Build
 from orpheus.parameters.quantities import Reals
 from orpheus.progress import Progress
 from orpheus.storage.places import folder_name
@@ -65,12 +66,16 @@ class Measurement:
     method: str
     #: One execution of each node, if the library can time them apart.
     node_ms: Mapping[str, float] = field(default_factory=dict)
-    #: The same with every core busy: wall time over executions.
+    #: The same with every core busy: the time of all executions over their number.
     busy_node_ms: Mapping[str, float] = field(default_factory=dict)
     #: A fixed operation timed between the others, which shows the machine's drift.
     reference_ms: float | None = None
-    #: The wall time of that operation on every core at once, which shows if a core was preempted.
+    #: The same operation on every core at once.
     busy_reference_ms: float | None = None
+    #: Names that operation, since only times of the same one compare.
+    reference: str = ""
+    #: How many timings on new keys were pooled, if the library is `Retiming`.
+    visits: int = 0
 
 
 @dataclass(frozen=True)
@@ -113,6 +118,11 @@ class Library(Protocol):
     def version(self) -> str: ...
 
     @property
+    def build(self) -> Build | None:
+        """How it was compiled, if it is part of ORPHEUS's extension."""
+        return None
+
+    @property
     def limits(self) -> Limits:
         """What it cannot do."""
         return Limits()
@@ -132,6 +142,15 @@ class Library(Protocol):
     def retest(
         self, parameters: ParameterSet, runs: int | None, seed: int, progress: Progress
     ) -> Evidence: ...
+
+
+@runtime_checkable
+class Retiming(Protocol):
+    """A library that can time a set again, without its noise."""
+
+    def retime(self, parameters: ParameterSet, seed: int) -> Measurement:
+        """One visit, with each node's times and both reference times."""
+        ...
 
 
 @runtime_checkable

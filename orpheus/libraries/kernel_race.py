@@ -8,6 +8,8 @@ from typing import Any
 
 from orpheus import _native
 from orpheus.errors import InputError, NegativeAnswer
+from orpheus.libraries.build import this_build
+from orpheus.machines.build import Build
 from orpheus.machines.memory import available_bytes
 from orpheus.progress import Progress
 
@@ -31,6 +33,8 @@ class KernelBenchmark:
     multiply_add_limit_ms: float
     #: Reading the keys once, as fast as one core can. A batch shares this time.
     memory_limit_ms: float
+    #: Of both sides. tfhe-rs is slower on the portable one, which flatters the kernel.
+    build: Build
 
     @property
     def single_speedup(self) -> float:
@@ -78,6 +82,7 @@ def race_kernel(
         key_bytes=race.key_bytes,
         multiply_add_limit_ms=1e3 * race.rotation_multiply_adds / race.multiply_adds_a_second,
         memory_limit_ms=1e3 * race.key_bytes / race.bytes_read_a_second,
+        build=this_build(),
     )
 
 

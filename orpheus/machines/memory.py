@@ -1,9 +1,13 @@
 """How much memory a run may take."""
 
+import math
+import re
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
+
+from orpheus.machines.fingerprint import Fingerprint
 
 
 def available_bytes() -> int:
@@ -19,3 +23,9 @@ def available_bytes() -> int:
         if address_space > 0:
             limits.append(address_space - process.memory_info().vms)
     return min(limits)
+
+
+def last_cache_bytes() -> float:
+    """The largest cache of a core. It is infinite where the system does not say."""
+    sizes = re.findall(r"(\d+)K", Fingerprint.of_this_machine().caches)
+    return max((1024.0 * int(size) for size in sizes), default=math.inf)

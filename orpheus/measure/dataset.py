@@ -4,10 +4,12 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple, cast, get_args
 
 from orpheus.circuit import ParameterSet, Pattern
 from orpheus.errors import InputError
 from orpheus.libraries import Library, Measurement
+from orpheus.machines.build import Build, stated_or_portable
 from orpheus.machines.fingerprint import Fingerprint
 from orpheus.parameters import Gaussian
 from orpheus.parameters.quantities import log2_sigma_of, plainly
@@ -30,6 +32,19 @@ class Dataset:
     fingerprint: Fingerprint
     library_version: str
     samples: list[Sample]
+    build: Build | None = None
+
+
+class Origin(NamedTuple):
+    """What a row was measured on."""
+
+    fingerprint: Fingerprint
+    version: str
+    build: Build | None
+
+    def __str__(self) -> str:
+        build = f", {self.build}," if self.build else ""
+        return f"version {self.version}{build} on {self.fingerprint}"
 
 
 def dataset_path(library: str, machine: str, pattern: str) -> Path:
@@ -49,11 +64,7 @@ def to_row(
         **parameters.values,
         **{f"key_log2_q.{key}": noise.log2_q for key, noise in parameters.noise.items()},
         **{f"key_log2_sigma.{key}": noise.log2_sigma for key, noise in parameters.noise.items()},
-        "ms": _short(measured.ms),
-        **{f"ms.{node}": _short(ms) for node, ms in measured.node_ms.items()},
-        **{f"busy_ms.{node}": _short(ms) for node, ms in measured.busy_node_ms.items()},
-        "reference_ms": measured.reference_ms and _short(measured.reference_ms),
-        "busy_reference_ms": measured.busy_reference_ms and _short(measured.busy_reference_ms),
+        **time_cells(measured),
         **{f"log2_sigma.{probe}": _log2_sigma(v) for probe, v in measured.noise.items()},
         **{
             f"predicted_log2_sigma.{name}": _log2_sigma(float(probe.wire.noise.variance))
@@ -62,7 +73,20 @@ def to_row(
         "method": _as_text(measured.method),
         "library": library.name,
         "library_version": _as_text(f"v{version or library.version}"),
+        **({"library_build": library.build} if library.build else {}),
         **{f"machine.{fact}": value for fact, value in fingerprint},
+    }
+
+
+def time_cells(measured: Measurement) -> dict[str, object]:
+    return {
+        "ms": _short(measured.ms),
+        **{f"ms.{node}": _short(ms) for node, ms in measured.node_ms.items()},
+        **{f"busy_ms.{node}": _short(ms) for node, ms in measured.busy_node_ms.items()},
+        "reference_ms": measured.reference_ms and _short(measured.reference_ms),
+        "busy_reference_ms": measured.busy_reference_ms and _short(measured.busy_reference_ms),
+        **({"reference_operation": _as_text(measured.reference)} if measured.reference else {}),
+        **({"visits": measured.visits} if measured.visits else {}),
     }
 
 
@@ -77,11 +101,14 @@ def argument_cells(arguments: Mapping[str, object]) -> dict[str, str]:
     }
 
 
-def provenance(row: Row) -> tuple[Fingerprint, str]:
-    """The machine and the library version that a row was measured on."""
+def provenance(row: Row) -> Origin:
+    stated = row.get("library_build") or None
+    if stated not in (None, *get_args(Build)):
+        raise InputError(f"`library_build` is tuned or portable, not {stated!r:.40}")
+    build = stated_or_portable(row.get("library", ""), cast(Build | None, stated))
     try:
         fingerprint = Fingerprint.model_validate(_section(row, "machine"))
-        return fingerprint, row["library_version"].removeprefix("v")
+        return Origin(fingerprint, row["library_version"].removeprefix("v"), build)
     except (KeyError, ValueError) as error:
         raise InputError(
             "a dataset row lacks its `machine.*` or `library_version` cells"
@@ -96,13 +123,13 @@ def read_dataset(path: Path, pattern: Pattern) -> Dataset:
     for number, row in enumerate(rows, 1):
         try:
             origins.append(provenance(row))
-            samples.append(_sample(row, pattern))
+            samples.append(read_sample(row, pattern))
         except (KeyError, ValueError, InputError) as error:
             raise row_refusal(path, number, error) from error
         if origins[-1] != origins[0]:
-            described = "; and ".join(f"version {v} on {m}" for m, v in (origins[0], origins[-1]))
+            described = f"{origins[0]}; and {origins[-1]}"
             raise InputError(f"{path} mixes measurements ({described}): keep one kind of row")
-    return Dataset(*origins[0], samples)
+    return Dataset(origins[0].fingerprint, origins[0].version, samples, origins[0].build)
 
 
 def read_arguments(row: Row, pattern: Pattern) -> dict[str, str | int | float | bool | None]:
@@ -110,7 +137,7 @@ def read_arguments(row: Row, pattern: Pattern) -> dict[str, str | int | float | 
     return pattern.bind({name: _value(cell) for name, cell in cells.items()})
 
 
-def _sample(row: Row, pattern: Pattern) -> Sample:
+def read_sample(row: Row, pattern: Pattern) -> Sample:
     values = {name: _value(cell) for name, cell in row.items() if cell and "." not in name}
     arguments = read_arguments(row, pattern)
     outline = pattern.outline(arguments, values)
@@ -128,6 +155,8 @@ def _sample(row: Row, pattern: Pattern) -> Sample:
         busy_node_ms={node: _time(cell) for node, cell in _section(row, "busy_ms").items()},
         reference_ms=_time(row["reference_ms"]) if row.get("reference_ms") else None,
         busy_reference_ms=_time(cell) if (cell := row.get("busy_reference_ms")) else None,
+        reference=row.get("reference_operation", ""),
+        visits=_count(row.get("visits") or "0"),
     )
     return Sample(ParameterSet(pattern, arguments, own, noise), measurement)  # type: ignore[arg-type]
 
@@ -142,6 +171,12 @@ def _number(cell: str) -> float:
     if not math.isfinite(number):
         raise ValueError(f"{cell!r} is not a finite number")
     return number
+
+
+def _count(cell: str) -> int:
+    if not (number := _number(cell)).is_integer() or number < 0:
+        raise ValueError(f"{cell} is not a number of visits")
+    return int(number)
 
 
 def _time(cell: str) -> float:

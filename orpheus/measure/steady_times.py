@@ -31,7 +31,7 @@ class Timed:
 
 def timed_sets(dataset: Dataset, goal: Goal = "latency", pace: float | None = None) -> list[Timed]:
     """The usable rows, as if the reference operation had always taken `pace`, or its median."""
-    samples = least_disturbed_rows(dataset, goal)
+    samples = least_disturbed_rows(_on_one_scale({"": dataset})[""], goal)
     references = _references(samples, goal)
     known = [ms for ms in references if ms]
     usual = float(np.median(known)) if known else 1.0
@@ -48,6 +48,7 @@ def timed_sets(dataset: Dataset, goal: Goal = "latency", pace: float | None = No
 
 def at_one_pace(datasets: Mapping[str, Dataset], goal: Goal) -> dict[str, list[Timed]]:
     """Each dataset that has enough usable rows, at the speed of the largest one's machine."""
+    datasets = _on_one_scale(datasets)
     rows = (least_disturbed_rows(each, "latency") for each in datasets.values())
     references = ([ms for ms in _references(each, "latency") if ms] for each in rows)
     largest = max(references, key=len)
@@ -74,6 +75,25 @@ def least_disturbed_rows(dataset: Dataset, goal: Goal) -> list[Sample]:
     checked = [row for row in least_disturbed if row.measurement.busy_reference_ms]
     is_enough = len(checked) >= max(MIN_SETS, len(least_disturbed) / 5)
     return checked if goal == "throughput" and is_enough else least_disturbed
+
+
+def _on_one_scale(datasets: Mapping[str, Dataset]) -> Mapping[str, Dataset]:
+    """Where rows have different reference operations, their medians are taken to be one pace."""
+    by_operation: dict[str, list[float]] = {}
+    for measured in (s.measurement for each in datasets.values() for s in each.samples):
+        if measured.reference_ms:
+            by_operation.setdefault(measured.reference, []).append(measured.reference_ms)
+    if len(by_operation) < 2:
+        return datasets
+    usual = {name: float(np.median(times)) for name, times in by_operation.items()}
+
+    def scaled(sample: Sample) -> Sample:
+        own, unit = sample.measurement, usual.get(sample.measurement.reference, 1.0)
+        alone, busy = (ms and ms / unit for ms in (own.reference_ms, own.busy_reference_ms))
+        measured = replace(own, reference="", reference_ms=alone, busy_reference_ms=busy)
+        return replace(sample, measurement=measured)
+
+    return {name: replace(d, samples=list(map(scaled, d.samples))) for name, d in datasets.items()}
 
 
 def _references(samples: Sequence[Sample], goal: Goal) -> list[float | None]:

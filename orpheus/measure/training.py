@@ -1,5 +1,6 @@
 """From a machine's datasets to its cost model, with the error on sets held out from the fit."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from orpheus.cost.model import (
     Holdout,
     OperationCount,
     calibration_commands,
+    is_multi_bit,
     model_path,
     total_ms,
     unpriced,
@@ -77,21 +79,27 @@ def training_cost_model(
             "run data_generation with a larger --max_n_sets"
         )
     coefficients = {goal: fit(observations_of(_all(own))) for goal, own in timed.items() if own}
-    holdouts = {goal: _holdouts(own) for goal, own in timed.items() if own}
-    if declared.name not in holdouts["latency"]:
+    holdouts: dict[tuple[str, bool], dict[Goal, Holdout]] = defaultdict(dict)
+    for goal, own in timed.items():
+        for kind, holdout in (_holdouts(own) if own else {}).items():
+            holdouts[kind][goal] = holdout
+    held_out = dict.fromkeys(each for (each, _), own in holdouts.items() if "latency" in own)
+    if declared.name not in held_out:
         raise InputError("too few sets to hold any out: run data_generation with more --max_n_sets")
     models = {
         each: CostModel(
             library=name,
             library_version=datasets[each].library_version,
+            build=dataset.build,
             machine=machine,
             fingerprint=dataset.fingerprint,
             pattern=each,
             measured_ranges=_measured_ranges(datasets[each].samples),
-            holdout={goal: own[each] for goal, own in holdouts.items() if each in own},
+            holdout=holdouts[each, False] or holdouts[each, True],
+            multi_bit_holdout=holdouts[each, True],
             coefficients=coefficients,
         )
-        for each in holdouts["latency"]
+        for each in held_out
     }
     for each, model in models.items():
         model.write(model_path(name, machine, each))
@@ -150,7 +158,8 @@ def _fitted_with(own: Dataset, found: dict[str, Dataset], library: Library) -> d
         first = dataset.samples[0].parameters
         return dataset.library_version == library.version_for(first.pattern, first.arguments)
 
-    here = {name: each for name, each in found.items() if each.fingerprint == own.fingerprint}
+    origin = own.fingerprint, own.build
+    here = {name: e for name, e in found.items() if (e.fingerprint, e.build) == origin}
     current = {name: each for name, each in here.items() if is_current(each)}
     if is_current(own) and len({each.library_version for each in current.values()}) > 1:
         return current
@@ -186,16 +195,18 @@ def held_out_ms(sets: Sequence[Timed], patterns: ArrayLike | None = None) -> tup
     return by_model, by_count
 
 
-def _holdouts(timed: Mapping[str, Sequence[Timed]]) -> dict[str, Holdout]:
-    """Each pattern's errors, if any of its sets could be held out."""
-    names = np.array([name for name, sets in timed.items() for _ in sets])
+def _holdouts(timed: Mapping[str, Sequence[Timed]]) -> dict[tuple[str, bool], Holdout]:
+    """The errors on each pattern's classic sets and on its multi-bit ones, where there are any."""
+    kinds = [(name, is_multi_bit(each.circuit)) for name, sets in timed.items() for each in sets]
+    groups = np.array([kinds.index(kind) for kind in kinds])
     measured = np.array([each.ms for each in _all(timed)])
-    by_model, by_count = (np.abs(ms / measured - 1) for ms in held_out_ms(_all(timed), names))
+    by_model, by_count = (np.abs(ms / measured - 1) for ms in held_out_ms(_all(timed), groups))
     holdouts = {}
-    for name in timed:
-        own, counted = by_model[(names == name) & ~np.isnan(by_model)], by_count[names == name]
+    for kind in dict.fromkeys(kinds):
+        is_own = groups == kinds.index(kind)
+        own, counted = by_model[is_own & ~np.isnan(by_model)], by_count[is_own]
         if len(own):
-            holdouts[name] = Holdout(
+            holdouts[kind] = Holdout(
                 sets=len(own),
                 mean_error=round(float(own.mean()), 5),
                 worst_error=round(float(own.max()), 5),

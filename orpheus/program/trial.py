@@ -5,14 +5,16 @@ import statistics
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from orpheus import _native
 from orpheus.aes.client import KeyHolder
 from orpheus.kernel import DEFAULT_SET
+from orpheus.libraries.build import this_build
 from orpheus.libraries.tfhe_formats import shipped_set
+from orpheus.machines.build import Build
 from orpheus.program.client import Client
 from orpheus.program.compiled import Compiled
 from orpheus.program.ports import named, spelled
@@ -34,6 +36,8 @@ class Trial:
     threads: int
     #: One bootstrap of tfhe-rs's default set on one thread, timed around the evaluation.
     stock_pbs_ms: float
+    #: Of the tfhe-rs that gave that time.
+    build: Build = field(default_factory=this_build)
 
     @property
     def is_correct(self) -> bool:
@@ -52,6 +56,7 @@ class Trial:
             "threads": self.threads,
             "stock_pbs_ms": self.stock_pbs_ms,
             "stock_bootstraps": self.stock_bootstraps,
+            "build": self.build,
         }
 
 

@@ -149,7 +149,7 @@ def generation_report(generation: "Generation") -> list[RenderableType]:
         summary.append(("key size", megabytes(generation.parameters.key_bytes)))
     parts = [
         *section(
-            f"{problem.pattern.name} ({asked}) on {model.library} {model.library_version}, machine "
+            f"{problem.pattern.name} ({asked}) on {model.library_text}, machine "
             f"{model.machine}\nTarget: 2^{problem.log2_perr:g} per {problem.per}, at "
             f"{problem.security}",
             summary,
@@ -173,7 +173,8 @@ def retest_verdict(generation: "Generation") -> list[RenderableType]:
         return []
     failure = generation.assessment.log2_perr_per(generation.problem.per)
     alone_ms = generation.model.predicted_ms(generation.parameters)
-    return retest_section(generation.retest, alone_ms, failure, generation.model.error())
+    error = generation.model.error("latency", generation.parameters)
+    return retest_section(generation.retest, alone_ms, failure, error)
 
 
 def _differences(generation: "Generation", others: Sequence["Candidate"]) -> list[tuple[str, ...]]:

@@ -7,12 +7,17 @@ from orpheus.errors import InputError
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")
+#: Further names of tfhe-rs's bundled machines.
+_ALIASES = {"zen5": "reference"}
 
 
 def bundled(*parts: str) -> Path:
     """A path among the shipped `patterns`, `programs`, `models` and `datasets`."""
     is_checkout = (_PACKAGE.parent / "native" / "binding" / "Cargo.toml").is_file()
-    return (_PACKAGE.parent if is_checkout else _PACKAGE / "bundled").joinpath(*parts)
+    steps = list(Path(*parts).parts)
+    if steps[:1] in (["models"], ["datasets"]) and steps[1:2] == ["tfhe-rs"]:
+        steps[2:3] = [_ALIASES.get(machine, machine) for machine in steps[2:3]]
+    return (_PACKAGE.parent if is_checkout else _PACKAGE / "bundled").joinpath(*steps)
 
 
 def readable(*parts: str) -> Path:

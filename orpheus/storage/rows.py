@@ -53,17 +53,29 @@ class RowLog:
 
     def append(self, values: Mapping[str, object]) -> None:
         """Add one row and wait until it is on disk."""
-        # The version comes last, so that a row cut short can be told from a whole one.
-        row = {key: "" if value is None else str(value) for key, value in values.items()}
-        row["version"] = str(self.version)
+        row = self._row(values)
         if row.keys() <= set(self._columns):
             self._append_line(_format([row], self._columns, header=False))
         else:
-            names = dict.fromkeys(name for known in (*self.rows, row) for name in known)
-            columns = sorted(names, key=lambda name: name == "version")
-            write_whole(self.path, _format([*self.rows, row], columns, header=True))
-            self._columns = columns
+            self._rewrite([*self.rows, row])
         self.rows.append(row)
+
+    def update(self, changes: Mapping[int, Mapping[str, object]]) -> None:
+        """Set some cells of the rows at these places, all at once."""
+        rows = [row | self._row(changes.get(place, {})) for place, row in enumerate(self.rows)]
+        self._rewrite(rows)
+        self.rows = rows
+
+    def _row(self, values: Mapping[str, object]) -> Row:
+        row = {key: "" if value is None else str(value) for key, value in values.items()}
+        return row | {"version": str(self.version)}
+
+    def _rewrite(self, rows: list[Row]) -> None:
+        # The version comes last, so that a row cut short can be told from a whole one.
+        names = dict.fromkeys(name for row in rows for name in row)
+        columns = sorted(names, key=lambda name: name == "version")
+        write_whole(self.path, _format(rows, columns, header=True))
+        self._columns = columns
 
     def _append_line(self, line: str) -> None:
         size = self.path.stat().st_size

@@ -22,6 +22,7 @@ mod tree;
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("TFHE_VERSION", env!("TFHE_VERSION"))?;
+    module.add("BUILD", env!("BUILD"))?;
     module.add("KERNEL_REVISION", orpheus_kernel::KERNEL_REVISION)?;
     aes::register(module)?;
     conversion::register(module)?;

@@ -16,8 +16,9 @@ from orpheus.parameter_file import ParameterFile
 #: What ORPHEUS writes beside a set. All of it follows from the set, or says how it was found.
 _DERIVED = frozenset(
     """predicted_ms raced_ms key_bytes log2_perr log2_perr_block security_bits keys probes measured
-    front goal runners_up hints warnings library library_version machine fingerprint command output
-    estimator_commit tfhe_key engine sizes predicted_error security_table""".split()  # noqa: SIM905
+    front goal runners_up hints warnings library library_version build machine fingerprint command
+    output estimator_commit tfhe_key engine sizes predicted_error
+    security_table""".split()  # noqa: SIM905
 )
 
 

@@ -14,7 +14,7 @@ from orpheus.aes.server import check_ciphertext
 from orpheus.ciphers.rijndael import ROUNDS_BY_KEY
 from orpheus.cli import conversion
 from orpheus.cli.options import ClientKey, Output, ServerKey, Threads
-from orpheus.cli.output import Format, FormatOption, progress, show, show_json
+from orpheus.cli.output import Format, FormatOption, progress, show, show_json, warn
 from orpheus.cli.transciphering import (
     CLIENT_KEY,
     SERVER_KEY,
@@ -37,6 +37,7 @@ from orpheus.cli.transciphering import (
     warned_of,
     write_new_key,
 )
+from orpheus.libraries.build import baseline_warnings
 from orpheus.runtime.files import check_output
 
 command = typer.Typer(
@@ -286,6 +287,8 @@ def bench(
             unchecked=unchecked,
             progress=advance,
         )
+    for warning in baseline_warnings():
+        warn(warning)
     levels = KeyLevels.of_engine(engine_file(parameters, unchecked=True))
     figures = {
         "stock_bootstraps": result.stock_bootstraps,

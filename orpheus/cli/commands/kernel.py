@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from orpheus import kernel
-from orpheus.cli.output import Format, FormatOption, progress, show, show_json
+from orpheus.cli.output import Format, FormatOption, progress, show, show_json, warn
+from orpheus.libraries.build import baseline_warnings
 
 command = typer.Typer(
     no_args_is_help=True,
@@ -32,13 +33,15 @@ def bench(
     """
     with progress("rounds") as advance:
         result = kernel.bench(parameters, batch=batch, progress=advance)
+    for warning in baseline_warnings():
+        warn(warning)
     if format is Format.json:
         show_json(result.to_json())
         return
     arithmetic, memory = result.multiply_add_limit_ms, result.memory_limit_ms
     rows = {
         "Set": result.parameters,
-        "tfhe-rs": f"{result.tfhe_rs_ms:.2f} ms a bootstrap, on one thread",
+        "tfhe-rs": f"{result.tfhe_rs_ms:.2f} ms a bootstrap, on one thread, {result.build} build",
         "Kernel, alone": f"{result.single_ms:.2f} ms, {result.single_speedup:.2f} times as fast",
         f"In a batch of {batch}": f"{result.batch_ms:.2f} ms, "
         f"{result.batch_speedup:.2f} times as fast",

@@ -24,6 +24,7 @@ from orpheus.cli.options import (
 )
 from orpheus.cli.output import Format, FormatOption, line, progress, show, show_json, warn
 from orpheus.errors import InputError, NegativeAnswer
+from orpheus.libraries.build import baseline_warnings
 from orpheus.program import METHODS, Client, Compiled, Server
 from orpheus.program.compiled import read_program
 from orpheus.program.ports import spelled
@@ -158,6 +159,8 @@ def run(
     compiled = Compiled.read(file)
     with progress("rotations") as advance:
         trial = programs.run_program(compiled, _values(inputs), threads=threads, progress=advance)
+    for warning in baseline_warnings():
+        warn(warning)
     if format is Format.json:
         show_json(trial.to_json())
     else:

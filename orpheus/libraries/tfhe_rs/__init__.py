@@ -1,14 +1,17 @@
 """Running a circuit's operators on the linked tfhe-rs, or on the kernel."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from orpheus import _native
 from orpheus.circuit import Limits, ParameterSet, Pattern
 from orpheus.circuit.declaration import KERNEL, TFHE_RS
 from orpheus.circuit.pattern import Argument
 from orpheus.cost.model import Goal
+from orpheus.libraries.build import this_build
 from orpheus.libraries.interface import Evidence, Library, Measurement, RetestPlan
 from orpheus.libraries.tfhe_rs import racing, stages, timing, whole_runs
+from orpheus.machines.build import Build
 from orpheus.operators.ring_product import RingKey
 from orpheus.progress import Progress
 from orpheus.search import Space
@@ -29,22 +32,19 @@ class NativeLibrary(Library):
 
     is_built_in = True
 
+    @property
+    def build(self) -> Build:
+        return this_build()
+
     def measure(self, parameters: ParameterSet, runs: int, seed: int) -> Measurement:
-        parameters = parameters.on(self.name)
-        times = timing.time_nodes(parameters, runs, seed)
-        noise, is_shortened = stages.rough_noise(parameters, seed)
-        return Measurement(
-            ms=times.ms,
-            noise=noise,
-            method=(
-                f"time on {'shortened' if times.is_shortened else 'full'} blank keys and "
-                f"noise on {'shortened' if is_shortened else 'full'} real keys"
-            ),
-            node_ms=times.node_ms,
-            busy_node_ms=times.busy_node_ms,
-            reference_ms=times.reference_ms,
-            busy_reference_ms=times.busy_reference_ms,
-        )
+        """The noise, and the first visit of the times. `retime` gives the other `runs`."""
+        times = self.retime(parameters, seed)
+        noise, is_shortened = stages.rough_noise(parameters.on(self.name), seed)
+        method = f"{times.method} and noise on {'shortened' if is_shortened else 'full'} real keys"
+        return replace(times, noise=noise, method=method)
+
+    def retime(self, parameters: ParameterSet, seed: int) -> Measurement:
+        return timing.time_nodes(parameters.on(self.name), seed)
 
     def race(self, sets: Sequence[ParameterSet], goal: Goal) -> list[float]:
         return racing.race([each.on(self.name) for each in sets], goal)

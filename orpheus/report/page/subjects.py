@@ -160,5 +160,5 @@ def _bits(level: float | str | None) -> float:
 
 
 def _origin(model: CostModel) -> dict[str, str]:
-    where = f"{model.library} {model.library_version} on {model.machine} [{model.fingerprint}]"
+    where = f"{model.library_text} on {model.machine} [{model.fingerprint}]"
     return {"Cost model": where}
