@@ -1,5 +1,6 @@
 """All the data generation and training that one machine needs, for both built-in libraries."""
 
+import math
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -21,8 +22,6 @@ from orpheus.storage.places import folder_name
 DEFAULT_MINUTES = 10.0
 #: The share of the time that is kept for training.
 _TRAINING = 0.08
-#: So many sets of each job are measured whatever the time, so that every subroutine has a cost.
-_FIRST_SETS = MIN_SETS + 2
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,6 @@ class Job:
     modulus: int
     sets: int
     ranges: Mapping[str, tuple[int, int]] = field(default_factory=dict)
-    choices: Mapping[str, int | str] = field(default_factory=dict)
     arguments: Mapping[str, int] = field(default_factory=dict)
 
 
@@ -55,7 +53,7 @@ JOBS = (
         for job in (
             Job(library, "linear", 16, 12),
             Job(library, "tree_lut", 16, 10),
-            Job(library, "hippogryph", 17, 10, choices={"packing": "automorphisms"}),
+            Job(library, "hippogryph", 17, 12),
             Job(library, "circuit_bootstrap", 256, 12),
             Job(library, "aes_cbs", 2, 10),
         )
@@ -117,7 +115,7 @@ def calibrate(
     def report(*_: int) -> None:
         progress(int(min(time.monotonic() - start, limit - 1)), int(limit))
 
-    def is_done(job: Job, sets: int, visits: int, seconds: float | None) -> bool:
+    def is_done(job: Job, sets: int, visits: int, seconds: float) -> bool:
         return not data_generation(
             job.library,
             machine,
@@ -126,14 +124,15 @@ def calibrate(
             max_n_sets=sets,
             n_tests=visits,
             arguments=job.arguments,
-            space=Space(job.ranges, job.choices),
+            space=Space(job.ranges),
             max_seconds=seconds,
             progress=report,
             warn=warn_once,
         ).left
 
+    # These are measured whatever the time, so that every subroutine has a cost.
     for job in jobs:
-        is_done(job, min(job.sets, _FIRST_SETS), 1, None)
+        is_done(job, MIN_SETS, 1, math.inf)
     # Every job has its turn before any gets another visit, so time runs out on all alike.
     complete = all(
         (seconds := deadline - time.monotonic()) > 0 and is_done(job, job.sets, visits, seconds)
@@ -146,7 +145,7 @@ def calibrate(
 
 def jobs_for(threads: int) -> list[Job]:
     ranges = {"grouping": (2, 4), "N": (512, 8192), "k": (1, 4), "pbs_level": (1, 2)}
-    multi_bit = Job(TFHE_RS, "cjp", 16, 45, ranges, arguments={"threads": threads})
+    multi_bit = Job(TFHE_RS, "cjp", 16, 36, ranges, arguments={"threads": threads})
     return [*JOBS, multi_bit] if threads > 1 else list(JOBS)
 
 
@@ -157,4 +156,5 @@ def _trained(library: str, machine: str, jobs: list[Job]) -> dict[str, CostModel
     # One fit takes in all of the library's datasets.
     training_cost_model(library, machine, "cjp")
     names = dict.fromkeys(job.pattern for job in jobs if job.library == library)
-    return {name: load_cost_model(library, machine, name) for name in names}
+    models = {name: load_cost_model(library, machine, name) for name in names}
+    return {name: model for name, model in models.items() if model.pattern == name}

@@ -1,5 +1,6 @@
 """Timing each node on blank keys: buffers of the right shape, which take no time to make."""
 
+import time
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,6 +18,8 @@ from orpheus.parameters.quantities import Reals
 #: A key of this size already streams from main memory, so a longer one is truncated to it.
 #: Half as much does where the last cache is small.
 KEY_BYTES = 128 << 20
+#: A quick set gets more laps, to fill this time.
+_MIN_SECONDS = 0.03
 
 
 class Stopwatch:
@@ -82,7 +85,8 @@ def time_nodes(parameters: ParameterSet, seed: int) -> Measurement:
 def _laps(stopwatch: Stopwatch, count: int, *, busy: bool) -> tuple[list[float], float]:
     """Each node's time and the reference operation's. A lap is set against those on both sides."""
     references, laps = [reference.reference_ms(busy=busy)], []
-    for _ in range(count):
+    end = time.monotonic() + _MIN_SECONDS
+    while len(laps) < count or time.monotonic() < end:
         laps.append(stopwatch.lap(busy=busy))
         references.append(reference.reference_ms(busy=busy))
     beside = np.convolve(references, [0.5, 0.5], "valid")
