@@ -10,7 +10,7 @@ export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
 
 ## Calibrate this machine as `local`, train its model, and emit retested sets into run/.
 run: install
-	@echo "Step 1 of 4: measuring this machine. Keep it otherwise idle."
+	@echo "Step 1 of 4: measuring this machine."
 	$(ORPHEUS) data_generation --max_n_sets 63 tfhe-rs local cjp 16
 	@echo "Step 2 of 4: training its cost model."
 	$(ORPHEUS) training_cost_model tfhe-rs local cjp

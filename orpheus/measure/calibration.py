@@ -26,7 +26,10 @@ _TRAINING = 0.08
 
 @dataclass(frozen=True)
 class Job:
-    """One call of data generation. The modulus only seeds it, and tells it from the others."""
+    """One call of data generation, whose modulus only seeds it.
+
+    A later job of the same pattern and modulus goes on where the earlier one ends.
+    """
 
     library: str
     pattern: str
@@ -37,16 +40,21 @@ class Job:
 
 
 _USUAL_RINGS = {"N": (1024, 4096), "k": (1, 2), "pbs_level": (1, 2), "ks_level": (2, 7)}
+#: Around tfhe-rs's default set, which most searches end near.
+_DEFAULT_RING = {"N": (2048, 2048), "k": (1, 1), "pbs_level": (1, 1), "ks_level": (3, 7)}
 #: Between them, these run every subroutine of the bundled patterns and of programs.
 JOBS = (
     Job(TFHE_RS, "cjp", 16, 63),
-    Job(TFHE_RS, "cjp", 4, 24, _USUAL_RINGS),
+    Job(TFHE_RS, "cjp", 4, 16, _USUAL_RINGS),
+    Job(TFHE_RS, "cjp", 2, 8, _DEFAULT_RING),
     Job(TFHE_RS, "gate", 2, 12, {"N": (256, 2048)}),
-    Job(KERNEL, "cjp", 16, 36),
-    Job(KERNEL, "cjp", 4, 18, _USUAL_RINGS),
+    Job(KERNEL, "cjp", 16, 27),
+    Job(KERNEL, "cjp", 4, 14, _USUAL_RINGS),
+    Job(KERNEL, "cjp", 2, 8, _DEFAULT_RING),
     # On the kernel, these two run in batches.
     Job(KERNEL, "transistor_bits", 17, 12, _USUAL_RINGS),
-    Job(KERNEL, "kreyvium", 2, 10),
+    Job(KERNEL, "transistor_bits", 17, 16, _DEFAULT_RING),
+    Job(KERNEL, "kreyvium", 2, 10, {"k": (2, 4), "pbs_level": (1, 2)}),
     *(
         job
         for library in (TFHE_RS, KERNEL)

@@ -30,7 +30,7 @@ class Timed:
 
 
 def timed_sets(dataset: Dataset, goal: Goal = "latency", pace: float | None = None) -> list[Timed]:
-    """The usable rows, as if the reference operation had always taken `pace`, or its median."""
+    """The usable rows, as if the reference operation had always taken `pace`, or its calm time."""
     samples = least_disturbed_rows(_on_one_scale({"": dataset})[""], goal)
     references = _references(samples, goal)
     known = [ms for ms in references if ms]
@@ -38,9 +38,10 @@ def timed_sets(dataset: Dataset, goal: Goal = "latency", pace: float | None = No
     drifts = [(ms or usual) / usual for ms in references]
     # However busy the machine was, the least disturbed rows are better than no model.
     max_drift = max([MAX_DRIFT, *sorted(drifts)[:MIN_SETS]])
+    scale = usual / (pace or _calm(known)) if known else 1.0
     sets = []
     for sample, drift in zip(samples, drifts, strict=True):
-        timed = _timed(sample, goal, drift * usual / pace if pace and known else drift)
+        timed = _timed(sample, goal, drift * scale)
         if timed is not None and timed.ms > 0 and drift <= max_drift:
             sets.append(timed)
     return sets
@@ -52,7 +53,7 @@ def at_one_pace(datasets: Mapping[str, Dataset], goal: Goal) -> dict[str, list[T
     rows = (least_disturbed_rows(each, "latency") for each in datasets.values())
     references = ([ms for ms in _references(each, "latency") if ms] for each in rows)
     largest = max(references, key=len)
-    pace = float(np.median(largest)) if largest else None
+    pace = _calm(largest) if largest else None
     every = {name: timed_sets(each, goal, pace) for name, each in datasets.items()}
     return {name: sets for name, sets in every.items() if len(sets) >= MIN_SETS}
 
@@ -75,6 +76,11 @@ def least_disturbed_rows(dataset: Dataset, goal: Goal) -> list[Sample]:
     checked = [row for row in least_disturbed if row.measurement.busy_reference_ms]
     is_enough = len(checked) >= max(MIN_SETS, len(least_disturbed) / 5)
     return checked if goal == "throughput" and is_enough else least_disturbed
+
+
+def _calm(references: Sequence[float]) -> float:
+    """A model is of the idle machine, also if it was measured on a busy one."""
+    return float(np.quantile(references, 0.25))
 
 
 def _on_one_scale(datasets: Mapping[str, Dataset]) -> Mapping[str, Dataset]:

@@ -44,7 +44,6 @@ METHODS = ("integers", "trees", "fields", "gadgets", "selectors", "gates")
 #: `gates` is a baseline. These two are slow to map on wide tables, so the others set them a limit.
 _ON_REQUEST, _LIMITED = ("gates",), ("trees", "fields")
 #: The calibrations that time every subroutine of a program.
-_CALIBRATIONS = ("cjp 16", "circuit_bootstrap 256", "hippogryph 17")
 
 
 class Attempt(NamedTuple):
@@ -141,10 +140,7 @@ def compile_program(
         raise InputError(f"a program is priced on {' or '.join(OWN_LIBRARIES)}, not on {library}")
     level = SecurityLevel.parse(security, None)
     targets = Targets(log2_perr=parse_perr(perr), per=per, security=level.bits)
-    commands = "\n".join(
-        [f"  orpheus data_generation {library} {machine} {each}" for each in _CALIBRATIONS]
-        + [f"  orpheus training_cost_model {library} {machine} cjp"]
-    )
+    commands = f"  orpheus calibrate {machine}"
     model = load_cost_model(library, machine, NAME, commands)
     program = load_program(source, arguments)
     if methods is None:

@@ -43,6 +43,7 @@ SMALLER = {
     r"(data_generation) --max_n_sets \d+": r"\1",
     r"data_generation tfhe-rs \S+ cjp .*": r"\g<0> --max_n_sets 8 --range N=1024:4096 --range k=1",
     r"data_generation .* one_lookup.py .*": r"\g<0> --max_n_sets 5 --range N=1024 --range k=2",
+    r"orpheus calibrate \S+": r"\g<0> --minutes 0.01",
     r"data_generation \./tally .*": r"\g<0> --max_n_sets 8",
     r"data_generation openfhe .*": r"\g<0> --max_n_sets 6 --n_tests 1 --range N=1024",
     r'"cjp", 16, scheduler': '"cjp", 16, max_n_sets=1, scheduler',

@@ -19,7 +19,7 @@ def command(
         ),
     ] = None,
     n_tests: Annotated[
-        int, typer.Option("--n_tests", help="How many times to run each set.")
+        int, typer.Option("--n_tests", help="How many calm timings each set should get.")
     ] = DEFAULT_RUNS,
     threads: options.ThreadsOption = None,
     ranges: options.RangesOption = None,
@@ -30,7 +30,7 @@ def command(
 ) -> None:
     """Measure the time and the noise of many sets on this machine, for its cost model.
 
-    Keep the machine otherwise idle. An interrupted run resumes where it stopped.
+    An idle machine is quickest. An interrupted run resumes where it stopped.
 
     Example: orpheus data_generation tfhe-rs my-server cjp 16
     """

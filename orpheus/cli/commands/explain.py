@@ -26,7 +26,7 @@ def command(
 ) -> None:
     """Say where a set's time goes, why other ring shapes lose, and what it gains.
 
-    Example: orpheus explain PARAM_MESSAGE_2_CARRY_2_KS_PBS --machine reference --machine zen5
+    Example: orpheus explain PARAM_MESSAGE_2_CARRY_2_KS_PBS --machine reference --machine my-server
     """
     with output.progress("ring shapes") as progress:
         result = explain(

@@ -18,8 +18,9 @@ from orpheus.parameters.quantities import Reals
 #: A key of this size already streams from main memory, so a longer one is truncated to it.
 #: Half as much does where the last cache is small.
 KEY_BYTES = 128 << 20
-#: A quick set gets more laps, to fill this time.
-_MIN_SECONDS = 0.03
+#: A set of microseconds is run over and over for this long, or it would time the misses of the
+#: caches that the reference operation has just filled.
+_MIN_SECONDS, _MAX_BURST = 0.004, 50
 
 
 class Stopwatch:
@@ -85,9 +86,11 @@ def time_nodes(parameters: ParameterSet, seed: int) -> Measurement:
 def _laps(stopwatch: Stopwatch, count: int, *, busy: bool) -> tuple[list[float], float]:
     """Each node's time and the reference operation's. A lap is set against those on both sides."""
     references, laps = [reference.reference_ms(busy=busy)], []
-    end = time.monotonic() + _MIN_SECONDS
-    while len(laps) < count or time.monotonic() < end:
-        laps.append(stopwatch.lap(busy=busy))
+    for _ in range(count):
+        end, burst = time.process_time() + _MIN_SECONDS, [stopwatch.lap(busy=busy)]
+        while time.process_time() < end and len(burst) < _MAX_BURST:
+            burst.append(stopwatch.lap(busy=busy))
+        laps.append(np.median(burst, axis=0))
         references.append(reference.reference_ms(busy=busy))
     beside = np.convolve(references, [0.5, 0.5], "valid")
     usual = float(np.median(beside))
