@@ -5,8 +5,10 @@
 The other checkout makes every key, program and input, so this also shows that its files run here.
 The two then run at once on one core, where they take turns every few milliseconds, so the machine's
 drift slows them alike. Each figure is the median ratio of their processor times.
+The first is for a stock bootstrap, which compares the two builds if the checkouts differ in that.
 """
 
+import json
 import os
 import statistics
 import subprocess
@@ -16,11 +18,14 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from orpheus import aes, program, stream
+from orpheus import _native, aes, program, stream
+from orpheus.kernel import DEFAULT_SET
+from orpheus.libraries.tfhe_formats import shipped_set
 
 ROOT = Path(__file__).resolve().parent.parent
 KEY, IV, DATA = bytes(range(16)), bytes(range(16, 32)), b"Hello, Eurydice."
 OUTPUT = f"out-{os.getpid()}"
+STOCK = "stock bootstrap"
 CIPHERS = ("aes-cbs-128", "hippogryph-128", "kreyvium-128", "transistor-128")
 #: Each with its method, and how many runs take a second or two.
 PROGRAMS = {"compare.v": ("gadgets", 8), "digits.py": ("selectors", 1)}
@@ -44,6 +49,9 @@ def make(name: str) -> None:
 
 def load(name: str) -> Callable[[], object]:
     """What is timed, with its keys in memory."""
+    if name == STOCK:
+        stopwatch = _native.ShortintStopwatch([json.dumps(shipped_set(DEFAULT_SET))])
+        return lambda: [stopwatch.bootstrap_ms(0) for _ in range(100)]
     if name in PROGRAMS:
         server = program.Server(program.Compiled.read("program.json"), "server", threads=1)
         return lambda: server.evaluate("in", OUTPUT)
@@ -52,6 +60,8 @@ def load(name: str) -> Callable[[], object]:
 
 
 def result(name: str) -> object:
+    if name == STOCK:
+        return None
     if name in PROGRAMS:
         return program.Client(program.Compiled.read("program.json"), "client").decrypt(OUTPUT)
     aes.Client("client").decrypt(OUTPUT, f"{OUTPUT}.plain")
@@ -60,7 +70,7 @@ def result(name: str) -> object:
 
 def serve(name: str) -> None:
     """Runs once for each line of its input, and prints the seconds and the decrypted result."""
-    if not Path("in").exists():
+    if name != STOCK and not Path("in").exists():
         make(name)
     run = load(name)
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
@@ -106,7 +116,7 @@ if __name__ == "__main__":
         case ["--serve", job]:
             serve(job)
         case [checkout, *count]:
-            for job in (*CIPHERS, *PROGRAMS):
+            for job in (STOCK, *CIPHERS, *PROGRAMS):
                 compare(job, Path(checkout).resolve(), int(count[0]) if count else 3)
         case _:
             sys.exit(__doc__)
