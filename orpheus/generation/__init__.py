@@ -112,14 +112,14 @@ def parameter_generation(
 
     def priced(sets: list[ParameterSet]) -> list[Candidate]:
         return [
-            Candidate(each, total_ms(each.circuit, pricing), predicted_error=model.error(time_goal))
+            Candidate(each, total_ms(each.circuit, pricing), None, model.error(time_goal, each))
             for each in sets
         ]
 
     chosen, *others = priced(found)
     smaller = priced(size_front(problem, found[0])) if front else []
     is_advised = hints and model.IS_TIMED and not size_goal
-    advice = looser_targets(looser, found[0], model.error(time_goal)) if is_advised else []
+    advice = looser_targets(looser, found[0], chosen.predicted_error) if is_advised else []
     return Generation(chosen, problem, model, runner, time_goal, others, smaller, advice, warnings)
 
 

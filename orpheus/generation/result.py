@@ -12,6 +12,7 @@ from orpheus.cost import CostModel
 from orpheus.cost.model import Goal
 from orpheus.cost.operations import operations, word_operations
 from orpheus.libraries import Library, Racing
+from orpheus.libraries.build import retest_warnings
 from orpheus.machines.fleet import Fleet, open_fleet, run_alone
 from orpheus.parameter_file import ParameterFile, Targets, set_as_json
 from orpheus.progress import Progress
@@ -103,7 +104,9 @@ class Generation:
     def warnings(self) -> list[str]:
         unbounded = unbounded_warnings(self.parameters.circuit)
         caveats = self.model.caveats(self.parameters)
-        return [*table_warnings(), *self.unjudged, *unbounded, *self.model_warnings, *caveats]
+        builds = retest_warnings(self.model) if self.retest else []
+        doubts = [*self.unjudged, *unbounded, *self.model_warnings, *caveats, *builds]
+        return [*table_warnings(), *doubts]
 
     def retested(
         self,
@@ -160,6 +163,7 @@ class Generation:
             "warnings": self.warnings,
             "library": model.library,
             "library_version": model.library_version,
+            "build": model.build,
             "machine": model.machine,
             "fingerprint": model.fingerprint.model_dump(),
             "estimator_commit": security_table().estimator_commit,

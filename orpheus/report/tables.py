@@ -181,7 +181,7 @@ def generation_report(generation: "Generation") -> list[RenderableType]:
         summary.append(("security", security_text(assessment)))
         summary.append(("key size", megabytes(generation.parameters.key_bytes)))
     summary.append(("ciphertexts", f"{generation.parameters.ciphertext_bytes:,} bytes"))
-    where = f"{model.library} {model.library_version}, machine {model.machine}"
+    where = f"{model.library_text}, machine {model.machine}"
     parts = [
         *section(
             f"{problem.pattern.name} ({asked}) on {where if model.IS_TIMED else model.library}\n"
@@ -209,7 +209,9 @@ def retest_verdict(generation: "Generation") -> list[RenderableType]:
     failure = generation.assessment.log2_perr_per(generation.problem.per)
     model = generation.model
     alone_ms = model.predicted_ms(generation.parameters) if model.IS_TIMED else None
-    return retest_section(generation.retest, alone_ms, failure, generation.model.error())
+    return retest_section(
+        generation.retest, alone_ms, failure, model.error("latency", generation.parameters)
+    )
 
 
 def _differences(generation: "Generation", others: Sequence["Candidate"]) -> list[tuple[str, ...]]:
