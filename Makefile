@@ -78,7 +78,7 @@ wheel-check: .venv/dev
 
 ## The same for the sdist and for the last commit's git URL. They reuse the compiled tfhe-rs, but
 ## not our own crates, which cargo would take for fresh whichever copy of them it had built.
-FORGET_OUR_CRATES := cargo clean --quiet --release $(addprefix -p orpheus-,aes binding bootstrap ir kernel mapper runtime search shortint stock uint8)
+FORGET_OUR_CRATES := cargo clean --quiet --release $(addprefix -p orpheus-,aes binding bootstrap hook ir kernel mapper runtime search shortint stock uint8)
 install-check: export CARGO_TARGET_DIR ?= $(CURDIR)/target
 install-check: wheel-check
 	$(BIN)/maturin sdist --out dist

@@ -69,7 +69,7 @@ fn phases(sample: &Sample, secret: &[i16], q: Modulus) -> Vec<u128> {
 pub fn errors(sample: &Sample, secret: &[i16], slots: u64) -> Vec<[f64; 2]> {
     let (q, width) = (Modulus(sample.largest_word), 1.0 / slots as f64);
     let centred = |distance: f64, period: f64| distance - period * (distance / period).round();
-    let of = |(index, phase)| {
+    let of = |(index, phase): (usize, u128)| {
         let (below, rest) = q.times(phase, slots);
         let (nearest, rest) = match rest > q.0 / 2 {
             true => (i128::from(below) + 1, -(q.negated(rest) as f64)),
@@ -77,7 +77,7 @@ pub fn errors(sample: &Sample, secret: &[i16], slots: u64) -> Vec<[f64; 2]> {
         };
         let distance = rest / (q.0 as f64 + 1.0) * width + sample.offset;
         let residue = centred(distance, width);
-        let Some(expected): Option<&crate::types::Message> = sample.expected.get(index) else {
+        let Some(expected) = sample.expected.get(index) else {
             return [residue; 2];
         };
         let (off, slots) = (
