@@ -47,6 +47,8 @@ JOBS = (
     Job(TFHE_RS, "cjp", 16, 63),
     Job(TFHE_RS, "cjp", 4, 16, _USUAL_RINGS),
     Job(TFHE_RS, "cjp", 2, 8, _DEFAULT_RING),
+    # Only 32-bit words tell the cost of a pass over memory from that of an FFT.
+    Job(TFHE_RS, "cjp", 2, 6, {"N": (512, 2048)}, {"log2_q": 32}),
     Job(TFHE_RS, "gate", 2, 12, {"N": (256, 2048)}),
     Job(KERNEL, "cjp", 16, 27),
     Job(KERNEL, "cjp", 4, 14, _USUAL_RINGS),

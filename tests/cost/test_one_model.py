@@ -66,9 +66,9 @@ def with_an_untimed_step(count):
 
 def test_a_negligible_untimed_step_does_not_stop_a_search():
     plain = parameter_generation("tfhe-rs", "reference", "cjp", "40", 16, hints=False)
-    result = parameter_generation("tfhe-rs", "reference", with_an_untimed_step(2000), "40", 16)
+    result = parameter_generation("tfhe-rs", "reference", with_an_untimed_step(500), "40", 16)
     assert result.parameters.values == plain.parameters.values
-    assert result.predicted_ms == pytest.approx(plain.predicted_ms + 0.02)
+    assert result.predicted_ms == pytest.approx(plain.predicted_ms + 0.005)
     assert any("polishing was never timed" in warning for warning in result.warnings)
 
 

@@ -158,7 +158,7 @@ def test_of_two_rows_of_a_set_the_calmer_counts(rows):
     table.to_csv(path, index=False)
     once = training_cost_model("tfhe-rs", "mine", "cjp")
     slowed = table.assign(
-        **{name: table[name] * 1.1 for name in table if name.startswith(("ms", "reference"))}
+        **{name: table[name] * 1.1 for name in table if name.startswith(("ms", "reference_ms"))}
     )
     pd.concat([slowed, table]).to_csv(path, index=False)
     assert training_cost_model("tfhe-rs", "mine", "cjp") == once
