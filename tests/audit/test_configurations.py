@@ -95,7 +95,7 @@ def test_a_pasted_configuration_names_what_is_to_blame(old, new, cause):
 
 
 def test_an_emitted_set_beside_the_stock_casting_key(orpheus):
-    request = "tfhe-rs", "reference", "cjp", "2^-128", 16, "--message-modulus", 4
+    request = "tfhe-rs", "reference", "cjp", "2^-128", 16, "--message-modulus=4", "--range=n=838"
     constant = orpheus("parameter_generation", *request, "--format", "rust").out
     alone, whole = audited(constant + BUILDER.replace("COMPUTE", "ORPHEUS_PARAMETERS")).sets
     assert alone.holds

@@ -1,24 +1,33 @@
+import json
 import re
 from pathlib import Path
 
 import pytest
 
 from orpheus.audit import audit
+from orpheus.storage.places import bundled
 
 DEFAULT = "PARAM_MESSAGE_2_CARRY_2_KS_PBS"
 GENERATE = "parameter_generation", "tfhe-rs", "reference"
 
 
 def test_steps_shapes_and_gains(orpheus):
+    # A machine whose keyswitches are three times as slow.
+    model = json.loads(bundled("models/tfhe-rs/reference/cjp.json").read_text())
+    for name, curve in model["coefficients"]["latency"]["subroutines"].items():
+        curve["ns"] = [ns * (3 if "keyswitch" in name else 1) for ns in curve["ns"]]
+    Path("models/tfhe-rs/slow").mkdir(parents=True)
+    Path("models/tfhe-rs/slow/cjp.json").write_text(json.dumps(model | {"machine": "slow"}))
     orpheus(*GENERATE, "cjp", "2^-128", 16, "--message-modulus", 4, "--output", "ours.json")
-    words = "explain", "ours.json", "--against", DEFAULT, "--machine=reference", "--machine=zen5"
+    words = "explain", "ours.json", "--against", DEFAULT, "--machine=reference", "--machine=slow"
     result = orpheus(*words, "--format", "json").json
     ours, theirs = (audit(each).sets[0].predicted_ms for each in ("ours.json", DEFAULT))
     assert sum(result["steps"].values()) == pytest.approx(ours)
     assert max(result["steps"], key=result["steps"].get) == "blind_rotation"
     assert result["gain"] == pytest.approx(theirs / ours)
-    on_zen5 = audit("ours.json", machine="zen5").sets[0].predicted_ms
-    assert result["machines"][1]["gain_over_first_machine"] == pytest.approx(ours / on_zen5)
+    on_slow = audit("ours.json", machine="slow").sets[0].predicted_ms
+    assert result["machines"][1]["gain_over_first_machine"] == pytest.approx(ours / on_slow)
+    assert on_slow > 1.1 * ours
     shapes = {(each["k"], each["N"]): each for each in result["shapes"]}
     assert result["shapes"][0]["best"]["values"] == result["values"]
     assert "blind_rotation takes" in shapes[1, 4096]["reason"]

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -50,14 +51,17 @@ def test_ctrl_c_ends_a_command_that_is_inside_native_code(tmp_path):
 def test_a_second_writer_is_refused_and_a_kill_loses_no_row(orpheus, tmp_path):
     path = tmp_path / "datasets/tfhe-rs/box/cjp.csv"
     with subprocess.Popen([sys.executable, APP, *MEASURE, "500"], stderr=subprocess.PIPE) as first:
-        assert b"measuring: 1/500" in first.stderr.readline()
+        # The portable build warns first.
+        assert b"1/500" in next(line for line in first.stderr if b"measuring" in line)
         second = orpheus(*MEASURE, 3)
         first.kill()
     assert second.status == 2
     assert "another run is writing" in second.err
     before = pd.read_csv(path)
     assert orpheus(*MEASURE, len(before) + 1).status == 0
-    assert pd.read_csv(path).iloc[:-1].equals(before)
+    # A row that was disturbed is timed again. All else of it stays.
+    kept = [name for name in before if not re.search(r"\bms|_ms|visits", name)]
+    assert pd.read_csv(path)[kept].iloc[:-1].equals(before[kept])
 
 
 def test_a_set_that_would_outgrow_memory_is_skipped(orpheus, monkeypatch):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from toy_sets import cjp_set
 
-from orpheus import kernel
+from orpheus import _native, kernel
 from orpheus.errors import InputError
 from orpheus.libraries import kernel_race
 from orpheus.libraries.tfhe_formats import shipped_set, to_rust, to_tfhe_json
@@ -44,6 +44,13 @@ def test_the_table_for_people(orpheus):
     assert run.status == 0
     assert "In a batch of 16" in run.out
     assert "390, all right" in run.out
+
+
+@pytest.mark.parametrize("build", ["tuned", "portable"])
+def test_it_names_the_build_of_its_baseline(orpheus, monkeypatch, build):
+    monkeypatch.setattr(_native, "BUILD", build)
+    run = bench(orpheus, own_file(TOY), "--format", "json")
+    assert (run.json["build"], "make install" in run.err) == (build, build == "portable")
 
 
 def test_the_call_takes_a_set_and_reports_each_round():

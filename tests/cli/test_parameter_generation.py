@@ -90,14 +90,13 @@ def test_when_nothing_is_feasible_the_nearest_target_is(generate):
 
 
 def test_a_cap_on_key_size_and_the_front(as_json, generate):
-    front = as_json("128 16 --front")["front"]
+    front = as_json("64 8 --front")["front"]
     assert len(front) > 1
     for larger, smaller in pairwise(front):
         assert smaller["key_bytes"] < larger["key_bytes"]
         assert smaller["predicted_ms"] >= larger["predicted_ms"]
     assert (
-        as_json(f"128 16 --max-key-mb {front[1]['key_bytes'] / 1e6}")["values"]
-        == front[1]["values"]
+        as_json(f"64 8 --max-key-mb {front[1]['key_bytes'] / 1e6}")["values"] == front[1]["values"]
     )
     run = generate("128 16 --max-key-mb 10")
     assert run.status == 1

@@ -12,6 +12,7 @@ from orpheus.generation import parameter_generation
 from orpheus.measure.training import carry_over, load_dataset
 from orpheus.operators import formula
 from orpheus.parameters import Work
+from orpheus.search import Space
 from orpheus.storage.places import bundled
 
 MEASURED = sorted(path.stem for path in bundled("datasets", "tfhe-rs", "reference").glob("*.csv"))
@@ -40,6 +41,18 @@ def test_a_pattern_is_predicted_without_its_rows(datasets, name):
     errors = carry_over(datasets, name)
     assert len(errors) >= 10
     assert errors.mean() <= 0.10
+
+
+def test_zen5_is_the_reference_and_has_multi_bit_times_with_their_own_error():
+    def fastest(machine, **choices):
+        options = {"arguments": {"threads": 2}, "space": Space(choices=choices), "hints": False}
+        return parameter_generation("tfhe-rs", machine, "cjp", 40, 16, runners_up=0, **options)
+
+    classic, multi_bit = fastest("zen5", grouping=1), fastest("zen5", grouping=3)
+    assert classic.model.machine == "zen5" and classic.model.holdout["latency"].sets > 100
+    assert classic.predicted_ms == fastest("reference", grouping=1).predicted_ms
+    assert multi_bit.predicted_error > 2 * classic.predicted_error
+    assert load_dataset("tfhe-rs", "zen5", load_pattern("gate")).build == "tuned"
 
 
 def test_the_left_out_rows_are_not_seen(datasets):

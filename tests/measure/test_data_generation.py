@@ -42,9 +42,10 @@ def test_an_interrupted_run_resumes_with_the_same_sets(tmp_path, monkeypatch):
 
     with pytest.raises(KeyboardInterrupt):
         data_generation("tfhe-rs", "my-box", "cjp", 4, progress=interrupt, **options)
-    before = (tmp_path / DATASET).read_text()
+    # A row that was disturbed is timed again. All else of it stays.
+    before = pd.read_csv(DATASET).filter(regex=r"^(?!ms|.*_ms|visits)")
     assert data_generation("tfhe-rs", "my-box", "cjp", 4, **options).measured == 1
-    assert (tmp_path / DATASET).read_text().startswith(before)
+    assert pd.read_csv(DATASET)[before.columns].head(2).equals(before)
     assert list(pd.read_csv(DATASET)["sample"]) == [0, 1, 2]
 
 
