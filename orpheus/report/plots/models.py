@@ -13,7 +13,7 @@ import numpy as np
 
 from orpheus.circuit import Pattern, load_pattern
 from orpheus.circuit.pattern import Argument
-from orpheus.cost.model import plus_or_minus
+from orpheus.cost.model import is_multi_bit, plus_or_minus
 from orpheus.errors import InputError, NegativeAnswer
 from orpheus.generation import parameter_generation
 from orpheus.libraries import Library, load_library
@@ -205,6 +205,8 @@ def _timed_sets(
     declared = load_pattern(pattern)
     name = load_library(library, declared).name
     sets = timed_sets(load_dataset(name, machine, declared))
+    # As in training, multi-bit sets are not scored with the others.
+    sets = [each for each in sets if not is_multi_bit(each.circuit)] or sets
     if len(sets) < MIN_SETS:
         raise InputError(f"this plot needs {MIN_SETS} sets: run data_generation for more")
     return sets, f"{declared.name} on {name}, {machine}, {len(sets)} sets"
