@@ -130,7 +130,7 @@ def watching(machine: str, threads: dict[str, str], operations: list[str]) -> No
             assert found.run is not None
             old = Side(threads, accelerated=before == "orpheus")
             new = Side(threads, accelerated=after == "orpheus", set=struct_of(found))
-            race({before: old, after: new}, operations)
+            race({"as it was": old, "new set": new}, operations)
             predicted, real = found.run.watched_s / found.run.predicted_s, old.wall / new.wall
             print(f"From {before} to {after}: a gain of {real:.2f}, predicted {predicted:.2f}\n")
 
