@@ -6,23 +6,23 @@ use tfhe::{Config, ConfigBuilder};
 /// Its weakest key has 128 bits of security by the lattice-estimator.
 /// The label is that of its worst path into a bootstrap.
 pub const ORPHEUS_PARAMETERS: ClassicPBSParameters = ClassicPBSParameters {
-    lwe_dimension: LweDimension(841),
+    lwe_dimension: LweDimension(870),
     glwe_dimension: GlweDimension(1),
     polynomial_size: PolynomialSize(2048),
     lwe_noise_distribution: DynamicDistribution::new_gaussian_from_std_dev(StandardDev(
-        2.0988056361506192e-06,
+        1.2488226157031703e-06,
     )),
     glwe_noise_distribution: DynamicDistribution::new_gaussian_from_std_dev(StandardDev(
         2.467279955036464e-15,
     )),
     pbs_base_log: DecompositionBaseLog(23),
     pbs_level: DecompositionLevelCount(1),
-    ks_base_log: DecompositionBaseLog(3),
-    ks_level: DecompositionLevelCount(5),
+    ks_base_log: DecompositionBaseLog(4),
+    ks_level: DecompositionLevelCount(4),
     message_modulus: MessageModulus(4),
     carry_modulus: CarryModulus(4),
     max_noise_level: MaxNoiseLevel::new(5),
-    log2_p_fail: -128.68,
+    log2_p_fail: -128.419,
     ciphertext_modulus: CiphertextModulus::new_native(),
     encryption_key_choice: EncryptionKeyChoice::Big,
     modulus_switch_noise_reduction_params: ModulusSwitchType::CenteredMeanNoiseReduction,
