@@ -186,7 +186,7 @@ mod tests {
                 );
                 assert!((1..=MAX_WIDTH).contains(&width));
             };
-            let pair = |number| drop(rayon::join(|| one(2 * number), || one(2 * number + 1)));
+            let pair = |number: u64| _ = rayon::join(|| one(2 * number), || one(2 * number + 1));
             std::thread::scope(|scope| {
                 for _ in 0..requests {
                     scope.spawn(|| pool.install(|| (0..500).into_par_iter().for_each(pair)));
