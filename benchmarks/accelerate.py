@@ -112,10 +112,8 @@ def watching(machine: str, threads: dict[str, str], operations: list[str]) -> No
         traces = {"tfhe-rs": f"{folder}/stock", "orpheus": f"{folder}/kernel"}
         for library, trace in traces.items():
             own = {"accelerated": library == "orpheus"}
-            race(
-                {library: Side(threads, **own), "watched": Side(threads, trace=trace, **own)},
-                operations,
-            )
+            watched = Side(threads, trace=trace, **own)
+            race({library: Side(threads, **own), "watched": watched}, operations)
             report = read_trace(trace)
             profile, noise = report.profile, report.probes[0]
             assert profile and noise.predicted and noise.log2_perr_interval
@@ -123,6 +121,7 @@ def watching(machine: str, threads: dict[str, str], operations: list[str]) -> No
             print(f"Failure from {noise.samples} samples: 2^{low:.1f} to 2^{high:.1f}", end=", ")
             print(f"predicted 2^{noise.predicted.log2_perr:.1f}")
             print(f"{Path(trace).stat().st_size / profile.bootstraps:.0f} bytes a bootstrap")
+            print(f"Its bootstraps took {profile.watched_s:.1f} s of {watched.wall:.1f} s")
             print(f"Bootstraps by their batch's width: {profile.batch_widths}\n")
         cases = [("tfhe-rs", "tfhe-rs"), ("tfhe-rs", "orpheus"), ("orpheus", "orpheus")]
         for before, after in cases:

@@ -147,7 +147,7 @@ def test_a_scheduler_that_closes_mid_run(dask, tmp_path):
     words = ["data_generation", "tfhe-rs", "box", "cjp", "4", "--range", "N=512", "--n_tests", "1"]
     command = [sys.executable, ROOT / "app.py", *words, "--scheduler", dask[0]]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
-        assert "measuring: 1/" in process.stderr.readline()
+        assert any("measuring: 1/" in line for line in process.stderr)
         with Client(dask[0], set_as_default=False) as client:
             os.kill(client.run_on_scheduler(os.getpid), signal.SIGTERM)
         said = process.stderr.read()
