@@ -15,6 +15,7 @@ from orpheus.libraries import Library, Racing
 from orpheus.libraries.build import retest_warnings
 from orpheus.machines.fleet import Fleet, open_fleet, run_alone
 from orpheus.parameter_file import ParameterFile, Targets, set_as_json
+from orpheus.parameters.keys import UnjudgedKey
 from orpheus.progress import Progress
 from orpheus.search import Problem
 from orpheus.security import security_table
@@ -94,6 +95,12 @@ class Generation:
     @property
     def unjudged(self) -> list[str]:
         """A sentence for each key whose security is not known."""
+        keys = self.parameters.circuit.keys.values()
+        # Any other key got its noise from a table.
+        if not (
+            self.problem.security.extrapolates or any(isinstance(k, UnjudgedKey) for k in keys)
+        ):
+            return []
         return [
             f"the security of key `{key.name}` was not judged, as {key.security.reason}"
             for key in self.assessment.keys
