@@ -121,7 +121,6 @@ def watching(machine: str, threads: dict[str, str], operations: list[str]) -> No
             print(f"Failure from {noise.samples} samples: 2^{low:.1f} to 2^{high:.1f}", end=", ")
             print(f"predicted 2^{noise.predicted.log2_perr:.1f}")
             print(f"{Path(trace).stat().st_size / profile.bootstraps:.0f} bytes a bootstrap")
-            print(f"Its bootstraps took {profile.watched_s:.1f} s of {watched.wall:.1f} s")
             print(f"Bootstraps by their batch's width: {profile.batch_widths}\n")
         cases = [("tfhe-rs", "tfhe-rs"), ("tfhe-rs", "orpheus"), ("orpheus", "orpheus")]
         for before, after in cases:
