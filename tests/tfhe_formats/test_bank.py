@@ -21,7 +21,10 @@ syn = { version = "2", features = ["extra-traits", "visit-mut"] }
 
 
 @pytest.mark.long
-@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a git clone")
+@pytest.mark.skipif(
+    not (ROOT / ".git").exists() or (ROOT / ".git/shallow").exists(),
+    reason="needs a git clone with its history, which cargo can fetch from",
+)
 def test_it_is_watched_retuned_and_accelerated(tmp_path):
     (tmp_path / "Cargo.toml").write_text((BANK / "Cargo.toml").read_text() + AS_IN_THE_WORKSPACE)
     (tmp_path / "build.rs").write_text("fn main() {}")
