@@ -74,6 +74,21 @@ fn they_run_beside_an_accelerated_key_after_a_split() {
 }
 
 #[test]
+fn noise_squashing_is_named_and_takes_the_stock_key() {
+    let config = ConfigBuilder::with_custom_parameters(set(8))
+        .enable_noise_squashing(NOISE_SQUASHING_PARAM_MESSAGE_2_CARRY_2_KS_PBS_TUNIFORM_2M128);
+    let (client, server) = generate_keys(config);
+    let refusal = accelerate(server.clone()).err().unwrap().to_string();
+    assert!(refusal.contains("and noise squashing"), "{refusal}");
+    let (server, stock) = split(server).unwrap();
+    set_server_key(accelerate(server).unwrap());
+    let sum = FheUint8::encrypt(3u8, &client) + 4;
+    let squashed = with_server_key_as_context(stock, || sum.squash_noise()).unwrap();
+    let seven: u8 = squashed.decrypt(&client);
+    assert_eq!(seven, 7);
+}
+
+#[test]
 fn every_stored_form_goes_on_under_new_parameters() {
     let (old, server) = generate_keys(whole(set(16)));
     set_server_key(server);
