@@ -25,7 +25,6 @@ from orpheus.search.problem import SizeGoal
 from orpheus.search.space import variants
 from orpheus.search.trade_offs import looser_searches, looser_targets, size_front
 from orpheus.security import SecurityLevel
-from orpheus.security.levels import TFHE_RS_BITS
 from orpheus.security.sampler import seed_warnings
 
 __all__ = ["MAX_RUNNERS_UP", "Candidate", "Generation", "parameter_generation"]
@@ -134,9 +133,8 @@ def _goals(goal: Goal | SizeGoal) -> tuple[Goal, SizeGoal | None]:
 
 def _refuse_a_broken_key(parameters: ParameterSet, level: SecurityLevel) -> None:
     """A key that no table covers is not judged, but an attack may still refute its level."""
-    bits = TFHE_RS_BITS if level.bits == "tfhe-rs" else level.bits
     for key in assess(parameters, ceilings=True).keys if level.extrapolates else ():
-        if key.is_ceiling and key.security.bits < bits:
+        if key.is_ceiling and key.security.bits < level.nominal_bits:
             raise NegativeAnswer(
                 f"key `{key.name}` of the best set ({parameters}) has at most "
                 f"{key.security.bits:.1f} bits, by the attack {key.security.attack}: take a richer "

@@ -1,7 +1,6 @@
 """What an earlier set's stored ciphertexts ask of the set that follows it."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from orpheus.assessment import assess
@@ -13,7 +12,6 @@ from orpheus.operators.blind_rotation import BootstrapKey
 from orpheus.parameters.quantities import log2_sigma_of
 from orpheus.search import Space
 from orpheus.security import SecurityLevel
-from orpheus.security.levels import TFHE_RS_BITS
 
 #: The shapes of the secrets that stay: the encryption key's, the lists' and the public key's.
 _SECRETS = "k", "N", "packing_k", "packing_N", "public_n"
@@ -65,27 +63,23 @@ class Kept:
 
     def narrowed(self, space: Space) -> Space:
         values = self.old.values
-        ranges = {name: (int(values[name]),) * 2 for name in _SECRETS if name in values}
+        shapes = {name: int(values[name]) for name in _SECRETS if name in values}
         # A ciphertext carries its atomic pattern, and tfhe-rs does not mix two in a list.
-        bits = values["keyswitch_bits"]
-        for name, value in {**{n: values[n] for n in ranges}, "keyswitch_bits": bits}.items():
+        choices = {"keyswitch_bits": values["keyswitch_bits"]}
+        for name, value in {**shapes, **choices}.items():
             if not space.allows(name, value):
                 raise InputError(
                     f"stored ciphertexts need {name} = {value}: leave that variable alone"
                 )
-        fixed: Mapping[str, tuple[int, int]] = {
-            name: (low, high) for name, (low, high) in ranges.items()
-        }
+        ranges = {name: (size, size) for name, size in shapes.items()}
         return replace(
-            space,
-            ranges={**space.ranges, **fixed},
-            choices={**space.choices, "keyswitch_bits": bits},
+            space, ranges={**space.ranges, **ranges}, choices={**space.choices, **choices}
         )
 
     def check_security(self, level: SecurityLevel) -> None:
         """The old server key stays in the world, and it encrypts the secrets that are kept."""
         bits = assess(self.old).security_bits
-        wanted = TFHE_RS_BITS if level.bits == "tfhe-rs" else level.bits
+        wanted = level.nominal_bits
         if bits is None or bits < wanted:
             has = "an unknown level" if bits is None else f"{bits:.1f} bits"
             raise NegativeAnswer(

@@ -91,6 +91,11 @@ class SecurityLevel:
         ring_margin = min(max(ring_bits + RING_LOSS_BITS - bits, 0), RING_LOSS_BITS)
         return replace(cls.parse(DEFAULT_BITS, distribution), bits=level, ring_margin=ring_margin)
 
+    @property
+    def nominal_bits(self) -> float:
+        """The level as a number, for tfhe-rs's curve too."""
+        return TFHE_RS_BITS if self.bits == "tfhe-rs" else self.bits
+
     def under(self, secret: SecretDistribution) -> "SecurityLevel":
         """This level, for the keys under such a secret."""
         return self if secret == self.secret else _under(self, secret, table_origin())

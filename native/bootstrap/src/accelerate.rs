@@ -12,8 +12,8 @@ use crate::steps::Steps;
 /// The same key, with its look-ups on the kernel. It takes and gives the server key of `shortint`,
 /// of `integer` or of the high-level API.
 ///
-/// A key that the kernel cannot run as well as tfhe-rs does comes back as
-/// it was, and a line on standard error says why.
+/// A key that the kernel cannot run as well as tfhe-rs does comes back as it was, and a line on
+/// standard error says why.
 ///
 /// # Errors
 /// If the program also casts, generates random numbers or squashes noise, which need the stock key:

@@ -3,7 +3,7 @@
 //! They follow `shortint/atomic_pattern/{standard,ks32}.rs` of tfhe 1.8.2. The keyswitch and the
 //! rotation are the kernel's. The modulus switch is tfhe-rs's own, whichever the key asks for.
 
-use orpheus_hook::{Engine, Job, Outcome};
+use orpheus_hook::{Engine, Job, Outcome, stock_pattern};
 use orpheus_kernel::ensure;
 use orpheus_kernel::error::Error;
 use orpheus_kernel::key::Key;
@@ -32,8 +32,7 @@ pub struct Steps {
 impl Steps {
     /// An error says why the kernel does not run this key.
     pub fn new(server_key: &ServerKey, allowance: Allowance) -> Result<Self, Error> {
-        let hook = orpheus_hook::hook_of(server_key);
-        match hook.map_or(&server_key.atomic_pattern, |hook| hook.stock()) {
+        match stock_pattern(server_key) {
             AtomicPatternServerKey::Standard(keys) => Self::from_keys(
                 server_key,
                 allowance,

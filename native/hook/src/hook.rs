@@ -61,7 +61,7 @@ impl Hook {
         }
     }
 
-    pub fn stock(&self) -> &AtomicPatternServerKey {
+    pub(crate) fn stock(&self) -> &AtomicPatternServerKey {
         &self.stock
     }
 

@@ -74,6 +74,11 @@ pub fn hook_of(key: &impl ServerKey) -> Option<&Hook> {
     hook_in(&key.shortint().atomic_pattern)
 }
 
+/// The atomic pattern as tfhe-rs made it, whether the key is hooked or not.
+pub fn stock_pattern(key: &impl ServerKey) -> &AtomicPatternServerKey {
+    hook_of(key).map_or(&key.shortint().atomic_pattern, Hook::stock)
+}
+
 /// The key with a hook under it, which `change` then sets up.
 ///
 /// # Errors

@@ -12,7 +12,7 @@ mod stock;
 
 pub use engine::{Engine, Job, Outcome};
 pub use hook::{Hook, Observer, Request, Seen};
-pub use keys::{ServerKey, hook_of, hooked, split, stock_key};
+pub use keys::{ServerKey, hook_of, hooked, split, stock_key, stock_pattern};
 pub use linked::SideKeys;
 pub use stock::rotation_input;
 

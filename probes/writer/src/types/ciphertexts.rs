@@ -101,7 +101,7 @@ fn rotation_input(
     if lwe.lwe_size().to_lwe_dimension() != server.ciphertext_lwe_dimension() {
         return Err("uses `at_rotation` with a server key of other parameters".into());
     }
-    let key = orpheus_hook::hook_of(server).map_or(&server.atomic_pattern, |hook| hook.stock());
+    let key = orpheus_hook::stock_pattern(server);
     if matches!(key, AtomicPatternServerKey::Dynamic(_)) {
         return Err("uses `at_rotation` with a custom key".into());
     }

@@ -1,6 +1,6 @@
 //! Decrypts a bootstrap's input and the input of its rotation, and says whether it went wrong.
 
-use orpheus_hook::{Error, Request, hook_of, rotation_input};
+use orpheus_hook::{Error, Request, rotation_input, stock_pattern};
 use tfhe::core_crypto::prelude::*;
 use tfhe::shortint::atomic_pattern::AtomicPattern;
 use tfhe::shortint::{self, AtomicPatternParameters, PBSParameters};
@@ -38,7 +38,6 @@ pub struct Judge {
 }
 
 impl Judge {
-    /// `server_key` is hooked.
     pub fn new(
         client_key: &shortint::ClientKey,
         server_key: &shortint::ServerKey,
@@ -73,7 +72,7 @@ impl Judge {
 
     /// Under another secret, every bootstrap would seem to fail.
     fn is_for(&self, client_key: &shortint::ClientKey, server_key: &shortint::ServerKey) -> bool {
-        let (key, set) = (hook_of(server_key).expect("a hooked key").stock(), self.set);
+        let (key, set) = (stock_pattern(server_key), self.set);
         let dimension = |choice| key.ciphertext_lwe_dimension_for_key(choice).0;
         let mut table = server_key.generate_lookup_table(|_| 0);
         // Not zero, or the result would be trivial, and right under any secret.
