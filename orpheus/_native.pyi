@@ -36,6 +36,7 @@ class BootstrapKey:
         grouping: int,
         recipe: _Recipe | None,
         kernel: bool = False,
+        unrolling: tuple[int, int, tuple[int, int]] | None = None,
     ) -> None: ...
     def rotate(self, inputs: _Words, accumulators: _Words, parallel: bool) -> bytes: ...
 
@@ -264,7 +265,11 @@ class KernelRace:
     bytes_read_a_second: float
 
 def race_kernel(
-    tfhe_json: str, batch: int, rounds: int, progress: Callable[[int, int], None]
+    tfhe_json: str,
+    batch: int,
+    rounds: int,
+    progress: Callable[[int, int], None],
+    unrolling: tuple[int, int, tuple[int, int]] | None = None,
 ) -> KernelRace: ...
 
 class ProgramSource:

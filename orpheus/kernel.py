@@ -1,5 +1,6 @@
 """The kernel's bootstrap, timed beside stock tfhe-rs."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from orpheus.errors import InputError
 from orpheus.libraries.kernel_race import KernelBenchmark, race_kernel
 from orpheus.libraries.tfhe_formats import shipped_set
 from orpheus.libraries.tfhe_formats.export import tfhe_struct
+from orpheus.operators.unrolled_rotation import UnrolledKey
 from orpheus.progress import Progress
 
 __all__ = ["DEFAULT_SET", "KernelBenchmark", "bench"]
@@ -35,17 +37,26 @@ def bench(
         if not (isinstance(count, int) and 1 <= count <= limit):
             raise InputError(f"{what} must be a whole number from 1 to {limit}, not {count}")
     name = "the given set" if isinstance(parameters, ParameterSet) else str(parameters)
-    return race_kernel(name, _struct_of(parameters, name), batch, rounds, progress)
+    return race_kernel(name, *_contestants(parameters, name), batch, rounds, progress)
 
 
-def _struct_of(source: str | Path | ParameterSet, name: str) -> dict[str, Any]:
+def _contestants(
+    source: str | Path | ParameterSet, name: str
+) -> tuple[dict[str, Any], UnrolledKey | None]:
+    """The set that tfhe-rs runs, and the kernel's own key if it has one."""
     # A constant is run as it ships, also where the audit has no formula for it.
     is_name = isinstance(source, str) and not Path(source).exists()
     if is_name and (shipped := shipped_set(name.rpartition(":")[2].upper())):
-        return shipped
+        return shipped, None
     parameters = source if isinstance(source, ParameterSet) else _only_set(source)
+    key = parameters.circuit.keys.get("pbs")
     try:
-        return tfhe_struct(parameters)[1]
+        if not isinstance(key, UnrolledKey):
+            return tfhe_struct(parameters)[1], None
+        # tfhe-rs takes one bit a step, and needs a key in the whole of the table's ring.
+        own = ("unrolling", "pbs_extension", "pbs_body_base_log", "pbs_body_level")
+        values = {name: value for name, value in parameters.values.items() if name not in own}
+        return tfhe_struct(replace(parameters, values=values | {"N": int(key.degree)}))[1], key
     except InputError as error:
         # The export's remedies are for another command.
         cause = str(error).partition(": ")[0]

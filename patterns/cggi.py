@@ -13,7 +13,7 @@ from orpheus.operators import (
     keyswitch,
     modulus_switch,
 )
-from orpheus.operators.blind_rotation import other_bootstrap_key
+from orpheus.operators.bootstrap_keys import other_bootstrap_key
 from orpheus.operators.keyswitch import BASE_LOGS, LEVELS
 from orpheus.operators.table_keyswitch import TableKeyswitchKey, table_keyswitch
 from orpheus.parameters import SecretDistribution

@@ -15,6 +15,7 @@ from orpheus.operators import (
     keyswitch_key,
     modulus_switch,
 )
+from orpheus.operators.bootstrap_keys import choose_grouping
 
 
 @pattern
@@ -33,19 +34,21 @@ def cjp(
     norm: the largest 2-norm of the weights between two bootstraps.
     message_modulus: how shortint splits p into a message and a carry.
     key_order: the secret that ciphertexts rest under; "small" keyswitches before the dot product.
-    threads: the cores that one bootstrap may use; above 1, multi-bit rotations are searched too.
+    threads: the cores that one bootstrap may use; above 1, tfhe-rs searches multi-bit keys too.
     log2_q: the ciphertext modulus, 64 or 32.
     ks32_log2_q: the modulus after a 32-bit keyswitch, if it is reduced.
     """
     if not (1 <= threads <= 4096 and 8 <= ks32_log2_q <= 32):
         raise InputError("threads must be from 1 to 4096, and ks32_log2_q from 8 to 32")
-    grouping = c.choice("grouping", (1, 2, 3, 4) if threads > 1 else (1,))
+    grouping = choose_grouping(c, threads)
     # tfhe-rs has KS32 only for the classic rotation and the big key.
     has_ks32 = (grouping, key_order, log2_q) == (1, "big", 64)
     bits = c.choice("keyswitch_bits", (32, 64) if has_ks32 else (log2_q,))
     short = c.lwe_secret("lwe", values=replace(DIMENSIONS, step=grouping))
     long = c.ring_secret("glwe")
-    pbs = bootstrap_key(c, "pbs", short, long, log2_q=log2_q, grouping=grouping, threads=threads)
+    pbs = bootstrap_key(
+        c, "pbs", short, long, log2_q=log2_q, grouping=grouping, threads=threads, extends=True
+    )
     ks = keyswitch_key(c, "ks", long, short, log2_q=ks32_log2_q if bits == 32 else 64)
     encoding = Encoding(p)
 

@@ -37,7 +37,7 @@ def wop_pbs(c: Circuit, p: int, norm: float = 1.0) -> None:
     c.choice("modulus_switch", ("centered",))
 
     def selector_of(short: Wire, which: str) -> Wire:
-        name, together = f"{which}_rotation", min(bits, 8)
+        name, together = f"{which}_rotation", min(bits, steps.pbs.max_together)
         x = many_table_rotation(
             short, steps.pbs, steps.selector, together=together, margin=margin, name=name
         )

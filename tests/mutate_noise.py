@@ -21,6 +21,7 @@ import pytest
 from orpheus import operators
 from orpheus.circuit import Operator
 from orpheus.operators.blind_rotation import OtherBootstrapKey
+from orpheus.operators.unrolled_rotation import UnrolledKey
 
 TESTS = Path(__file__).resolve().parent
 ADDED, CARRIED = "operators/test_added_noise.py", "operators/test_carried_noise.py"
@@ -28,7 +29,7 @@ RING, TREE = "operators/test_circuit_bootstrapping.py", "operators/test_tree_ope
 PLANS, SHIPPED = "operators/test_fft_plans.py", "formulas/test_shipped_sets.py"
 DENSE, SIDE = "operators/test_dense_packing.py", "operators/test_side_keys.py"
 GINX, OTHERS = "operators/test_ginx.py", "operators/test_other_libraries_steps.py"
-GLWE = "operators/test_glwe_wires.py"
+GLWE, UNROLLED_TESTS = "operators/test_glwe_wires.py", "operators/test_unrolled_rotation.py"
 THREE = ("key_noise", "rounding", "fft")
 #: They are mutated through each of their subclasses.
 BASES = {"Rotation", "PackedTables", "OpenFheStep", "GlweStep", "MultipliesNoise"}
@@ -70,6 +71,7 @@ def leading(source):
 CLASSIC = {"case": "classic", "applies": lambda o: o.key.grouping == 1}
 KERNEL = {"case": "kernel", "applies": lambda o: o.key.backend.name == "orpheus"}
 MULTI_BIT = {"case": "multi-bit", "applies": lambda o: o.key.grouping > 1}
+UNROLLED = {"case": "unrolled", "applies": lambda o: isinstance(o.key, UnrolledKey)}
 OTHER = {"case": "other", "applies": lambda o: isinstance(o.key, OtherBootstrapKey)}
 CENTERED = {"case": "centered", "applies": lambda o: o.kind == "centered"}
 STANDARD = {"case": "standard", "applies": lambda o: o.kind == "standard" and o.grouping == 1}
@@ -118,6 +120,8 @@ def targets():
     yield from added("BlindRotation", ["fft_allowance"], SHIPPED, "multi_bit", **MULTI_BIT)
     words = "kernels_rotation and {} and (shape0 or shape4 or shape7)"
     yield from added("BlindRotation", THREE, ADDED, words, **KERNEL)
+    both = [*THREE, *(f"body_{term}" for term in THREE)]
+    yield from added("BlindRotation", both, UNROLLED_TESTS, "test_each_term and {}", **UNROLLED)
     yield gain("BlindRotation", "own", ADDED, "whole_loop and 5-big")
     for name, kind in ("AccumulatorRotation", "accumulator"), ("ConstantRotation", "constant"):
         yield from added(name, THREE, CARRIED, f"other_rotations and {kind}-{{}}")

@@ -42,6 +42,18 @@ def cjp_set(
     return ParameterSet(load_pattern(pattern), arguments, values, noise)
 
 
+def unrolled(parameters, bits=2, body=None, extension=None):
+    """The same set on the kernel, with each rotation key unrolled. `body` is the body's gadget."""
+    pattern, values = parameters.pattern.on("orpheus"), {**parameters.values, "unrolling": bits}
+    for name in pattern.outline(parameters.arguments, values).ranges.keys() - values.keys():
+        key, _, part = name.partition("_body_")
+        if part:
+            values[name] = body[part == "level"] if body else values[f"{key}_{part}"]
+        else:
+            values[name] = extension or 1
+    return ParameterSet(pattern, parameters.arguments, values, parameters.noise)
+
+
 def failure_of(parameters, **how):
     """log2 of the failure probability, which unlike security is known for any dimension."""
     return assess_probe(parameters.circuit.probes["before_rotation"], **how).log2_perr

@@ -231,7 +231,7 @@ class _ClearBench(Bench):
         ]
 
     def rotate(self, key: Any, inputs: Batch, accumulators: Words) -> Words:
-        return np.zeros((len(inputs), int(key.target.dimension + key.target.degree)), np.uint64)
+        return np.zeros((len(inputs), int((key.target.rank + 1) * key.degree)), np.uint64)
 
     def _drawn(self, plaintexts: Plaintexts | AnyOf) -> Words:
         if plaintexts is None:

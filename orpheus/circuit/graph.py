@@ -193,6 +193,8 @@ class Graph:
         self.choices: dict[str, tuple[Any, ...]] = {}
         #: The choices that a set may leave out.
         self.implied: set[str] = set()
+        #: The choices that a set gets the first option of, and then states, if it leaves them out.
+        self.defaults: set[str] = set()
         #: The options of each choice that a search takes only if the user names that choice.
         self.on_request: dict[str, Sequence[int | str]] = {}
         #: Conditions on the values, each under its statement.
@@ -213,14 +215,18 @@ class Graph:
         *,
         implied: bool = False,
         on_request: Sequence[Option] = (),
+        if_stated: Sequence[Option] = (),
     ) -> Option:
         """A searched choice. Unlike an integer it is never an array, so it may steer an `if`.
 
         Declaring a choice early, with fewer options, narrows it for the operators that follow.
         With `implied`, a set that does not state the choice means the first option. So a pattern
         can gain a choice, and its stored sets and datasets keep their meaning. Options `on_request`
-        are valid, but searched only if the user names the choice.
+        are valid, but searched only if the user names the choice. Those `if_stated` are valid, and
+        never searched.
         """
+        if self._values.get(name) in if_stated and self._values[name] not in options:
+            options = (*options, self._values[name])
         if on_request:
             self.on_request[name] = on_request
         if implied:

@@ -47,7 +47,8 @@ class ParameterSet:
         names = [name for name in (*circuit.ranges, *circuit.choices) if name not in left_out]
         for name in names:
             # A choice of one needs no stating.
-            if name not in self.values and len(circuit.choices.get(name, ())) != 1:
+            has_default = name in circuit.defaults or len(circuit.choices.get(name, ())) == 1
+            if name not in self.values and not has_default:
                 raise InputError(f"pattern {self.pattern.name} needs a value for `{name}`")
         for name in sorted((self.values.keys() - names) | (self.noise.keys() - circuit.keys)):
             raise InputError(f"pattern {self.pattern.name} has no variable or key `{name}`")
@@ -67,7 +68,16 @@ class ParameterSet:
     def on(self, library: str) -> "ParameterSet":
         """The same numbers, as the library of this name runs them."""
         pattern = self.pattern.on(library)
-        return self if pattern is self.pattern else replace(self, pattern=pattern)
+        if pattern is self.pattern:
+            return self
+        values, offered = dict(self.values), pattern.outline(self.arguments, self.values).choices
+        for name in (self.circuit.implied & values.keys()) - offered.keys():
+            if (option := values.pop(name)) != (usual := self.circuit.choices[name][0]):
+                raise InputError(
+                    f"{library} cannot run {name} = {option}: search again with "
+                    f"--choice {name}={usual}"
+                )
+        return replace(self, pattern=pattern, values=values)
 
     @property
     def key_bytes(self) -> int:

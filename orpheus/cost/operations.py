@@ -49,7 +49,7 @@ SUBROUTINES = (
     ),
     Subroutine(
         "ring_multiply_add ring_keyswitch_multiply_add scheme_switch_multiply_add "
-        "cmux_multiply_add packing_multiply_add kernel_multiply_add",
+        "cmux_multiply_add packing_multiply_add kernel_multiply_add multi_bit_multiply_add",
         "N for a product of two polynomials, in the same steps and in the kernel's rotation",
         "products",
     ),
@@ -64,11 +64,17 @@ SUBROUTINES = (
     Subroutine("packing_digit", "p for each digit of a packing keyswitch"),
     Subroutine("table_entry", "1 for each entry of a table that CMuxes read"),
     Subroutine("kernel_step", "1 for each CMux of the kernel's rotation"),
-    Subroutine("kernel_ends", "N for each of its transforms", "transform words"),
-    Subroutine("kernel_pass", "N for each radix-4 stage of each of its transforms"),
-    Subroutine("kernel_key_read kernel_keyswitch_read", "1 for each 8 bytes of key, over a batch"),
+    Subroutine("kernel_ends multi_bit_ends", "N for each of its transforms", "transform words"),
+    Subroutine("kernel_pass multi_bit_pass", "N for each radix-4 stage of each of its transforms"),
+    Subroutine("multi_bit_step", "2^g for each step of the kernel's rotation by g bits"),
+    Subroutine("multi_bit_factor", "2^g·N for each such step, with N that of the accumulator"),
+    Subroutine("multi_bit_combination", "N for each polynomial of each GGSW of such a step"),
     Subroutine(
-        "kernel_key_wait_8 kernel_key_wait_12",
+        "kernel_key_read multi_bit_key_read kernel_keyswitch_read",
+        "1 for each 8 bytes of key, over a batch",
+    ),
+    Subroutine(
+        "kernel_key_wait_8 kernel_key_wait_12 multi_bit_key_wait_8 multi_bit_key_wait_12",
         "1 for each such read that 8 or 12 multiply-adds a read do not hide",
     ),
     Subroutine("kernel_keyswitch_digit", "1 for each digit of the kernel's keyswitch"),

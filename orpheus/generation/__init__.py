@@ -76,7 +76,9 @@ def parameter_generation(
     if not model.IS_TIMED:
         level = replace(level, extrapolates=True)
     max_bytes = math.inf if max_key_mb is None else max_key_mb * 1e6
-    space = replace(space or Space(), limits=runner.limits)
+    space = space or Space()
+    lacks = (*runner.limits.lacks, *space.limits.lacks)
+    space = replace(space, limits=runner.limits.model_copy(update={"lacks": lacks}))
     if not space.limits.has_sampler(level.distribution):
         raise InputError(f"{runner.name} has no {level.distribution} noise: choose another --noise")
     outlines = [variant.outline for variant in variants(declared, bound, space)]

@@ -11,12 +11,13 @@ from orpheus.errors import InputError, NegativeAnswer
 from orpheus.libraries.build import this_build
 from orpheus.machines.build import Build
 from orpheus.machines.memory import available_bytes
+from orpheus.operators.unrolled_rotation import UnrolledKey
 from orpheus.progress import Progress
 
 
 @dataclass(frozen=True)
 class KernelBenchmark:
-    """Times are medians, for one keyswitch, modulus switch and rotation on one thread."""
+    """Times are medians of processor time, for one keyswitch, modulus switch and rotation."""
 
     parameters: str
     batch: int
@@ -26,7 +27,7 @@ class KernelBenchmark:
     #: All were right.
     decryptions: int
     instruction_set: str
-    #: From tfhe-rs's server key to the kernel's, once, on one thread.
+    #: From tfhe-rs's server key to the kernel's, once, on one thread. An unrolled key has none.
     conversion_seconds: float
     key_bytes: int
     #: The rotation's multiply-adds, at the most that one core of this machine can do.
@@ -50,16 +51,22 @@ class KernelBenchmark:
 
 
 def race_kernel(
-    name: str, struct: Mapping[str, Any], batch: int, rounds: int, progress: Progress
+    name: str,
+    struct: Mapping[str, Any],
+    unrolled: UnrolledKey | None,
+    batch: int,
+    rounds: int,
+    progress: Progress,
 ) -> KernelBenchmark:
-    """Race a set that is given as tfhe-rs serialises it."""
+    """Race a set that is given as tfhe-rs serialises it, with the kernel's own key or tfhe-rs's."""
     if (needed := _peak_bytes(struct, batch)) > (available := available_bytes()):
         raise InputError(
             f"{name} needs {needed / 1e9:.1f} GB of memory and {available / 1e9:.1f} GB is "
             "available: run it on a larger machine"
         )
     try:
-        race = _native.race_kernel(json.dumps(struct), batch, rounds, progress)
+        unrolling = unrolled.native_unrolling if unrolled else None
+        race = _native.race_kernel(json.dumps(struct), batch, rounds, progress, unrolling)
     except ValueError as error:
         raise InputError(f"cannot time {name}: {error}") from None
     ours = (race.single, race.batch)

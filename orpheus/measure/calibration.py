@@ -42,6 +42,7 @@ class Job:
 _USUAL_RINGS = {"N": (1024, 4096), "k": (1, 2), "pbs_level": (1, 2), "ks_level": (2, 7)}
 #: Around tfhe-rs's default set, which most searches end near.
 _DEFAULT_RING = {"N": (2048, 2048), "k": (1, 1), "pbs_level": (1, 1), "ks_level": (3, 7)}
+_CLASSIC, _UNROLLED = {"unrolling": (1, 1)}, {"unrolling": (2, 3)}
 #: Between them, these run every subroutine of the bundled patterns and of programs.
 JOBS = (
     Job(TFHE_RS, "cjp", 16, 63),
@@ -50,13 +51,17 @@ JOBS = (
     # Only 32-bit words tell the cost of a pass over memory from that of an FFT.
     Job(TFHE_RS, "cjp", 2, 6, {"N": (512, 2048)}, {"log2_q": 32}),
     Job(TFHE_RS, "gate", 2, 12, {"N": (256, 2048)}),
-    Job(KERNEL, "cjp", 16, 27),
-    Job(KERNEL, "cjp", 4, 14, _USUAL_RINGS),
-    Job(KERNEL, "cjp", 2, 8, _DEFAULT_RING),
+    Job(KERNEL, "cjp", 16, 20, _CLASSIC),
+    Job(KERNEL, "cjp", 4, 10, _USUAL_RINGS | _CLASSIC),
+    Job(KERNEL, "cjp", 2, 6, _DEFAULT_RING | _CLASSIC),
+    Job(KERNEL, "cjp", 8, 12, _UNROLLED | {"N": (512, 4096), "ks_level": (2, 7)}),
+    Job(KERNEL, "cjp", 32, 10, _DEFAULT_RING | _UNROLLED),
+    Job(KERNEL, "cjp", 64, 5, _DEFAULT_RING | {"grouping": (2, 4)}),
     # On the kernel, these two run in batches.
-    Job(KERNEL, "transistor_bits", 17, 12, _USUAL_RINGS),
-    Job(KERNEL, "transistor_bits", 17, 16, _DEFAULT_RING),
-    Job(KERNEL, "kreyvium", 2, 10, {"k": (2, 4), "pbs_level": (1, 2)}),
+    Job(KERNEL, "transistor_bits", 17, 8, _USUAL_RINGS | _CLASSIC),
+    Job(KERNEL, "transistor_bits", 17, 14, _USUAL_RINGS | _UNROLLED),
+    Job(KERNEL, "transistor_bits", 17, 20, _DEFAULT_RING),
+    Job(KERNEL, "kreyvium", 2, 12, {"k": (2, 4), "pbs_level": (1, 2)}),
     *(
         job
         for library in (TFHE_RS, KERNEL)
@@ -68,6 +73,7 @@ JOBS = (
             Job(library, "aes_cbs", 2, 10),
         )
     ),
+    Job(KERNEL, "aes_cbs", 2, 16, {"pbs_level": (2, 2), "k": (1, 4)}),
 )
 
 

@@ -3,7 +3,8 @@
 from orpheus.operators.accumulator_rotation import accumulator_rotation
 from orpheus.operators.automorphism import automorphism, automorphism_key
 from orpheus.operators.automorphism_packing import automorphism_packing
-from orpheus.operators.blind_rotation import BootstrapKey, blind_rotation, bootstrap_key
+from orpheus.operators.blind_rotation import BootstrapKey, blind_rotation
+from orpheus.operators.bootstrap_keys import bootstrap_key
 from orpheus.operators.circuit_bootstrapping import table_loop
 from orpheus.operators.cmux_lookup import cmux_lookup
 from orpheus.operators.dense_packing import dense_packing, rounding

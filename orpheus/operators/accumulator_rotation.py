@@ -9,7 +9,12 @@ import numpy as np
 from orpheus.circuit import Batch, Bench, Form, Noise, Wire
 from orpheus.circuit.plaintexts import AnyOf, Plaintexts
 from orpheus.errors import InputError
-from orpheus.operators.blind_rotation import BootstrapKey, Rotation, rotation_input
+from orpheus.operators.blind_rotation import (
+    BootstrapKey,
+    Rotation,
+    require_own_ring,
+    rotation_input,
+)
 from orpheus.operators.glwe import noiseless_glwes
 from orpheus.operators.tables import Encoding
 from orpheus.parameters import Words
@@ -59,6 +64,7 @@ def enter_once(x: Wire, key: BootstrapKey, index: Encoding, probe: str | None, n
     """Declare `x` as the input of a rotation, unless another has read it in the same encoding."""
     if x.form.coarser:
         raise InputError(f"`{node}` takes a modulus switch to 2N itself: drop `coarser`")
+    require_own_ring(x.circuit, key)
     probes = x.circuit.probes.values()
     width = index.rotation_margin(key.target.degree, x.form.switch).width
     is_known = any(p.wire is x and p.margin and p.margin.width == width for p in probes)

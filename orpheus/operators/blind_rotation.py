@@ -3,24 +3,22 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
 from orpheus.circuit import Batch, Bench, Circuit, Form, Noise, Operator, Wire
 from orpheus.circuit.plaintexts import AnyOf, Plaintexts
 from orpheus.errors import InputError
-from orpheus.operators.backends import STOCK, Backend, backend_of
+from orpheus.operators.backends import STOCK, Backend
 from orpheus.operators.backends.interface import BootstrapShape
 from orpheus.operators.glwe import noiseless_glwes
 from orpheus.operators.tables import Encoding, Table
-from orpheus.parameters import Number, Range, Secret, Terms, Words, Work
+from orpheus.parameters import Number, Terms, Words, Work
 
-BASE_LOGS = Range(1, 32, usual=(4, 26))
-LEVELS = Range(1, 32, usual=(1, 4))
 #: Zama's fits of one step's FFT error (tfhe 1.8.2, `noise_formulas`), by bits a step:
 #: factor · B² · 2^-106 · (l·(k+1))^a · k^b · N^(b+1), as (factor, a, b).
-_FFT_FITS = {
+FFT_FITS = {
     1: (0.00705, 1.01827, 1.22003),
     2: (0.0022, 1.04148, 1.94548),
     3: (0.00492, 1.0111, 1.90722),
@@ -31,7 +29,7 @@ _FFT_FITS = {
 #: term for each row of the Fourier sum. See `benchmarks/fft_plans.py`.
 _WORST_PLAN_PER_STAGE, _WORST_PLAN_CONSTANT, _WORST_PLAN_PER_ROW = 1.15, 2.9, 0.15
 #: A ternary coefficient is two bits, one for each sign (Bonte et al., ePrint 2022/074).
-_GGSWS_PER_COEFFICIENT = {"binary": 1, "block": 1, "ternary": 2, "sparse": 2}
+GGSWS_PER_COEFFICIENT = {"binary": 1, "block": 1, "ternary": 2, "sparse": 2}
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +66,18 @@ class BootstrapKey(BootstrapShape):
         """The subroutines of one rotation."""
         return self.backend.rotation_work(self)
 
+    def features(self) -> tuple[str, ...]:
+        return ("multi_bit_rotation",) if self.grouping > 1 else ()
+
+    def typical_shares(self) -> Terms:
+        return Terms(fft_allowance=0.0)
+
+    @property
+    def max_together(self) -> int:
+        return (
+            self.backend.rotation_batch if self.bits_per_step == 1 else self.backend.multi_bit_batch
+        )
+
     def rotate(self, bench: Bench, inputs: Batch, accumulators: Words) -> Words:
         """Rotate one GLWE, or one for each input, timed by the bench's clock."""
         return bench.rotate(self, inputs, accumulators)
@@ -79,17 +89,17 @@ class BootstrapKey(BootstrapShape):
         # With a zero mask the first CMux adds no noise, which would bias a stand-in's few steps.
         return noiseless_glwes(bench, self.target, polynomial[None]).ravel()
 
-    def shortened(self, fraction: float) -> tuple["BootstrapKey", float]:
+    def shortened(self, fraction: float) -> tuple[Self, float]:
         """This key with fewer steps, and how many times fewer."""
         steps = max(2 * math.ceil(self.steps * fraction / 2), 4 if self.grouping == 1 else 24)
         if steps >= self.steps:
             return self, 1.0
-        source = self.source.stand_in(steps * self.grouping)
+        source = self.source.stand_in(steps * self.bits_per_step)
         return replace(self, source=source), float(self.steps) / steps
 
     def _fitted_fft_error(self, grouping: int) -> Number:
         (base, level), k, degree = self.gadget, self.target.rank, self.target.degree
-        factor, a, b = _FFT_FITS[grouping]
+        factor, a, b = FFT_FITS[grouping]
         fit = factor * base**2 * 2.0**-106 * (level * (k + 1)) ** a * k**b * degree ** (b + 1)
         # The fits are for a binary secret, and the error reaches the phase through the secret.
         return fit * (2 * self.target.squared_norm / self.target.dimension)
@@ -104,11 +114,14 @@ class OtherBootstrapKey(BootstrapKey):
 
     @property
     def ggsws(self) -> int:
-        return _GGSWS_PER_COEFFICIENT[self.source.distribution.kind]
+        return GGSWS_PER_COEFFICIENT[self.source.distribution.kind]
 
     @property
     def size_bytes(self) -> Number:
         return self.ggsws * super().size_bytes
+
+    def features(self) -> tuple[str, ...]:
+        return ("other_rotation",)
 
     def rotation_noise(self) -> Terms:
         """The classic formula, for each GGSW.
@@ -133,7 +146,7 @@ class OtherBootstrapKey(BootstrapKey):
         """At most a classic step for each GGSW."""
         return [replace(each, amount=each.amount * self.ggsws) for each in super().rotation_work()]
 
-    def shortened(self, fraction: float) -> tuple[BootstrapKey, float]:
+    def shortened(self, fraction: float) -> tuple[Self, float]:
         # A short secret has the average weight only if it holds each value equally often.
         unit = 2 * len(self.source.distribution.values)
         steps = unit * math.ceil(self.steps * fraction / unit)
@@ -146,16 +159,14 @@ class OtherBootstrapKey(BootstrapKey):
 class Rotation(Operator):
     """What every rotation by a bootstrap key shares."""
 
-    correlated_terms: ClassVar[tuple[str, ...]] = ("rounding", "fft", "fft_allowance")
+    correlated_terms: ClassVar[tuple[str, ...]] = ("rounding", "fft", "fft_allowance", "body_fft")
     key: BootstrapKey
 
     def outputs(self, *inputs: Form) -> Sequence[Form]:
         return [Form(self.key.target, self.key.log2_q)]
 
     def features(self) -> tuple[str, ...]:
-        grouped = ("multi_bit_rotation",) if self.key.grouping > 1 else ()
-        other = ("other_rotation",) if isinstance(self.key, OtherBootstrapKey) else ()
-        return ("blind_rotation", *super().features(), *grouped, *other)
+        return ("blind_rotation", *super().features(), *self.key.features())
 
     def coherence(self) -> float:
         return self.key.target.distribution.coherence
@@ -164,10 +175,10 @@ class Rotation(Operator):
         return self.key.rotation_noise()
 
     def typical_shares(self) -> Terms:
-        return Terms(fft_allowance=0.0)
+        return self.key.typical_shares()
 
     def unpublished_terms(self) -> tuple[str, ...]:
-        return ("fft_allowance",) if self.key.grouping == 1 else ()
+        return ("fft_allowance",) if self.key.bits_per_step == 1 else ()
 
     def noise(self, added: Noise, *inputs: Wire) -> Sequence[Noise]:
         return [added]
@@ -195,69 +206,12 @@ class BlindRotation(Rotation):
         return [self.table.clear_run(inputs[0] if inputs else None)]
 
 
-def bootstrap_key(
-    c: Circuit,
-    name: str,
-    source: Secret,
-    target: Secret,
-    *,
-    log2_q: float = 64,
-    grouping: int = 1,
-    threads: int = 1,
-    together: int = 1,
-) -> BootstrapKey:
-    """Declare a key that rotates from `source` into the ring of `target`.
-
-    `together` ciphertexts are ready for it at one time. A source that is not binary, or a modulus
-    other than 2^32 and 2^64, needs the library `paper` or an outside program.
-    """
-    if together < 1:
-        raise InputError(f"at least one rotation runs at a time, not {together}")
-    if not 8 <= log2_q <= 64 or grouping not in _FFT_FITS:
-        raise InputError("a rotation works modulo 2^8 to 2^64, on groups of 1 to 4 bits")
-    c.require(target.degree >= 32, f"`{target.name}` is a ring secret of degree 32 or more")
-    if log2_q not in (32, 64) or not _has_bits(source):
-        if grouping > 1:
-            raise InputError("a multi-bit rotation takes a binary secret, modulo 2^32 or 2^64")
-        return other_bootstrap_key(c, name, source, target, log2_q, truncates=False)
-    # Only tfhe-rs has a multi-bit rotation.
-    backend = backend_of(c) if grouping == 1 else STOCK
-    return c.key(
-        BootstrapKey,
-        name,
-        target,
-        log2_q,
-        source=source,
-        gadget=backend.rotation_gadget(c, name, BASE_LOGS, LEVELS, int(log2_q)),
-        grouping=grouping,
-        threads=threads,
-        together=min(together, backend.rotation_batch),
-        backend=backend,
-    )
-
-
-def other_bootstrap_key(
-    c: Circuit, name: str, source: Secret, target: Secret, log2_q: float, truncates: bool
-) -> OtherBootstrapKey:
-    """Declare a key that rotates from `source` into the ring of `target`, at any modulus."""
-    if source.distribution.kind not in _GGSWS_PER_COEFFICIENT:
-        raise InputError(
-            f"there is no noise formula for a rotation by a {source.distribution} secret, which "
-            "takes automorphisms or a key for each value"
+def require_own_ring(c: Circuit, key: BootstrapKey) -> None:
+    """An extended rotation takes a clear table, and gives its first coefficient alone."""
+    if np.any(key.degree != key.target.degree):
+        c.require(
+            key.degree == key.target.degree, f"`{key.name}` is extended for `blind_rotation` alone"
         )
-    gadget = c.gadget(name, BASE_LOGS, LEVELS, math.ceil(log2_q))
-    return c.key(
-        OtherBootstrapKey, name, target, log2_q, source=source, gadget=gadget, truncates=truncates
-    )
-
-
-def _has_bits(secret: Secret) -> bool:
-    return set(secret.distribution.values) == {0, 1}
-
-
-def require_bits(source: Secret) -> None:
-    if not _has_bits(source):
-        raise InputError(f"a CMux selects by a bit, so `{source.name}` must be a binary secret")
 
 
 def rotation_input(x: Wire, key: BootstrapKey, encoding: Encoding, probe: str) -> None:
@@ -267,7 +221,7 @@ def rotation_input(x: Wire, key: BootstrapKey, encoding: Encoding, probe: str) -
             f"a rotation by `{key.name}` takes a wire under `{key.source.name}` that has been "
             "through `modulus_switch`"
         )
-    degree = key.target.degree / 2**x.form.coarser
+    degree = key.degree / 2**x.form.coarser
     x.circuit.require(2.0**x.form.log2_q == 2 * degree, f"the switch is to `{key.name}`'s 2N")
     x.circuit.probe(probe, x, encoding.rotation_margin(degree, x.form.switch), read=encoding.index)
 

@@ -18,6 +18,7 @@ from orpheus.operators.ring_product import ring_gadget
 from orpheus.operators.scheme_switch import scheme_switch, scheme_switch_key
 from orpheus.operators.tables import Encoding
 from orpheus.operators.trace import automorphism_keys, trace
+from orpheus.operators.unrolled_rotation import UnrolledKey
 from orpheus.parameters import Gadget, Range
 
 DIMENSIONS = Range(400, 1400, usual=(512, 832), limits=(256, 4096))
@@ -35,7 +36,7 @@ class CircuitBootstrap:
 
     ceiling: int
     switch: Callable[[Wire], Wire]
-    pbs: RotationKey
+    pbs: RotationKey | UnrolledKey
     trace: Callable[[Wire], Wire]
     scheme_switch: Callable[[Wire], Wire]
     selector: Gadget
@@ -94,12 +95,13 @@ def table_loop(
     """
     steps = CircuitBootstrap.declare(c, lookups * bits)
     margin = steps.margin(bits, independent_lookups)
+    together = min(lookups * bits, steps.pbs.max_together)
 
     x = start = c.loop(Form(steps.pbs.target), Encoding(2, padding=False).plaintexts)
     with c.repeat(bits):
         x = summed = c.probe("after_xor", dot_product(x, norm, name="xor"))
         x = c.probe("after_keyswitch", steps.switch(x))
-        x = many_table_rotation(x, steps.pbs, steps.selector, together=min(bits, 8), margin=margin)
+        x = many_table_rotation(x, steps.pbs, steps.selector, together=together, margin=margin)
         x = c.probe("after_trace", steps.trace(c.probe("after_rotation", x)))
         steps.probe_selector("selector", x := steps.scheme_switch(x), bits, norm)
     c.close(start, c.probe("after_lookup", cmux_lookup(x, bits, outputs)))

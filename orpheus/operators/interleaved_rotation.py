@@ -10,7 +10,12 @@ from orpheus.circuit import Form, Noise, Wire
 from orpheus.circuit.noise import Draw
 from orpheus.circuit.plaintexts import AnyOf, Plaintexts
 from orpheus.errors import InputError
-from orpheus.operators.blind_rotation import BootstrapKey, Rotation, rotation_input
+from orpheus.operators.blind_rotation import (
+    BootstrapKey,
+    Rotation,
+    require_own_ring,
+    rotation_input,
+)
 from orpheus.operators.tables import Table
 from orpheus.parameters import Number
 
@@ -71,6 +76,7 @@ def interleaved_rotation(
         raise InputError(f"the tables of `{name}` must read one encoding")
     if (needed := (len(tables) - 1).bit_length()) > x.form.coarser:
         raise InputError(f"{len(tables)} tables need `modulus_switch(..., coarser={needed})`")
+    require_own_ring(x.circuit, key)
     rotation = InterleavedRotation(key, tuple(tables), x.form.switch, x.form.coarser)
     results = x.circuit.apply(rotation, x, name=name)
     assert results[0].node is not None

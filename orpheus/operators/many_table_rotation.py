@@ -10,7 +10,8 @@ import numpy as np
 from orpheus.circuit import Batch, Bench, Circuit, Form, Margin, Noise, Operator, Wire
 from orpheus.circuit.plaintexts import AnyOf, Plaintexts
 from orpheus.errors import InputError
-from orpheus.operators.blind_rotation import require_bits
+from orpheus.operators.backends.kernel import MAX_TOGETHER
+from orpheus.operators.bootstrap_keys import require_bits
 from orpheus.operators.modulus_switch import ModulusSwitch
 from orpheus.operators.ring_product import (
     RingForm,
@@ -20,6 +21,7 @@ from orpheus.operators.ring_product import (
     ring_gadget,
 )
 from orpheus.operators.tables import Encoding
+from orpheus.operators.unrolled_rotation import UnrolledKey, choose_unrolling, unrolled_key
 from orpheus.parameters import Gadget, Number, Range, Secret, Terms, Words, Work
 
 BASE_LOGS = Range(4, 28, usual=(10, 24))
@@ -29,16 +31,36 @@ LEVELS = Range(1, 4, usual=(1, 3))
 @dataclass(frozen=True, eq=False)
 class RotationKey(RingKey):
     purpose: ClassVar[str] = "rotation"
+    max_together: ClassVar[int] = MAX_TOGETHER
+    #: How many accumulators share one pass over the key.
+    together: int = 1
 
     @property
     def matrices(self) -> Number:
         return self.source.dimension
 
+    def rotation_noise(self) -> Terms:
+        step = Terms(key_noise=self.product.gain * self.variance) | self.product.cmux_noise()
+        return {term: self.matrices * variance for term, variance in step.items()}
+
+    def typical_shares(self) -> Terms:
+        return {}
+
+    def rotation_work(self) -> list[Work]:
+        read = Work("ring_key_read", self.size_bytes / 8 / self.together, self.size_bytes)
+        return [*self.product.work(self.matrices), read]
+
+    def shortened(self, fraction: float) -> tuple["RotationKey", float]:
+        steps = max(2 * math.ceil(self.matrices * fraction / 2), 4)
+        if steps >= self.matrices:
+            return self, 1.0
+        return replace(self, source=self.source.stand_in(steps)), float(self.matrices) / steps
+
 
 @dataclass(frozen=True)
 class ManyTableRotation(Operator):
-    correlated_terms: ClassVar[tuple[str, ...]] = ("rounding", "fft")
-    key: RotationKey
+    correlated_terms: ClassVar[tuple[str, ...]] = ("rounding", "fft", "body_fft")
+    key: RotationKey | UnrolledKey
     selector: Gadget
     #: How many bits advance together, and so share one reading of the key.
     together: int
@@ -50,17 +72,16 @@ class ManyTableRotation(Operator):
         return self.key.target.distribution.coherence
 
     def added_noise(self) -> Terms:
-        product = self.key.product
-        step = Terms(key_noise=product.gain * self.key.variance) | product.cmux_noise()
-        return {term: self.key.matrices * variance for term, variance in step.items()}
+        return self.key.rotation_noise()
+
+    def typical_shares(self) -> Terms:
+        return self.key.typical_shares()
 
     def noise(self, added: Noise, *inputs: Wire) -> Sequence[Noise]:
         return [added]
 
     def work(self) -> Sequence[Work]:
-        size = self.key.size_bytes
-        read = Work("ring_key_read", size / 8 / self.together, size)
-        return [*self.key.product.work(self.key.matrices), read]
+        return replace(self.key, together=self.together).rotation_work()
 
     def clear_run(self, *inputs: Plaintexts) -> Sequence[Plaintexts | AnyOf]:
         if inputs and inputs[0] is not None:
@@ -72,11 +93,8 @@ class ManyTableRotation(Operator):
         return [bench.noiseless(replace(inputs[0], secret=self.key.source), bits)]
 
     def shortened(self, fraction: float) -> tuple[Operator, float]:
-        steps = max(2 * math.ceil(self.key.matrices * fraction / 2), 4)
-        if steps >= self.key.matrices:
-            return self, 1.0
-        key = replace(self.key, source=self.key.source.stand_in(steps))
-        return replace(self, key=key), float(self.key.matrices) / steps
+        key, scale = self.key.shortened(fraction)
+        return replace(self, key=key), scale
 
 
 def signed_levels(bits: Words, selector: Gadget) -> Words:
@@ -85,17 +103,21 @@ def signed_levels(bits: Words, selector: Gadget) -> Words:
     return np.outer(bits, units) - (units >> np.uint64(1))
 
 
-def rotation_key(c: Circuit, name: str, source: Secret, target: Secret) -> RotationKey:
+def rotation_key(
+    c: Circuit, name: str, source: Secret, target: Secret
+) -> RotationKey | UnrolledKey:
     """Declare a key for many-table rotations from `source` into the ring of `target`."""
     require_bits(source)
     require_ring(c, target)
+    if choose_unrolling(c) > 1:
+        return unrolled_key(c, name, source, target, together=1, extends=False)
     gadget = ring_gadget(c, name, BASE_LOGS, LEVELS)
     return c.key(RotationKey, name, target, source=source, gadget=gadget)
 
 
 def many_table_rotation(
     x: Wire,
-    key: RotationKey,
+    key: RotationKey | UnrolledKey,
     selector: Gadget,
     *,
     together: int = 1,

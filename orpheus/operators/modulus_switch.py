@@ -76,7 +76,7 @@ def modulus_switch(
 
     `kind` is "centered" or "standard". Without it, the choice is searched.
     """
-    ring, grouping = (key, 1) if isinstance(key, Secret) else (key.target, key.grouping)
+    grouping = 1 if isinstance(key, Secret) else key.grouping
     if not isinstance(coarser, int) or not 0 <= coarser <= (16 if grouping == 1 else 0):
         raise InputError(
             "`coarser` is a whole number of bits from 0 to 16, and 0 for a multi-bit rotation. To "
@@ -87,7 +87,7 @@ def modulus_switch(
     kind = kind or x.circuit.choice("modulus_switch", kinds)
     if kind not in kinds:
         raise InputError(f"the modulus switch must be {' or '.join(kinds)} here, not {kind!r}")
-    degree = ring.degree / 2**coarser if coarser else ring.degree
+    degree = key.degree / 2**coarser if coarser else key.degree
     x.circuit.require(2 * degree < 2.0**x.form.log2_q, "2N is below the modulus")
     if coarser:
         x.circuit.require(degree >= 2, f"N is at least 2^{coarser + 1}")

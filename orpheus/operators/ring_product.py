@@ -49,11 +49,11 @@ class Product:
     @property
     def fft_error(self) -> Number:
         """The variance that floating point leaves in the phase, on the least exact of CPUs."""
-        return self._fft_error(_ERROR_PER_STAGE)
+        return self.fft_error_in(self.ring.degree)
 
     @property
     def usual_fft_error(self) -> Number:
-        return self._fft_error(_FUSED_ERROR_PER_STAGE)
+        return self.fft_error_in(self.ring.degree, is_fused=True)
 
     def cmux_noise(self) -> Terms:
         """Half of what the digits miss is added back, so the error is ±1/2 of it for either bit."""
@@ -70,9 +70,11 @@ class Product:
             Work(f"{kind}_multiply_add", count * self.words, 8 * self.words),
         ]
 
-    def _fft_error(self, per_stage: float) -> Number:
-        stages = np.log2(self.ring.degree / 2)
-        relative = per_stage * stages + _ERROR_CONSTANT + _ERROR_PER_ROW * self.rows
+    def fft_error_in(self, degree: Number, *, is_fused: bool = False, extra: float = 0) -> Number:
+        """With transforms of this degree, and a further relative error."""
+        per_stage = _FUSED_ERROR_PER_STAGE if is_fused else _ERROR_PER_STAGE
+        stages = np.log2(degree / 2)
+        relative = per_stage * stages + _ERROR_CONSTANT + _ERROR_PER_ROW * self.rows + extra
         return self.gain / 12 * relative * 2.0**-106 * self.phase_gain
 
 

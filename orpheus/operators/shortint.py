@@ -17,9 +17,9 @@ from orpheus.operators.blind_rotation import (
     BlindRotation,
     BootstrapKey,
     blind_rotation,
-    bootstrap_key,
     rotation_input,
 )
+from orpheus.operators.bootstrap_keys import bootstrap_key, choose_grouping
 from orpheus.operators.dot_product import dot_product
 from orpheus.operators.incoming import incoming
 from orpheus.operators.keyswitch import BASE_LOGS, LEVELS, KeyswitchKey, keyswitch, keyswitch_key
@@ -84,12 +84,19 @@ class Compute:
             raise InputError(f"a block's P is a power of two, such as 16, not {p}")
         if not (1 <= threads <= 4096 and 8 <= ks32_log2_q <= 32):
             raise InputError("threads must be from 1 to 4096, and ks32_log2_q from 8 to 32")
-        grouping = c.choice("grouping", (1, 2, 3, 4) if threads > 1 else (1,))
+        grouping = choose_grouping(c, threads)
         bits = c.choice("keyswitch_bits", (32, 64) if grouping == 1 else (64,))
         short = c.lwe_secret("lwe", values=replace(DIMENSIONS, step=grouping))
         long = c.ring_secret("glwe")
         pbs = bootstrap_key(
-            c, "pbs", short, long, grouping=grouping, threads=threads, together=together
+            c,
+            "pbs",
+            short,
+            long,
+            grouping=grouping,
+            threads=threads,
+            together=together,
+            unrolls=False,
         )
         ks = keyswitch_key(
             c, "ks", long, short, log2_q=ks32_log2_q if bits == 32 else 64, together=together
@@ -178,7 +185,9 @@ class Compute:
         )
         packer = list_packing_key(c, "packing", long, ring)
         threads = 1 if grouping == 1 else self.pbs.threads
-        unpacker = bootstrap_key(c, "decompression", ring, long, grouping=grouping, threads=threads)
+        unpacker = bootstrap_key(
+            c, "decompression", ring, long, grouping=grouping, threads=threads, unrolls=False
+        )
         # The rotation's own switch is exact, unless the list kept more bits than it does.
         steps = long.degree if storage_log_modulus is None else 2.0 ** (storage_log_modulus - 1)
         c.require(np.less_equal(steps, long.degree), "the storage modulus is at most 2N")

@@ -13,6 +13,8 @@ FIGURES = ("log2 perr", "security bits", "time ms", "keys MB", "time error")
 COUNTS = ("transforms", "products", "word operations", "ciphertext bytes")
 MEASURED = ("measured log2 perr", "measured interval", "measured ms", "retest")
 INFEASIBLE = "infeasible"
+#: One secret bit a step goes without saying.
+UNSAID = (("grouping", 1), ("unrolling", 1))
 #: The symbol of each of a key's numbers.
 _SYMBOLS = {
     "base_log": "log2 B",
@@ -45,7 +47,7 @@ def to_row(file: ParameterFile, pattern: Pattern) -> dict[str, object]:
     for name, value in file.arguments.items():
         if name in ("p", "norm") or value != pattern.parameters[name].default:
             row[name] = value
-    row |= {label_of(n): v for n, v in file.values.items() if (n, v) != ("grouping", 1)}
+    row |= {label_of(n): v for n, v in file.values.items() if (n, v) not in UNSAID}
     for key, noise in file.noise.items():
         for name, value in noise.model_dump(exclude={"distribution"}).items():
             row[f"{_SYMBOLS[name]}_{key}"] = value
@@ -61,6 +63,8 @@ def from_row(row: Mapping[str, Any], pattern: Pattern) -> dict[str, Any]:
         present = {name: bare(label) for name, label in names.items() if bare(label) in labels}
         return {name: row[labels.pop(label)] for name, label in present.items()}
 
+    library = taken({"library": "library"})
+    pattern = pattern.on(str(library.get("library")))
     arguments = taken({name: name for name in pattern.parameters})
     bound, values = pattern.bind(arguments), dict[str, Any]()
     # A choice may bring further choices with it.
@@ -75,7 +79,8 @@ def from_row(row: Mapping[str, Any], pattern: Pattern) -> dict[str, Any]:
     tree = {
         "format": ParameterFile.FORMAT,
         "version": ParameterFile.VERSION,
-        **taken({"pattern": "pattern", "library": "library"}),
+        **taken({"pattern": "pattern"}),
+        **library,
         "arguments": arguments,
         "values": values,
         "noise": noise,

@@ -125,6 +125,11 @@ class Key:
         return self.stated_bytes
 
     @property
+    def size_terms(self) -> list[Number]:
+        """Its size, in parts that depend on one gadget each."""
+        return [self.size_bytes]
+
+    @property
     def curve_log2_q(self) -> float:
         """The modulus at which a level of security is asked for this key's noise."""
         return self.log2_q

@@ -26,7 +26,7 @@ from orpheus.operators import (
     scheme_switch_key,
     trace,
 )
-from orpheus.operators.backends.kernel import MAX_BITS, MAX_TOGETHER, MIN_BASE_LOG
+from orpheus.operators.backends.kernel import MAX_BITS, MIN_BASE_LOG
 from orpheus.operators.blind_rotation import BlindRotation
 from orpheus.operators.keyswitch_choice import Switch, choose_keyswitch
 from orpheus.operators.many_table_rotation import ManyTableRotation
@@ -117,9 +117,9 @@ class _Family:
         return incoming(c, secret, _BIT, aes.log2_sigma), partial(keyswitch, key=key)
 
 
-def _together(batch: int) -> int:
+def _together(batch: int, most: int) -> int:
     """The kernel rotates a batch in equal groups."""
-    return round(batch / math.ceil(batch / MAX_TOGETHER))
+    return round(batch / math.ceil(batch / most))
 
 
 class _Windows(_Family):
@@ -127,7 +127,12 @@ class _Windows(_Family):
         c = self.c
         self.declare_keyswitch(_DIMENSIONS, _RANKS, _DEGREES)
         short, ring = self.short, self.ring
-        pbs = bootstrap_key(c, "pbs", short, ring)
+        # Samples of an extended accumulator share noise as usual only if they lie in one GLWE.
+        sizes = [
+            int(np.max(p.size)) for p in self.summary.points.values() if p.kind != "decryption"
+        ]
+        extends = not self.summary.packings and all(size.bit_count() == 1 for size in sizes)
+        pbs = bootstrap_key(c, "pbs", short, ring, extends=extends)
         # The engine runs on the kernel, whichever library prices it.
         base, level = pbs.gadget
         is_faithful = (base >= 2**MIN_BASE_LOG) & (np.log2(base) * level <= MAX_BITS)
@@ -138,21 +143,25 @@ class _Windows(_Family):
             (self.kinds["white"],) = c.apply(rotation, name="blind_rotation")
         for size, count in self.summary.batches:
             with c.repeat(count):
-                c.apply(replace(rotation, key=replace(pbs, together=_together(size))), name="batch")
+                c.apply(
+                    replace(rotation, key=replace(pbs, together=_together(size, pbs.max_together))),
+                    name="batch",
+                )
         for windows, count in self.summary.packings:
             key = automorphism_keys(c, "trace", ring)
             packing = Packing(key, Encoding(windows), "centered", 1, windows)
             with c.repeat(count):
                 (self.kinds["packing"],) = c.apply(packing, name="packing")
         self.declare_keyswitch_work()
-        self.declare_probes(ring.degree)
+        self.degree = pbs.degree
+        self.declare_probes(pbs.degree)
 
     def margin(self, points: Points) -> Margin:
         if points.kind == "decryption":
             return Margin(1 / (2 * points.size))
         windows = int(np.max(points.size))
         self.c.require(self.ring.degree >= 2 * windows, "a window has two coefficients or more")
-        return Encoding(windows).rotation_margin(self.ring.degree, "centered")
+        return Encoding(windows).rotation_margin(self.degree, "centered")
 
 
 class _Selectors(_Family):
@@ -171,7 +180,9 @@ class _Selectors(_Family):
             (x,) = c.apply(ManyTableRotation(pbs, gadget, 1), name="rotation")
         for size, count in summary.batches:
             with c.repeat(count):
-                c.apply(ManyTableRotation(pbs, gadget, _together(size)), name="batch")
+                c.apply(
+                    ManyTableRotation(pbs, gadget, _together(size, pbs.max_together)), name="batch"
+                )
         with c.repeat(sum(count for _, count in summary.batches)):
             self.selector = scheme_switch(trace(x, automorphisms), switcher)
             c.apply(SelectorTransform(ring, gadget, 1, 1), self.selector, name="selector_fft")

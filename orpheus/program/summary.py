@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from orpheus import _native
-from orpheus.operators.backends.kernel import MAX_TOGETHER
+from orpheus.operators.backends.kernel import MAX_MULTI_BIT_TOGETHER
 from orpheus.parameters import Number
 from orpheus.program.operators import Gains
 
@@ -99,7 +99,7 @@ def _batches(rotations: list[tuple[int, int]]) -> tuple[tuple[int, int], ...]:
     """A batch's time a rotation is about linear in 1/size, so a few classes of size price all."""
     classes = defaultdict(list)
     for size, count in rotations:
-        classes[min(size, MAX_TOGETHER).bit_length()].append((size, count))
+        classes[min(size, MAX_MULTI_BIT_TOGETHER).bit_length()].append((size, count))
     merged = []
     for own in classes.values():
         total = sum(count for _, count in own)

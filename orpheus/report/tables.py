@@ -12,6 +12,7 @@ from orpheus.assessment import Assessment, KeyAssessment
 from orpheus.circuit import ParameterSet
 from orpheus.cost.model import plus_or_minus
 from orpheus.cost.operations import TOTALS, word_operations
+from orpheus.parameter_file.columns import UNSAID
 from orpheus.security.table import SHIPPED, table_origin
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ def values_section(parameters: ParameterSet) -> list[RenderableType]:
         for name in circuit.gadgets
     ]
     sizes = ", ".join(f"{name} = {values.pop(name)}" for name in circuit.ranges if name in values)
-    choices = ", ".join(f"{n} = {v}" for n, v in values.items() if (n, v) != ("grouping", 1))
+    choices = ", ".join(f"{n} = {v}" for n, v in values.items() if (n, v) not in UNSAID)
     rows = [("dimensions", sizes), *gadgets, ("choices", choices)]
     return section("Parameters", [row for row in rows if row[1]])
 

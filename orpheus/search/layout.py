@@ -27,7 +27,7 @@ from orpheus.errors import InputError
 from orpheus.parameters import Number
 from orpheus.parameters.quantities import Reals
 from orpheus.search.boxes import Box, split
-from orpheus.search.problem import SizeGoal, size_costs
+from orpheus.search.problem import SizeGoal, key_sizes, size_costs
 from orpheus.search.space import Variant, gadget_variables
 
 MAX_LISTED = 500_000
@@ -148,7 +148,7 @@ class Layout:
         noises = [probe.wire.noise for probe in circuit.probes.values()]
         return [
             *self._cost_terms(circuit),
-            *(key.size_bytes for key in circuit.keys.values()),
+            *key_sizes(circuit),
             *(term for noise in noises for term in noise.terms().values()),
             *(noise.key_spread for noise in noises),
         ]

@@ -22,10 +22,14 @@ SizeGoal = Literal["key-size", "ciphertext-size"]
 _MS_PER_BYTE = 2.0**20
 
 
+def key_sizes(circuit: Circuit) -> list[Number]:
+    return [size for key in circuit.keys.values() for size in key.size_terms]
+
+
 def size_costs(circuit: Circuit, goal: SizeGoal | None) -> list[Number]:
     """The terms that the goal adds to a set's time."""
     if goal == "key-size":
-        return [_MS_PER_BYTE * key.size_bytes for key in circuit.keys.values()]
+        return [_MS_PER_BYTE * size for size in key_sizes(circuit)]
     return [_MS_PER_BYTE * wire.form.size_bytes for wire in circuit.sent] if goal else []
 
 

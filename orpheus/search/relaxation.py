@@ -24,7 +24,7 @@ from orpheus.parameters.quantities import Reals
 from orpheus.search.boxes import Box, Grid
 from orpheus.search.budgets import Budgets
 from orpheus.search.layout import ANY_LEVEL, Layout, along, axes_of
-from orpheus.search.problem import Problem, size_costs
+from orpheus.search.problem import Problem, key_sizes, size_costs
 from orpheus.search.shares import Shares
 from orpheus.search.space import gadget_variables
 from orpheus.security import SecurityLevel
@@ -90,7 +90,7 @@ class Relaxation:
                 columns.append([(gain, source.variance) for source, gain in gains.items()])
                 limits.append(budget * slack)
         if math.isfinite(self.problem.max_key_bytes):
-            columns.append([(1.0, key.size_bytes) for key in circuit.keys.values()])
+            columns.append([(1.0, size) for size in key_sizes(circuit)])
             limits.append(self.problem.max_key_bytes)
         table = np.empty((*grid.shape, len(limits)))
         for column, limit in enumerate(limits):

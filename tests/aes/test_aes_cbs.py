@@ -92,6 +92,8 @@ def test_a_counter_that_wraps(parties):
         (gadgets(selector=(12, 1), pbs=(12, 3), trace=(12, 3), scheme_switch=(13, 3)), {}),
         ({}, {"ks": {"distribution": "tuniform", "bound_log2": 30, "log2_q": 64}}),
         ({"keyswitch": "lwe", "n": 37} | gadgets(ks=(4, 4)), {"ks": gaussian(2, 32)}),
+        ({"unrolling": 2} | gadgets(pbs=(15, 2), pbs_body=(24, 1)), {}),
+        ({"unrolling": 3, "k": 2, "N": 256} | gadgets(pbs=(15, 2), pbs_body=(14, 2)), {}),
     ],
 )
 def test_every_shape_of_parameters(changed, new_parties, values, noise):
@@ -109,6 +111,9 @@ def test_every_shape_of_parameters(changed, new_parties, values, noise):
         ({"N": 96}, {}, "power of two"),
         ({"k": 16, "N": 16384, "n": 16384}, {}, "8 GiB"),
         (gadgets(pbs=(33, 1)), {}, "at most 32"),
+        ({"unrolling": 4}, {}, "unrolling is 4"),
+        ({"unrolling": 2}, {}, "pbs_body_base_log is missing"),
+        ({"unrolling": 2, "pbs_extension": 2} | gadgets(pbs_body=(24, 1)), {}, "extended"),
         (gadgets(selector=(32, 2)), {}, "selector"),
         (gadgets(selector=(1, 33)), {}, "selector_level is 33"),
         ({}, {"ks": gaussian(4.0, 32)}, "log2_q of ks"),
@@ -142,8 +147,8 @@ def test_a_damaged_server_key_is_refused(parties, tmp_path):
             aes.Server(tmp_path / "server.key", parties.folder / "aes.key.tfhe")
 
 
-@pytest.mark.parametrize("sample", ["version-1-cbs", "version-1-ring"])
-def test_keys_of_version_1_still_work(tmp_path, sample):
+@pytest.mark.parametrize("sample", ["version-1-cbs", "version-1-ring", "unrolled"])
+def test_stored_keys_still_work(tmp_path, sample):
     folder, iv, data = SAMPLES / sample, bytes(16), b"sixteen bytes..."
     (tmp_path / "input").write_bytes(oracle(NIST_KEY, modes.CTR(iv), data))
     server = aes.Server(folder / "server.key", folder / "aes.key.tfhe")

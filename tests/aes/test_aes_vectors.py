@@ -129,6 +129,9 @@ def test_no_blocks_encipher_to_none(parties):
 
 WIDE = {"distribution": "gaussian", "log2_sigma": 34.0, "log2_q": 64}
 IN_RINGS = {"keyswitch": "ring", "N": 256, "n": 32, "bit_n": 32, "lwe_N": 32, "bit_lwe_N": 32}
+UNROLLED = {"unrolling": 2}
+UNROLLED |= {f"{key}_body_base_log": 22 for key in ("bit_pbs", "pbs", "tree_pbs")}
+UNROLLED |= {f"{key}_body_level": 1 for key in ("bit_pbs", "pbs", "tree_pbs")}
 BOUNDED = {"distribution": "tuniform", "bound_log2": 3, "log2_q": 32}
 
 
@@ -143,6 +146,8 @@ BOUNDED = {"distribution": "tuniform", "bound_log2": 3, "log2_q": 32}
         ({"tree_pbs_base_log": 23, "tree_pbs_level": 1}, {}),
         ({"packing": "automorphisms", "packing_base_log": 22}, {}),
         ({"packing": "automorphisms", "k": 2, "modulus_switch": "standard"}, {}),
+        (UNROLLED, {}),
+        (UNROLLED | {"unrolling": 3, "modulus_switch": "standard"}, {}),
         (IN_RINGS, {"ks": WIDE, "bit_ks": WIDE}),
         (IN_RINGS | {"N": 512, "n": 64, "bit_n": 64, "lwe_N": 64}, {"ks": WIDE, "bit_ks": WIDE}),
     ],

@@ -20,7 +20,6 @@ from orpheus.circuit.outline import explain_pattern
 from orpheus.cost import load_cost_model
 from orpheus.cost.model import unpriced
 from orpheus.errors import InputError
-from orpheus.generation import parameter_generation
 from orpheus.libraries import load_library
 from orpheus.libraries.tfhe_rs.runs import NativeBench
 from orpheus.measure.race import race
@@ -97,13 +96,21 @@ def test_a_gadget_that_the_kernel_would_run_with_more_noise_is_refused(gadget):
         retest(cjp_set(pbs=gadget), library="orpheus")
 
 
-def test_multi_bit_rotations_are_refused_and_never_searched():
-    with pytest.raises(InputError, match="lacks multi_bit_rotation"):
-        retest(cjp_set(grouping=2), library="orpheus")
-    found = parameter_generation(
-        "orpheus", "reference", "cjp", 40, 4, arguments={"threads": 2}, hints=False
-    )
-    assert found.parameters.values["grouping"] == 1
+@given(
+    bits=st.integers(2, 4),
+    base_log=st.integers(12, 26),
+    k=st.integers(1, 4),
+    log2_degree=st.integers(8, 15),
+)
+def test_a_multi_bit_set_fails_no_more_often_than_on_tfhe_rs(bits, base_log, k, log2_degree):
+    stock = cjp_set(n=600, k=k, N=1 << log2_degree, pbs=(base_log, 2), grouping=bits)
+    terms = [each.circuit.keys["pbs"].rotation_noise() for each in (stock, stock.on("orpheus"))]
+    assert sum(terms[1].values()) == pytest.approx(sum(terms[0].values()))
+
+
+def test_a_multi_bit_set_runs_on_the_kernel():
+    evidence = retest(cjp_set(grouping=2, p=2), library="orpheus", n_tests=32, seed=0).evidence
+    assert (evidence.decryptions, evidence.wrong_decryptions) == (32, 0)
 
 
 @pytest.mark.parametrize("gadget", [(4, 4), (3, 6), (2, 10), (7, 3), (5, 4), (9, 2), (1, 20)])

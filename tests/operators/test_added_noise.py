@@ -117,6 +117,13 @@ def test_blind_rotation(dominant, tolerance, shape):
         ("fft", 0.15, {"pbs": (27, 1), "glwe_noise": Gaussian(2), "N": 1024}),
         ("fft", 0.15, {"pbs": (27, 1), "glwe_noise": Gaussian(2), "N": 2048}),
         ("fft", 0.15, {"pbs": (15, 3), "glwe_noise": Gaussian(2), "N": 4096}),
+        *ROTATIONS[9:12],
+        *(("fft", 0.15, shape) for *_, shape in ROTATIONS[12:]),
+        (
+            "rounding",
+            0.12,
+            {"pbs": (8, 2), "glwe_noise": Gaussian(2, 32), "log2_q": 32, "grouping": 2},
+        ),
     ],
 )
 def test_the_kernels_rotation(dominant, tolerance, shape):

@@ -6,16 +6,19 @@ import numpy as np
 import pytest
 
 from orpheus.program import Builder, compile_program, retest, run_program, table, where
+from orpheus.search import Space
 
 SAMPLES = 400
 #: Four standard errors of a variance, and what the FFT's worst plan adds to the declared one.
 SCATTER, ALLOWANCE = math.exp(4 * math.sqrt(2 / SAMPLES)), 1.5
 
 
-def compiled(declare, method, perr="2^-20"):
+def compiled(declare, method, perr="2^-20", space=None):
     b = Builder()
     b.output("y", declare(b))
-    return compile_program(b.build(), perr=perr, security=80, methods=[method]).compiled
+    return compile_program(
+        b.build(), perr=perr, security=80, methods=[method], space=space
+    ).compiled
 
 
 def fan_out(b):
@@ -86,7 +89,32 @@ def wide_table(b):
     ],
 )
 def test_the_declared_noise_is_met_from_both_sides(declare, method, gain):
-    program = compiled(declare, method)
+    assert_noise(compiled(declare, method), gain)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("declare", "unrolling", "extension"),
+    [
+        (equal_masks, 1, None),
+        (equal_masks, 2, None),
+        (shared_rotation, 1, None),
+        (shared_rotation, 3, 4),
+    ],
+)
+def test_it_is_met_by_each_kind_of_rotation(declare, unrolling, extension):
+    ranges = {"pbs_extension": (extension, extension)} if extension else {}
+    assert_noise(compiled(declare, "integers", space=Space(ranges, {"unrolling": unrolling})))
+
+
+def test_windows_that_would_mix_the_parts_of_an_extended_ring_get_none():
+    assert (
+        "pbs_extension"
+        not in compiled(decomposed, "fields", space=Space({}, {"unrolling": 2})).parameters.values
+    )
+
+
+def assert_noise(program, gain=None):
     assert run_program(program, insecure_seed=0).is_correct
     result = retest(program, samples=SAMPLES, seed=1)
     assert result.passed

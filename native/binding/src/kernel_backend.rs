@@ -1,4 +1,4 @@
-//! The keyswitch and the classic rotation on the kernel, with the contracts of the stock ones.
+//! The keyswitch and the blind rotation on the kernel, with the contracts of the stock ones.
 
 use orpheus_kernel::batch::batch_len;
 use orpheus_kernel::ensure;
@@ -7,6 +7,7 @@ use orpheus_kernel::key::{Key, KeyShape, Purpose};
 use orpheus_kernel::keyswitch::{KeyswitchKey, rounded};
 use orpheus_kernel::material::{Gadget, Recipe, Word, generator, secret_words};
 use orpheus_kernel::modulus_switch;
+use orpheus_kernel::multi_bit::{MultiBitKey, MultiBitShape};
 use orpheus_kernel::ring::Ring;
 use orpheus_kernel::rotation::{MissedDigits, is_faithful};
 use orpheus_stock::rotation::RotationShape;
@@ -39,7 +40,7 @@ pub fn keyswitch(key: &KeyswitchKey, inputs: &[u64], parallel: bool) -> Result<V
     }))
 }
 
-pub fn check_faithful(gadget: Gadget) -> Result<(), Error> {
+fn check_faithful(gadget: Gadget) -> Result<(), Error> {
     let (base_log, level) = (gadget.base_log.0, gadget.level.0);
     ensure!(
         is_faithful(gadget),
@@ -49,55 +50,95 @@ pub fn check_faithful(gadget: Gadget) -> Result<(), Error> {
     Ok(())
 }
 
+/// The bits a step, the extension, and the body's base_log and level.
+pub type Unrolling = (usize, usize, (usize, usize));
+
+/// The shape of a classic key, or of a multi-bit one in either format.
+#[derive(Clone, Copy)]
+pub enum Shape {
+    Classic(KeyShape),
+    MultiBit(MultiBitShape),
+}
+
+impl Shape {
+    pub fn new(shape: RotationShape, unrolling: Option<Unrolling>) -> Result<Self, Error> {
+        let (source, log2_q) = (shape.source, shape.log2_q);
+        ensure!(
+            matches!(log2_q, 32 | 64),
+            "a rotation works modulo 2^32 or 2^64, not 2^{log2_q}"
+        );
+        let gadget = |(base_log, level)| {
+            let gadget = Gadget::new(base_log, level, log2_q - 1)?;
+            check_faithful(gadget).map(|()| gadget)
+        };
+        let (ring, mask) = (
+            Ring::new(shape.rank, shape.degree)?,
+            gadget((shape.base_log, shape.level))?,
+        );
+        let classic = KeyShape::new(Purpose::Rotation { source }, ring, mask)?;
+        match (unrolling, shape.grouping) {
+            (None, 1) => Ok(Self::Classic(classic)),
+            (None, bits) => MultiBitShape::of_tfhe_rs(classic, bits).map(Self::MultiBit),
+            (Some((bits, extension, body)), _) => {
+                MultiBitShape::unrolled(classic.with_body(gadget(body)?)?, bits, extension)
+                    .map(Self::MultiBit)
+            }
+        }
+    }
+}
+
+enum Rotation {
+    Classic(Key),
+    MultiBit(MultiBitKey),
+}
+
 pub struct BootstrapKey {
-    key: Key,
+    key: Rotation,
     log2_q: usize,
 }
 
 impl BootstrapKey {
     pub fn new(
         shape: RotationShape,
+        unrolling: Option<Unrolling>,
         recipe: Option<&Recipe>,
         go_on: &mut dyn FnMut() -> bool,
     ) -> Result<Self, Error> {
-        let RotationShape {
-            source,
-            base_log,
-            level,
-            log2_q,
-            grouping,
-            ..
-        } = shape;
-        ensure!(
-            grouping == 1,
-            "the kernel takes one secret bit a step, not {grouping}: run multi-bit keys on tfhe-rs"
-        );
-        ensure!(
-            matches!(log2_q, 32 | 64),
-            "a rotation works modulo 2^32 or 2^64, not 2^{log2_q}"
-        );
-        let gadget = Gadget::new(base_log, level, log2_q - 1)?;
-        check_faithful(gadget)?;
-        let ring = Ring::new(shape.rank, shape.degree)?;
-        let shape = KeyShape::new(Purpose::Rotation { source }, ring, gadget)?;
-        let key = match recipe {
-            Some(recipe) if log2_q == 32 => {
-                recipe.check(source, ring.dimension(), log2_q)?;
-                Key::from_rows(shape, go_on, &|bit| narrow_ggsw(shape, recipe, bit))
+        let (log2_q, dimensions) = (shape.log2_q, (shape.source, shape.rank * shape.degree));
+        let shape = Shape::new(shape, unrolling)?;
+        if let Some(recipe) = recipe {
+            recipe.check(dimensions.0, dimensions.1, log2_q)?;
+        }
+        let key = match (shape, recipe.filter(|_| log2_q == 32)) {
+            (Shape::Classic(shape), None) => Rotation::Classic(Key::new(shape, recipe, go_on)?),
+            (Shape::Classic(shape), Some(recipe)) => {
+                Rotation::Classic(Key::from_rows(shape, go_on, &|bit| {
+                    narrow_ggsw(shape, recipe, bit)
+                })?)
             }
-            _ => Key::new(shape, recipe, go_on),
-        }?;
+            (Shape::MultiBit(shape), None) => {
+                Rotation::MultiBit(MultiBitKey::new(shape, recipe, go_on)?)
+            }
+            (Shape::MultiBit(shape), Some(recipe)) => {
+                let source = &shape.indicators(recipe.source);
+                let rows = |index| narrow_ggsw(shape.ggsws(), &Recipe { source, ..*recipe }, index);
+                Rotation::MultiBit(MultiBitKey::from_rows(shape, go_on, &rows)?)
+            }
+        };
         Ok(Self { key, log2_q })
     }
 
-    /// As [`orpheus_stock::rotation::BootstrapKey::rotate`].
+    /// As [`orpheus_stock::rotation::BootstrapKey::rotate`], in the extended ring if there is one.
     pub fn rotate(
         &self,
         inputs: &[u64],
         accumulators: &[u64],
         parallel: bool,
     ) -> Result<Vec<u64>, Error> {
-        let (source, ring) = (self.key.shape().source(), self.key.shape().ring());
+        let (source, ring) = match &self.key {
+            Rotation::Classic(key) => (key.shape().source(), key.shape().ring()),
+            Rotation::MultiBit(key) => (key.shape().source(), key.shape().extended()),
+        };
         let (size, glwe_words) = (source + 1, ring.glwe_words());
         let (count, tables) = (
             batch_len(inputs, size)?,
@@ -108,13 +149,21 @@ impl BootstrapKey {
             "{tables} accumulators for {count} inputs"
         );
         let log2_modulus = ring.degree().ilog2() as usize + 1;
-        let switched = modulus_switch::switch(inputs, source, log2_modulus, false)?;
         Ok(in_parts(count, parallel, |part| {
-            let switched = &switched[part.start * size..part.end * size];
+            let lwes = &inputs[part.start * size..part.end * size];
             let table = |index| &accumulators[index % tables * glwe_words..][..glwe_words];
             let mut glwes: Vec<_> = part.map(|index| ring.fold(table(index))).collect();
-            self.key
-                .rotate_each(switched, &mut glwes, MissedDigits::Dropped);
+            match &self.key {
+                Rotation::Classic(key) => {
+                    let switched = modulus_switch::switch(lwes, source, log2_modulus, false);
+                    let switched = switched.expect("the sizes are checked");
+                    key.rotate_each(&switched, &mut glwes, MissedDigits::Dropped);
+                }
+                Rotation::MultiBit(key) => {
+                    let switched = lwes.chunks(size).flat_map(|lwe| key.shape().switch(lwe));
+                    key.rotate_each(&Vec::from_iter(switched), &mut glwes);
+                }
+            }
             let words = glwes.iter().flat_map(|glwe| ring.unfold(glwe));
             words.map(|word| rounded(word, self.log2_q)).collect()
         }))

@@ -18,6 +18,7 @@ mod shortint;
 mod side_keys;
 mod stream;
 mod tree;
+mod unrolled_race;
 
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {

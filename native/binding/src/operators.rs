@@ -86,7 +86,8 @@ struct BootstrapKey(BackEnd<rotation::BootstrapKey, kernel_backend::BootstrapKey
 #[pymethods]
 impl BootstrapKey {
     #[new]
-    #[pyo3(signature = (dimensions, gadget, log2_q, grouping, recipe, kernel=false))]
+    #[pyo3(signature = (dimensions, gadget, log2_q, grouping, recipe, kernel=false, unrolling=None))]
+    #[expect(clippy::too_many_arguments, reason = "they are Python's")]
     fn new(
         py: Python<'_>,
         dimensions: (usize, usize, usize),
@@ -95,6 +96,7 @@ impl BootstrapKey {
         grouping: usize,
         recipe: Option<Ingredients>,
         kernel: bool,
+        unrolling: Option<kernel_backend::Unrolling>,
     ) -> PyResult<Self> {
         let ((source, rank, degree), (base_log, level)) = (dimensions, gadget);
         let shape = rotation::RotationShape {
@@ -107,8 +109,9 @@ impl BootstrapKey {
             grouping,
         };
         make_key(py, recipe, |recipe, go_on| {
-            if kernel {
-                kernel_backend::BootstrapKey::new(shape, recipe, go_on).map(BackEnd::Kernel)
+            if kernel || unrolling.is_some() {
+                kernel_backend::BootstrapKey::new(shape, unrolling, recipe, go_on)
+                    .map(BackEnd::Kernel)
             } else {
                 rotation::BootstrapKey::new(shape, recipe, go_on).map(BackEnd::Stock)
             }

@@ -1,7 +1,7 @@
 //! The steps of `shortint`'s `apply_lookup_table`, for a batch on one thread.
 //!
 //! They follow `shortint/atomic_pattern/{standard,ks32}.rs` of tfhe 1.8.2. The keyswitch and the
-//! rotation are the kernel's. The modulus switch is tfhe-rs's own, whichever the key asks for.
+//! rotation are the kernel's. A classic key's modulus switch is tfhe-rs's own, whichever it asks for.
 
 use orpheus_hook::{Engine, Job, Outcome, stock_pattern};
 use orpheus_kernel::ensure;
@@ -9,6 +9,8 @@ use orpheus_kernel::error::Error;
 use orpheus_kernel::key::Key;
 use orpheus_kernel::keyswitch::{KeyswitchKey, rounded};
 use orpheus_kernel::material::{Gadget, Word};
+use orpheus_kernel::multi_bit::MultiBitKey;
+use orpheus_kernel::ring::Ring;
 use orpheus_kernel::rotation::{MissedDigits, is_faithful};
 use tfhe::core_crypto::prelude::*;
 use tfhe::shortint::atomic_pattern::{AtomicPattern, AtomicPatternServerKey};
@@ -20,12 +22,17 @@ use crate::claim::{Allowance, Rotation};
 /// What drives the rotation, modulo 2N and in the high bits, for one ciphertext.
 type ModulusSwitch = Box<dyn Fn(&[u64]) -> Vec<u64> + Send + Sync>;
 
+enum RotationKey {
+    Classic(Key, MissedDigits),
+    MultiBit(MultiBitKey),
+}
+
 pub struct Steps {
     order: PBSOrder,
     keyswitch: KeyswitchKey,
     modulus_switch: ModulusSwitch,
-    rotation: Key,
-    missed_digits: MissedDigits,
+    rotation: RotationKey,
+    ring: Ring,
     log2_modulus: usize,
 }
 
@@ -87,82 +94,74 @@ impl Steps {
             let words = Vec::from_iter(lwe.iter().map(|&word| W::from_high_bits(word)));
             LweCiphertext::from_container(words, small_modulus)
         };
-        let (rotation, missed_digits, modulus_switch): (_, _, ModulusSwitch) =
-            match bootstrapping_key {
-                ShortintBootstrappingKey::Classic {
-                    bsk,
-                    modulus_switch_noise_reduction_key: kind,
-                } => {
-                    let rotation = Rotation {
-                        rank: bsk.glwe_size().to_glwe_dimension().0,
-                        degree: degree.0,
-                        gadget,
-                        log2_modulus,
-                        max_noise_level: server_key.max_noise_level.get(),
-                    };
-                    let (missed_digits, kind) = (
-                        rotation.missed_digits(allowance).ok_or_else(noisier)?,
-                        kind.clone(),
-                    );
-                    let switch = move |lwe: &[u64]| {
-                        let input = ciphertext(lwe);
-                        let switched =
-                            kind.lwe_ciphertext_modulus_switch::<usize, _>(&input, log_modulus);
-                        switched
-                            .mask()
-                            .chain([switched.body()])
-                            .map(in_high_bits)
-                            .collect()
-                    };
-                    (Key::from_fourier_key(bsk)?, missed_digits, Box::new(switch))
-                }
-                // Multi-bit claims rest on fits of the FFT's error that are several times the real one,
-                // on tfhe-rs as on the kernel. So every gadget has room.
-                ShortintBootstrappingKey::MultiBit { fourier_bsk, .. } => {
-                    let grouping_factor = fourier_bsk.grouping_factor();
-                    let switch = move |lwe: &[u64]| {
-                        let switched = StandardMultiBitModulusSwitchedCt {
-                            input: ciphertext(lwe),
-                            grouping_factor,
-                            log_modulus,
-                        };
-                        let groups = 0..(lwe.len() - 1) / grouping_factor.0;
-                        let mask = groups.flat_map(|group| {
-                            switched.switched_modulus_input_mask_per_group(group)
-                        });
-                        mask.chain([switched.switched_modulus_input_lwe_body()])
-                            .map(in_high_bits)
-                            .collect()
-                    };
-                    (
-                        Key::from_multi_bit_key(fourier_bsk)?,
-                        MissedDigits::Dropped,
-                        Box::new(switch),
-                    )
-                }
-            };
+        let (rotation, modulus_switch): (_, ModulusSwitch) = match bootstrapping_key {
+            ShortintBootstrappingKey::Classic {
+                bsk,
+                modulus_switch_noise_reduction_key: kind,
+            } => {
+                let rotation = Rotation {
+                    rank: bsk.glwe_size().to_glwe_dimension().0,
+                    degree: degree.0,
+                    gadget,
+                    log2_modulus,
+                    max_noise_level: server_key.max_noise_level.get(),
+                };
+                let (missed_digits, kind) = (
+                    rotation.missed_digits(allowance).ok_or_else(noisier)?,
+                    kind.clone(),
+                );
+                let switch = move |lwe: &[u64]| {
+                    let input = ciphertext(lwe);
+                    let switched =
+                        kind.lwe_ciphertext_modulus_switch::<usize, _>(&input, log_modulus);
+                    switched
+                        .mask()
+                        .chain([switched.body()])
+                        .map(in_high_bits)
+                        .collect()
+                };
+                (
+                    RotationKey::Classic(Key::from_fourier_key(bsk)?, missed_digits),
+                    Box::new(switch),
+                )
+            }
+            // Multi-bit claims rest on fits of the FFT's error that are several times the real one,
+            // on tfhe-rs as on the kernel. So every gadget has room.
+            ShortintBootstrappingKey::MultiBit { fourier_bsk, .. } => {
+                let key = MultiBitKey::from_tfhe_rs(fourier_bsk)?;
+                let shape = key.shape();
+                (
+                    RotationKey::MultiBit(key),
+                    Box::new(move |lwe| shape.switch(lwe)),
+                )
+            }
+        };
         Ok(Self {
             order: server_key.atomic_pattern.kind().pbs_order(),
             rotation,
             keyswitch: convert(keyswitch_key),
             modulus_switch,
-            missed_digits,
+            ring: Ring::new(bootstrapping_key.glwe_size().0 - 1, degree.0)?,
             log2_modulus,
         })
     }
 
     pub fn key_bytes(&self) -> usize {
-        let shape = self.rotation.shape();
-        let words = shape.matrices() * shape.terms() * shape.rows() * shape.ring().glwe_words();
-        words * size_of::<f64>() + self.keyswitch.bytes()
+        let rotation = match &self.rotation {
+            RotationKey::Classic(key, _) => key.shape().bytes(),
+            RotationKey::MultiBit(key) => key.shape().bytes(),
+        };
+        rotation + self.keyswitch.bytes()
     }
 
     /// The rotation of each job's table by its switched ciphertext, and the samples that it asks for.
     fn rotate(&self, switched: &[u64], batch: &[Job]) -> Vec<u64> {
-        let ring = self.rotation.shape().ring();
+        let ring = self.ring;
         let mut glwes = Vec::from_iter(batch.iter().map(|job| ring.fold(&job.accumulator)));
-        self.rotation
-            .rotate_each(switched, &mut glwes, self.missed_digits);
+        match &self.rotation {
+            RotationKey::Classic(key, missed) => key.rotate_each(switched, &mut glwes, *missed),
+            RotationKey::MultiBit(key) => key.rotate_each(switched, &mut glwes),
+        }
 
         let native = CiphertextModulus::new_native();
         let mut sample = LweCiphertext::new(0, LweSize(ring.dimension() + 1), native);
@@ -194,24 +193,18 @@ impl Engine for Steps {
         };
         let inputs = Vec::from_iter(batch.iter().map(|job| &job.input[..])).concat();
         let inputs = keyswitch_if(PBSOrder::KeyswitchBootstrap, inputs);
-        let inputs = inputs.chunks(self.rotation.shape().source() + 1);
-        let switched = Vec::from_iter(inputs.clone().map(&self.modulus_switch));
+        let inputs = inputs.chunks(self.keyswitch.sizes().1);
+        let switched = Vec::from_iter(inputs.map(&self.modulus_switch));
         let outputs = keyswitch_if(
             PBSOrder::BootstrapKeyswitch,
             self.rotate(&switched.concat(), batch),
         );
 
         let mut outputs = outputs.chunks(batch[0].input.len()).map(<[u64]>::to_vec);
-        let is_classic = self.rotation.shape().terms() == 1;
-        let outcome = |((job, input), switched): ((&Job, &[u64]), Vec<u64>)| Outcome {
+        let outcome = |(job, rotation_input): (&Job, _)| Outcome {
             outputs: outputs.by_ref().take(job.coefficients.len()).collect(),
-            rotation_input: if is_classic { switched } else { input.to_vec() },
+            rotation_input,
         };
-        batch
-            .iter()
-            .zip(inputs)
-            .zip(switched)
-            .map(outcome)
-            .collect()
+        batch.iter().zip(switched).map(outcome).collect()
     }
 }

@@ -10,7 +10,8 @@ pub struct Job {
 
 pub struct Outcome {
     pub outputs: Vec<Vec<u64>>,
-    /// The ciphertext that drove the rotation. A multi-bit rotation switches its modulus itself.
+    /// The switched ciphertext that drove the rotation. Under a multi-bit key, its mask has a word
+    /// for each group of bits and each of its values but 0.
     pub rotation_input: Vec<u64>,
 }
 

@@ -87,6 +87,7 @@ fn rotate<W: Word>(
     glwe: Option<&mut GlweCiphertextOwned<u64>>,
 ) -> Vec<u64> {
     let log_modulus = key.polynomial_size().to_blind_rotation_input_modulus_log();
+    let in_high_bits = |word: usize| (word as u64) << (64 - log_modulus.0);
     match key {
         ShortintBootstrappingKey::Classic {
             bsk,
@@ -97,7 +98,7 @@ fn rotate<W: Word>(
                 blind_rotate_assign(&switched, glwe, bsk);
             }
             let words = switched.mask().chain([switched.body()]);
-            words.map(|w| (w as u64) << (64 - log_modulus.0)).collect()
+            words.map(in_high_bits).collect()
         }
         ShortintBootstrappingKey::MultiBit {
             fourier_bsk: bsk,
@@ -112,8 +113,11 @@ fn rotate<W: Word>(
             if let Some(glwe) = glwe {
                 multi_bit_blind_rotate_assign(&switched, glwe, bsk, *thread_count, *deterministic);
             }
-            let widened = |&word: &W| CastInto::<u64>::cast_into(word) << (64 - W::BITS);
-            input.as_ref().iter().map(widened).collect()
+            let groups = 0..bsk.multi_bit_input_lwe_dimension().0;
+            let mask =
+                groups.flat_map(|group| switched.switched_modulus_input_mask_per_group(group));
+            let words = mask.chain([switched.switched_modulus_input_lwe_body()]);
+            words.map(in_high_bits).collect()
         }
     }
 }

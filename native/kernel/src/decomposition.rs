@@ -17,7 +17,7 @@ use crate::vectors::{MAX_LANES, Vectors};
 /// The coefficients that a flat polynomial repeats.
 pub const OVERHANG: usize = MAX_LANES;
 /// Adding and then subtracting this many units rounds an `f64` to whole units.
-const ROUNDER: f64 = (3u64 << 51) as f64;
+pub const ROUNDER: f64 = (3u64 << 51) as f64;
 
 /// The gadget's element of level 0, 1, ...: 1/B, 1/B², ...
 #[inline(always)]
@@ -171,8 +171,7 @@ impl<const W: usize, V: Vectors<W>> Decomposer<W, V> {
 
     #[inline(always)]
     fn reduced(self, value: Complex<V::Reals>) -> Complex<V::Reals> {
-        self.v
-            .minus(value, [self.v.round(value[0]), self.v.round(value[1])])
+        [self.v.fraction(value[0]), self.v.fraction(value[1])]
     }
 
     /// Each digit stays a multiple of its gadget element. Returns what the digits missed.

@@ -1,6 +1,5 @@
 //! The four keys made of GLWE rows: what each encrypts, and its Fourier form.
 
-use pulp::c64;
 use tfhe::core_crypto::algorithms::polynomial_algorithms::polynomial_wrapping_mul;
 use tfhe::core_crypto::prelude::*;
 
@@ -8,7 +7,7 @@ use crate::ensure;
 use crate::error::Error;
 use crate::material::{Gadget, Recipe, fill_in_pieces, generator, scrambled};
 use crate::matrix::{Layout, Matrices};
-use crate::multi_bit::MAX_GROUPING;
+use crate::product::unit;
 use crate::ring::{Ring, invert_variable, monomial};
 use crate::stock_fft::places_of_frequencies;
 use crate::vectors::InstructionSet;
@@ -32,9 +31,9 @@ pub struct KeyShape {
     pub(crate) purpose: Purpose,
     pub(crate) ring: Ring,
     pub(crate) gadget: Gadget,
-    /// The secret bits that one step of a rotation takes.
-    grouping: usize,
-    instructions: InstructionSet,
+    /// The gadget of a rotation's body, which only a multi-bit key may have apart.
+    body: Gadget,
+    pub(crate) instructions: InstructionSet,
 }
 
 impl KeyShape {
@@ -44,7 +43,7 @@ impl KeyShape {
             purpose,
             ring,
             gadget,
-            grouping: 1,
+            body: gadget,
             instructions: InstructionSet::chosen()?,
         };
         ensure!(shape.source() > 0, "a key needs a source secret");
@@ -66,25 +65,12 @@ impl KeyShape {
         }
     }
 
-    /// A rotation's shape as a multi-bit key. Such a key comes only from tfhe-rs.
-    pub fn in_groups_of(self, grouping: usize) -> Result<Self, Error> {
-        let source = self.source();
-        ensure!(
-            self.purpose == Purpose::Rotation { source }
-                && (2..=MAX_GROUPING).contains(&grouping)
-                && source.is_multiple_of(grouping),
-            "a multi-bit rotation takes groups of 2 to {MAX_GROUPING} bits that divide n = {source}, not of {grouping}"
-        );
-        Ok(Self { grouping, ..self })
-    }
-
-    /// The GGSWs of one step.
-    pub fn terms(self) -> usize {
-        if self.grouping == 1 {
-            1
-        } else {
-            1 << self.grouping
-        }
+    /// The same rotation's shape, with a gadget of its own for the body. The secret does not
+    /// multiply the body's rounding error, so that gadget may be coarser.
+    pub fn with_body(self, body: Gadget) -> Result<Self, Error> {
+        assert!(matches!(self.purpose, Purpose::Rotation { .. }));
+        check_gadget(body)?;
+        Ok(Self { body, ..self })
     }
 
     pub fn purpose(self) -> Purpose {
@@ -110,7 +96,7 @@ impl KeyShape {
     pub fn matrices(self) -> usize {
         match self.purpose {
             Purpose::Keyswitch { .. } => 1,
-            Purpose::Rotation { source } => source / self.grouping,
+            Purpose::Rotation { source } => source,
             Purpose::Trace => self.ring.degree().ilog2() as usize,
             Purpose::SchemeSwitch => self.ring.rank(),
         }
@@ -118,12 +104,35 @@ impl KeyShape {
 
     /// The GLWE ciphertexts of one matrix.
     pub fn rows(self) -> usize {
+        self.row_levels().count()
+    }
+
+    /// In memory.
+    pub fn bytes(self) -> usize {
+        size_of::<f64>() * self.matrices() * self.rows() * self.ring.glwe_words()
+    }
+
+    /// For each row, the polynomial whose digits multiply it, with that one's gadget and the level.
+    fn row_levels(self) -> impl Iterator<Item = (usize, Gadget, usize)> {
         let inputs = match self.purpose {
             Purpose::Keyswitch { source } => source / self.ring.degree(),
             Purpose::Trace => self.ring.rank(),
             Purpose::Rotation { .. } | Purpose::SchemeSwitch => self.ring.rank() + 1,
         };
-        inputs * self.gadget.level.0
+        (0..inputs).flat_map(move |input| {
+            let gadget = if input == self.ring.rank() {
+                self.body
+            } else {
+                self.gadget
+            };
+            (0..gadget.level.0).map(move |level| (input, gadget, level))
+        })
+    }
+
+    /// For each row, that polynomial and its gadget element.
+    pub(crate) fn row_units(self) -> impl Iterator<Item = (usize, f64)> {
+        self.row_levels()
+            .map(|(input, gadget, level)| (input, unit(gadget, level)))
     }
 
     /// What the rows of one matrix encrypt, given the key's two secrets.
@@ -171,13 +180,40 @@ impl KeyShape {
             }
         };
         let mut plaintexts = Vec::with_capacity(self.rows() * degree);
-        for message in messages.chunks(degree) {
-            for level in 1..=self.gadget.level.0 {
-                let shift = 64 - level * self.gadget.base_log.0;
-                plaintexts.extend(message.iter().map(|word| word << shift));
-            }
+        for (input, gadget, level) in self.row_levels() {
+            let (message, shift) = (
+                &messages[input * degree..],
+                64 - (level + 1) * gadget.base_log.0,
+            );
+            plaintexts.extend(message[..degree].iter().map(|word| word << shift));
         }
         plaintexts
+    }
+
+    /// One matrix of a blank key.
+    pub(crate) fn blank_rows(self, matrix: usize) -> Vec<u64> {
+        let words = self.rows() * self.ring.glwe_words();
+        (0..words).map(|i| scrambled(matrix * words + i)).collect()
+    }
+
+    /// One matrix of a key that is made from a seed.
+    pub(crate) fn seeded_rows(self, recipe: &Recipe, matrix: usize) -> Vec<u64> {
+        let (ring, degree) = (self.ring, self.ring.polynomial_size());
+        let plaintexts = self.plaintexts(matrix, recipe.source, recipe.target);
+        let mut glwes = GlweCiphertextList::from_container(
+            vec![0; self.rows() * ring.glwe_words()],
+            ring.glwe_size(),
+            degree,
+            CiphertextModulus::new_native(),
+        );
+        encrypt_glwe_ciphertext_list(
+            &GlweSecretKey::from_container(recipe.target, degree),
+            &mut glwes,
+            &PlaintextList::from_container(plaintexts),
+            recipe.noise.distribution::<u64>(),
+            &mut generator(recipe.seed, matrix),
+        );
+        glwes.into_container()
     }
 }
 
@@ -221,10 +257,8 @@ impl Key {
         go_on: &mut dyn FnMut() -> bool,
         fill: impl Fn(&Layout, usize, &mut [f64]) + Sync,
     ) -> Result<Self, Error> {
-        let layout = Layout {
-            terms: shape.terms(),
-            ..Layout::new(shape.ring, shape.gadget, shape.rows(), shape.instructions)
-        };
+        assert_eq!(shape.body, shape.gadget);
+        let layout = Layout::new(shape.ring, shape.gadget, shape.rows(), shape.instructions);
         let mut matrices = Matrices::zeroed(layout.clone(), shape.matrices());
         let parts = matrices.values.chunks_mut(MATRICES_AT_ONCE * layout.len());
         for (round, part) in parts.enumerate() {
@@ -241,30 +275,11 @@ impl Key {
         recipe: Option<&Recipe>,
         go_on: &mut dyn FnMut() -> bool,
     ) -> Result<Self, Error> {
-        let (ring, words) = (shape.ring, shape.rows() * shape.ring.glwe_words());
         let Some(recipe) = recipe else {
-            let blank = |matrix| (0..words).map(|i| scrambled(matrix * words + i)).collect();
-            return Self::from_rows(shape, go_on, &blank);
+            return Self::from_rows(shape, go_on, &|matrix| shape.blank_rows(matrix));
         };
-        recipe.check(shape.source(), ring.dimension(), 64)?;
-        Self::from_rows(shape, go_on, &|matrix| {
-            let degree = ring.polynomial_size();
-            let plaintexts = shape.plaintexts(matrix, recipe.source, recipe.target);
-            let mut glwes = GlweCiphertextList::from_container(
-                vec![0; words],
-                ring.glwe_size(),
-                degree,
-                CiphertextModulus::new_native(),
-            );
-            encrypt_glwe_ciphertext_list(
-                &GlweSecretKey::from_container(recipe.target, degree),
-                &mut glwes,
-                &PlaintextList::from_container(plaintexts),
-                recipe.noise.distribution::<u64>(),
-                &mut generator(recipe.seed, matrix),
-            );
-            glwes.into_container()
-        })
+        recipe.check(shape.source(), shape.ring.dimension(), 64)?;
+        Self::from_rows(shape, go_on, &|matrix| shape.seeded_rows(recipe, matrix))
     }
 
     /// The rotation key that tfhe-rs has generated, modulo 2^64.
@@ -303,34 +318,12 @@ impl Key {
             key.decomposition_base_log(),
             key.decomposition_level_count(),
         )?;
-        Self::from_spectra(shape, key.as_view().data())
-    }
-
-    /// The same for a multi-bit key.
-    pub fn from_multi_bit_key(key: &FourierLweMultiBitBootstrapKeyOwned) -> Result<Self, Error> {
-        let sizes = (
-            key.input_lwe_dimension(),
-            key.glwe_size(),
-            key.polynomial_size(),
-        );
-        let shape = rotation_shape(
-            sizes,
-            key.decomposition_base_log(),
-            key.decomposition_level_count(),
-        )?;
-        Self::from_spectra(
-            shape.in_groups_of(key.grouping_factor().0)?,
-            key.as_view().data(),
-        )
-    }
-
-    fn from_spectra(shape: KeyShape, spectra: &[c64]) -> Result<Self, Error> {
-        let (ring, rows) = (shape.ring, shape.rows());
+        let (ring, rows, spectra) = (shape.ring, shape.rows(), key.as_view().data());
         let places = places_of_frequencies(ring.polynomial_size());
         let stock_rows = Vec::from_iter((0..rows).map(|row| stock_row(shape, row)));
         Self::filled(shape, &mut || true, |layout, step, matrix| {
-            layout.reorder(matrix, |term, row, column, frequency| {
-                let glwe = (step * layout.terms + term) * rows + stock_rows[row];
+            layout.reorder(matrix, |row, column, frequency| {
+                let glwe = step * rows + stock_rows[row];
                 spectra[glwe * ring.glwe_len() + column * ring.half() + places[frequency]]
             });
         })
@@ -341,7 +334,7 @@ impl Key {
     }
 }
 
-fn rotation_shape(
+pub(crate) fn rotation_shape(
     (source, size, degree): (LweDimension, GlweSize, PolynomialSize),
     base_log: DecompositionBaseLog,
     level: DecompositionLevelCount,
@@ -356,7 +349,7 @@ fn rotation_shape(
 
 /// Where tfhe-rs keeps a row of a GGSW. The rows encrypt what ours do, signs included. But tfhe-rs
 /// lists them by level, finest first, and we by input polynomial, coarsest level first.
-fn stock_row(shape: KeyShape, row: usize) -> usize {
+pub(crate) fn stock_row(shape: KeyShape, row: usize) -> usize {
     let (levels, inputs) = (shape.gadget.level.0, shape.ring.rank() + 1);
     (levels - 1 - row % levels) * inputs + row / levels
 }

@@ -11,9 +11,9 @@
 //! |---|---|
 //! | Types | [`error`], [`batch`], [`material`], [`ring`], [`windows`] |
 //! | Machine | [`vectors`], [`memory`] |
-//! | Arithmetic | `butterflies`, `tree`, `transform`, `decomposition`, `matrix`, `product`, `multi_bit`, [`stock_fft`] |
+//! | Arithmetic | `butterflies`, `tree`, `transform`, `decomposition`, `matrix`, `product`, [`stock_fft`] |
 //! | Keys | [`key`] |
-//! | Steps | [`keyswitch`], [`modulus_switch`], [`rotation`], [`steps`], [`lookup`], [`multi_value`], [`packing`], `automorphism_packing`, [`dense_packing`] |
+//! | Steps | [`keyswitch`], [`modulus_switch`], [`rotation`], [`multi_bit`], [`steps`], [`lookup`], [`multi_value`], [`packing`], `automorphism_packing`, [`dense_packing`] |
 //! | Measures | [`limits`] |
 
 mod automorphism_packing;
@@ -30,7 +30,7 @@ pub mod material;
 mod matrix;
 pub mod memory;
 pub mod modulus_switch;
-mod multi_bit;
+pub mod multi_bit;
 pub mod multi_value;
 pub mod packing;
 mod product;

@@ -6,6 +6,8 @@ use std::time::Instant;
 use crate::error::Error;
 use crate::key::KeyShape;
 use crate::memory::{Pages, prefetch};
+use crate::multi_bit::MultiBitShape;
+use crate::ring::Ring;
 use crate::vectors::{InstructionSet, Job, Vectors};
 
 /// Independent sums, enough to hide the latency of two multiply-add units.
@@ -37,9 +39,19 @@ pub fn bytes_read_a_second(bytes: usize) -> f64 {
 /// The multiply-adds of one rotation by the usual count: six for a butterfly of two, and four for
 /// a complex product with the key. The decomposition is not counted.
 pub fn rotation_multiply_adds(shape: KeyShape) -> f64 {
-    let (half, rows, columns) = (shape.ring().half(), shape.rows(), shape.ring().rank() + 1);
+    shape.matrices() as f64 * step_multiply_adds(shape, shape.ring(), 4)
+}
+
+/// The same for a multi-bit rotation, where each GGSW takes two more for its real factor.
+pub fn multi_bit_multiply_adds(shape: MultiBitShape) -> f64 {
+    shape.steps() as f64
+        * step_multiply_adds(shape.classic, shape.extended(), 4 + 2 * shape.terms())
+}
+
+fn step_multiply_adds(key: KeyShape, ring: Ring, each_entry: usize) -> f64 {
+    let (half, rows, columns) = (ring.half(), key.rows(), ring.rank() + 1);
     let transforms = (rows + columns) * 3 * half * half.ilog2() as usize;
-    (shape.matrices() * (transforms + 4 * shape.terms() * rows * columns * half)) as f64
+    (transforms + each_entry * rows * columns * half) as f64
 }
 
 fn fastest(tries: usize, work: impl Fn()) -> f64 {

@@ -24,8 +24,6 @@ pub struct Layout {
     pub ring: Ring,
     pub gadget: Gadget,
     pub rows: usize,
-    /// 1, or the GGSWs of a multi-bit group. Those of one row and column lie together.
-    pub terms: usize,
     pub tree: Arc<Tree>,
 }
 
@@ -65,14 +63,13 @@ impl Layout {
             ring,
             gadget,
             rows,
-            terms: 1,
             tree,
         }
     }
 
     /// The `f64` values of one matrix.
     pub fn len(&self) -> usize {
-        self.terms * self.rows * self.ring.glwe_words()
+        self.rows * self.ring.glwe_words()
     }
 
     pub fn columns(&self) -> usize {
@@ -81,24 +78,22 @@ impl Layout {
 
     /// Fills a matrix with the transforms of these GLWE rows.
     pub fn transform(&self, matrix: &mut [f64], glwes: &[c64]) {
-        assert_eq!(self.terms, 1);
         assert_eq!((matrix.len(), 2 * glwes.len()), (self.len(), self.len()));
         let job = Transforming(self, matrix, glwes);
         self.tree.instructions.dispatch(self.tree.lanes, job);
     }
 
-    /// Fills a matrix from another transform's results, with no rounding. `value(term, row, column, j)`
+    /// Fills a matrix from another transform's results, with no rounding. `value(row, column, j)`
     /// is that polynomial of the torus at ζ^(4j + 1), where ζ is exp(iπ/N).
-    pub fn reorder(&self, matrix: &mut [f64], value: impl Fn(usize, usize, usize, usize) -> c64) {
+    pub fn reorder(&self, matrix: &mut [f64], value: impl Fn(usize, usize, usize) -> c64) {
         let lanes = self.tree.lanes;
         for (place, leaf) in matrix.chunks_mut(2 * lanes * lanes).enumerate() {
-            let (term, place) = (place % self.terms, place / self.terms);
             let (row, column) = (place % self.rows, place / self.rows % self.columns());
             let first = place / self.rows / self.columns() * lanes * lanes;
             let (scale, frequencies) = (self.scale(row), &self.tree.frequencies[first..]);
             for (vector, frequencies) in leaf.chunks_mut(2 * lanes).zip(frequencies.chunks(lanes)) {
                 for (lane, &frequency) in frequencies.iter().enumerate() {
-                    let value = value(term, row, column, frequency) * scale;
+                    let value = value(row, column, frequency) * scale;
                     (vector[lane], vector[lanes + lane]) = (value.re, value.im);
                 }
             }

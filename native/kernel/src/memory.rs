@@ -60,44 +60,47 @@ pub fn prefetch<T>(address: *const T) {
 #[derive(Clone, Copy)]
 pub(crate) struct ReadAhead {
     next: *const u8,
-    /// The bytes that a short step covers, and the cache lines that a long one does.
-    stride: usize,
-    lines: usize,
+    /// The bytes that a short step covers, and that a long one does.
+    short: usize,
+    long: usize,
 }
 
 const LINE: usize = 64;
 
 impl ReadAhead {
     /// One that has gone through `region` after so many short and long steps. The short ones take
-    /// what the long ones leave: a quarter, or less.
+    /// a line each, or less, and no more than a quarter unless they are alone.
     pub fn over<T>(region: &[T], short_steps: usize, long_steps: usize) -> Self {
-        let (bytes, short_steps) = (size_of_val(region), short_steps.max(1));
-        let least = bytes - (bytes / 4).min(LINE * short_steps);
-        let mut lines = least.checked_div(LINE * long_steps).unwrap_or(0);
-        if long_steps > 0 && bytes > LINE * (short_steps + lines * long_steps) {
-            lines += 1;
-        }
+        let bytes = size_of_val(region);
+        let share = if long_steps == 0 { bytes } else { bytes / 4 };
+        let short = share.div_ceil(short_steps.max(1)).min(LINE);
         Self {
             next: region.as_ptr().cast(),
-            stride: bytes
-                .saturating_sub(LINE * lines * long_steps)
-                .div_ceil(short_steps)
-                .min(LINE),
-            lines,
+            short,
+            long: bytes
+                .saturating_sub(short * short_steps)
+                .div_ceil(long_steps.max(1)),
         }
     }
 
     #[inline(always)]
     pub fn short_step(&mut self) {
         prefetch(self.next);
-        self.next = self.next.wrapping_add(self.stride);
+        self.next = self.next.wrapping_add(self.short);
     }
 
     #[inline(always)]
     pub fn long_step(&mut self) {
-        for _ in 0..self.lines {
+        // Two at a time halve the loop's own instructions, and one too many costs next to nothing.
+        let end = self.next.wrapping_add(self.long);
+        loop {
             prefetch(self.next);
-            self.next = self.next.wrapping_add(LINE);
+            prefetch(self.next.wrapping_add(LINE));
+            self.next = self.next.wrapping_add(2 * LINE);
+            if self.next >= end {
+                break;
+            }
         }
+        self.next = end;
     }
 }

@@ -5,7 +5,6 @@ use pulp::c64;
 
 use crate::key::{Key, Purpose};
 use crate::material::Gadget;
-use crate::multi_bit::GroupMultiplier;
 use crate::product::{MAX_BASE_LOG, Multiplier, flatten_each, fold_each, times_monomial};
 use crate::ring::Folded;
 
@@ -30,35 +29,31 @@ pub fn is_faithful(gadget: Gadget) -> bool {
         && base_log * level <= f64::MANTISSA_DIGITS as usize
 }
 
+/// A batch advances in groups of this size, as equal as they can be.
+pub(crate) fn group_size(batch: usize, most: usize) -> usize {
+    batch.div_ceil(batch.div_ceil(most).max(1)).max(1)
+}
+
 impl Key {
     /// Multiplies each accumulator, clear or encrypted, by X^(−phase) of its own ciphertext. Those
     /// lie one after another, already switched to 2N. Several advance together and share one
     /// reading of the key, and no result depends on the rest of its batch.
     ///
-    /// Under a multi-bit key, a ciphertext's mask has a word for each group and each of its values
-    /// but 0, and no digit is added back.
-    ///
     /// # Panics
     /// If the key is not a rotation's, or the ciphertexts or the accumulators have another size.
     pub fn rotate_each(&self, switched: &[u64], accumulators: &mut [Folded], missed: MissedDigits) {
         assert!(matches!(self.shape.purpose, Purpose::Rotation { .. }));
-        let source = self.mask_words();
+        let source = self.shape.source();
         assert_eq!(switched.len(), accumulators.len() * (source + 1));
-        let groups = accumulators.len().div_ceil(TOGETHER);
-        let together = accumulators.len().div_ceil(groups.max(1)).max(1);
+        let together = group_size(accumulators.len(), TOGETHER);
         let lwes = switched.chunks(together * (source + 1));
         for (glwes, lwes) in accumulators.chunks_mut(together).zip(lwes) {
             self.rotate_together(lwes, glwes, missed);
         }
     }
 
-    /// Of a ciphertext that drives this key.
-    pub fn mask_words(&self) -> usize {
-        self.matrices.len() * (self.shape.terms() - 1).max(1)
-    }
-
     fn rotate_together(&self, switched: &[u64], glwes: &mut [Folded], missed: MissedDigits) {
-        let (ring, source) = (self.shape.ring, self.mask_words());
+        let (ring, source) = (self.shape.ring, self.shape.source());
         let exponent = |word: u64| (word >> (63 - ring.degree().ilog2())) as usize;
         let (mut multiplier, mut flat) = (Multiplier::new(ring), vec![avec![]; glwes.len()]);
         let lwes = switched.chunks(source + 1);
@@ -66,23 +61,15 @@ impl Key {
             let start = times_monomial(ring, glwe, exponent(lwe[source].wrapping_neg()));
             flatten_each(ring, flat, &start);
         }
-        let (steps, each) = (self.matrices.len(), source / self.matrices.len());
-        let (mut grouped, mut exponents) = (GroupMultiplier::new(), Vec::new());
-        for step in 0..steps {
+        for step in 0..source {
             let (ggsw, next) = (
                 self.matrices.get(step),
-                self.matrices.get((step + 1) % steps),
+                self.matrices.get((step + 1) % source),
             );
             // Each product fetches its share of the next GGSW.
             let shares = next.values.chunks(next.values.len() / flat.len());
             for ((flat, lwe), share) in flat.iter_mut().zip(lwes.clone()).zip(shares) {
-                if each == 1 {
-                    multiplier.cmux_rotate_flat(flat, ggsw, (exponent(lwe[step]), missed), share);
-                } else {
-                    exponents.clear();
-                    exponents.extend(lwe[step * each..][..each].iter().copied().map(exponent));
-                    grouped.step(flat, ggsw, &exponents, share);
-                }
+                multiplier.cmux_rotate_flat(flat, ggsw, (exponent(lwe[step]), missed), share);
             }
         }
         for (glwe, flat) in glwes.iter_mut().zip(&flat) {

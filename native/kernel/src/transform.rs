@@ -13,12 +13,12 @@ use crate::tree::{Level, Tree};
 use crate::vectors::Vectors;
 
 #[inline(always)]
-fn splat_roots<const W: usize, V: Vectors<W>>(v: V, w: &[c64; 3]) -> [Complex<V::Reals>; 3] {
+pub fn splat_roots<const W: usize, V: Vectors<W>>(v: V, w: &[c64; 3]) -> [Complex<V::Reals>; 3] {
     [splat(v, w[0]), splat(v, w[1]), splat(v, w[2])]
 }
 
 #[inline(always)]
-fn splat<const W: usize, V: Vectors<W>>(v: V, value: c64) -> Complex<V::Reals> {
+pub fn splat<const W: usize, V: Vectors<W>>(v: V, value: c64) -> Complex<V::Reals> {
     [v.splat(value.re), v.splat(value.im)]
 }
 
@@ -55,6 +55,27 @@ impl<'a, const W: usize, V: Vectors<W>> Walk<'a, W, V> {
             leaf_roots: &tree.leaf_roots,
             lane_roots: cast_slice(&tree.lane_roots),
         }
+    }
+
+    /// The same, less the butterflies of [`Tree::top`], which are left to the caller.
+    #[inline(always)]
+    pub fn below_top(self) -> Self {
+        let levels = &self.levels[self.top().len()..];
+        Self { levels, ..self }
+    }
+
+    /// Ends an inverse transform that stayed below the top.
+    #[inline(always)]
+    pub fn join_top(&self, values: &mut [Complex<V::Reals>]) {
+        let mut idle = ReadAhead::over(&values[..0], 1, 0);
+        for level in self.top() {
+            self.node::<false>(values, level, 0, self.leaves, &mut idle);
+        }
+    }
+
+    #[inline(always)]
+    fn top(&self) -> &'a [Level] {
+        &self.levels[..usize::from(self.levels.first().is_some_and(|top| top.radix == 4))]
     }
 
     /// Splits every node that begins with this leaf.

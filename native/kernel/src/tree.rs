@@ -90,12 +90,18 @@ impl Tree {
         }
     }
 
-    /// The 2N powers of ζ.
+    /// The 4N powers of ζ^(1/2).
     pub fn circle(&self) -> &[c64] {
-        let count = 4 * self.frequencies.len();
+        let count = 8 * self.frequencies.len();
         self.circle.get_or_init(|| {
             Vec::from_iter((0..count).map(|power| on_circle(power as f64 / count as f64)))
         })
+    }
+
+    /// The roots of the first butterflies, if those split in four.
+    pub fn top(&self) -> Option<&[c64; 3]> {
+        let top = self.levels.first().filter(|level| level.radix == 4);
+        top.map(|level| &level.roots[0])
     }
 
     pub fn leaves(&self) -> usize {

@@ -9,7 +9,7 @@ use orpheus_ir::graph::{Graph, HALF, Node, torus};
 use orpheus_kernel::lookup::Selector;
 use orpheus_kernel::material::scrambled;
 use orpheus_kernel::ring::Ring;
-use orpheus_kernel::rotation::{MissedDigits, TOGETHER};
+use orpheus_kernel::rotation::MissedDigits;
 use orpheus_kernel::windows::edge;
 use orpheus_kernel::{modulus_switch, steps};
 
@@ -57,7 +57,7 @@ impl Server {
             Some(_) => MissedDigits::HalfAddedBack,
             None => MissedDigits::Dropped,
         };
-        in_groups(requests, TOGETHER, monitor, |group| {
+        in_groups(requests, key.together(), monitor, |group| {
             let lwe = |request: &Request<'_>| &switched[places[&request.source]][..];
             let accumulator = |request| self.accumulator(bootstrap, graph, request);
             let mut glwes: Vec<_> = group.iter().map(accumulator).collect();
@@ -120,7 +120,7 @@ impl Server {
     }
 
     fn accumulator(&self, bootstrap: &Bootstrap, graph: &Graph, request: &Request<'_>) -> Vec<u64> {
-        let (ring, windows) = (bootstrap.ring, graph.windows(request.id) as usize);
+        let (ring, windows) = (bootstrap.extended, graph.windows(request.id) as usize);
         let clear = |height: &dyn Fn(usize) -> u64| {
             let mut words = vec![0; ring.dimension()];
             for window in 0..windows {
@@ -176,7 +176,7 @@ impl Server {
             }
             (Node::BlindRotate { .. }, _) => rotated.into(),
             (node, _) => {
-                let mut lwe = regrouped(&sample(ring, &rotated, 0), ring, self.plan.ring);
+                let mut lwe = regrouped(&bootstrap.sample(&rotated, 0), ring, self.plan.ring);
                 if let Node::Lookup { table, .. } = node {
                     let body = &mut lwe[ring.dimension()];
                     *body = body.wrapping_add(graph.tables[*table as usize].offset());
@@ -184,6 +184,16 @@ impl Server {
                 lwe.into()
             }
         }
+    }
+}
+
+impl Bootstrap {
+    /// The LWE ciphertext of one coefficient of an accumulator. In the extended ring, the secret is
+    /// zero but at the powers of the key's variable.
+    pub fn sample(&self, glwe: &[u64], coefficient: usize) -> Vec<u64> {
+        let lwe = sample(self.extended, glwe, coefficient).into_iter();
+        lwe.step_by(self.extended.degree() / self.ring.degree())
+            .collect()
     }
 }
 

@@ -7,7 +7,7 @@ use orpheus_kernel::windows::{self, Windows};
 use rayon::prelude::*;
 use tfhe::core_crypto::algorithms::slice_algorithms::slice_wrapping_sub_scalar_mul_assign;
 
-use crate::bootstrap::{Request, sample};
+use crate::bootstrap::Request;
 use crate::error::Result;
 use crate::monitor::{Monitor, Probe, in_groups, proceed};
 use crate::server::Server;
@@ -202,10 +202,12 @@ impl Execution<'_> {
                 sum
             }
             Node::SampleExtract { rotation, edge } => {
-                let (windows, degree) = (self.graph.windows(*rotation), plan.ring.degree());
+                let bootstrap = &plan.bootstraps[self.graph.node(*rotation).bootstrap() as usize];
+                let (windows, degree) =
+                    (self.graph.windows(*rotation), bootstrap.extended.degree());
                 let end = windows::edge(*edge as usize, windows as usize, degree, plan.is_centered);
                 // X^end · X^(N − end) = −1.
-                let opposite = sample(plan.ring, of(rotation).words(), degree - end);
+                let opposite = bootstrap.sample(of(rotation).words(), degree - end);
                 opposite.into_iter().map(u64::wrapping_neg).collect()
             }
             Node::CMux {

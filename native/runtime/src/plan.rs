@@ -13,7 +13,9 @@ use orpheus_kernel::steps::slots;
 use crate::error::{Kind, Result, refuse};
 use crate::files::parameters::File;
 use crate::steps::ring_key::RingKey;
-use crate::steps::{Dimensions, KEYSWITCHES, Key, PACKINGS, PlannedKey, ROTATIONS};
+use crate::steps::{
+    Dimensions, KEYSWITCHES, Key, PACKINGS, PlannedKey, ROTATIONS, unrolled_rotation,
+};
 
 const MAX_KEY_BYTES: usize = 8 << 30;
 /// The base_log and level of the key that compresses replies, and part of its format. They leave
@@ -47,7 +49,9 @@ pub struct Bootstrap {
     pub switch: Switch,
     pub rotation: KeyId,
     pub ring: Ring,
-    /// The bits that the rotation key's gadget keeps.
+    /// The accumulator's ring. In an extended bootstrap, a power of its X is that of `ring`.
+    pub extended: Ring,
+    /// An error of the accumulator's body below this many bits changes no digit.
     pub precision: usize,
     /// The pattern's probes, before the keyswitch and after the modulus switch.
     pub probes: [&'static str; 2],
@@ -152,21 +156,29 @@ impl KeyPlan {
         ring: Ring,
         default: &str,
     ) -> Result<Bootstrap> {
-        let plan = self
-            .file
-            .choice("blind_rotation", ROTATIONS, Some(default))?;
-        let key = plan(&self.file, name, (self.secrets[switch.short], ring))?;
-        let gadget = self.file.key(name, &[64])?.gadget;
+        let (file, shape) = (&self.file, (self.secrets[switch.short], ring));
+        let bits = |gadget: Gadget| gadget.base_log.0 * gadget.level.0;
+        let (extended, precision, key): (_, _, Box<dyn PlannedKey>) =
+            match unrolled_rotation::plan(file, name, shape)? {
+                // It decomposes the accumulator itself, and not a difference of two.
+                Some(key) => (key.shape.extended(), bits(key.body) - 1, Box::new(key)),
+                None => {
+                    let plan = file.choice("blind_rotation", ROTATIONS, Some(default))?;
+                    (ring, bits(file.gadget(name, 64)?), plan(file, name, shape)?)
+                }
+            };
         Ok(Bootstrap {
             switch,
             rotation: self.add(key, SecretId::Short(switch.short), SecretId::Data(ring))?,
             ring,
-            precision: gadget.base_log.0 * gadget.level.0,
+            extended,
+            precision,
             probes: ["after_xor", "before_rotation"],
         })
     }
 
     pub fn packing(&mut self, name: &str, default: &str) -> Result<()> {
+        self.refuse_extension()?;
         let plan = self.file.choice("packing", PACKINGS, Some(default))?;
         let (key, data) = (
             plan(&self.file, name, self.ring)?,
@@ -177,6 +189,7 @@ impl KeyPlan {
     }
 
     pub fn circuit_bootstrap(&mut self) -> Result<()> {
+        self.refuse_extension()?;
         let base_log = self.file.integer("selector_base_log", 1..=MAX_BASE_LOG)?;
         let level = self
             .file
@@ -214,7 +227,21 @@ impl KeyPlan {
     /// Of the modulus that a bootstrap switches to: 2N, over the levels that share the rotation.
     pub fn log2_modulus(&self, bootstrap: &Bootstrap) -> usize {
         let tables = self.circuit_bootstrap.map_or(1, |own| slots(own.gadget));
-        (2 * bootstrap.ring.degree() / tables).ilog2() as usize
+        (2 * bootstrap.extended.degree() / tables).ilog2() as usize
+    }
+
+    /// Only a clear table can be laid out in the larger ring, and only samples are taken from it.
+    fn refuse_extension(&self) -> Result<()> {
+        match self
+            .bootstraps
+            .iter()
+            .all(|each| each.extended == each.ring)
+        {
+            true => Ok(()),
+            false => Err(refuse(
+                "an extended bootstrap takes no packing and no circuit bootstrap",
+            )),
+        }
     }
 
     fn own_key(&mut self, key: RingKey) -> Result<KeyId> {

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -104,11 +105,15 @@ def command(
     if output_file is not None:
         refuse_to_replace_a_key(output_file)
     is_export = file_format in (Format.rust, Format.tfhe_json)
+    space = options.search_space(
+        ranges, choices, modulus_switch=modulus_switch, keyswitch_bits=keyswitch_bits
+    )
     if is_export:
-        from orpheus.libraries.tfhe_formats import check_exportable
+        from orpheus.libraries.tfhe_formats.export import EXPORTABLE, check_exportable
 
         declared = load_pattern(pattern)
         check_exportable(declared.name, declared.bind({**given, "p": p}))
+        space = replace(space, limits=EXPORTABLE)
     if output_format == Format.openfhe:
         check_pattern(load_pattern(pattern))
     generation = parameter_generation(
@@ -120,9 +125,7 @@ def command(
         arguments=given,
         security=security,
         noise=noise and noise.value,
-        space=options.search_space(
-            ranges, choices, modulus_switch=modulus_switch, keyswitch_bits=keyswitch_bits
-        ),
+        space=space,
         per=per.value,
         goal=goal.value,
         max_key_mb=max_key_mb,

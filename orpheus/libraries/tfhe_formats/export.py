@@ -5,12 +5,16 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from orpheus.circuit import ParameterSet
+from orpheus.circuit import Limits, ParameterSet
 from orpheus.circuit.bounds import log2_perr_of
 from orpheus.circuit.loader import bundled_pattern
 from orpheus.circuit.pattern import Argument
 from orpheus.errors import InputError
+from orpheus.operators.unrolled_rotation import UNROLLED
 from orpheus.parameters import Distribution, TUniform
+
+#: What a search must keep within, for tfhe-rs to make its answer's keys.
+EXPORTABLE = Limits(lacks=(UNROLLED,))
 
 
 def check_exportable(pattern_name: str, arguments: Mapping[str, Argument]) -> None:

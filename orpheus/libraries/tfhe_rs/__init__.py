@@ -80,5 +80,4 @@ class TfheRs(NativeLibrary):
 
 
 class Kernel(NativeLibrary):
-    name, version = KERNEL, f"kernel.{_native.KERNEL_REVISION}"
-    limits = _LIMITS.model_copy(update={"lacks": (*_LIMITS.lacks, "multi_bit_rotation")})
+    name, version, limits = KERNEL, f"kernel.{_native.KERNEL_REVISION}", _LIMITS

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
+import numpy as np
+
 from orpheus.circuit import Circuit
 from orpheus.parameters import Gadget, Key, Number, Range, Secret, Terms, Work
 
@@ -31,15 +33,24 @@ class KeyswitchShape(Key):
 class BootstrapShape(Key):
     source: Secret
     gadget: Gadget
-    #: Secret bits a step. Above 1 this is a multi-bit key, whose rotation uses `threads` cores.
+    #: Secret bits a step. Above 1 this is a multi-bit key, which tfhe-rs runs on `threads` cores.
     grouping: int = 1
     threads: int = 1
     #: How many accumulators share one pass over the key.
     together: int = 1
 
     @property
+    def bits_per_step(self) -> int:
+        return self.grouping
+
+    @property
     def steps(self) -> Number:
-        return self.source.dimension / self.grouping
+        return np.ceil(self.source.dimension / self.bits_per_step)
+
+    @property
+    def degree(self) -> Number:
+        """Of the accumulator's ring."""
+        return self.target.degree
 
     @property
     def ggsws_per_step(self) -> int:
@@ -60,6 +71,9 @@ class Backend(Protocol):
     #: The largest batches that share one pass over a key.
     keyswitch_batch: ClassVar[int]
     rotation_batch: ClassVar[int]
+    multi_bit_batch: ClassVar[int]
+    #: The secret bits that a step may take under a key of the back end's own.
+    unrollings: ClassVar[tuple[int, ...]]
     #: Whether an LWE keyswitch is fast enough to compete with a ring keyswitch.
     has_fast_keyswitch: ClassVar[bool]
 

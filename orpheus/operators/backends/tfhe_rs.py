@@ -16,6 +16,8 @@ class TfheRsBackend:
     name: ClassVar[str] = TFHE_RS
     keyswitch_batch: ClassVar[int] = 1
     rotation_batch: ClassVar[int] = 1
+    multi_bit_batch: ClassVar[int] = 1
+    unrollings: ClassVar[tuple[int, ...]] = (1,)
     has_fast_keyswitch: ClassVar[bool] = False
 
     def keyswitch_rounding(self, key: KeyswitchShape) -> float:

@@ -9,8 +9,10 @@ from orpheus.operators.blind_rotation import Rotation
 from orpheus.operators.encryption import Encryption
 from orpheus.operators.keyswitch import Keyswitch
 from orpheus.operators.list_packing import ListPacking
+from orpheus.operators.many_table_rotation import ManyTableRotation
 from orpheus.operators.modulus_switch import ModulusSwitch
 from orpheus.operators.public_key import PublicEncryption
+from orpheus.operators.unrolled_rotation import UnrolledKey
 
 
 def formula_of(circuit: Circuit, name: str) -> str:
@@ -36,11 +38,27 @@ def _written(operator: Operator) -> dict[str, str]:
             return {"fresh": "(d + 1)·V_key"}
         case Encryption():
             return {"fresh": "V_key"}
+        case Rotation(key=UnrolledKey()) | ManyTableRotation(key=UnrolledKey()):
+            gain = "⌈n/g⌉·2·(2^g − 1)·l·N·(B² + 2)/12"
+            masks = {"key_noise": f"k·{gain}·V_key", "fft": f"k·{gain}·(1 + kN/2)·ε²/12"}
+            body = {
+                f"body_{term}": f"{text[2:]}, with the body's B and l"
+                for term, text in masks.items()
+            }
+            rounding = "⌈n/g⌉·B^(−2l)/12"
+            return (
+                masks
+                | body
+                | {
+                    "rounding": f"(kN/2)·{rounding}",
+                    "body_rounding": f"{rounding}, with the body's B and l",
+                }
+            )
         case Rotation(key=key) if key.grouping > 1:
             return {
                 "key_noise": "(n/g)·2^g·l·(k + 1)·N·V_key·(B² + 2)/12",
                 "rounding": "(n/g)·(1 + kN/2)·B^(−2l)/12",
-                "fft": f"(n/g)·(4/3)·2^g·{_FIT}",
+                "fft": _MULTI_BIT_FFT[key.backend.name],
                 "fft_allowance": "What Zama's multi-bit fit or the worst FFT plan adds to `fft`",
             }
         case Rotation(key=key):
@@ -58,6 +76,7 @@ _FFT = {
     TFHE_RS: f"n·{_FIT}",
     KERNEL: "n·l·(k + 1)·N·(B² + 2)/144·(1 + kN/2)·ε², with the kernel's relative error ε",
 }
+_MULTI_BIT_FFT = {TFHE_RS: f"(n/g)·(4/3)·2^g·{_FIT}", KERNEL: f"(2^g/g)·{_FFT[KERNEL]}"}
 
 
 def _source(operator: Operator) -> str:

@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 
-use super::Vectors;
+use super::{PORTABLE_FUSES, Vectors};
 
 /// Adding and then subtracting it rounds an `f64` to an integer.
 const ROUNDER: f64 = (3u64 << 51) as f64;
@@ -11,14 +11,24 @@ const ROUNDER: f64 = (3u64 << 51) as f64;
 #[derive(Clone, Copy)]
 pub struct Emulated<const FUSED: bool>;
 
+/// Only the portable path is inlined. The others serve tests, and would take minutes to compile.
 macro_rules! by_lane {
-    ($lane:ident => $value:expr) => {{
-        let mut result = [0.0; W];
-        for ($lane, slot) in result.iter_mut().enumerate() {
-            *slot = $value;
+    ($lane:ident => $value:expr) => {
+        if FUSED == PORTABLE_FUSES {
+            let mut result = [0.0; W];
+            for ($lane, slot) in result.iter_mut().enumerate() {
+                *slot = $value;
+            }
+            result
+        } else {
+            out_of_line(|$lane| $value)
         }
-        result
-    }};
+    };
+}
+
+#[inline(never)]
+fn out_of_line<const W: usize>(value: impl Fn(usize) -> f64) -> [f64; W] {
+    std::array::from_fn(value)
 }
 
 impl<const FUSED: bool> Emulated<FUSED> {

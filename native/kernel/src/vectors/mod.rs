@@ -43,6 +43,11 @@ pub(crate) trait Vectors<const W: usize>: Copy {
     fn neg_mul_add(self, a: Self::Reals, b: Self::Reals, c: Self::Reals) -> Self::Reals;
     /// To the nearest integer, for values below 2^51.
     fn round(self, a: Self::Reals) -> Self::Reals;
+    /// What is left of a value once it is rounded. That is exact.
+    #[inline(always)]
+    fn fraction(self, a: Self::Reals) -> Self::Reals {
+        self.sub(a, self.round(a))
+    }
     fn transpose(self, rows: [Self::Reals; W]) -> [Self::Reals; W];
 }
 

@@ -98,6 +98,12 @@ impl Vectors<8> for V4 {
     }
 
     #[inline(always)]
+    fn fraction(self, a: __m512d) -> __m512d {
+        // SAFETY: a `V4` proves that the CPU has AVX-512DQ. pulp does not wrap this instruction.
+        unsafe { std::arch::x86_64::_mm512_reduce_pd::<NEAREST>(a) }
+    }
+
+    #[inline(always)]
     fn transpose(self, rows: [__m512d; 8]) -> [__m512d; 8] {
         transpose_by_picking(
             rows,

@@ -68,6 +68,19 @@ impl File {
         })
     }
 
+    /// The same, or `default` if the file states none.
+    pub fn integer_or(
+        &self,
+        name: &str,
+        range: RangeInclusive<usize>,
+        default: usize,
+    ) -> Result<usize> {
+        match self.values.contains_key(name) {
+            true => self.integer(name, range),
+            false => Ok(default),
+        }
+    }
+
     pub fn power_of_two(&self, name: &str, range: RangeInclusive<usize>) -> Result<usize> {
         let value = self.integer(name, range)?;
         if !value.is_power_of_two() {
@@ -133,17 +146,21 @@ impl File {
                 "the noise of {name} must be from 1 to a quarter of q"
             )));
         }
+        Ok(StatedKey {
+            gadget: self.gadget(name, bits)?,
+            noise,
+            log2_q: bits,
+        })
+    }
+
+    /// The gadget `name`, for words of so many bits.
+    pub fn gadget(&self, name: &str, bits: u32) -> Result<Gadget> {
         let base_log = self.integer(&format!("{name}_base_log"), 1..=63)?;
         let level = self.integer(&format!("{name}_level"), 1..=63)?;
-        let gadget = Gadget::new(base_log, level, bits as usize - 1).map_err(|_| {
+        Gadget::new(base_log, level, bits as usize - 1).map_err(|_| {
             refuse(format!(
                 "{name}_base_log · {name}_level must be below {bits}"
             ))
-        })?;
-        Ok(StatedKey {
-            gadget,
-            noise,
-            log2_q: bits,
         })
     }
 
@@ -151,13 +168,16 @@ impl File {
         self.noise.contains_key(name)
     }
 
-    /// Whether two keys are stated with one gadget and one noise, before any rounding.
+    /// Whether two keys are stated with the same gadgets and noise, before any rounding.
     pub fn states_alike(&self, name: &str, other: &str) -> Result<bool> {
         let gadgets = [
             self.key(name, &[64])?.gadget,
             self.key(other, &[64])?.gadget,
         ];
-        Ok(gadgets[0] == gadgets[1] && self.noise.get(name) == self.noise.get(other))
+        let body =
+            |key| ["base_log", "level"].map(|part| self.values.get(&format!("{key}_body_{part}")));
+        let noises = [name, other].map(|key| self.noise.get(key));
+        Ok(gadgets[0] == gadgets[1] && body(name) == body(other) && noises[0] == noises[1])
     }
 
     /// The same secret bits as `ring`, in polynomials of the degree that is stated under `name`.

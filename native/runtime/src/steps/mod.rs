@@ -11,9 +11,10 @@ mod packing_keyswitch;
 pub mod ring_key;
 mod ring_keyswitch;
 mod standard_rotation;
+pub mod unrolled_rotation;
 
 use orpheus_kernel::ring::Ring;
-use orpheus_kernel::rotation::MissedDigits;
+use orpheus_kernel::rotation::{MissedDigits, TOGETHER};
 use orpheus_kernel::windows::Windows;
 use tfhe::core_crypto::prelude::Seeder;
 
@@ -29,7 +30,7 @@ pub type Plan<Shape> = fn(&File, &str, Shape) -> Result<Box<dyn PlannedKey>>;
 /// By the choice `keyswitch`.
 pub const KEYSWITCHES: &[(&str, Plan<Dimensions>)] =
     &[("lwe", lwe_keyswitch::plan), ("ring", ring_keyswitch::plan)];
-/// By the choice `blind_rotation`. Its shape is the short secret's dimension, and the ring.
+/// By the choice `blind_rotation`, for one bit a step. Its shape is the short secret's dimension, and the ring.
 pub const ROTATIONS: &[(&str, Plan<(usize, Ring)>)] = &[
     ("standard", standard_rotation::plan),
     ("kernel", kernel_rotation::plan),
@@ -80,6 +81,11 @@ pub trait Keyswitch: Send + Sync {
 pub trait BlindRotation: Send + Sync {
     /// Multiplies each GLWE by X^(−phase) of its own ciphertext, which is already switched to 2N.
     fn rotate(&self, switched: &[&[u64]], accumulators: &mut [Vec<u64>], missed: MissedDigits);
+
+    /// How many share one reading of the key at most.
+    fn together(&self) -> usize {
+        TOGETHER
+    }
 }
 
 pub trait Packing: Send + Sync {

@@ -40,6 +40,44 @@ impl RingKey {
         Box::new(Planned(self, role))
     }
 
+    /// Encrypts the first secret under the second.
+    pub fn write(
+        self,
+        (source, target): (&[u64], &[u64]),
+        seeder: &mut dyn Seeder,
+        writer: &mut Writer<'_>,
+        monitor: &dyn Monitor,
+    ) -> Result<()> {
+        // The masks' seed is published. The noise has a seed of its own, which never is.
+        let seeds = |matrix| (matrix, seeder.seed(), seeder.seed());
+        let matrices: Vec<_> = (0..self.shape.matrices()).map(seeds).collect();
+        for part in matrices.chunks(MATRICES_AT_ONCE) {
+            proceed(monitor)?;
+            let encrypt = |&(matrix, masks, noise): &(usize, Seed, Seed)| {
+                let plaintexts = self.shape.plaintexts(matrix, source, target);
+                self.encrypt(plaintexts, target, masks, noise)
+            };
+            for stored in part.par_iter().map(encrypt).collect::<Vec<_>>() {
+                stored.write(writer)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// What gives each matrix's rows, by its index.
+    pub fn read(
+        self,
+        reader: &mut Reader<'_>,
+    ) -> Result<impl Fn(usize) -> Vec<u64> + Sync + use<>> {
+        let stored = (0..self.shape.matrices())
+            .map(|_| Seeded::read(reader, self.shape.rows() * self.shape.ring().degree()))
+            .collect::<Result<Vec<_>>>()?;
+        Ok(move |matrix: usize| {
+            let rows = self.rows(stored[matrix].clone());
+            rows.decompress_into_glwe_ciphertext_list().into_container()
+        })
+    }
+
     fn rows(self, stored: Seeded) -> SeededGlweCiphertextListOwned<u64> {
         let (ring, native) = (self.shape.ring(), CiphertextModulus::new_native());
         let (size, degree) = (ring.glwe_size(), ring.polynomial_size());
@@ -69,8 +107,7 @@ impl RingKey {
 
 impl PlannedKey for Planned {
     fn bytes(&self) -> usize {
-        let shape = self.0.shape;
-        8 * shape.matrices() * shape.rows() * shape.ring().glwe_words()
+        self.0.shape.bytes()
     }
 
     fn write(
@@ -80,37 +117,12 @@ impl PlannedKey for Planned {
         writer: &mut Writer<'_>,
         monitor: &dyn Monitor,
     ) -> Result<()> {
-        let (key, source, target) = (self.0, source.as_ref(), target.as_ref());
-        // The masks' seed is published. The noise has a seed of its own, which never is.
-        let seeds = |matrix| (matrix, seeder.seed(), seeder.seed());
-        let matrices: Vec<_> = (0..key.shape.matrices()).map(seeds).collect();
-        for part in matrices.chunks(MATRICES_AT_ONCE) {
-            proceed(monitor)?;
-            let encrypt = |&(matrix, masks, noise): &(usize, Seed, Seed)| {
-                key.encrypt(
-                    key.shape.plaintexts(matrix, source, target),
-                    target,
-                    masks,
-                    noise,
-                )
-            };
-            for stored in part.par_iter().map(encrypt).collect::<Vec<_>>() {
-                stored.write(writer)?;
-            }
-        }
-        Ok(())
+        self.0
+            .write((source.as_ref(), target.as_ref()), seeder, writer, monitor)
     }
 
     fn read(&self, reader: &mut Reader<'_>) -> Result<Key> {
-        let (key, shape) = (self.0, self.0.shape);
-        let stored = (0..shape.matrices())
-            .map(|_| Seeded::read(reader, shape.rows() * shape.ring().degree()))
-            .collect::<Result<Vec<_>>>()?;
-        let rows = |matrix: usize| {
-            let rows = key.rows(stored[matrix].clone());
-            rows.decompress_into_glwe_ciphertext_list().into_container()
-        };
-        key::Key::from_rows(shape, &mut || true, &rows)
+        key::Key::from_rows(self.0.shape, &mut || true, &self.0.read(reader)?)
             .map(self.1)
             .map_err(refuse)
     }

@@ -26,6 +26,7 @@ from orpheus.operators.keyswitch import Keyswitch, KeyswitchKey
 from orpheus.operators.modulus_switch import ModulusSwitch
 from orpheus.operators.ring_product import MAX_BASE_LOG
 from orpheus.operators.tables import Table
+from orpheus.operators.unrolled_rotation import UnrolledKey
 from orpheus.parameters import Words
 from orpheus.parameters.quantities import rounded_to, to_torus, to_words
 
@@ -100,7 +101,7 @@ def _look_up(
     step: BlindRotation | InterleavedRotation, tables: tuple[Table, ...], bench: Bench, batch: Batch
 ) -> list[Batch]:
     """After a coarser switch, each step of the rotation has a coefficient for each table."""
-    key, degree = step.key, int(step.key.target.degree)
+    key, degree = step.key, int(step.key.degree)
     laid_out = [table.accumulator(degree >> step.coarser, step.switch) for table in tables]
     polynomial = np.zeros((degree >> step.coarser, 1 << step.coarser), np.uint64)
     polynomial[:, : len(tables)] = np.column_stack([entries for entries, _ in laid_out])
@@ -108,7 +109,7 @@ def _look_up(
     accumulator = bench.once(label, lambda: key.trivial(bench, polynomial.ravel()))
     glwes, results = key.rotate(bench, batch, accumulator), []
     for place, (table, (_, constant)) in enumerate(zip(tables, laid_out, strict=True)):
-        rows = extract(glwes, degree, place)
+        rows = extract(glwes, int(key.target.degree), place)
         rows[:, -1] += constant
         results.append(Batch(key.target, rows, table.look_up(batch.expected)))
     return results
@@ -121,7 +122,7 @@ def rotate(key: BootstrapKey, bench: Bench, inputs: Batch, accumulators: Words) 
     ):
         return other_rotations.rotate(key, bench, inputs, accumulators)
     native = bench.once(key.name, lambda: _bootstrap_key(key, bench))
-    glwes = accumulators.reshape(-1, int(key.target.dimension + key.target.degree))
+    glwes = accumulators.reshape(-1, int((key.target.rank + 1) * key.degree))
 
     def step(lwes: Words) -> bytes:
         # Copies of the inputs need copies of their accumulators.
@@ -151,13 +152,19 @@ def _bootstrap_key(key: BootstrapKey, bench: Bench) -> _native.BootstrapKey:
         key.grouping,
         recipe,
         key.backend.name == KERNEL,
+        key.native_unrolling if isinstance(key, UnrolledKey) else None,
     )
 
 
 @contextmanager
 def _cores(key: BootstrapKey, bench: Bench) -> Iterator[None]:
     """Hold the threads that a multi-bit rotation starts to the cores that it is offered."""
-    if key.grouping == 1 or bench.parallel or not hasattr(os, "sched_setaffinity"):
+    if (
+        key.grouping == 1
+        or key.backend.name == KERNEL
+        or bench.parallel
+        or not hasattr(os, "sched_setaffinity")
+    ):
         yield
         return
     cores = os.sched_getaffinity(0)

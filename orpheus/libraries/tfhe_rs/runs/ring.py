@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from orpheus.operators.ring_keyswitch import RingKeyswitch
 from orpheus.operators.ring_product import RingKey
 from orpheus.operators.scheme_switch import SchemeSwitch, ggsw_plaintexts
 from orpheus.operators.trace import Trace, level_plaintexts
+from orpheus.operators.unrolled_rotation import UnrolledKey
 from orpheus.parameters import Words
 
 
@@ -31,16 +33,29 @@ def _ring_keyswitch(step: RingKeyswitch, bench: Bench, *inputs: Batch) -> Sequen
 
 @run.register
 def _many_table_rotation(step: ManyTableRotation, bench: Bench, *inputs: Batch) -> Sequence[Batch]:
-    (batch,), ring, native = inputs, step.key.target, ring_key(step.key, bench)
-    # With a zero mask the first CMux adds no noise, which would bias a stand-in's few steps.
-    zero = noiseless_glwes(bench, ring, 1) if step.key.source.balanced else None
+    (batch,), key, ring = inputs, step.key, step.key.target
+    if isinstance(key, UnrolledKey):
+        table = bench.once(step, lambda: key.trivial(bench, _level_table(step)))
+        glwes = replace(key, together=step.together).rotate(bench, batch, table)
+    else:
+        native, gadget = ring_key(key, bench), step.selector.integers
+        # With a zero mask the first CMux adds no noise, which would bias a stand-in's few steps.
+        zero = noiseless_glwes(bench, ring, 1) if key.source.balanced else None
 
-    def rotate(lwes: Words) -> bytes:
-        return native.apply(lwes, bench.parallel, step.selector.integers, step.together, zero)
+        def rotate(lwes: Words) -> bytes:
+            return native.apply(lwes, bench.parallel, gadget, step.together, zero)
 
-    glwes = in_groups(bench, batch.ciphertexts, step.together, rotate)
+        glwes = in_groups(bench, batch.ciphertexts, step.together, rotate)
     expected = signed_levels(batch.expected >> np.uint64(63), step.selector)
     return [glwe_batch(bench, ring, glwes, expected)]
+
+
+def _level_table(step: ManyTableRotation) -> Words:
+    """The levels for the bit 0 in turn, and from a quarter turn on those for the bit 1."""
+    levels = signed_levels(np.arange(2, dtype=np.uint64), step.selector)
+    slots = 1 << (levels.shape[1] - 1).bit_length()
+    padded = np.pad(levels, ((0, 0), (0, slots - levels.shape[1])))
+    return np.tile(padded, int(step.key.target.degree) // 2 // slots).ravel()
 
 
 @run.register

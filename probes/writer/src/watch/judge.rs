@@ -104,20 +104,18 @@ impl Judge {
             && (0..16).map(squared_error).sum::<f64>() < 16.0 * 0.12 * 0.12
     }
 
-    /// The power of X that the rotation divides its table by, on the torus. A multi-bit rotation
-    /// rounds the sum of each group, and for a classic one the rounding is already done.
+    /// The power of X that the rotation divides its table by, on the torus.
     fn rotation_phase(&self, input: &[u64]) -> u64 {
-        let step = 1u64 << (64 - self.steps.ilog2());
-        let rounded = |word: u64| word.wrapping_add(step / 2) & step.wrapping_neg();
-        let groups = input
-            .chunks(self.grouping)
+        let (body, mask) = input.split_last().expect("a ciphertext has a body");
+        let groups = mask
+            .chunks((1 << self.grouping) - 1)
             .zip(self.short_secret.chunks(self.grouping));
-        let terms = groups.map(|(mask, secret)| rounded(dot(mask, secret)));
+        let terms = groups.filter_map(|(words, bits)| {
+            let value = bits.iter().fold(0, |value, &bit| 2 * value + bit as usize);
+            Some(words[value.checked_sub(1)?])
+        });
         // A table's window [m − t, m + t) of whole steps is centred half a step below m.
-        terms.fold(
-            rounded(input[self.short_secret.len()]) + step / 2,
-            u64::wrapping_sub,
-        )
+        terms.fold(body + (1 << (63 - self.steps.ilog2())), u64::wrapping_sub)
     }
 
     pub fn examine(&self, request: &Request, rotation_input: &[u64]) -> Found {
