@@ -21,7 +21,7 @@ from typing import Any
 from orpheus.libraries.build import require_tuned
 
 ROOT = Path(__file__).resolve().parent.parent
-TURNS = 3
+TURNS = 5
 MULTI_BIT = "PARAM_GPU_MULTI_BIT_GROUP_4_MESSAGE_2_CARRY_2_KS_PBS"
 AES = "aes", "bench", "--parameters", "aes-cbs-128", "--mode", "ctr"
 

@@ -29,8 +29,9 @@ pub fn bytes_read_a_second(bytes: usize) -> f64 {
     key.fill(1);
     let read = || {
         let lines = black_box(&key[..]).iter().step_by(8);
-        let fetching =
-            lines.inspect(|&word| prefetch(std::ptr::from_ref(word).wrapping_add(WORDS_AHEAD)));
+        let fetching = lines.inspect(|&word| {
+            prefetch::<false, _>(std::ptr::from_ref(word).wrapping_add(WORDS_AHEAD))
+        });
         black_box(fetching.sum::<u64>());
     };
     bytes as f64 / fastest(5, read)

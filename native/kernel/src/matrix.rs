@@ -125,7 +125,7 @@ impl Job for Transforming<'_> {
             .0;
         let (values, mut idle) = (
             cast_slice_mut(&mut buffer),
-            ReadAhead::over(&glwes[..0], 1, 0),
+            <ReadAhead>::over(&glwes[..0], 1, 0),
         );
         for (row, glwe) in glwes.chunks(ring.glwe_len()).enumerate() {
             let scale = layout.scale(row);

@@ -44,21 +44,24 @@ impl<T: Pod> DerefMut for Pages<T> {
     }
 }
 
-/// Starts to bring the line at this address into the second-level cache.
+/// Starts to bring the line at this address into the second-level cache, or if `SOON` the first.
 #[inline(always)]
-pub fn prefetch<T>(address: *const T) {
+pub fn prefetch<const SOON: bool, T>(address: *const T) {
     // SAFETY: a prefetch reads nothing and never faults, and every x86-64 has the instruction.
     #[cfg(target_arch = "x86_64")]
     unsafe {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T1>(address.cast());
+        use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
+        match SOON {
+            true => _mm_prefetch::<_MM_HINT_T0>(address.cast()),
+            false => _mm_prefetch::<_MM_HINT_T1>(address.cast()),
+        }
     }
     let _ = address;
 }
 
 /// Fetches a region a little at a time, so that the memory works while the arithmetic does.
 #[derive(Clone, Copy)]
-pub(crate) struct ReadAhead {
+pub(crate) struct ReadAhead<const SOON: bool = false> {
     next: *const u8,
     /// The bytes that a short step covers, and that a long one does.
     short: usize,
@@ -67,7 +70,7 @@ pub(crate) struct ReadAhead {
 
 const LINE: usize = 64;
 
-impl ReadAhead {
+impl<const SOON: bool> ReadAhead<SOON> {
     /// One that has gone through `region` after so many short and long steps. The short ones take
     /// a line each, or less, and no more than a quarter unless they are alone.
     pub fn over<T>(region: &[T], short_steps: usize, long_steps: usize) -> Self {
@@ -85,7 +88,7 @@ impl ReadAhead {
 
     #[inline(always)]
     pub fn short_step(&mut self) {
-        prefetch(self.next);
+        prefetch::<SOON, _>(self.next);
         self.next = self.next.wrapping_add(self.short);
     }
 
@@ -94,8 +97,8 @@ impl ReadAhead {
         // Two at a time halve the loop's own instructions, and one too many costs next to nothing.
         let end = self.next.wrapping_add(self.long);
         loop {
-            prefetch(self.next);
-            prefetch(self.next.wrapping_add(LINE));
+            prefetch::<SOON, _>(self.next);
+            prefetch::<SOON, _>(self.next.wrapping_add(LINE));
             self.next = self.next.wrapping_add(2 * LINE);
             if self.next >= end {
                 break;

@@ -186,7 +186,7 @@ impl Job for Product<'_> {
         // The key is fetched where there is most arithmetic: in the leaves, and never at the ends,
         // which wait for the second-level cache themselves.
         let passes = (rows + columns) * leaves;
-        let mut ahead = ReadAhead::over(
+        let mut ahead = <ReadAhead>::over(
             self.upcoming,
             passes * tree.levels.len() * W / 4,
             2 * passes,

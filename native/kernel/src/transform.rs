@@ -69,7 +69,7 @@ impl<'a, const W: usize, V: Vectors<W>> Walk<'a, W, V> {
     pub fn join_top(&self, values: &mut [Complex<V::Reals>]) {
         let mut idle = ReadAhead::over(&values[..0], 1, 0);
         for level in self.top() {
-            self.node::<false>(values, level, 0, self.leaves, &mut idle);
+            self.node::<false, false>(values, level, 0, self.leaves, &mut idle);
         }
     }
 
@@ -80,27 +80,37 @@ impl<'a, const W: usize, V: Vectors<W>> Walk<'a, W, V> {
 
     /// Splits every node that begins with this leaf.
     #[inline(always)]
-    pub fn descend(&self, values: &mut [Complex<V::Reals>], leaf: usize, ahead: &mut ReadAhead) {
+    pub fn descend<const SOON: bool>(
+        &self,
+        values: &mut [Complex<V::Reals>],
+        leaf: usize,
+        ahead: &mut ReadAhead<SOON>,
+    ) {
         if !leaf.is_multiple_of(2) {
             return;
         }
         for level in self.levels {
             let span = self.span(level);
             if leaf & (span - 1) == 0 {
-                self.node::<true>(values, level, leaf, span, ahead);
+                self.node::<true, SOON>(values, level, leaf, span, ahead);
             }
         }
     }
 
     /// Joins every node that ends with this leaf.
     #[inline(always)]
-    pub fn ascend(&self, values: &mut [Complex<V::Reals>], leaf: usize, ahead: &mut ReadAhead) {
+    pub fn ascend<const SOON: bool>(
+        &self,
+        values: &mut [Complex<V::Reals>],
+        leaf: usize,
+        ahead: &mut ReadAhead<SOON>,
+    ) {
         for level in self.levels.iter().rev() {
             let span = self.span(level);
             if (leaf + 1) & (span - 1) != 0 {
                 return;
             }
-            self.node::<false>(values, level, leaf + 1 - span, span, ahead);
+            self.node::<false, SOON>(values, level, leaf + 1 - span, span, ahead);
         }
     }
 
@@ -114,12 +124,12 @@ impl<'a, const W: usize, V: Vectors<W>> Walk<'a, W, V> {
     ///
     /// Each half of the work has a loop of its own: the CPU overlaps short bodies far better.
     #[inline(always)]
-    pub fn read_leaf(
+    pub fn read_leaf<const SOON: bool>(
         &self,
         values: &[Complex<V::Reals>],
         leaf: usize,
         spectra: &mut [Leaf<V::Reals, W>],
-        ahead: &mut ReadAhead,
+        ahead: &mut ReadAhead<SOON>,
     ) {
         let (v, (shared, own), width) = (self.v, self.leaf_roots(leaf), spectra.len());
         let (values, mut parts) = (&values[leaf * W * width..][..W * width], [values; W]);
@@ -142,12 +152,12 @@ impl<'a, const W: usize, V: Vectors<W>> Walk<'a, W, V> {
 
     /// The inverse transform, from each polynomial's `spectrum`. `spectra` is room for the halfway results.
     #[inline(always)]
-    pub fn write_leaf(
+    pub fn write_leaf<const SOON: bool>(
         &self,
         values: &mut [Complex<V::Reals>],
         leaf: usize,
         spectra: &mut [Leaf<V::Reals, W>],
-        ahead: &mut ReadAhead,
+        ahead: &mut ReadAhead<SOON>,
         spectrum: impl Fn(usize) -> Leaf<V::Reals, W>,
     ) {
         let (v, (shared, own), width) = (self.v, self.leaf_roots(leaf), spectra.len());
@@ -175,13 +185,13 @@ impl<'a, const W: usize, V: Vectors<W>> Walk<'a, W, V> {
     }
 
     #[inline(always)]
-    fn node<const FORWARD: bool>(
+    fn node<const FORWARD: bool, const SOON: bool>(
         &self,
         values: &mut [Complex<V::Reals>],
         level: &Level,
         first_leaf: usize,
         span: usize,
-        ahead: &mut ReadAhead,
+        ahead: &mut ReadAhead<SOON>,
     ) {
         let (v, leaf_len) = (self.v, W * self.width);
         let w = splat_roots(v, &level.roots[first_leaf >> span.trailing_zeros()]);

@@ -23,7 +23,7 @@ use crate::vectors::{Job, Vectors};
 
 /// How far ahead the key is fetched, in `f64` values. The CPU drops a prefetch when memory is busy,
 /// and a line that is missed costs little only while its neighbours are still on their way.
-const LEAD: usize = 4096;
+const LEAD: usize = 1536;
 
 impl MultiBitKey {
     /// Multiplies each accumulator, in the extended ring, by X^(−phase) of its own ciphertext.
@@ -231,7 +231,12 @@ impl<'a, const W: usize, V: Vectors<W>> Stepper<'a, W, V> {
 
     /// From the end of one step's inverse transform to the start of the next one's digits'.
     #[inline(always)]
-    fn turn(&mut self, state: &mut [Complex<V::Reals>], is_first: bool, ahead: &mut ReadAhead) {
+    fn turn(
+        &mut self,
+        state: &mut [Complex<V::Reals>],
+        is_first: bool,
+        ahead: &mut ReadAhead<true>,
+    ) {
         let (v, rows, columns) = (self.v, self.rounders.len(), self.inputs.len());
         let roots = self.key.tree.top().map(
             #[inline(always)]
@@ -297,7 +302,7 @@ impl<'a, const W: usize, V: Vectors<W>> Stepper<'a, W, V> {
         leaf: usize,
         values: &[f64],
         angles: &[usize],
-        ahead: &mut ReadAhead,
+        ahead: &mut ReadAhead<true>,
     ) {
         let (v, slots, sines, is_unrolled) = (self.v, &self.key.slots, T.div_ceil(2), T % 2 == 1);
         let entries: &[Complex<V::Reals>] = if slots.lanes == W {
