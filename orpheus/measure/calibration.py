@@ -54,9 +54,10 @@ JOBS = (
     Job(KERNEL, "cjp", 16, 20, _CLASSIC),
     Job(KERNEL, "cjp", 4, 10, _USUAL_RINGS | _CLASSIC),
     Job(KERNEL, "cjp", 2, 6, _DEFAULT_RING | _CLASSIC),
-    Job(KERNEL, "cjp", 8, 12, _UNROLLED | {"N": (512, 4096), "ks_level": (2, 7)}),
-    Job(KERNEL, "cjp", 32, 10, _DEFAULT_RING | _UNROLLED),
-    Job(KERNEL, "cjp", 64, 5, _DEFAULT_RING | {"grouping": (2, 4)}),
+    Job(KERNEL, "cjp", 8, 10, _USUAL_RINGS | _UNROLLED | {"pbs_extension": (1, 2)}),
+    Job(KERNEL, "cjp", 32, 8, _DEFAULT_RING | _UNROLLED | {"pbs_extension": (1, 1)}),
+    Job(KERNEL, "cjp", 128, 7, _DEFAULT_RING | _UNROLLED | {"pbs_extension": (4, 16)}),
+    Job(KERNEL, "cjp", 64, 4, _DEFAULT_RING | {"grouping": (2, 4)}),
     # On the kernel, these two run in batches.
     Job(KERNEL, "transistor_bits", 17, 8, _USUAL_RINGS | _CLASSIC),
     Job(KERNEL, "transistor_bits", 17, 14, _USUAL_RINGS | _UNROLLED),
@@ -73,7 +74,7 @@ JOBS = (
             Job(library, "aes_cbs", 2, 10),
         )
     ),
-    Job(KERNEL, "aes_cbs", 2, 16, {"pbs_level": (2, 2), "k": (1, 4)}),
+    Job(KERNEL, "aes_cbs", 2, 16, {"n": (560, 680), "pbs_level": (2, 2), "selector_level": (2, 3)}),
 )
 
 

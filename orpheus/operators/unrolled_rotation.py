@@ -18,7 +18,7 @@ from orpheus.parameters import Gadget, Number, Range, Secret, Terms, Words, Work
 #: The feature that a library lacks, if its keys are made by tfhe-rs.
 UNROLLED = "unrolled_rotation"
 #: A leaf of the kernel's transform holds at most so many copies of the key's values.
-EXTENSIONS = Range(1, 16, powers_of_two=True, usual=(1, 4), limits=(1, 16))
+EXTENSIONS = Range(1, 16, powers_of_two=True, limits=(1, 16))
 _BASE_LOGS, _LEVELS = Range(4, 32, usual=(10, 24)), Range(1, 8, usual=(1, 2))
 
 
@@ -118,7 +118,7 @@ def unrolled_key(
     extension = c.integer(f"{name}_extension", EXTENSIONS) if extends else 1
     if extends:
         c.require(extension * target.degree <= 2**17, f"{name}_extension × N ≤ 2^17")
-        c.soft_constraints.append(extension * target.dimension <= 16384)
+        c.soft_constraints.append(extension * target.dimension <= 32768)
     return c.key(
         UnrolledKey,
         name,
