@@ -145,6 +145,8 @@ class CostModel(Document):
     holdout: dict[Goal, Holdout]
     #: The same for multi-bit sets, whose threads make their times less sure.
     multi_bit_holdout: dict[Goal, Holdout] = Field(default_factory=dict)
+    #: What the reference operation, by its name, takes at the speed that the costs are for.
+    pace_ms: dict[str, Annotated[float, Field(gt=0, le=1e30)]] = Field(default_factory=dict)
     coefficients: dict[Goal, Coefficients]
 
     @field_validator("build")
@@ -177,6 +179,11 @@ class CostModel(Document):
 
     def shares_origin(self, other: "CostModel") -> bool:
         return (self.fingerprint, self.build) == (other.fingerprint, other.build)
+
+    def slowness(self, other: "CostModel") -> float:
+        """How much slower the machine ran for this model's measurements than for the other's."""
+        shared = self.pace_ms.keys() & other.pace_ms.keys() if self.shares_origin(other) else ()
+        return next((self.pace_ms[name] / other.pace_ms[name] for name in shared), 1.0)
 
     def predicted_ms(self, parameters: ParameterSet, goal: Goal = "latency") -> float:
         """The time of one run of the pattern."""

@@ -72,6 +72,9 @@ class Kept:
                     f"stored ciphertexts need {name} = {value}: leave that variable alone"
                 )
         ranges = {name: (size, size) for name, size in shapes.items()}
+        # One that was stored after its modulus switch suits only a rotation of the same groups.
+        if values["grouping"] == 1 and "grouping" not in {*space.ranges, *space.choices}:
+            choices["grouping"] = 1
         return replace(
             space, ranges={**space.ranges, **ranges}, choices={**space.choices, **choices}
         )
@@ -94,6 +97,11 @@ class Kept:
                 "ciphertexts from `compress()` or `switch_modulus_and_compress` are under the "
                 "small key, which changes: decompress them under the old key, or add "
                 f"--range n={n}:{n}"
+            )
+        elif new.values["grouping"] != self.old.values["grouping"]:
+            found.append(
+                "ciphertexts from `switch_modulus_and_compress` are for a rotation of other "
+                "groups: decompress them under the old key"
             )
         if (was := assess(self.old).log2_perr) is not None and was > log2_perr:
             found.append(

@@ -75,6 +75,7 @@ class WatchedRun:
         has_both = all("throughput" in each.coefficients for each in (before, model))
         goal: Goal = "throughput" if is_busy and has_both else "latency"
         ratio = self._ms(new, model, goal) / self._ms(self.parameters, before, goal)
+        ratio /= model.slowness(before)
         after = load_cost_model(model.library, model.machine, "cjp")
         error = ratio_error(before.error(goal), after.error(goal))
         return RunTimes(self.profile.watched_s, ratio * self.profile.watched_s, error)

@@ -50,12 +50,23 @@ def timed_sets(dataset: Dataset, goal: Goal = "latency", pace: float | None = No
 def at_one_pace(datasets: Mapping[str, Dataset], goal: Goal) -> dict[str, list[Timed]]:
     """Each dataset that has enough usable rows, at the speed of the largest one's machine."""
     datasets = _on_one_scale(datasets)
+    pace = _pace(datasets)
+    every = {name: timed_sets(each, goal, pace) for name, each in datasets.items()}
+    return {name: sets for name, sets in every.items() if len(sets) >= MIN_SETS}
+
+
+def pace_ms(datasets: Mapping[str, Dataset]) -> dict[str, float]:
+    """The reference operation's time at that speed, by its name, if all rows have the same one."""
+    names = {s.measurement.reference for each in datasets.values() for s in each.samples}
+    pace = _pace(datasets)
+    return {names.pop(): round(pace, 4)} if pace and len(names) == 1 else {}
+
+
+def _pace(datasets: Mapping[str, Dataset]) -> float | None:
     rows = (least_disturbed_rows(each, "latency") for each in datasets.values())
     references = ([ms for ms in _references(each, "latency") if ms] for each in rows)
     largest = max(references, key=len)
-    pace = _calm(largest) if largest else None
-    every = {name: timed_sets(each, goal, pace) for name, each in datasets.items()}
-    return {name: sets for name, sets in every.items() if len(sets) >= MIN_SETS}
+    return _calm(largest) if largest else None
 
 
 def least_disturbed_rows(dataset: Dataset, goal: Goal) -> list[Sample]:

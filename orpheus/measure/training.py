@@ -32,6 +32,7 @@ from orpheus.measure.steady_times import (
     Timed,
     at_one_pace,
     least_disturbed_rows,
+    pace_ms,
     timed_sets,
 )
 from orpheus.parameters.quantities import Reals
@@ -97,6 +98,7 @@ def training_cost_model(
             measured_ranges=_measured_ranges(datasets[each].samples),
             holdout=holdouts[each, False] or holdouts[each, True],
             multi_bit_holdout=holdouts[each, True],
+            pace_ms=pace_ms(datasets),
             coefficients=coefficients,
         )
         for each in held_out

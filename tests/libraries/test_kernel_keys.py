@@ -66,7 +66,7 @@ def test_the_rotation_has_the_messages_and_the_noise_of_stock(log2_q, tables):
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
-        ({"grouping": 2}, "multi-bit"),
+        ({"grouping": 5}, "multi-bit"),
         ({"gadget": (2, 10)}, "noisier"),
         ({"log2_q": 48}, "2\\^48"),
         ({"log2_q": 32, "gadget": (16, 2)}, "between 1 and 31"),

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from toy_sets import cjp_set, failure_of
+from toy_sets import cjp_set, failure_of, unrolled
 
 from orpheus import _native
 from orpheus.circuit import load_pattern
@@ -20,6 +20,7 @@ from orpheus.circuit.outline import explain_pattern
 from orpheus.cost import load_cost_model
 from orpheus.cost.model import unpriced
 from orpheus.errors import InputError
+from orpheus.kernel import bench
 from orpheus.libraries import load_library
 from orpheus.libraries.tfhe_rs.runs import NativeBench
 from orpheus.measure.race import race
@@ -106,6 +107,37 @@ def test_a_multi_bit_set_fails_no_more_often_than_on_tfhe_rs(bits, base_log, k, 
     stock = cjp_set(n=600, k=k, N=1 << log2_degree, pbs=(base_log, 2), grouping=bits)
     terms = [each.circuit.keys["pbs"].rotation_noise() for each in (stock, stock.on("orpheus"))]
     assert sum(terms[1].values()) == pytest.approx(sum(terms[0].values()))
+
+
+def searched(p, **how):
+    request = "orpheus", "reference", "cjp", "2^-128", p
+    return parameter_generation(*request, runners_up=0, hints=False, **how).parameters
+
+
+def test_a_large_table_keeps_a_small_ring_and_a_third_of_the_key():
+    found, classic = searched(64), searched(64, space=Space(choices={"unrolling": 1}))
+    assert found.values["pbs_extension"] * found.values["N"] == classic.values["N"] == 8192
+    assert found.key_bytes < classic.key_bytes / 3
+
+
+@pytest.mark.parametrize("p", [16, 64])
+def test_a_limit_on_the_keys_counts_both_gadgets(p):
+    most = searched(p).key_bytes - 1
+    assert searched(p, max_key_mb=most / 1e6).key_bytes <= most
+
+
+def test_an_export_is_never_unrolled(orpheus):
+    search = "parameter_generation", "orpheus", "reference", "cjp", "2^-128", 64
+    assert orpheus(*search, "--format", "tfhe-json").json["polynomial_size"] == 8192
+    assert orpheus(*search, "--format", "rust", "--choice", "unrolling=2").status == 2
+
+
+@pytest.mark.parametrize(("bits", "extension"), [(2, 1), (3, 4)])
+def test_the_bench_times_an_unrolled_set(bits, extension):
+    parameters = unrolled(cjp_set(n=31, ks=(5, 4)), bits, body=(20, 1), extension=extension)
+    result = bench(parameters, batch=3, rounds=2)
+    assert result.decryptions == 2 * (5 + 5 + 3)
+    assert result.key_bytes > parameters.circuit.keys["pbs"].size_bytes > 0
 
 
 def test_a_multi_bit_set_runs_on_the_kernel():

@@ -11,7 +11,7 @@ from orpheus.assessment import assess
 from orpheus.audit.readers import read_configuration
 from orpheus.cost import load_cost_model
 from orpheus.generation.configuration import configuration
-from orpheus.libraries.tfhe_formats.configuration import compute_set
+from orpheus.libraries.tfhe_formats.configuration import compute_set, configuration_to_rust
 from orpheus.parameter_file.words import to_words
 
 DEFAULT = "PARAM_MESSAGE_2_CARRY_2_KS_PBS"
@@ -60,12 +60,14 @@ def test_the_run_is_priced_before_and_after(orpheus, library):
         "--format=json",
         "--output=new.json",
     )
-    before = load_cost_model("tfhe-rs", "reference", "cjp").predicted_ms(
-        read_configuration(DEFAULT)
-    )
-    after = load_cost_model(library, "reference", "cjp").predicted_ms(
-        compute_set(read_configuration("new.json"))
-    )
+
+    def in_reference_operations(library, parameters):
+        model = load_cost_model(library, "reference", "cjp")
+        (pace,) = model.pace_ms.values()
+        return model.predicted_ms(parameters) / pace
+
+    before = in_reference_operations("tfhe-rs", read_configuration(DEFAULT))
+    after = in_reference_operations(library, compute_set(read_configuration("new.json")))
     assert run.json["watched_s"] == 10 and run.json["predicted_s"] < 10
     assert run.json["predicted_s"] == pytest.approx(10 * after / before)
     assert "with this set" in orpheus(*SEARCH, "--trace=run.trace").out
@@ -75,6 +77,15 @@ def test_batches_are_priced_as_batches():
     alone, batched = (configuration(*SEARCH[1:], trace=trace(width=w)) for w in (1, 8))
     assert batched.parameters.arguments["together"] == 8
     assert batched.run.predicted_s < 0.95 * alone.run.predicted_s
+
+
+def test_wide_batches_get_a_multi_bit_key_unless_ciphertexts_are_kept():
+    asked = {"trace": trace(width=8)}
+    found = configuration(*SEARCH[1:], **asked).parameters
+    assert found.values["grouping"] > 1
+    assert "MultiBitPBSParameters" in configuration_to_rust(found)
+    kept = configuration(*SEARCH[1:], **asked, keep=read_configuration(DEFAULT))
+    assert kept.parameters.values["grouping"] == 1
 
 
 def test_the_set_suits_the_program():
