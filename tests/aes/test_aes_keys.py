@@ -31,7 +31,7 @@ def test_keygen_says_the_level_and_what_it_rests_on(orpheus):
     run = orpheus("aes", "keygen", "--parameters", "aes-cbs-40")
     for words in (
         "128.8 bits of security",
-        "2^-29.8 a block",
+        "2^-30.0 a block",
         "can see decryptions",
         "an IV twice",
     ):

@@ -20,6 +20,7 @@ from orpheus.circuit.outline import explain_pattern
 from orpheus.cost import load_cost_model
 from orpheus.cost.model import unpriced
 from orpheus.errors import InputError
+from orpheus.generation import parameter_generation
 from orpheus.kernel import bench
 from orpheus.libraries import load_library
 from orpheus.libraries.tfhe_rs.runs import NativeBench

@@ -95,6 +95,22 @@ def test_cjp_near_its_optimum(p, norm, log2_perr, level, noise):
     assert total_ms(best.circuit, problem.pricing) == pytest.approx(brute_force_ms(near))
 
 
+@pytest.mark.parametrize(
+    ("p", "norm", "cap"), [(16, 5, math.inf), (64, 9, math.inf), (64, 9, 170e6)]
+)
+def test_the_kernels_rotations(p, norm, cap):
+    ranges = {"n": (840, 1000), "k": (1, 1), "N": (2048, 4096), "keyswitch_bits": (32, 32)}
+    ranges |= {"pbs_base_log": (14, 23), "pbs_level": (1, 2), "pbs_extension": (1, 4)}
+    ranges |= {"pbs_body_base_log": (19, 21), "pbs_body_level": (1, 2)}
+    ranges |= {"ks_base_log": (3, 4), "ks_level": (4, 6)}
+    own = {
+        "pricing": load_cost_model("orpheus", "reference", "cjp").pricing(),
+        "max_key_bytes": cap,
+    }
+    cjp = load_pattern("cjp").on("orpheus")
+    assert assert_exact(problem_for(cjp, {"p": p, "norm": norm}, -128, ranges, **own))
+
+
 @pytest.mark.parametrize("noise", ["gaussian", "tuniform"])
 @pytest.mark.parametrize(
     ("p", "cap", "feasible"), [(16, math.inf, True), (17, 80e6, True), (99, math.inf, False)]
