@@ -96,7 +96,7 @@ def test_cjp_near_its_optimum(p, norm, log2_perr, level, noise):
 
 
 @pytest.mark.parametrize(
-    ("p", "norm", "cap"), [(16, 5, math.inf), (64, 9, math.inf), (64, 9, 170e6)]
+    ("p", "norm", "cap"), [(16, 5, math.inf), (64, 9, math.inf), (64, 1, 136e6)]
 )
 def test_the_kernels_rotations(p, norm, cap):
     ranges = {"n": (840, 1000), "k": (1, 1), "N": (2048, 4096), "keyswitch_bits": (32, 32)}

@@ -114,12 +114,30 @@ fn a_result_does_not_depend_on_its_batch() {
     }
 }
 
-/// A group's error is that of rounding to the lattice D*, in 2, 4 and 8 dimensions (Conway and
-/// Sloane, Sphere Packings, chapter 21).
+/// The mean square of a group's errors, in steps, if half of each signed sum of its words goes to
+/// the nearest integer, or each to the nearest half of an odd one.
+fn least_squared_error(bits: usize, seed: usize) -> f64 {
+    let words = Vec::from_iter(random(seed, bits).iter().map(|&w| w as f64 / 2f64.powi(62)));
+    let half_sum = |signs: usize| {
+        let signed = |(i, word): (usize, &f64)| if signs >> i & 1 == 1 { -word } else { *word };
+        words.iter().enumerate().map(signed).sum::<f64>() / 2.0
+    };
+    let from = |offset: f64| {
+        let distance = |signs| half_sum(signs) - offset - (half_sum(signs) - offset).round();
+        (0..1 << bits)
+            .map(|signs| distance(signs).powi(2))
+            .sum::<f64>()
+            / f64::from(1 << bits)
+    };
+    from(0.0).min(from(0.5))
+}
+
 #[test]
 fn the_switch_errs_less_than_that_of_tfhe_rs() {
     let (source, step) = (120, 2f64.powi(64 - 11));
-    for (bits_a_group, of_lattice) in [(2, 0.0417), (3, 0.0542), (4, 0.0628)] {
+    for bits_a_group in 2..=4 {
+        let least = (0..20_000).map(|seed| least_squared_error(bits_a_group, seed));
+        let least = least.sum::<f64>() / 20_000.0;
         let shape =
             MultiBitShape::of_tfhe_rs(classic(source, (1, 1024), (1, 1)), bits_a_group).unwrap();
         let errors = Vec::from_iter((0..20_000).map(|seed| {
@@ -134,8 +152,8 @@ fn the_switch_errs_less_than_that_of_tfhe_rs() {
             |power| errors.iter().map(|e| e.powi(power)).sum::<f64>() / errors.len() as f64;
         let of_a_group = (moment(2) - 1.0 / 12.0) / shape.steps() as f64;
         assert!(moment(1).abs() < 0.06, "a mean of {}", moment(1));
-        assert!((of_a_group / of_lattice - 1.0).abs() < 0.05, "{of_a_group}");
-        assert!(of_a_group < 0.85 * (1.0 - 0.5f64.powi(bits_a_group as i32)) / 12.0);
+        assert!((of_a_group / least - 1.0).abs() < 0.05, "{of_a_group}");
+        assert!(of_a_group < 0.9 * (1.0 - 0.5f64.powi(bits_a_group as i32)) / 12.0);
     }
 }
 

@@ -14,7 +14,7 @@ impl MultiBitShape {
     ///
     /// Half of the error of a group's total goes into the body, so that a value's error is the
     /// opposite of its complement's. The total is rounded up or down, whichever leaves less. For
-    /// groups of 2, 3 and 4 that is 0.67, 0.74 and 0.80 of the variance of tfhe-rs's switch.
+    /// groups of 2, 3 and 4 that is 0.67, 0.79 and 0.85 of the variance of tfhe-rs's switch.
     ///
     /// # Panics
     /// If the ciphertext has another size than the key's source.
