@@ -50,6 +50,9 @@ class Design:
             random.choice([*kinds, self.memory, self.table])(f"s{number}")
         for write in self.later:
             self.lines.append(write())
+        self.write()
+
+    def write(self):
         body = "\n".join(self.lines)
         head = f"module top({', '.join(self.ports)});\n«{KNOWN}{IN_ROW}»"
         both = "\n".join((*self.modules, f"{head}{body}\nendmodule\n"))

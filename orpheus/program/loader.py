@@ -1,6 +1,6 @@
 """Finding a program by name or by path."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from orpheus.circuit.loader import SIZE_LIMIT, execute
@@ -8,23 +8,27 @@ from orpheus.circuit.mistakes import blaming
 from orpheus.circuit.pattern import Argument
 from orpheus.errors import InputError
 from orpheus.program.aiger import read_aiger
+from orpheus.program.bench import read_bench
+from orpheus.program.blif import read_blif
 from orpheus.program.bristol import read_bristol
 from orpheus.program.builder import Declaration
 from orpheus.program.netlist import Netlist
 from orpheus.program.source import Program
-from orpheus.program.yosys import read_with_yosys
-from orpheus.storage.files import MIB, read_bytes, read_text
+from orpheus.program.verilog import read_verilog
+from orpheus.program.verilog_files import SIZE_LIMIT as NETLIST_LIMIT
+from orpheus.program.yosys_json import read_yosys_json
+from orpheus.storage.files import read_bytes, read_text
 from orpheus.storage.places import bundled
 
-NETLIST_LIMIT = 128 * MIB
+#: A bundled program's name, a file, the files of one design, or a program in Python.
+Source = str | Path | Sequence[str | Path] | Program | Declaration
 _FORMATS = {
-    ".v": "verilog",
-    ".sv": "systemverilog",
-    ".blif": "blif",
-    ".aig": "aiger",
-    ".aag": "aiger",
-    ".txt": "bristol",
-    ".bristol": "bristol",
+    **dict.fromkeys((".v", ".sv", ".vh", ".svh"), "Verilog"),
+    ".blif": "BLIF",
+    ".json": "JSON",
+    ".bench": ".bench",
+    **dict.fromkeys((".aig", ".aag"), "AIGER"),
+    **dict.fromkeys((".txt", ".bristol"), "Bristol"),
 }
 
 
@@ -33,9 +37,15 @@ def bundled_programs() -> dict[str, Path]:
 
 
 def load_program(
-    source: str | Path | Program | Declaration, arguments: Mapping[str, Argument] | None = None
+    source: Source,
+    arguments: Mapping[str, Argument] | None = None,
+    *,
+    include: Sequence[str | Path] = (),
 ) -> Program:
-    """A bundled program by name, a netlist, or a Python file, which is executed."""
+    """A bundled program by name, a netlist in one file or several, or a Python file.
+
+    A Python file is executed. Verilog's includes and `$readmemh` also look in the folders `include`.
+    """
     arguments = dict(arguments or {})
     if isinstance(source, Declaration):
         return source(**arguments)
@@ -43,15 +53,26 @@ def load_program(
         if arguments:
             raise InputError("this program is built already, and takes no more arguments")
         return source
-    path = bundled_programs().get(str(source).replace("-", "_"), Path(source))
-    if path.suffix.lower() == ".py":
-        return _python_file(path, arguments)
-    if path.suffix.lower() not in _FORMATS:
-        names = "".join(f", {name}" for name in bundled_programs())
-        raise InputError(
-            f"{source} is not a program: give a file in .py, {', '.join(_FORMATS)}{names}"
-        )
-    return _netlist_file(path, arguments)
+    names = [source] if isinstance(source, str | Path) else list(source)
+    paths = [bundled_programs().get(str(name).replace("-", "_"), Path(name)) for name in names]
+    for path in paths:
+        if path.suffix.lower() not in (".py", *_FORMATS):
+            listed = ", ".join([".py", *_FORMATS, *bundled_programs()])
+            raise InputError(f"{path} is not a program: give a file in {listed}")
+    kinds = {_FORMATS.get(path.suffix.lower(), "Python") for path in paths}
+    if len(paths) != 1 and kinds not in ({"Verilog"}, {"BLIF"}):
+        raise InputError("give one source, or several that are all Verilog or all BLIF")
+    folders = [Path(each) for each in ([include] if isinstance(include, str | Path) else include)]
+    if folders and kinds != {"Verilog"}:
+        raise InputError("only Verilog has includes: leave out --include")
+    for folder in (each for each in folders if not each.is_dir()):
+        raise InputError(f"--include takes a folder, and {folder} is none")
+    if kinds == {"Python"}:
+        return _python_file(paths[0], arguments)
+    # A file that is named twice, as by `top.v *.v`, is read once.
+    first = {path.resolve(): path for path in paths[::-1]}
+    paths = [*dict.fromkeys(first[path.resolve()] for path in paths)]
+    return _netlist(paths, kinds.pop(), folders, arguments)
 
 
 def _python_file(path: Path, arguments: dict[str, Argument]) -> Program:
@@ -68,24 +89,32 @@ def _python_file(path: Path, arguments: dict[str, Argument]) -> Program:
         return found[0](**arguments)
 
 
-def _netlist_file(path: Path, arguments: dict[str, Argument]) -> Program:
-    top, cycles = arguments.pop("top", None), arguments.pop("cycles", None)
-    for name in arguments:
-        raise InputError(f"a netlist has no argument `{name}`; it takes cycles and top")
+def _netlist(
+    paths: list[Path], kind: str, include: list[Path], arguments: dict[str, Argument]
+) -> Program:
+    top, cycles = str(arguments.pop("top", None) or "") or None, arguments.pop("cycles", None)
+    for name in arguments if kind != "Verilog" else ():
+        raise InputError(f"this netlist has no argument `{name}`; it takes cycles and top")
     if cycles is not None and not (str(cycles).isdecimal() and 1 <= float(cycles) <= 2**20):
         raise InputError(f"cycles is a whole number from 1 to 2^20, not {cycles}")
-    suffix = path.suffix.lower()
-    kind = _FORMATS[suffix]
-    data = read_bytes(path, NETLIST_LIMIT) if suffix == ".aig" else None
-    text = "" if data is not None else read_text(path, NETLIST_LIMIT) + "\n"
+    path = paths[0]
+    data = read_bytes(path, NETLIST_LIMIT) if path.suffix.lower() == ".aig" else None
+    texts = {each: read_text(each, NETLIST_LIMIT) + "\n" for each in paths if data is None}
     try:
         netlist: Netlist
-        if kind == "aiger":
-            netlist = read_aiger(text.encode() if data is None else data)
-        elif kind == "bristol":
-            netlist = read_bristol(text)
+        if kind == "Verilog":
+            netlist, path = read_verilog(texts, include, top, arguments)
+        elif kind == "BLIF":
+            netlist = read_blif("".join(texts.values()), top)
+        elif kind == "JSON":
+            netlist = read_yosys_json(texts[path], path, top)
+        elif kind == "AIGER":
+            netlist = read_aiger(texts[path].encode() if data is None else data)
         else:
-            netlist = read_with_yosys(text, kind, path, (top and str(top)) or None)
+            netlist = (read_bench if kind == ".bench" else read_bristol)(texts[path])
         return netlist.program(path.stem, None if cycles is None else int(cycles))
     except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+        is_placed = str(error).startswith(
+            tuple(f"{each}{sign}" for each in paths for sign in ",: ")
+        )
+        raise InputError(f"{'' if is_placed else f'{path}: '}{error}") from error

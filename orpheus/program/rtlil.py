@@ -10,7 +10,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from orpheus.errors import InputError
-from orpheus.program.netlist import DRIVEN_TWICE, ONE_CLOCK, TRI_STATE
+from orpheus.program.netlist import DRIVEN_TWICE, ONE_CLOCK, REAL, TRI_STATE
+from orpheus.program.verilog_text import CELL_START
 
 #: A signal is its bits, lowest first. A bit is `name [place]`, or a constant such as `1'0`.
 Signal = list[str]
@@ -18,7 +19,9 @@ _0, _1 = "1'0", "1'1"
 _MODULE = re.compile(r"^module .*?^(?=end$)", re.MULTILINE | re.DOTALL)
 _SOURCE = r"(?:  attribute \\src (.*)\n(?:  attribute .*\n)*)?"
 _BODY = r"((?:    .*\n)*)  end\n"
-_OPEN_CELL = re.compile(rf"{_SOURCE}  cell (\$(?:div|mod|shiftx|memrd|eqx?|nex?)) \S+\n{_BODY}")
+_OPEN_CELL = re.compile(
+    rf"{_SOURCE}  cell (\$(?:div|mod|shiftx|memrd|eqx?|nex?))(?:floor|_v2)? \S+\n{_BODY}"
+)
 _OPERATOR = re.compile(
     r"  attribute \\src (.*)\n  cell \$(?:add|sub|mul|div|mod|pow|[lg][te]|eq|ne|logic_\w+) "
 )
@@ -53,10 +56,7 @@ def check_reals(log: str, design: str) -> None:
     for source in _OPERATOR.findall(design) if rounded else ():
         first, last = map(int, re.findall(r"[:-](\d+)\.", source)[:2])
         if rounded.intersection(range(first, last + 1)):
-            raise InputError(
-                f"line {first}: a signal is combined with a real number: scale that number, and "
-                "make it an integer with $rtoi"
-            )
+            raise InputError(REAL.format(first))
 
 
 def _unshared(module: str) -> str:
@@ -93,6 +93,7 @@ class _Module:
     def rewritten(self) -> str:
         self._tie_unwritten_words()
         text = re.sub(r"(?m)^  attribute \\init .*\n", "", self.text)
+        text = text.replace(f"  attribute \\{CELL_START} ", "  attribute \\init ")
         text = _PROCESS.sub(self._process, _OPEN_CELL.sub(self._cell, text))
         head, _, rest = text.partition("\n")
         return "".join((head, "\n", *self.new_wires, rest, *self.new_cells))

@@ -17,15 +17,19 @@ OUTSIDE = 0x4F1BBCDD
 NO_DIMENSION = 999
 #: A wire that is added to a module, for Yosys to stop at where it needs a constant.
 NO_CONSTANT = "no$constant"
+#: The attribute `init` has this name while it is the start value of one of Yosys's flip-flops.
+CELL_START = "cell_init"
 
-_STRING_OR_ESCAPED_NAME = r'"(?:\\.|[^"\\\n])*"|\\\S+'
+STRING, NAME = r'"(?:\\.|[^"\\\n])*"', r"[A-Za-z_][\w$]*+|\\\S++"
+_STRING_OR_ESCAPED_NAME = rf"{STRING}|\\\S+"
 #: Comments and attributes, which carry the hints. `@(*)` is no attribute.
 _HINT = re.compile(
     rf"({_STRING_OR_ESCAPED_NAME})|//[^\n]*|/\*.*?\*/"
     rf"|\(\*(?!\s*\))(?>{_STRING_OR_ESCAPED_NAME}|[^\"\\])*?\*\)",
     re.DOTALL,
 )
-_TOKEN = re.compile(rf"(\s*)({_STRING_OR_ESCAPED_NAME}|[\w$`']+|\+\+|--|::|[-+]:|\S)")
+_START = re.compile(r"\(\*\s*init\s*=\s*([\w']+)\s*\*\)")
+TOKEN = re.compile(rf"(\s*)({_STRING_OR_ESCAPED_NAME}|[\w$`']+|\+\+|--|::|[-+]:|\S)")
 _NAME = re.compile(r"[A-Za-z_\\]")
 _TYPES = {"reg", "wire", "integer", "input", "output", "inout", "tri", "wand", "wor", "signed"}
 _SYSTEMVERILOG_TYPES = {"logic", "bit", "byte", "shortint", "int", "longint", "var", "unsigned"}
@@ -42,9 +46,13 @@ _MODULE = {"module", "endmodule"}
 _ORDERS = {"unique", "unique0", "priority"}
 _RESERVED = _ORDERS | _SYSTEMVERILOG_TYPES - {"unsigned"}
 _BLOCKS = {"initial", "generate", "function", "task", "endmodule"}
-_MESSAGE = re.compile(r"\$((display|write|strobe|monitor)[bho]?|dump\w+|info|warning)")
+_MESSAGE = re.compile(
+    r"\$(f?(display|write|strobe|monitor)[bho]?|monitoro(n|ff)|fclose|fflush|dump\w+|info|warning"
+    r"|timeformat|printtimescale|assert(on|off|kill))"
+)
 LOADS = {"$readmemh", "$readmemb"}
 _STOP = {"$error", "$fatal", "$finish", "$stop"}
+_AT_RUN_TIME = ("always", "function", "task")
 _DEPTH = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 
 
@@ -66,16 +74,27 @@ class _Array(NamedTuple):
     is_mixed: bool
 
 
+def without_hints(text: str) -> str:
+    """Yosys's own flip-flops have no start value but the attribute `init`, so that stays."""
+    has_cells = re.search(r"(?i)\\\$_?(a|s|al)?dff\w*\s", text)
+
+    def replaced(found: re.Match[str]) -> str:
+        start = _START.fullmatch(found[0]) if has_cells else None
+        kept = f"(* {CELL_START} = {start[1]} *)" if start else ""
+        return found[1] or f"{kept} " + "\n" * found[0].count("\n")
+
+    return _HINT.sub(replaced, text)
+
+
 def as_simulated(text: str, is_systemverilog: bool) -> tuple[str, bool]:
-    """Also whether the new text is SystemVerilog."""
-    text = _HINT.sub(lambda found: found[1] or " " + "\n" * found[0].count("\n"), text)
+    """Of a text without hints. Also whether the new text is SystemVerilog."""
     rewriter = _Rewriter(text.rstrip(), is_systemverilog)
     return rewriter.rewritten(), rewriter.is_systemverilog
 
 
 class _Rewriter:
     def __init__(self, text: str, is_systemverilog: bool) -> None:
-        pairs = _TOKEN.findall(text)
+        pairs = TOKEN.findall(text)
         if not is_systemverilog:
             # It may become SystemVerilog, which reserves more words.
             pairs = [(space, f"\\{x} " if x in _RESERVED else x) for space, x in pairs]
@@ -115,12 +134,16 @@ class _Rewriter:
                     "an `always` block waits for a delay, and a program has only clock cycles: "
                     "remove it, or write `q <= #1 d`"
                 )
-            elif _MESSAGE.fullmatch(word) or (word in _STOP and block.startswith("always")):
+            elif _MESSAGE.fullmatch(word) or (word in _STOP and block.startswith(_AT_RUN_TIME)):
                 end = self._after(at + 1) if self.words[at + 1] == "(" else at + 1
                 self.words[at:end] = self.pieces[at:end] = [""] * (end - at)
-            elif self.words[at - 2] in LOADS and re.match('"[^/]', word):
-                # The design's folder has this name where Yosys runs.
-                self.pieces[at] = f'"folder/{word[1:]}'
+            elif word == "$fopen" and self.words[at + 1] == "(":
+                # Only messages go to its file.
+                end = self._after(at + 1)
+                self.words[at:end] = self.pieces[at:end] = ["1", *[""] * (end - at - 1)]
+            elif word == "string" and before.endswith(("parameter", "localparam")):
+                # Yosys lacks this type, and a parameter without a type takes that of its value.
+                self.pieces[at] = "" if self.is_systemverilog else word
             elif word in self.hints:
                 self.pieces[at] = ""
             elif not self._declare(at) and word in self.arrays and before != ".":
@@ -293,12 +316,7 @@ class _Rewriter:
         return found
 
     def _after(self, at: int) -> int:
-        """The place after this token, or after the bracket that closes it."""
-        depth = 0
-        for place in range(at, len(self.spaces)):
-            if (depth := depth + _DEPTH.get(self.words[place], 0)) <= 0:
-                return place + 1
-        raise InputError(f"a `{self.words[at]}` is never closed: check that the file is complete")
+        return after(self.words, at)
 
     def _before(self, at: int) -> int:
         """The place of the bracket that this one closes."""
@@ -307,6 +325,15 @@ class _Rewriter:
             if (depth := depth + _DEPTH.get(self.words[place], 0)) >= 0:
                 return place
         raise InputError(f"a `{self.words[at]}` is never opened: check that the file is complete")
+
+
+def after(words: list[str], at: int) -> int:
+    """The place after this token, or after the bracket that closes it."""
+    depth = 0
+    for place in range(at, len(words)):
+        if (depth := depth + _DEPTH.get(words[place], 0)) <= 0:
+            return place + 1
+    raise InputError(f"a `{words[at]}` is never closed: check that the file is complete")
 
 
 def _signed(expression: str) -> str:

@@ -1,6 +1,6 @@
 """Runs Yosys in a process of its own, since Yosys ends its process on an error.
 
-    python yosys_worker.py STAGE [TOP]
+    python yosys_worker.py STAGE [TOP, or Verilog's options]
 
 It reads `design` in the working directory and writes `result`. No text of the user's gets into
 a Yosys command: the file has a fixed name, and the top module is marked through the API.
@@ -21,23 +21,40 @@ module _50_ripple #(parameter WIDTH = 2)
   for (i = 0; i < WIDTH; i = i + 1) assign CO[i] = G[i] | P[i] & carry[i];
 endmodule
 """
-#: None of these passes chooses a value for an x.
+#: None of these passes chooses a value for an x. The wrapper's one instance is the top module.
 _ELABORATE = """
-hierarchy -simcheck -auto-top
+hierarchy -simcheck -top orpheus$wrapper
+setattr -mod -set top 1 orpheus$wrapper/c:* %M
+delete orpheus$wrapper
 proc_clean
 proc_prune
 proc_init
 proc_arst
 write_rtlil -readable result
 """
-#: Optimising would hide an undriven wire, so `check` comes first. Then every x becomes 0 before a
-#: pass can optimise on it, and `-noff` leaves flip-flops and latches as they are.
-_TO_GATES = """
-proc -noopt
-delete t:$check
+#: A memory's ports become cells, as they are in a design that comes from Verilog.
+_OF_JSON = """
+hierarchy -simcheck -auto-top
+memory_nordff
+memory_narrow
+memory_unpack
+write_rtlil -readable result
+"""
+#: Yosys's own flip-flops start at 0 unless told otherwise, and lose their resets and enables.
+_FLAT = """
+delete t:$check t:$print t:$assert t:$assume t:$cover t:$live t:$fair
 flatten
 check
+async2sync t:$*dff* t:$_*DFF*
+dffunmap
+zinit -all
 setundef -zero
+"""
+#: Optimising would hide an undriven wire, so `check` comes first. Then every x becomes 0 before a
+#: pass can optimise on it, and `-noff` leaves flip-flops and latches as they are.
+_TO_GATES = f"""
+proc -noopt
+{_FLAT}
 opt -noff
 memory_collect
 setundef -zero -params
@@ -52,41 +69,50 @@ opt_clean
 write_json result
 """
 #: A file of gates needs none of that.
-_OF_GATES = """
+_OF_GATES = f"""
 hierarchy -simcheck -auto-top
-flatten
+{_FLAT}
 techmap
+opt_expr
+opt_clean
 write_json result
 """
-_VERILOG = "read_verilog -noblackbox -dump_ast1 -no_dump_ptr"
 #: Each stage's reader, and the passes after it.
 _STAGES = {
-    "preprocess": ("read_verilog -sv -nosynthesis -defer -ppdump -I folder", ""),
-    "verilog": (_VERILOG, _ELABORATE),
-    "systemverilog": (f"{_VERILOG} -sv", _ELABORATE),
+    "preprocess": ("read_verilog -sv -nosynthesis -defer -ppdump", ""),
+    "verilog": ("read_verilog -noblackbox -icells -defer", _ELABORATE),
     "rtlil": ("read_rtlil", _TO_GATES),
+    "json": ("read_json", _OF_JSON),
     "blif": ("read_blif -sop", _OF_GATES),
 }
 
 
-def main(stage: str, top: str = "") -> None:
+def main(stage: str, *options: str) -> None:
     design = yosys.Design()
     Path("ripple.v").write_text(_RIPPLE)
     reader, passes = _STAGES[stage]
-    yosys.run_pass(f"{reader} design", design)
-    if "hierarchy" in passes:
-        _mark_the_top(design, top)
-    for command in passes.strip().splitlines():
+    if stage == "preprocess":
+        options = tuple(f"-I folder{n}" for n, _ in enumerate(Path().glob("folder*")))
+    if "-auto-top" in passes:
+        yosys.run_pass(f"{reader} design", design)
+        _mark_the_top(design, *options)
+    else:
+        yosys.run_pass(" ".join((reader, *options, "design")), design)
+    for command in filter(None, passes.splitlines()):
         yosys.run_pass(command, design)
 
 
 def _mark_the_top(design: yosys.Design, top: str) -> None:
-    modules = {name.str().removeprefix("\\"): module for name, module in design.modules_.items()}
+    every = {name.str().removeprefix("\\"): module for name, module in design.modules_.items()}
+    modules = {name: each for name, each in every.items() if not each.get_blackbox_attribute()}
     if not modules:
         sys.exit("ERROR: it holds no module")
-    cells = (cell for module in modules.values() for cell in module.cells_.values())
-    used = {cell.type.str().removeprefix("\\") for cell in cells}
-    choices = [top] if top else [name for name in modules if name not in used]
+    marked = [name for name, module in modules.items() if module.get_bool_attribute("\\top")]
+    choices = [top] if top else marked or list(modules)
+    if choices[1:]:
+        cells = (cell for module in modules.values() for cell in module.cells_.values())
+        used = {cell.type.str().removeprefix("\\") for cell in cells}
+        choices = [name for name in choices if name not in used]
     if len(choices) != 1 or choices[0] not in modules:
         listed = ", ".join(list(modules)[:20]) or "none"
         sys.exit(f"ERROR: name its top module with --arg top=NAME. Its modules are: {listed}")

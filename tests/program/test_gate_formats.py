@@ -1,4 +1,4 @@
-"""Seeded random circuits in BLIF, AIGER and Bristol Fashion, against their Verilog in Icarus."""
+"""Seeded random circuits in the formats of gates, against their Verilog in Icarus."""
 
 from random import Random
 
@@ -48,6 +48,10 @@ def test_blif(tmp_path, seed):
     for i, start in enumerate(starts):
         blif.append(f".latch {(following := draw.choice(wires))} q{i} {start}")
         verilog.append(f"always @(posedge clk) q{i} <= {following};")
+    # Where nobody cares, the network's own value stands.
+    blif += [".exdc", f".inputs {wires[0]}", ".outputs y[0]", f".names {wires[0]} y[0]", "1 1"][
+        : 5 * seed
+    ]
     check(tmp_path, "top.blif", "\n".join([*blif, ".end"]), "\n".join(verilog))
 
 
@@ -93,8 +97,9 @@ def test_aiger(tmp_path, seed, kind):
     check(tmp_path, f"top.{kind}", text + "\n".join([*symbols, "c", "i0 b"]), "\n".join(verilog))
 
 
+@pytest.mark.parametrize("ports", [f"1 {WIDTH}\n1 8", f"{WIDTH} 0   8"], ids=["fashion", "older"])
 @pytest.mark.parametrize("seed", SEEDS)
-def test_bristol(tmp_path, seed):
+def test_bristol(tmp_path, seed, ports):
     draw, lines, count = Random(seed), [], WIDTH
     verilog = [f"wire [99:0] w; assign w[{WIDTH - 1}:0] = a;"]
     for _ in range(GATES):
@@ -113,5 +118,31 @@ def test_bristol(tmp_path, seed):
         lines.append(" ".join(map(str, [len(operands), len(values), *operands, *written, kind])))
         verilog += [f"assign w[{at}] = {value};" for at, value in zip(written, values, strict=True)]
     verilog.append(f"assign y = w[{count - 1} -: 8];")
-    text = "\n".join([f"{GATES} {count}", f"1 {WIDTH}", "1 8", "", *lines])
+    text = "\n".join([f"{GATES} {count}", ports, "", *lines])
     check(tmp_path, "top.txt", text, "\n".join(verilog), ("in0", "out0"))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_bench(tmp_path, seed):
+    draw = Random(seed)
+    wires = [*(f"a[{i}]" for i in range(WIDTH)), *(f"q{i}" for i in range(LATCHES)), "one"]
+    results = [f"y[{i}]" for i in range(8)]
+    lines = ["one = vdd", "zero = gnd"]
+    verilog = ["wire one = 1, zero = 0;", *(f"reg q{i} = 0;" for i in range(LATCHES))]
+    signs = {"AND": "&", "NAND": "~&", "OR": "|", "NOR": "~|", "XOR": "^", "XNOR": "~^"}
+    for gate in [*(f"n{i}" for i in range(GATES)), *results]:
+        operands = draw.sample([*wires, "zero"], draw.randint(1, 4))
+        word, table = f"{{{', '.join(operands[::-1])}}}", draw.getrandbits(2 ** len(operands))
+        kinds = [(kind, sign + word) for kind, sign in signs.items()]
+        kinds += [(f"LUT {table:#x} ", f"16'd{table} >> {word}")] * 3
+        kinds += [("NOT", f"!{word}"), ("buff", word)] * 4 * (len(operands) == 1)
+        kind, value = draw.choice(kinds)
+        lines.append(f"{gate} = {kind}({draw.choice([',', ' , ']).join(operands)}) # a comment")
+        verilog.append(f"{'assign' if gate in results else 'wire'} {gate} = {value};")
+        wires += [gate] * (gate not in results)
+    for i in range(LATCHES):
+        lines.append(f"q{i}=DFF({(following := draw.choice(wires))})")
+        verilog.append(f"always @(posedge clk) q{i} <= {following};")
+    lines += [*(f"INPUT({wire})" for wire in wires[:WIDTH]), *(f"output ( {y} )" for y in results)]
+    draw.shuffle(lines)
+    check(tmp_path, "top.bench", "\n".join(lines), "\n".join(verilog))

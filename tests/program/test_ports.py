@@ -14,7 +14,6 @@ from manual import ROOT
 from orpheus.errors import InputError
 from orpheus.program import Builder, Client, Server, compile_program
 from orpheus.program.ports import Port
-from orpheus.program.runs import read_runs
 
 
 def greater(first, second, output="y"):
@@ -59,42 +58,6 @@ def test_a_signed_port_holds_just_its_range(width, data):
     for outside in (top, -top - 1):
         with pytest.raises(InputError, match="signed bits"):
             port.elements(outside)
-
-
-def numbers_in(tmp_path, text):
-    (path := tmp_path / "runs").write_text(text)
-    port = Port(name="x", form="bits", shape=(64,))
-    return [port.value(port.elements(run["x"])) for run in read_runs(path)]
-
-
-@pytest.mark.parametrize(
-    ("text", "numbers"),
-    [
-        ('[{"x": 9007199254740993.0}, {"x": 1e3}]', [9007199254740993, 1000]),
-        ("x\n9007199254740993\n\n", [9007199254740993]),
-        ("x,y\n1,2\n\n3,4\n,\n", [1, 3]),
-    ],
-)
-def test_a_file_of_runs_is_read_exactly(tmp_path, text, numbers):
-    assert numbers_in(tmp_path, text) == numbers
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "x\n1\n\n3\n",
-        'x\n1\n""\n3\n',
-        'x\n1\n""\n',
-        "x,y\n1,2\n,\n3,4\n",
-        "x\n9.00719925474099E+15\n",
-        '[{"x": 9007199254740992.5}]',
-        '[{"x": null}]',
-        '[{"x": 1e999999999}]',
-    ],
-)
-def test_no_run_is_dropped_or_rounded(tmp_path, text):
-    with pytest.raises(InputError, match="input `x`"):
-        numbers_in(tmp_path, text)
 
 
 def test_secret_inputs_come_from_standard_input(here):

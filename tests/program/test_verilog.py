@@ -1,8 +1,10 @@
 """Verilog gives what a simulator shows, with an x and an unset register as 0, or it is refused."""
 
+import csv
 import random
 from pathlib import Path
 
+import numpy as np
 import pytest
 from icarus import Pin, needs_icarus, simulate
 from random_verilog import Design
@@ -12,28 +14,22 @@ from orpheus.program import compile_program, load_program, run_program
 
 DESIGNS = Path(__file__).with_name("designs")
 CYCLES = 24
+with (DESIGNS / "expected.csv").open() as file:
+    ROWS = list(csv.DictReader(file))
 
 
-@pytest.mark.parametrize(
-    ("name", "inputs", "outputs"),
-    [
-        ("idle_line", {"d": [0, 1, 1, 0]}, {"fell": [1, 0, 0, 1], "history": [15, 14, 13, 11]}),
-        ("idle_line", {"d": [1, 0, 0, 1]}, {"fell": [0, 1, 0, 0], "history": [15, 15, 14, 12]}),
-        ("running_minimum", {"x": [9, 12, 4, 7]}, {"least": [9, 9, 4, 4]}),
-        ("five_prices", {"item": [0, 4, 6]}, {"price": [3, 12, 0]}),
-        ("parallel_case", {"request": [3, 6, 7]}, {"grant": [1, 2, 1]}),
-        ("case_equality", {"guess": [9, 9], "secret": [9, 1]}, {"hit": [1, 0]}),
-        (
-            "signed_difference",
-            {"a": [2, -8], "b": [5, 7]},
-            {"difference": [-3, -15], "below": [1, 1]},
-        ),
-        ("with_display", {"amount": [7, 6, 5, 1]}, {"balance": [0, 7, 13, 2]}),
-    ],
-)
-def test_designs_as_users_write_them(name, inputs, outputs):
-    program = load_program(DESIGNS / f"{name}.v", {"cycles": len(next(iter(inputs.values())))})
-    assert program.evaluate(inputs) == outputs
+def named(text):
+    return dict(pair.split("=") for pair in text.split() if pair != "--arg")
+
+
+@pytest.mark.parametrize("files", dict.fromkeys(row["file"] for row in ROWS))
+def test_designs_as_users_write_them(files):
+    rows = [row for row in ROWS if row["file"] == files]
+    program = load_program([DESIGNS / name for name in files.split()], named(rows[0]["options"]))
+    for row in rows:
+        found = program.evaluate(named(row["inputs"]))
+        texts = {name: ",".join(map(str, np.ravel(value))) for name, value in found.items()}
+        assert texts == named(row["outputs"])
 
 
 def read(folder, text, cycles=CYCLES, suffix=".sv"):

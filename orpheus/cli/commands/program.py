@@ -62,10 +62,12 @@ Inputs = Annotated[
 @command.command("compile")
 def compile_(
     context: typer.Context,
-    source: Annotated[
-        str,
+    sources: Annotated[
+        list[str],
         typer.Argument(
-            help="A bundled program, or a .py, .v, .sv, .blif, .aig, .aag or Bristol .txt file."
+            metavar="SOURCE...",
+            help="A bundled program, a .py file, or a netlist: Verilog or BLIF in one file or "
+            "several, Yosys JSON, AIGER, .bench or Bristol .txt.",
         ),
     ],
     output: Output,
@@ -81,7 +83,14 @@ def compile_(
         list[str] | None,
         typer.Option(
             metavar="NAME=VALUE",
-            help="An argument of the function, or `cycles` or `top` of a netlist. Repeatable.",
+            help="An argument of the function, a parameter of the Verilog module, or `cycles` or "
+            "`top` of a netlist. Repeatable.",
+        ),
+    ] = None,
+    include: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="FOLDER", help="Look here too for Verilog's includes and $readmemh. Repeatable."
         ),
     ] = None,
     method: Annotated[
@@ -110,11 +119,12 @@ def compile_(
 
     Example: orpheus program compile examples/programs/compare.v --output compare.json
     """
-    check_output(output, source)
+    check_output(output, *sources)
     with progress("mappings") as advance:
         result = programs.compile_program(
-            source,
+            sources,
             arguments=named_values(arg, "--arg", "NAME=VALUE"),
+            include=include or (),
             library=library,
             machine=machine,
             perr=perr,
@@ -262,12 +272,13 @@ def encrypt(
     Example: orpheus program encrypt compare-client.json --runs inputs.csv --output inputs.tfhe
     """
     check_output(output, file, *([runs] if runs else []))
-    shared = _values(inputs)
-    rows = None if runs is None else read_runs(runs)
+    shared, compiled = _values(inputs), read_program(file)
+    own = [port for port in compiled.program.inputs if not port.transciphered]
+    rows = None if runs is None else read_runs(runs, own)
     for name in sorted({name for row in rows or [] for name in row} & shared.keys()):
         raise InputError(f"`{name}` is in {runs} too: drop --input {name}")
     values = shared if rows is None else [row | shared for row in rows]
-    count = Client(read_program(file), client_key).encrypt(values, output)
+    count = Client(compiled, client_key).encrypt(values, output)
     _report(
         format, f"Encrypted {count} run(s) into {output}.", {"runs": count, "output": str(output)}
     )
