@@ -21,9 +21,8 @@ from orpheus.libraries import OWN_LIBRARIES, load_library
 from orpheus.parameter_file import ParameterFile, Targets
 from orpheus.parameters import parse_perr
 from orpheus.parameters.targets import Per, check_per
-from orpheus.program.builder import Declaration
 from orpheus.program.compiled import Compiled
-from orpheus.program.loader import load_program
+from orpheus.program.loader import Source, load_program
 from orpheus.program.operators import Gains
 from orpheus.program.pattern import NAME, program_pattern
 from orpheus.program.ports import named, spelled
@@ -112,9 +111,10 @@ class Compilation:
 
 
 def compile_program(
-    source: str | Path | Program | Declaration,
+    source: Source,
     *,
     arguments: Mapping[str, Argument] | None = None,
+    include: Sequence[str | Path] = (),
     library: str = KERNEL,
     machine: str = "reference",
     perr: str | float = "2^-128",
@@ -142,7 +142,7 @@ def compile_program(
     targets = Targets(log2_perr=parse_perr(perr), per=per, security=level.bits)
     commands = f"  orpheus calibrate {machine}"
     model = load_cost_model(library, machine, NAME, commands)
-    program = load_program(source, arguments)
+    program = load_program(source, arguments, include=include)
     if methods is None:
         methods = program.methods or [each for each in METHODS if each not in _ON_REQUEST]
     if not methods or not set(methods) <= set(METHODS):
