@@ -44,7 +44,7 @@ def load_program(
 ) -> Program:
     """A bundled program by name, a netlist in one file or several, or a Python file.
 
-    A Python file is executed. Verilog's includes and `$readmemh` also look in the folders `include`.
+    A Python file is executed. `include` has more folders for Verilog's includes and `$readmemh`.
     """
     arguments = dict(arguments or {})
     if isinstance(source, Declaration):

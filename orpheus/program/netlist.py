@@ -42,6 +42,12 @@ class FlipFlop(NamedTuple):
     start: int
 
 
+@dataclass(frozen=True, kw_only=True)
+class NetlistProgram(Program):
+    netlist: "Netlist" = field(repr=False)
+    cycles: int | None
+
+
 @dataclass
 class Netlist:
     #: Each port's wires, lowest first.
@@ -111,7 +117,8 @@ class Netlist:
                 for word, wires in words.items()
             ]
 
-        return Program(name, ports(inputs), ports(outputs), *graph.finish(ends, []))
+        parts = name, ports(inputs), ports(outputs), *graph.finish(ends, [])
+        return NetlistProgram(*parts, netlist=self, cycles=cycles)
 
     def _write(
         self, graph: Graph, order: Iterable[int], own: dict[int, int], constants: list[int]

@@ -17,10 +17,13 @@ from orpheus.program.verilog_text import CELL_START
 Signal = list[str]
 _0, _1 = "1'0", "1'1"
 _MODULE = re.compile(r"^module .*?^(?=end$)", re.MULTILINE | re.DOTALL)
-_SOURCE = r"(?:  attribute \\src (.*)\n(?:  attribute .*\n)*)?"
+_SOURCE = r"(?m:^)(?:  attribute \\src (.*)\n(?:  attribute .*\n)*)?"
 _BODY = r"((?:    .*\n)*)  end\n"
 _OPEN_CELL = re.compile(
     rf"{_SOURCE}  cell (\$(?:div|mod|shiftx|memrd|eqx?|nex?))(?:floor|_v2)? \S+\n{_BODY}"
+)
+_BEYOND_GATES = re.compile(
+    r"\n  (?:process|memory|cell \$(?!(?:and|or|xor|xnor|not|pos|mux|lut|scopeinfo|_\w+_) ))"
 )
 _OPERATOR = re.compile(
     r"  attribute \\src (.*)\n  cell \$(?:add|sub|mul|div|mod|pow|[lg][te]|eq|ne|logic_\w+) "
@@ -41,11 +44,17 @@ class _Reset(NamedTuple):
     values: dict[str, str]
 
 
+def is_of_gates(design: str) -> bool:
+    """Whether it has bitwise logic and Yosys's single cells alone, and so nothing open."""
+    return not _BEYOND_GATES.search(design)
+
+
 def with_nothing_open(design: str) -> str:
-    design = _MODULE.sub(lambda found: _Module(_unshared(found[0])).rewritten(), design)
-    if re.search(
-        r"(?m)^ +(?:connect|assign|update|switch|case|memwr) .*(?<= )\d+'[01x-]*z", design
-    ):
+    if is_of_gates(design):
+        design = _with_the_cells_starts(design)
+    else:
+        design = _MODULE.sub(lambda found: _Module(_unshared(found[0])).rewritten(), design)
+    if re.search(r"\n +(?:connect|assign|update|switch|case|memwr) .*(?<= )\d+'[01x-]*z", design):
         raise InputError(TRI_STATE)
     return design
 
@@ -57,6 +66,12 @@ def check_reals(log: str, design: str) -> None:
         first, last = map(int, re.findall(r"[:-](\d+)\.", source)[:2])
         if rounded.intersection(range(first, last + 1)):
             raise InputError(REAL.format(first))
+
+
+def _with_the_cells_starts(text: str) -> str:
+    """A register's start value moves to the flip-flop that is made for it."""
+    text = re.sub(r"\n  attribute \\init .*", "", text)
+    return text.replace(f"  attribute \\{CELL_START} ", "  attribute \\init ")
 
 
 def _unshared(module: str) -> str:
@@ -92,8 +107,7 @@ class _Module:
 
     def rewritten(self) -> str:
         self._tie_unwritten_words()
-        text = re.sub(r"(?m)^  attribute \\init .*\n", "", self.text)
-        text = text.replace(f"  attribute \\{CELL_START} ", "  attribute \\init ")
+        text = _with_the_cells_starts(self.text)
         text = _PROCESS.sub(self._process, _OPEN_CELL.sub(self._cell, text))
         head, _, rest = text.partition("\n")
         return "".join((head, "\n", *self.new_wires, rest, *self.new_cells))

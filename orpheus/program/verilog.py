@@ -7,17 +7,18 @@ from pathlib import Path
 from orpheus.circuit.pattern import Argument
 from orpheus.errors import InputError
 from orpheus.program.netlist import Netlist
-from orpheus.program.rtlil import check_reals, with_nothing_open
+from orpheus.program.rtlil import check_reals
 from orpheus.program.verilog_assertions import without_assertions
 from orpheus.program.verilog_events import check_events
 from orpheus.program.verilog_files import Files
+from orpheus.program.verilog_gates import read_gates
 from orpheus.program.verilog_modules import check_parameters, under_the_top
 from orpheus.program.verilog_text import as_simulated, without_hints
 from orpheus.program.yosys import started
 from orpheus.program.yosys_cells import read_cells
 
 #: A design without these words is wires alone, and has no order of events to check.
-_PROCEDURAL = re.compile(r"\b(always|initial|function|task|reg|integer|real|time)\b")
+_PROCEDURAL = re.compile(r"\b(always\w*|initial|function|task|reg|integer|real|time)\b")
 
 
 def read_verilog(
@@ -36,7 +37,10 @@ def read_verilog(
             return f"{path.name}, line {own}"
 
         try:
-            design = under_the_top(without_hints(files.text), top, parameters)
+            text = without_hints(files.text)
+            if len(sources) == 1 and not parameters and (netlist := read_gates(text, top)):
+                return netlist, next(iter(sources))
+            design = under_the_top(text, top, parameters)
             text, is_sv = as_simulated(without_assertions(design.text, is_sv), is_sv)
             options = ["-sv"] * is_sv
             if is_sv or _PROCEDURAL.search(text):
@@ -45,8 +49,7 @@ def read_verilog(
             check_events(log)
             check_parameters(rtlil := yosys.result(), design.integers)
             check_reals(log, rtlil)
-            yosys.run("rtlil", with_nothing_open(rtlil))
-            return read_cells(yosys.result(), name), files.origin(design.line)[0]
+            return read_cells(yosys.gates(rtlil), name), files.origin(design.line)[0]
         except InputError as error:
             # Up to here, a line is one of the joined text.
             placed = re.sub(r"^line (\d+)", lambda found: files.place(int(found[1])), str(error))

@@ -142,7 +142,7 @@ def _words(path: Path, base: str) -> str:
     ):
         line = text.count("\n", 0, wrong.start()) + 1
         raise InputError(
-            f"{path}, line {line}: {wrong[0]!r:.40} is no {kind} word: write digits, with spaces or "
-            "lines between the words"
+            f"{path}, line {line}: {wrong[0]!r:.40} is no {kind} word: write digits, with spaces "
+            "or lines between the words"
         )
     return "\n".join([*text.split(), ""])

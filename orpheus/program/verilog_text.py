@@ -231,7 +231,7 @@ class _Rewriter:
                 break
             at += 1
         is_variable = self.words[first] not in ("typedef", "parameter", "localparam")
-        self.sized |= set() if kind in _WORD_TYPES else names.keys()
+        self.sized.update(() if kind in _WORD_TYPES else names)
         for name, unpacked in names.items():
             if is_variable and (unpacked or packed[1:] or kind not in self.types):
                 self.arrays[name] = _Array(first, packed, unpacked, not all(names.values()))

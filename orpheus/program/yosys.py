@@ -12,6 +12,7 @@ from pathlib import Path
 
 from orpheus.errors import InputError
 from orpheus.program.netlist import DRIVEN_TWICE, REAL, UNDRIVEN
+from orpheus.program.rtlil import is_of_gates, with_nothing_open
 from orpheus.program.verilog_text import NO_DIMENSION
 
 #: What `check` warns of, and what is said instead.
@@ -54,6 +55,11 @@ class Yosys:
         if status:
             raise failure(log)
         return log
+
+    def gates(self, rtlil: str) -> str:
+        """The JSON of this design in gates and flip-flops."""
+        self.run("gates" if is_of_gates(rtlil) else "rtlil", with_nothing_open(rtlil))
+        return self.result()
 
     def result(self) -> str:
         return (self.folder / "result").read_text(encoding="utf-8", errors="replace")

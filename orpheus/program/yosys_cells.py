@@ -25,8 +25,7 @@ from orpheus.program.netlist import (
     truth_table,
 )
 
-#: Of the pins A, B, C and D, and then S.
-_GATES = {
+GATES = {
     "$_BUF_": BUFFER,
     "$_NOT_": NOT,
     "$_AND_": AND,
@@ -43,6 +42,11 @@ _GATES = {
     "$_OAI3_": truth_table(lambda a, b, c: ~((a | b) & c), 3),
     "$_AOI4_": truth_table(lambda a, b, c, d: ~(a & b | c & d), 4),
     "$_OAI4_": truth_table(lambda a, b, c, d: ~((a | b) & (c | d)), 4),
+}
+#: Each gate's inputs, in the order of its table.
+PINS = {
+    kind: "ABS" if "MUX" in kind else "ABCD"[: len(values).bit_length() - 1]
+    for kind, values in GATES.items()
 }
 #: The pins that select among A, B, C, …, lowest first.
 _WIDE_MUXES = {"$_MUX4_": "ST", "$_MUX8_": "STU", "$_MUX16_": "STUV"}
@@ -61,15 +65,15 @@ class _Cell(NamedTuple):
 
 def read_cells(text: str, name_of_line: Callable[[int], str] | None = None) -> Netlist:
     # A cell shrinks as soon as it is parsed, which saves gigabytes on a large design.
-    modules = json.loads(text, object_hook=_compact)["modules"]
-    return _netlist(next(m for m in modules.values() if "top" in m["attributes"]), name_of_line)
+    modules = json.loads(text, object_hook=compact)["modules"]
+    return netlist_of(next(m for m in modules.values() if "top" in m["attributes"]), name_of_line)
 
 
-def _compact(members: dict[str, Any]) -> Any:
+def compact(members: dict[str, Any]) -> Any:
     if not (isinstance(members.get("type"), str) and "connections" in members):
         return members
     pins = {sys.intern(pin): bits[0] for pin, bits in members["connections"].items() if bits}
-    return _Cell(sys.intern(members["type"]), pins, members["attributes"].get("src", ""))
+    return _Cell(sys.intern(members["type"]), pins, members.get("attributes", {}).get("src", ""))
 
 
 def _wire(bit: int | str) -> int:
@@ -78,7 +82,7 @@ def _wire(bit: int | str) -> int:
     return bit if isinstance(bit, int) else _CONSTANTS[bit]
 
 
-def _netlist(module: dict[str, Any], name_of_line: Callable[[int], str] | None) -> Netlist:
+def netlist_of(module: dict[str, Any], name_of_line: Callable[[int], str] | None) -> Netlist:
     netlist, starts = Netlist(gates={0: Gate(ZERO), 1: Gate(ONE)}), set[int]()
     for name, net in module["netnames"].items():
         bits, first = net["bits"], net.get("offset", 0)
@@ -102,7 +106,7 @@ def _netlist(module: dict[str, Any], name_of_line: Callable[[int], str] | None) 
             netlist.names[wire] = sys.intern(name_of_line(int(line[1])))
         if kind in ("$_TBUF_", "$tribuf"):
             raise InputError(TRI_STATE)
-        if not (kind in _GATES or kind in _WIDE_MUXES or kind in _FLIP_FLOPS):
+        if not (kind in GATES or kind in _WIDE_MUXES or kind in _FLIP_FLOPS):
             is_latch = "LATCH" in kind.upper() or kind.startswith("$_SR_")
             raise InputError(
                 f"{f'line {line[1]}: ' if line and name_of_line else ''}"
@@ -111,9 +115,9 @@ def _netlist(module: dict[str, Any], name_of_line: Callable[[int], str] | None) 
             )
         if wire in netlist.gates or wire in netlist.flip_flops:
             raise InputError(DRIVEN_TWICE.format(netlist.name_of(wire)))
-        if kind in _GATES:
-            operands = tuple(_wire(pins[pin]) for pin in "ABCDS" if pin in pins)
-            netlist.gates[wire] = Gate(_GATES[kind], operands)
+        if kind in GATES:
+            operands = tuple(_wire(pins[pin]) for pin in PINS[kind])
+            netlist.gates[wire] = Gate(GATES[kind], operands)
         elif kind in _WIDE_MUXES:
             data = [_wire(pins[pin]) for pin in "ABCDEFGHIJKLMNOP" if pin in pins]
             for select in (_wire(pins[pin]) for pin in _WIDE_MUXES[kind]):

@@ -50,15 +50,18 @@ dffunmap
 zinit -all
 setundef -zero
 """
+_MEMORIES = """
+opt -noff
+memory_collect
+setundef -zero -params
+memory_map
+"""
 #: Optimising would hide an undriven wire, so `check` comes first. Then every x becomes 0 before a
 #: pass can optimise on it, and `-noff` leaves flip-flops and latches as they are.
 _TO_GATES = f"""
 proc -noopt
 {_FLAT}
-opt -noff
-memory_collect
-setundef -zero -params
-memory_map
+{_MEMORIES}
 setundef -zero -undriven
 opt -noff
 wreduce
@@ -70,7 +73,6 @@ write_json result
 """
 #: A file of gates needs none of that.
 _OF_GATES = f"""
-hierarchy -simcheck -auto-top
 {_FLAT}
 techmap
 opt_expr
@@ -82,8 +84,9 @@ _STAGES = {
     "preprocess": ("read_verilog -sv -nosynthesis -defer -ppdump", ""),
     "verilog": ("read_verilog -noblackbox -icells -defer", _ELABORATE),
     "rtlil": ("read_rtlil", _TO_GATES),
+    "gates": ("read_rtlil", _OF_GATES),
     "json": ("read_json", _OF_JSON),
-    "blif": ("read_blif -sop", _OF_GATES),
+    "blif": ("read_blif -sop", f"hierarchy -simcheck -auto-top{_OF_GATES}"),
 }
 
 
@@ -98,6 +101,8 @@ def main(stage: str, *options: str) -> None:
         _mark_the_top(design, *options)
     else:
         yosys.run_pass(" ".join((reader, *options, "design")), design)
+    if not any(module.memories for module in design.modules_.values()):
+        passes = passes.replace(_MEMORIES, "")
     for command in filter(None, passes.splitlines()):
         yosys.run_pass(command, design)
 

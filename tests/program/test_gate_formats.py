@@ -6,6 +6,7 @@ import pytest
 from icarus import Pin, needs_icarus, simulate
 
 from orpheus.program import load_program
+from orpheus.program.verilog_gates import read_gates
 
 pytestmark = needs_icarus
 WIDTH, LATCHES, GATES, CYCLES = 4, 4, 24, 16
@@ -146,3 +147,69 @@ def test_bench(tmp_path, seed):
     lines += [*(f"INPUT({wire})" for wire in wires[:WIDTH]), *(f"output ( {y} )" for y in results)]
     draw.shuffle(lines)
     check(tmp_path, "top.bench", "\n".join(lines), "\n".join(verilog))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_flat_verilog(tmp_path, seed):
+    """With no brackets to spare, so that precedence matters."""
+    draw, lines, ranges = Random(seed), [], {"a": [0, 1, 2, 3]}
+
+    def operand(width):
+        name, indices = draw.choice([each for each in ranges.items() if len(each[1]) >= width])
+        low = draw.randint(0, len(indices) - width)
+        part = f"{name}[{indices[low + width - 1]}:{indices[low]}]"
+        joined = f"{{{operand(1)}, {operand(width - 1)}}}" if width > 1 else f"{name}[{indices[0]}]"
+        return draw.choice(
+            [part, part, f"~{part}", joined, f"{width}'h{draw.getrandbits(width):x}"]
+        )
+
+    def expression(width, depth=2):
+        if not depth:
+            return operand(width)
+        a, b = expression(width, depth - 1), expression(width, depth - 1)
+        sign = draw.choice(["&", "|", "^", "^", "~^", "^~"])
+        return draw.choice(
+            [
+                f"{a} {sign} {b}",
+                f"{a} {sign} {b}",
+                f"~({a} {sign} {b})",
+                f"({operand(1)} ? {a} : {b})",
+            ]
+        )
+
+    for number in range(8):
+        name, low = draw.choice([f"w{number}", f"\\w;{number} "]), draw.randrange(3)
+        indices = list(range(low, low + 4))[:: draw.choice([1, -1])]
+        lines.append(f"wire {'signed' * (number % 2)} [{indices[-1]}:{indices[0]}] {name};")
+        kind = draw.choice(["and", "nand", "or", "nor", "xor", "xnor", "not", "buf"])
+        inputs = [operand(1) for _ in range(1 if kind in ("not", "buf") else draw.randint(2, 4))]
+        lines.append(
+            f"{kind} {f'g{number}' * (number % 3 > 0)}({name}[{indices[0]}], {', '.join(inputs)});"
+        )
+        lines.append(f"assign {name}[{indices[3]}:{indices[1]}] = {expression(3)};")
+        ranges[name] = indices
+    chain = f"{expression(1, 1)} ? {expression(4)} : {operand(1)} ? a : {expression(4)}"
+    lines.append(f"assign {{y[3:0], y[7]}} = {{{chain}, a[0]}}, y[6:4] = {expression(3)};")
+    headers = ["(input [3:0] a, output wire [7:0] y);", "(y, a); input [3:0] a; output [7:0] y;"]
+    text = "\n".join([f"module top{headers[seed % 2]}", *lines, "endmodule"])
+    assert read_gates(text, None)
+    check(tmp_path, "top.v", text, "\n".join(lines))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "assign y = ~a;",
+        "assign y = {a, a} & $signed(a);",
+        "wire signed [3:0] s = a; assign y = s;",
+        "assign y = {2{a}};",
+        "assign y = a[1:0] ? {a, a} : 8'd3;",
+        "assign y = {a, a[2:0], a[0] && a[1]};",
+        "assign y = {a, a[2:0], a[0] & &a};",
+        "assign y = {a, a[2:0], a[0] | ~|a};",
+        "not (y[0], y[1], a[0]); assign y[7:2] = {a, a[1:0]};",
+        "wor [7:0] w = {a, a}; assign w = 8'd3, y = w;",
+    ],
+)
+def test_verilog_that_is_nearly_flat(tmp_path, line):
+    check(tmp_path, "top.v", f"module top(input [3:0] a, output [7:0] y); {line} endmodule", line)

@@ -8,7 +8,6 @@ import pytest
 from icarus import Pin, needs_icarus, simulate
 from random_verilog import Design
 
-from orpheus.errors import InputError
 from orpheus.program import load_program
 
 
@@ -155,7 +154,7 @@ FAULTY = {
     "gone.v": loading("gone.hex"),
     "commas.v": loading("commas.hex"),
     "commas.hex": "// Two words.\n1,2\n",
-    "acts.sv": "module m(input c, output reg y);\nassert property (@(posedge c) y) y = 0; endmodule",
+    "acts.sv": "module m(output reg y);\nassert property (@(posedge y) y) y = 0; endmodule",
     "m.bench": "INPUT(a)\nOUTPUT(a)",
 }
 

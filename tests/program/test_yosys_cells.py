@@ -14,7 +14,7 @@ from icarus import Pin, needs_icarus, simulate
 from orpheus.program import load_program
 
 pytestmark = needs_icarus
-CYCLES, WIDTH, STORED = 24, 6, 8
+CYCLES, WIDTH = 24, 6
 LIBRARY = (Path(find_spec("pyosys").origin).with_name("share") / "simcells.v").read_text()
 MODELS = {
     name: (pins.split(", "), model)
@@ -24,13 +24,15 @@ GATES = [name for name, (pins, _) in MODELS.items() if "Y" in pins and name != "
 FLIP_FLOPS = [name for name in MODELS if re.match(r"\$_(S?DFFC?E?|DFFSRE?)_P", name)]
 
 
-def random_cells(seed):
+def random_cells(seed, flip_flops):
     """Each cell's kind and wires, and the start values. A wire is a bit of `w`."""
     draw = Random(seed)
     # The clock, two resets, the inputs and the flip-flops come first.
-    stored = range(3 + WIDTH, count := 3 + WIDTH + STORED)
+    stored = range(3 + WIDTH, count := 3 + WIDTH + flip_flops)
     cells = []
-    for kind in draw.sample(GATES * 2, 2 * len(GATES)):
+    # Without flip-flops and wide multiplexers, it is read without Yosys.
+    kinds = [kind for kind in GATES * 2 if flip_flops or not re.search(r"MUX\d", kind)]
+    for kind in draw.sample(kinds, len(kinds)):
         cells.append((kind, {pin: draw.randrange(3, count) for pin in MODELS[kind][0]}))
         cells[-1][1]["Y"], count = count, count + 1
     for wire in stored:
@@ -74,7 +76,7 @@ def as_json(cells, starts, count):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_random_cells(tmp_path, seed):
-    cells, starts, count = design = random_cells(seed)
+    cells, starts, count = design = random_cells(seed, 8 * bool(seed))
     draw = Random(seed)
     values = {"a": [draw.getrandbits(WIDTH) for _ in range(CYCLES)]}
     values |= {f"reset{i}": [draw.getrandbits(1) for _ in range(CYCLES)] for i in (0, 1)}
@@ -90,11 +92,14 @@ def test_random_cells(tmp_path, seed):
         if "Q" in pins
     )
     text = models + "\n" + as_verilog(*design).replace("endmodule", f"{initial}endmodule")
+    clock = {} if seed else {"clk": 0}
     pins = [Pin("a", WIDTH), Pin("reset0", 1), Pin("reset1", 1)]
     expected = simulate(tmp_path, text, pins, [Pin("y", count - 3)], values, 0)
     for name, written in (("top.v", as_verilog), ("top.json", as_json)):
         (tmp_path / name).write_text(written(*design))
-        assert load_program(tmp_path / name, {"cycles": CYCLES}).evaluate(values) == expected
+        assert (
+            load_program(tmp_path / name, {"cycles": CYCLES}).evaluate(values | clock) == expected
+        )
 
 
 def level(kind):
