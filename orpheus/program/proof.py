@@ -1,17 +1,11 @@
 """Proving that a mapping equals its source on every input, by ABC's equivalence check."""
 
-import math
 import re
-import resource
-import signal
-import subprocess
-import tempfile
-from importlib.util import find_spec
-from pathlib import Path
 from typing import NamedTuple
 
 from orpheus import _native
 from orpheus.errors import InputError, MeasurementError
+from orpheus.program.abc import find_abc, run_abc
 
 DEFAULT_SECONDS, MAX_SECONDS = 10, 10**6
 #: As in ABC's `cec`, SAT sweeping merges each mapped node with its gate of the source. That leaves
@@ -41,8 +35,7 @@ def prove(mapping: _native.ProgramMapping, seconds: float = DEFAULT_SECONDS) -> 
         return Proof(inputs, None, counterexample=wrong)
     if is_exhaustive:
         return Proof(inputs, "exhaustion")
-    yosys = find_spec("pyosys")
-    if yosys is None or yosys.origin is None:
+    if (abc := find_abc()) is None:
         return Proof(inputs, None, "a proof needs ABC: install ORPHEUS with its `netlists` extra")
     out_of_time = f"the proof ran out of its {seconds:g} s: give it more with --proof-seconds"
     if not seconds:
@@ -50,31 +43,14 @@ def prove(mapping: _native.ProgramMapping, seconds: float = DEFAULT_SECONDS) -> 
     miter = mapping.miter()
     if miter is None:
         return Proof(inputs, None, "its integers are too wide, or its nodes too many, for a proof")
-    report, bits = _run(Path(yosys.origin).with_name("yosys-abc"), miter, seconds)
+    report, found = run_abc(abc, _SCRIPT, {"miter.aig": miter}, "counterexample", seconds)
     if report is None:
         return Proof(inputs, None, out_of_time)
     if re.search("^UNSATISFIABLE", report, re.MULTILINE):
         return Proof(inputs, "abc")
     if not re.search("^SATISFIABLE", report, re.MULTILINE):
         return Proof(inputs, None, "ABC gave up on the proof")
-    wrong = mapping.counterexample(bits)
+    wrong = mapping.counterexample([bit == "1" for bit in found.partition("#")[0].strip()])
     if wrong is None:
         raise MeasurementError("ABC refutes the mapping on an input where it is right: report this")
     return Proof(inputs, None, counterexample=wrong)
-
-
-def _run(abc: Path, miter: bytes, seconds: float) -> tuple[str | None, list[bool]]:
-    """What ABC prints, unless its time runs out, and the bits of its counterexample."""
-    with tempfile.TemporaryDirectory() as name:
-        (Path(name) / "miter.aig").write_bytes(miter)
-        (found := Path(name) / "counterexample").touch()
-        command, pipe = [str(abc), "-s", "-q", _SCRIPT], subprocess.PIPE
-        with subprocess.Popen(command, cwd=name, text=True, stdout=pipe, stderr=pipe) as process:
-            try:
-                # Processor time, so that a busy machine proves as much as an idle one.
-                resource.prlimit(process.pid, resource.RLIMIT_CPU, (math.ceil(seconds),) * 2)
-                report = process.communicate()[0]
-            finally:
-                process.kill()
-        bits = [bit == "1" for bit in found.read_text().partition("#")[0].strip()]
-    return None if process.returncode == -signal.SIGKILL else report, bits
