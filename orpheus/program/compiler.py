@@ -27,6 +27,7 @@ from orpheus.program.operators import Gains
 from orpheus.program.pattern import NAME, program_pattern
 from orpheus.program.ports import named, spelled
 from orpheus.program.proof import DEFAULT_SECONDS, Proof, check_seconds, prove
+from orpheus.program.resynthesis import shorter_mappings
 from orpheus.program.retest import Retest, retest
 from orpheus.program.source import Program
 from orpheus.program.summary import Points, Summary
@@ -162,6 +163,7 @@ def compile_program(
             f"no mapping of {program.name} by {', '.join(methods)} fails at most "
             f"2^{targets.log2_perr:g} at {level}: allow all methods, or loosen the target"
         )
+    race.run_resynthesised(race.best.method, race.best.compiled.rotations)
     warnings = [*seed_warnings(level.bits), *model.doubts(load_library(library).version)]
     warnings += [f"{left_out}\n{commands}"] if race.unpriced else []
     if library != KERNEL:
@@ -205,6 +207,12 @@ class _Race:
             self._enter(method, mapping)
             if progress:
                 progress(len(self.attempts), total)
+
+    def run_resynthesised(self, method: str, rotations: int) -> None:
+        """ABC's versions of a netlist, by the method that won on the netlist itself."""
+        for program, mapping in shorter_mappings(self.program, method, rotations):
+            self.program = program
+            self._enter(method, mapping)
 
     def _enter(self, method: str, mapping: _native.ProgramMapping) -> None:
         most_ms, ms = self.best.predicted_ms if self.best else math.inf, None
