@@ -72,6 +72,7 @@ def _gate(netlist: Netlist, kind: str, table: str, operands: list[int]) -> Gate:
         return Gate(tuple(map(int, bits[::-1])), tuple(operands[::-1]))
     if kind in _CONSTANTS and not operands:
         return Gate(_CONSTANTS[kind])
+    values: tuple[int, ...]
     if kind in _OF_MANY and operands[1:]:
         values, inverted = _OF_MANY[kind]
         operands = [reduce(lambda a, b: netlist.add(values, a, b), operands[:-1]), operands[-1]]

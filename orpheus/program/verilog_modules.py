@@ -63,7 +63,7 @@ def under_the_top(text: str, top: str | None, parameters: Mapping[str, Argument]
     while waiting:
         kept |= waiting
         waiting = {each for name in waiting for each in uses.get(name, ())} & modules.keys() - kept
-    pieces, at = [], 0
+    pieces, at = list[str](), 0
     for start, _, end in (each for name, each in modules.items() if name not in kept):
         pieces += text[at:start], "\n" * text.count("\n", start, at := end)
     declared = _parameters(text[modules[top].header : modules[top].end]) if parameters else {}
