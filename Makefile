@@ -60,6 +60,7 @@ FIRST_BUILD := The first build compiles tfhe-rs: 10 to 15 minutes on two cores.
 .venv/tuned: pyproject.toml $(NATIVE_SOURCES) | $(BIN)/python
 	@echo "Installing the tuned build into .venv. $(FIRST_BUILD)"
 	$(TUNED) $(INSTALL) .
+	$(BIN)/python -m compileall -q orpheus
 	touch $@
 
 ## An environment that has the tuned build keeps it. Any other gets the portable one, whose
@@ -67,6 +68,7 @@ FIRST_BUILD := The first build compiles tfhe-rs: 10 to 15 minutes on two cores.
 .venv/dev: pyproject.toml $(NATIVE_SOURCES) | $(BIN)/python
 	@echo "Installing into .venv. $(FIRST_BUILD)"
 	if [ -e .venv/tuned ]; then $(TUNED) $(INSTALL) '.[dev]'; else $(INSTALL) '.[dev]'; fi
+	$(BIN)/python -m compileall -q orpheus
 	touch -c .venv/tuned
 	touch $@
 

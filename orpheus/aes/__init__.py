@@ -10,15 +10,22 @@ Every call raises `InputError` for a file that it cannot use, and then leaves it
 they were.
 """
 
-from orpheus.aes.clear import new_key, seal, unseal
-from orpheus.aes.client import Client
-from orpheus.aes.compression import Compression
-from orpheus.aes.conversion import Converter, conversion_key
-from orpheus.aes.levels import KeyLevels
-from orpheus.aes.measure import Benchmark, bench, probe_noise
-from orpheus.aes.openssl import read_aes_key
-from orpheus.aes.server import Server
-from orpheus.aes.tfhe_key import TfheKey
+from typing import TYPE_CHECKING
+
+from orpheus.lazy import export_lazily
+
+if TYPE_CHECKING:
+    from orpheus.aes.clear import new_key, seal, unseal
+    from orpheus.aes.client import Client
+    from orpheus.aes.compression import Compression
+    from orpheus.aes.conversion import Converter, conversion_key
+    from orpheus.aes.levels import KeyLevels
+    from orpheus.aes.measure import Benchmark, bench, probe_noise
+    from orpheus.aes.openssl import read_aes_key
+    from orpheus.aes.server import Server
+    from orpheus.aes.tfhe_key import TfheKey
+
+export_lazily(__name__)
 
 __all__ = [
     "Benchmark",

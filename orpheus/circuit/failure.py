@@ -4,9 +4,8 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import log_ndtr, ndtri_exp
 
-from orpheus.parameters import Number
+from orpheus.parameters import Number, special
 
 #: A quadrature over the z-score of the secret's Hamming weight, with log weights. Failures come
 #: mostly from heavy keys, so the grid reaches further upward.
@@ -72,12 +71,15 @@ class Margin:
     def _log_tails(self, variance: Number) -> Number:
         sigma = np.sqrt(np.maximum(variance, _MIN_VARIANCE))
         edge = self.width - self.narrowing
-        near, far = log_ndtr((self.offset - edge) / sigma), log_ndtr((-self.offset - edge) / sigma)
+        near, far = (
+            special.log_ndtr((self.offset - edge) / sigma),
+            special.log_ndtr((-self.offset - edge) / sigma),
+        )
         tails: Number = np.minimum(np.logaddexp(near, far), 0.0)
         return tails
 
 
 def _score(log2_perr: Number) -> Number:
     """t/σ at which two Gaussian tails hold this probability."""
-    score: Number = -ndtri_exp((log2_perr - 1) * math.log(2))
+    score: Number = -special.ndtri_exp((log2_perr - 1) * math.log(2))
     return score

@@ -23,12 +23,18 @@ def main(arguments: Sequence[str] | None = None) -> None:
         suit_any_locale()
         # Imports make many objects and no garbage, so the default would collect in vain.
         gc.set_threshold(100_000)
+        # NumPy's idle threads would spin for 2^26 cycles each, and pydantic would look through
+        # every installed package for plugins.
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
+        os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     words = _spelled(list(sys.argv[1:] if arguments is None else arguments))
     names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
     if words and words[0].replace("-", "_") in names:
         words[0] = words[0].replace("-", "_")
         # Loading this command alone keeps the others' libraries out of its start-up time.
         names = [words[0]]
+    elif words[:1] == ["--version"]:
+        names = []
     try:
         _application(names)(words, prog_name="orpheus", obj=words)
     except OrpheusError as error:

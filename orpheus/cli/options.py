@@ -3,13 +3,15 @@
 from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from orpheus.circuit.pattern import Argument
 from orpheus.errors import InputError
-from orpheus.search import Space
+
+if TYPE_CHECKING:
+    from orpheus.search import Space
 
 LibraryArgument = Annotated[
     str,
@@ -159,8 +161,10 @@ def pattern_arguments(pairs: list[str] | None, **options: Argument) -> dict[str,
 
 def search_space(
     ranges: list[str] | None, pairs: list[str] | None = None, **choices: int | str | None
-) -> Space:
+) -> "Space":
     """`--range` and `--choice` pairs, together with the options that stand for choices."""
+    from orpheus.search import Space
+
     bounds = {}
     for name, text in named_values(ranges, "--range", "NAME=LO:HI").items():
         low, _, high = text.partition(":") if ":" in text else (text, "", text)

@@ -9,13 +9,14 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from enum import StrEnum
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
-from rich.console import Console, RenderableType
-from rich.segment import Segment, Segments
 
 from orpheus.report.text import inert as inert
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
 
 
 class Format(StrEnum):
@@ -44,8 +45,11 @@ def suit_any_locale() -> None:
             stream.reconfigure(errors="orpheus")
 
 
-def show(*parts: RenderableType, aside: bool = False) -> None:
+def show(*parts: "RenderableType", aside: bool = False) -> None:
     """Print for people, or `aside` with the notes. Users' text is never read as markup."""
+    from rich.console import Console
+    from rich.segment import Segment, Segments
+
     console = Console(markup=False, highlight=False, emoji=False, stderr=aside)
     if not console.is_terminal:
         console.width = 120
@@ -78,6 +82,7 @@ def warn(message: str) -> None:
 def progress(label: str) -> Iterator[Callable[[int, int], None]]:
     """A callback `(done, total)` that shows the time left: a bar on a terminal, else lines."""
     if sys.stderr.isatty():
+        from rich.console import Console
         from rich.progress import Progress
 
         with Progress(console=Console(stderr=True), transient=True, auto_refresh=False) as bar:

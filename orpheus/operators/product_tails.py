@@ -19,13 +19,12 @@ from functools import lru_cache
 from typing import cast
 
 import numpy as np
-from scipy.special import log_ndtr, ndtri_exp
 
 from orpheus.circuit import Margin, Operator, Probe
 from orpheus.circuit.failure import HEAVY_KEY_SCORE
 from orpheus.circuit.graph import Graph
 from orpheus.circuit.names import register
-from orpheus.parameters import Number
+from orpheus.parameters import Number, special
 
 #: A margin over the largest σ that products may have in it. The first is no ceiling at all, and the
 #: others keep the tails close to Gaussian down to about 2^-40, 2^-128 and 2^-512.
@@ -54,7 +53,7 @@ class ProductMargin(Margin):
 
     def _log_tails(self, variance: Number) -> Number:
         rate = self._solved(lambda own_variance, _: own_variance > variance)[1]
-        tails: Number = np.minimum(math.log(2) + log_ndtr(-np.sqrt(2 * rate)), 0.0)
+        tails: Number = np.minimum(math.log(2) + special.log_ndtr(-np.sqrt(2 * rate)), 0.0)
         return tails
 
     def _solved(self, is_short: Callable[[Number, Number], object]) -> tuple[Number, Number]:
@@ -78,7 +77,7 @@ class ProductMargin(Margin):
 def _budget(edge: float, max_product_variance: float, products: float, log2_perr: float) -> float:
     """A search asks for the same few budgets thousands of times."""
     margin = ProductMargin(edge, max_product_variance=max_product_variance, products=products)
-    rate = ndtri_exp((log2_perr - 1) * math.log(2)) ** 2 / 2
+    rate = special.ndtri_exp((log2_perr - 1) * math.log(2)) ** 2 / 2
     return float(margin._solved(lambda _, own_rate: own_rate < rate)[0])
 
 

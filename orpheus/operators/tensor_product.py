@@ -10,7 +10,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import zeta
 
 from orpheus.circuit import Circuit, Noise, Wire
 from orpheus.circuit.graph import Graph
@@ -21,7 +20,7 @@ from orpheus.operators.product_tails import MultipliesNoise, limit_products
 from orpheus.operators.ring_product import Product, RingKey, require_ring, ring_gadget
 from orpheus.operators.shared_noise import SCALAR, WHITE, Shape, bound_on, parts_of, shaped_terms
 from orpheus.operators.tables import Encoding
-from orpheus.parameters import Gadget, Number, Secret, Terms, Work
+from orpheus.parameters import Gadget, Number, Secret, Terms, Work, special
 from orpheus.parameters.quantities import to_words
 
 #: In double precision, the product's own error would drown finer messages.
@@ -50,7 +49,7 @@ def spectral_moment(ring: Secret, order: int, polynomials: Number | None = None)
     peak = k * (2 * mean * degree / np.pi) ** 2
     total: Number = 0.0
     for j in range(order + 1):
-        coherent = 2 / degree * (1 - 4.0**-j) * zeta(2 * j) * peak**j if j else 1.0
+        coherent = 2 / degree * (1 - 4.0**-j) * special.zeta(2 * j) * peak**j if j else 1.0
         spread = math.prod((k + i) * white for i in range(j, order))
         total = total + math.comb(order, j) * spread * coherent
     return total

@@ -1,18 +1,25 @@
 """Programs: from a function or a netlist to checked parameters and an encrypted run."""
 
-from orpheus.program.builder import Builder, Declaration, program
-from orpheus.program.client import Client
-from orpheus.program.client_program import ClientProgram
-from orpheus.program.compiled import Compiled
-from orpheus.program.compiler import METHODS, Compilation, compile_program
-from orpheus.program.functions import equal, join, less, maximum, minimum, split, table, where
-from orpheus.program.gadgets import Gadget, Gadgets, find_gadgets
-from orpheus.program.loader import load_program
-from orpheus.program.retest import Retest, retest
-from orpheus.program.server import Server
-from orpheus.program.source import Program
-from orpheus.program.trial import Trial, run_program
-from orpheus.program.values import Value
+from typing import TYPE_CHECKING
+
+from orpheus.lazy import export_lazily
+
+if TYPE_CHECKING:
+    from orpheus.program.builder import Builder, Declaration, program
+    from orpheus.program.client import Client
+    from orpheus.program.client_program import ClientProgram
+    from orpheus.program.compiled import Compiled
+    from orpheus.program.compiler import METHODS, Compilation, compile_program
+    from orpheus.program.functions import equal, join, less, maximum, minimum, split, table, where
+    from orpheus.program.gadgets import Gadget, Gadgets, find_gadgets
+    from orpheus.program.loader import load_program
+    from orpheus.program.retest import Retest, retest
+    from orpheus.program.server import Server
+    from orpheus.program.source import Program
+    from orpheus.program.trial import Trial, run_program
+    from orpheus.program.values import Value
+
+export_lazily(__name__)
 
 __all__ = [
     "METHODS",

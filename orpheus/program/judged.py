@@ -82,7 +82,9 @@ class Judged:
 
     def refuse_if_biased(self) -> None:
         """For a program that has keys: those of version 1 were judged with no rounding counted."""
-        if self.meets_its_target:
+        # Under a billionth of every margin, a bias moves no probability by a bit.
+        largest = max(np.max(own.bias * own.size) for own in self.summary.points.values())
+        if largest < 2.0**-34 or self.meets_its_target:
             return
         points = {name: replace(own, bias=0.0) for name, own in self.summary.points.items()}
         unbiased = replace(self, summary=replace(self.summary, points=points))

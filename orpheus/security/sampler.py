@@ -9,9 +9,8 @@ learning parity with noise, which no lattice attack sees. TUniform is drawn in i
 import math
 
 import numpy as np
-from scipy.special import lambertw, log_ndtr
 
-from orpheus.parameters import Number
+from orpheus.parameters import Number, special
 
 SIGNIFICAND_BITS = 53
 #: Up to this σ, errors lose their lowest bit alone, but for one in 16,000. Beyond it they leak
@@ -30,7 +29,7 @@ def bias_bits(log2_sigma: Number) -> Number:
     [49.5, 13.9, 4.5, 1.7]
     """
     score = 2.0 ** np.minimum(SIGNIFICAND_BITS - log2_sigma, 100)
-    bits: Number = -1 - log_ndtr(-score) / math.log(2)
+    bits: Number = -1 - special.log_ndtr(-score) / math.log(2)
     return bits
 
 
@@ -52,7 +51,7 @@ def parity_attack_bits(n: Number, log2_sigma: Number, degree: int = 1) -> Number
     for folds in range(int(degree).bit_length()):
         dimension, folded = n / 2**folds, bias * 2**folds
         ratio = math.log(2) * dimension / np.maximum(folded, 1e-9)
-        blocks = np.maximum(lambertw(ratio).real / math.log(2), 1)
+        blocks = np.maximum(special.lambertw(ratio).real / math.log(2), 1)
         least = np.minimum(least, np.maximum(dimension / blocks, folded * 2**blocks))
     # Past the bound, all that is sure is that the bias takes 1/ε² samples to see.
     bits: Number = np.where(log2_sigma > MAX_LOG2_SIGMA, 2 * bias, least + np.log2(n))

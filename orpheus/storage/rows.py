@@ -8,8 +8,6 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from orpheus.errors import InputError
 from orpheus.storage.documents import check_version
 from orpheus.storage.files import MIB, read_text, write_whole
@@ -95,6 +93,8 @@ class RowLog:
 @contextmanager
 def open_rows(path: Path, version: int) -> Iterator[RowLog]:
     """Open `path` for adding rows, as its only writer."""
+    from filelock import FileLock, Timeout  # Slow to import, and only writers need it.
+
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         lock = FileLock(f"{path}.lock").acquire(timeout=0)

@@ -1,4 +1,8 @@
-"""`orpheus program`: compile a function or a netlist, and run it under encryption."""
+"""`orpheus program`: compile a function or a netlist, and run it under encryption.
+
+A client calls `encrypt` and `decrypt` for each request, so what only the others need is imported
+when they run.
+"""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -7,7 +11,6 @@ from typing import Annotated, Any
 import typer
 
 from orpheus import program as programs
-from orpheus.aes.levels import KeyLevels
 from orpheus.cli import reporting
 from orpheus.cli.options import (
     ChoicesOption,
@@ -24,13 +27,11 @@ from orpheus.cli.options import (
 )
 from orpheus.cli.output import Format, FormatOption, line, progress, show, show_json, warn
 from orpheus.errors import InputError, NegativeAnswer
-from orpheus.libraries.build import baseline_warnings
-from orpheus.program import METHODS, Client, Compiled, Server
+from orpheus.program import Client, Compiled
 from orpheus.program.compiled import read_program
 from orpheus.program.ports import spelled
 from orpheus.program.proof import DEFAULT_SECONDS
 from orpheus.program.runs import read_runs
-from orpheus.report.program import compilation_report
 from orpheus.runtime.files import check_apart, check_output
 
 command = typer.Typer(
@@ -96,7 +97,8 @@ def compile_(
     method: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="|".join(METHODS), help="Map the program by this method only. Repeatable."
+            metavar="NAME",
+            help="Map the program by this method only, such as `gadgets`. Repeatable.",
         ),
     ] = None,
     choice: ChoicesOption = None,
@@ -119,6 +121,8 @@ def compile_(
 
     Example: orpheus program compile examples/programs/compare.v --output compare.json
     """
+    from orpheus.report.program import compilation_report
+
     check_output(output, *sources)
     with progress("mappings") as advance:
         result = programs.compile_program(
@@ -166,6 +170,8 @@ def run(
 
     Example: orpheus program run compare.json --input a=7 --input b=0xffffffff
     """
+    from orpheus.libraries.build import baseline_warnings
+
     compiled = Compiled.read(file)
     with progress("rotations") as advance:
         trial = programs.run_program(compiled, _values(inputs), threads=threads, progress=advance)
@@ -225,6 +231,8 @@ def keygen(
 
     Example: orpheus program keygen compare-client.json
     """
+    from orpheus.aes.levels import KeyLevels
+
     compiled = read_program(file)
     for path in (client_key, server_key):
         check_apart(path, file)
@@ -302,7 +310,7 @@ def evaluate(
     Example: orpheus program evaluate compare.json inputs.tfhe --output results.tfhe
     """
     check_output(output, file)
-    server = Server(Compiled.read(file), server_key, threads=threads)
+    server = programs.Server(Compiled.read(file), server_key, threads=threads)
     with progress("rotations") as advance:
         count = server.evaluate(
             inputs, output, transciphered=transciphered, scheduler=scheduler, progress=advance
