@@ -52,7 +52,7 @@ def check(source, folder):
     assert output("orpheus", "--version").startswith("orpheus ")
 
     printed = follow(ROOT / "README.md", work, QUICKER, environment)
-    assert "its claims hold" in printed and "0xc1" in printed, printed
+    assert "its claims hold" in printed and "distance=193" in printed, printed
     emitted = json.loads(output("orpheus", "audit", "parameters.rs", "--format=json"))
     assert emitted["log2_perr"] <= -128 <= 128 <= emitted["security_bits"]
     # Each of these needs a part of what is bundled.

@@ -5,9 +5,20 @@ from orpheus.program.client import Client
 from orpheus.program.client_program import ClientProgram
 from orpheus.program.compiled import Compiled
 from orpheus.program.compiler import METHODS, Compilation, compile_program
-from orpheus.program.functions import equal, join, less, maximum, minimum, split, table, where
+from orpheus.program.functions import (
+    array,
+    equal,
+    join,
+    less,
+    maximum,
+    minimum,
+    split,
+    table,
+    where,
+)
 from orpheus.program.gadgets import Gadget, Gadgets, find_gadgets
 from orpheus.program.loader import load_program
+from orpheus.program.models import CompiledModel, QuantisedModel, compile_model, quantise_model
 from orpheus.program.retest import Retest, retest
 from orpheus.program.server import Server
 from orpheus.program.source import Program
@@ -21,14 +32,18 @@ __all__ = [
     "ClientProgram",
     "Compilation",
     "Compiled",
+    "CompiledModel",
     "Declaration",
     "Gadget",
     "Gadgets",
     "Program",
+    "QuantisedModel",
     "Retest",
     "Server",
     "Trial",
     "Value",
+    "array",
+    "compile_model",
     "compile_program",
     "equal",
     "find_gadgets",
@@ -38,6 +53,7 @@ __all__ = [
     "maximum",
     "minimum",
     "program",
+    "quantise_model",
     "retest",
     "run_program",
     "split",

@@ -3,6 +3,9 @@
 NumPy fills an array of objects with whatever it is given. A `uint8` there would wrap round, and
 `~` would make −1 of a padding zero while it flips the encrypted bits beside it. So a clear element
 becomes a Python integer, or a `ClearBit` if it stands among bits.
+
+NumPy's own loops serve wherever they only apply Python's operators. `numpy_calls.py` replaces
+those that would branch on a value.
 """
 
 import math
@@ -12,16 +15,27 @@ from decimal import Decimal
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
 
 from orpheus.errors import InputError
+from orpheus.program import advice
 
-_COMPARISONS = (np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal)
-#: On objects these are Python's `and` and `or`, which may return an operand without testing it.
-_LOGICAL = (np.logical_and, np.logical_or)
-NO_TRUTH = (
-    "an encrypted value cannot steer `if`, `and`, `or`, `max`, `any` or `np.where`: use where, &, "
-    "| or maximum from orpheus.program"
-)
+#: What stands in for a ufunc, a function or an array's method, by its name.
+UFUNCS: dict[str, np.ufunc] = {}
+FUNCTIONS: dict[str, Callable[..., Any]] = {}
+#: The ufuncs that apply one of Python's operators to each element.
+_OPERATORS = {
+    *("equal", "not_equal", "less", "less_equal", "greater", "greater_equal"),
+    *("add", "subtract", "multiply", "divide", "floor_divide", "remainder", "power", "square"),
+    *("negative", "positive", "absolute", "conjugate", "floor", "ceil", "trunc"),
+    *("left_shift", "right_shift", "bitwise_and", "bitwise_or", "bitwise_xor", "invert"),
+    *("matmul", "vecdot", "matvec", "vecmat"),
+}
+#: What a single value has of an array, as NumPy's scalars do.
+_OF_ARRAYS = {
+    *("astype", "clip", "round", "sum", "prod", "min", "max", "any", "all", "item", "copy"),
+    *("reshape", "ravel", "flatten", "squeeze", "shape", "ndim", "size"),
+}
 _MAX_DIGITS = 4000
 
 
@@ -36,6 +50,16 @@ class Element:
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         return _apply(ufunc, method, inputs, options)
+
+    def __array_function__(
+        self, function: Any, types: Any, arguments: Iterable[Any], options: Mapping[str, Any]
+    ) -> Any:
+        return _call(function, arguments, options, self.is_bit)
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in _OF_ARRAYS:
+            raise AttributeError(f"'Value' has no attribute `{name}`")
+        return getattr(array_of(self), name)
 
 
 def _bitwise(operation: Callable[[int, int], int]) -> Callable[[int, Any], Any]:
@@ -62,6 +86,10 @@ class ClearBit(int):
         return ClearBit(1 - self)
 
 
+def _method(name: str) -> Any:
+    return lambda *arguments, **options: _adopted(FUNCTIONS[name](*arguments, **options))
+
+
 class Array(np.ndarray[Any, np.dtype[np.object_]]):
     """What the builder and its functions return. NumPy's calls on one give another."""
 
@@ -75,14 +103,30 @@ class Array(np.ndarray[Any, np.dtype[np.object_]]):
         arguments: Iterable[Any],
         options: Mapping[str, Any],
     ) -> Any:
-        result = super().__array_function__(function, types, arguments, options)
-        return _adopted(result, _holds_bits(self))
+        return _call(function, arguments, options, _holds_bits(self))
+
+    argmax, argmin, argsort = _method("argmax"), _method("argmin"), _method("argsort")
+    astype, round, nonzero = _method("astype"), _method("round"), _method("nonzero")
+    take, choose, searchsorted = _method("take"), _method("choose"), _method("searchsorted")
+
+    def sort(self, *arguments: Any, **options: Any) -> None:
+        self[...] = FUNCTIONS["sort"](self, *arguments, **options)
+
+    def __bool__(self) -> bool:
+        if is_encrypted(self):
+            raise InputError(advice.NO_TRUTH)
+        return super().__bool__()
+
+    def __getitem__(self, index: Any) -> Any:
+        return FUNCTIONS["read"](self, index) if _is_secret(index) else super().__getitem__(index)
 
     def __setitem__(self, index: Any, value: Any) -> None:
+        if _is_secret(index):
+            return FUNCTIONS["write"](self, index, value)  # type: ignore[no-any-return]
         if not isinstance(value, Element):
             value = _adopted(np.array(value, dtype=object), _holds_bits(self))
             value = value if value.ndim else value[()]
-        super().__setitem__(index, value)
+        return super().__setitem__(index, value)
 
 
 def array_of(values: Any) -> Array:
@@ -94,6 +138,34 @@ def array_of(values: Any) -> Array:
 def each(function: Callable[..., Any], *operands: Any) -> Any:
     """The function of each element, with NumPy's broadcasting."""
     return np.frompyfunc(function, len(operands), 1)(*map(array_of, operands))
+
+
+def along(function: Callable[[list[Any]], Any], values: Any, axis: Any, keepdims: bool) -> Any:
+    """The function of each line of elements along one axis, several, or all."""
+    array = np.asarray(array_of(values))
+    axes = normalize_axis_tuple(range(array.ndim) if axis is None else axis, array.ndim)
+    moved = np.moveaxis(array, axes, range(-len(axes), 0))
+    result = np.empty(moved.shape[: array.ndim - len(axes)], dtype=object)
+    for at in np.ndindex(result.shape):
+        result[at] = function(list(moved[*at, ...].flat))
+    return _adopted(np.expand_dims(result, axes) if keepdims else result)[()]
+
+
+def tournament(function: Callable[[Any, Any], Any], items: list[Any]) -> Any:
+    """As `reduce`, in rounds whose steps can run side by side."""
+    if not items:
+        raise InputError("an empty array has no largest or least element: give it one")
+    while len(items) > 1:
+        items = [*map(function, items[::2], items[1::2]), *items[len(items) & ~1 :]]
+    return items[0]
+
+
+def is_encrypted(operand: Any) -> bool:
+    if isinstance(operand, list | tuple):
+        return any(map(is_encrypted, operand))
+    if isinstance(operand, np.ndarray):
+        return operand.dtype == object and any(isinstance(item, Element) for item in operand.flat)
+    return isinstance(operand, Element)
 
 
 def inverted_numbers(array: Array) -> Any:
@@ -125,32 +197,85 @@ def whole(number: object) -> int:
         and number == int(number)
     ):
         return int(number)
+    if isinstance(number, Element):
+        raise InputError("this must be a clear integer, since it fixes the program's shape")
     shown = str(number) if isinstance(number, Decimal) else repr(number)
-    raise InputError(f"a program computes on integers, and {shown:.40} is not one: round it first")
+    raise InputError(
+        f"a program computes on integers, and {shown:.40} is not one: round it first, "
+        "or scale it, as in x * 3 // 4"
+    )
 
 
 def _apply(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]) -> Any:
-    targets = options.get("out", ())
-    if ufunc in _COMPARISONS + _LOGICAL and any(map(_is_encrypted, inputs)):
-        if ufunc in _LOGICAL:
-            raise InputError(NO_TRUTH)
-        options["dtype"] = object
-    if targets:
-        options["out"] = tuple(map(_plain, targets))
-    result = getattr(ufunc, method)(*map(_plain, inputs), **options)
-    adopted = ClearBit(result) if type(result) is bool else _adopted(result)
-    return targets[0] if len(targets) == 1 else adopted
+    name, targets = ufunc.__name__, options.get("out", ())
+    if method == "at" and is_encrypted(inputs[1:]):
+        return FUNCTIONS["at"](ufunc, *inputs)
+    if not is_encrypted((inputs, options.get("where"))):
+        options |= {"out": tuple(map(_plain, targets))} if targets else {}
+        result = getattr(ufunc, method)(*map(_plain, inputs), **options)
+        adopted = ClearBit(result) if type(result) is bool else _adopted(result)
+        return targets[0] if len(targets) == 1 else adopted
+    if not (name in _OPERATORS or name in UFUNCS or name.endswith("(vectorized)")):
+        raise InputError(advice.no_function(name))
+    if any(target.dtype != object for target in targets):
+        raise InputError(
+            "an array of clear numbers cannot take encrypted ones in place: write a = a + x for "
+            "a += x, or make it with orpheus.program.array"
+        )
+    dtype, mask = options.pop("dtype", None), options.pop("where", True)
+    own, operands = UFUNCS.get(name, ufunc), [*map(_plain, inputs)]
+    options.pop("out", None)
+    if method == "reduce" and mask is not True:
+        if (
+            idle := ufunc.identity if ufunc.identity is not None else options.get("initial")
+        ) is None:
+            raise InputError(f"np.{name} of some elements needs a start: give `initial`")
+        operands = [_plain(FUNCTIONS["where"](mask, *operands, idle))]
+    if method == "reduce" and name in UFUNCS:
+        start = [x for x in (ufunc.identity, options.get("initial")) if x is not None]
+        axes = options.get("axis", 0), options.get("keepdims", False)
+        result = along(lambda line: tournament(own, [*line, *start]), operands[0], *axes)
+    else:
+        result = _adopted(getattr(own, method)(*operands, **options, dtype=object))
+    if dtype is not None:
+        result = FUNCTIONS["astype"](result, dtype)
+    for target, part in zip(targets, result if ufunc.nout > 1 else [result], strict=False):
+        is_whole = mask is True or method == "reduce"
+        target[...] = part if is_whole else FUNCTIONS["where"](mask, part, target)
+    return targets[0] if len(targets) == 1 else ClearBit(result) if type(result) is bool else result
+
+
+def _call(function: Any, arguments: Any, options: Mapping[str, Any], holds_bits: bool) -> Any:
+    name = function.__name__
+    own = FUNCTIONS.get(name) if function.__module__ == "numpy" else None
+    try:
+        if own:
+            return _adopted(own(*arguments, **options), holds_bits)
+        result = np.empty(0).__array_function__(function, (np.ndarray,), arguments, options)
+    except (InputError, TypeError) as error:
+        # The user wrote no `if`, so what NumPy's code ran into would only mislead.
+        is_ours = isinstance(error, InputError)
+        if is_ours and str(error) not in (advice.NO_TRUTH, advice.NO_NUMBER, advice.NO_INDEX):
+            raise
+        if own and not is_ours:
+            raise InputError(f"np.{name}: {error}. Leave that argument out") from None
+        raise InputError(advice.no_function(name)) from None
+    return _adopted(result, holds_bits)
 
 
 def _plain(operand: Any) -> Any:
     """In a form that NumPy computes on without calling back."""
-    if isinstance(operand, Element | list | tuple) and _is_encrypted(operand):
+    if isinstance(operand, Element | list | tuple) and is_encrypted(operand):
         operand = array_of(operand)
     return operand.view(np.ndarray) if isinstance(operand, Array) else operand
 
 
-def _is_encrypted(operand: Any) -> bool:
-    return any(isinstance(item, Element) for item in np.asarray(operand, dtype=object).flat)
+def _is_secret(index: Any) -> bool:
+    """Whether NumPy cannot index by it. Even a clear `Array` is one of objects."""
+    if type(index) in (int, slice):
+        return False
+    parts = index if isinstance(index, tuple) else (index,)
+    return any(isinstance(part, Array) or is_encrypted(part) for part in parts)
 
 
 def _typed(array: Any) -> Iterator[Any]:

@@ -8,16 +8,21 @@ from typing import Any, Literal, overload
 
 import numpy as np
 
+from orpheus.circuit.mistakes import blaming_function
 from orpheus.circuit.pattern import Argument, bind_arguments
 from orpheus.errors import InputError
-from orpheus.program.arrays import Array, array_of, bits_of, each, inverted_numbers, whole
-from orpheus.program.graph import MAX_NODES, Graph
+from orpheus.program import advice, lowering, numpy_calls
+from orpheus.program.arrays import Array, along, array_of, bits_of, each, inverted_numbers, whole
+from orpheus.program.forms import Form, Tracing, check_bits, fits, place
+from orpheus.program.graph import MAX_NODES
 from orpheus.program.ports import Port
+from orpheus.program.ranges import refuse_doubts, tightened
 from orpheus.program.source import Program
-from orpheus.program.values import Value, place
+from orpheus.program.values import Value
 
 Shape = int | tuple[int, ...]
-_Form = Literal["integers", "bits", "bytes"]
+_Layout = Literal["integers", "bits", "bytes"]
+numpy_calls.install()
 
 
 class Builder:
@@ -30,7 +35,8 @@ class Builder:
     """
 
     def __init__(self, name: str = "program") -> None:
-        self._name, self._graph = name, Graph()
+        self._name, self._graph = name, Tracing()
+        self._zero = Value(self._graph.constant(0))
         self._inputs: dict[str, Port] = {}
         self._outputs: dict[str, Port] = {}
         self._output_nodes: list[int] = []
@@ -38,12 +44,25 @@ class Builder:
 
     def integer(self, name: str, low: int, high: int, shape: Shape = ()) -> Any:
         """An input from `low` to `high`, both included."""
-        if not whole(low) < whole(high):
+        low, high = whole(low), whole(high)
+        check_bits(max(abs(low), abs(high)).bit_length())
+        if not low < high:
             raise InputError(f"input `{name}` needs two values or more, not {low} to {high}")
-        return self._input(_port(name, "integers", shape), (whole(low), whole(high)))
+        port = _port(name, "integers", shape)
+        if fits(low, high):
+            return self._input(port, (low, high))
+        shape = (*port.shape, lowering.width_of(low, high))
+
+        def joined(bits: list[Value]) -> Value:
+            return Value(
+                lowering.join(self._graph, [x.form for x in bits], low < 0).known(low, high)
+            )
+
+        port = _port(name, "bits", shape, signed=low < 0, limits=(low, high))
+        return along(joined, self._input(port), -1, keepdims=False)
 
     def bit(self, name: str, shape: Shape = ()) -> Any:
-        return self.integer(name, 0, 1, shape)
+        return self._input(_port(name, "integers", shape))
 
     def bits(self, name: str, width: int, *, signed: bool = False) -> Any:
         """An integer of any width, as the array of its bits, lowest first.
@@ -61,15 +80,20 @@ class Builder:
 
     def by_client(self, value: Any) -> Any:
         """The same value or array, worked out by the client in the clear and sent encrypted."""
-        zero = Value(self._graph, {})
+
+        def send(x: Form) -> Form:
+            if not x.terms:
+                return x
+            if x.fits:
+                return graph.result(graph.sent(x.node(), place()), x.flat.terms).known(*x.range)
+            bits, start = lowering.digits(x)
+            return (lowering.join(graph, [*map(send, bits)]) + start).known(*x.range)
 
         def sent(item: Any) -> Value:
-            own = zero.like(item)
-            if own.low == own.high:
-                return own
-            value = Value(self._graph, {self._graph.sent(own.node(), place()): 1})
-            return value.as_bit() if own.is_bit else value
+            own = self._zero.like(item)
+            return Value(send(own.form), own.is_bit)
 
+        graph = self._graph
         return each(sent, value)
 
     def output(self, name: str, value: Any) -> None:
@@ -80,18 +104,27 @@ class Builder:
                 f"output `{name}` seems to hold `~` of a clear bit, which Python makes negative: "
                 "write 1 - v"
             )
-        self._output(name, "integers", array)
+        forms = [tightened(self._zero.like(item).form) for item in array.flat]
+        if all(fits(*x.range) for x in forms):
+            narrow = [lowering.narrowed(x, lowering.floor(x)) for x in forms]
+            if all(x.fits for x in narrow):
+                return self._output(_port(name, "integers", array.shape), narrow)
+        low, high = min(x.range[0] for x in forms), max(x.range[1] for x in forms)
+        width = lowering.width_of(low, high)
+        port = _port(name, "bits", (*array.shape, width), signed=low < 0)
+        return self._output(port, [bit for x in forms for bit in lowering.bits(x, width)])
 
     def output_bits(self, name: str, bits: Any, *, signed: bool = False) -> None:
         """An integer of any width from its bits, lowest first."""
-        self._output(name, "bits", np.atleast_1d(bits_of(bits)), signed)
+        array = np.atleast_1d(bits_of(bits))
+        self._output(_port(name, "bits", array.shape, signed=signed), self._bits(array))
 
     def output_bytes(self, name: str, bits: Any) -> None:
         """A byte string from its bits, in the order of `bytes`."""
         array = bits_of(bits)
         if array.size % 8:
             raise InputError(f"output `{name}` has {array.size} bits, which is not a multiple of 8")
-        self._output(name, "bytes", array.reshape(-1, 8))
+        self._output(_port(name, "bytes", (array.size // 8, 8)), self._bits(array))
 
     def build(self) -> Program:
         if not self._outputs:
@@ -101,28 +134,26 @@ class Builder:
             self._name, [*self._inputs.values()], [*self._outputs.values()], graph, names
         )
 
-    def _input(self, port: Port, ends: tuple[int, int] = (0, 1)) -> Any:
+    def _input(self, port: Port, ends: tuple[int, int] | None = None) -> Any:
+        """Without `ends`, of bits."""
         _declare(self._inputs, port)
         values = np.empty(port.shape, dtype=object)
         for index in np.ndindex(port.shape):
-            node = self._graph.input(*ends, _element(port, index))
-            values[index] = value = Value(self._graph, {node: 1})
-            value.is_bit = ends == (0, 1)
+            node = self._graph.input(*ends or (0, 1), _element(port, index))
+            values[index] = Value(self._graph.result(node), is_bit=not ends)
             self._transciphered += [node] * port.transciphered
         return values.view(Array)[()]
 
-    def _output(self, name: str, form: _Form, array: Any, signed: bool = False) -> None:
-        port, zero = _port(name, form, array.shape, signed=signed), Value(self._graph, {})
+    def _bits(self, array: Any) -> list[Form]:
+        values = (item if isinstance(item, Value) else self._zero.like(item) for item in array.flat)
+        return [lowering.narrowed(self._zero.like(x.as_bit()).form, 0) for x in values]
 
-        def checked(item: Any) -> Value:
-            if form == "integers":
-                return zero.like(item)
-            return zero.like((item if isinstance(item, Value) else zero.like(item)).as_bit())
-
-        values = [checked(item) for item in array.flat]
+    def _output(self, port: Port, forms: list[Form]) -> None:
+        for form in forms:
+            refuse_doubts(form)
         _declare(self._outputs, port)
-        for index, value in zip(np.ndindex(port.shape), values, strict=True):
-            self._output_nodes.append(value.node(_element(port, index)))
+        for index, form in zip(np.ndindex(port.shape), forms, strict=True):
+            self._output_nodes.append(form.node(_element(port, index)))
 
 
 @dataclass(frozen=True)
@@ -134,7 +165,14 @@ class Declaration:
 
     def __call__(self, **arguments: Argument) -> Program:
         builder = Builder(self.declare.__name__)
-        self.declare(builder, **self.bind(arguments))
+        bound = self.bind(arguments)
+        try:
+            self.declare(builder, **bound)
+        except Exception as error:
+            if (refusal := advice.explained(error)) is None:
+                raise
+            with blaming_function(self.declare):
+                raise refusal.with_traceback(error.__traceback__) from None
         return replace(builder.build(), methods=self.methods)
 
     def bind(self, given: Mapping[str, Argument]) -> dict[str, Argument]:
@@ -158,7 +196,7 @@ def program(declare: Callable[..., None] | None = None, *, methods: Sequence[str
     return declaration(declare) if declare else declaration
 
 
-def _port(name: str, form: _Form, shape: Shape, **flags: bool) -> Port:
+def _port(name: str, form: _Layout, shape: Shape, **flags: Any) -> Port:
     sizes = tuple(map(whole, np.atleast_1d(np.asarray(shape, dtype=object))))
     if not isinstance(name, str) or not name or "=" in name or name != name.strip():
         raise InputError(

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from orpheus import _native
 from orpheus.errors import InputError
 
-#: Every value lies within ± this.
+#: Every node lies within ± this. `forms.py` makes wider values of several.
 LARGEST = 2**60
 MAX_ENTRIES = 2**16
 MAX_NODES = 2**22
@@ -72,22 +72,16 @@ class Graph:
             ) from None
 
     def _add(self, words: Iterable[int], ends: tuple[int, int], name: str) -> int:
-        check_range(*ends)
-        if len(self.lows) == MAX_NODES:
-            raise InputError(f"a program has at most {MAX_NODES:,} operations: split it")
-        try:
-            self._words.extend(array("q", words))
-        except OverflowError:
-            raise InputError("a weight or a constant is past 2^63: work on fewer bits") from None
+        check_nodes(len(self.lows) + 1)
+        self._words.extend(words)
         self._labels.append(self._names.setdefault(name, len(self._names)))
         self.lows.append(ends[0])
         self.highs.append(ends[1])
         return len(self.lows) - 1
 
 
-def check_range(low: int, high: int) -> None:
-    if max(-low, high) > LARGEST:
+def check_nodes(count: int) -> None:
+    if count > MAX_NODES:
         raise InputError(
-            f"overflow: this value goes from {low} to {high}, and the limit is ±2^60. Take its "
-            "remainder sooner, or work on arrays of bits"
+            f"a program has at most {MAX_NODES:,} operations: split it, or work on fewer bits"
         )

@@ -13,6 +13,8 @@ from orpheus.program.arrays import whole
 from orpheus.storage.documents import Record
 
 _INTEGER = re.compile(r"([-+]?)(?:0x([0-9a-f]+)|([0-9]{1,4000}))", re.IGNORECASE)
+#: Python converts only about so many to decimal and back.
+_MAX_DECIMAL_BITS = 13_000
 
 
 class Port(Record):
@@ -29,6 +31,8 @@ class Port(Record):
     transciphered: bool = False
     #: Whether "bits" are a two's complement.
     signed: bool = False
+    #: The least and the greatest value of an input in "bits", if it may not take all.
+    limits: tuple[int, int] | None = None
 
     @model_validator(mode="after")
     def _has_its_bits(self) -> "Port":
@@ -38,6 +42,8 @@ class Port(Record):
             raise ValueError("lacks the axis of its bits")
         if self.signed and self.form != "bits":
             raise ValueError("is signed, which only an integer in bits can be")
+        if self.limits and (self.form != "bits" or self.limits[0] > self.limits[1]):
+            raise ValueError("has limits, which only an integer in bits can have, the least first")
         if self.form != "bytes" and not self.size:
             raise ValueError("is empty, which only a byte string can be")
         return self
@@ -58,12 +64,20 @@ class Port(Record):
         numbers *= count // len(numbers)
         if self.form == "integers":
             return numbers
+        if self.limits:
+            for number in numbers:
+                self.check(number, *self.limits)
         top = width - self.signed
         if any(not -self.signed << top <= number < 1 << top for number in numbers):
             low, kind = (f"−2^{top}", "signed bits") if self.signed else (0, "bits")
             raise InputError(f"input `{self.name}` has {width} {kind}: give {low} to 2^{top} − 1")
         words = (f"{number % (1 << width):0{width}b}" for number in numbers)
         return [int(bit) for word in words for bit in word[::-1]]
+
+    def check(self, number: int, low: int, high: int) -> None:
+        if not low <= number <= high:
+            shown = spelled(number, decimal=True)
+            raise InputError(f"input `{self.name}` goes from {low} to {high}, not {shown:.400}")
 
     def value(self, elements: Sequence[int]) -> Any:
         """An integer, nested lists of them, or bytes."""
@@ -123,15 +137,17 @@ def _without_ones(shape: tuple[int, ...]) -> list[int]:
     return [size for size in shape if size != 1]
 
 
-def spelled(value: Any) -> str:
-    """In hexadecimal, as an input takes it.
+def spelled(value: Any, *, decimal: bool = False) -> str:
+    """As an input takes it: in hexadecimal for programs, or in decimal for people.
 
-    >>> spelled(255), spelled([[1, -2]]), spelled(b"hi")
-    ('0xff', '0x1,-0x2', '6869')
+    >>> spelled(255), spelled([[1, -2]]), spelled([[1, -2]], decimal=True), spelled(b"hi")
+    ('0xff', '0x1,-0x2', '1,-2', '6869')
     """
     if isinstance(value, bytes):
         return value.hex()
-    return ",".join(map(spelled, value)) if isinstance(value, list) else hex(value)
+    if isinstance(value, list):
+        return ",".join(spelled(item, decimal=decimal) for item in value)
+    return str(value) if decimal and value.bit_length() < _MAX_DECIMAL_BITS else hex(value)
 
 
 def slices(ports: Sequence[Port]) -> Iterator[tuple[Port, slice]]:

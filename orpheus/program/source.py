@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from orpheus import _native
-from orpheus.errors import InputError
 from orpheus.program.ports import Port, check_names, named, slices
 
 
@@ -32,15 +31,19 @@ class Program:
         elements, ranges = [], self.graph.input_ranges
         for port, part in slices(self.inputs):
             own = port.elements(values[port.name]) if port.name in values else [0] * port.size
-            for number, (low, high) in zip(own, ranges[part], strict=True):
-                if not low <= number <= high:
-                    raise InputError(f"input `{port.name}` goes from {low} to {high}, not {number}")
+            for number, ends in zip(own, ranges[part], strict=True):
+                port.check(number, *ends)
             elements += own
         return elements
 
     def random_inputs(self, seed: int | None = None) -> dict[str, Any]:
         draw = random.Random(seed).randint
-        return named(self.inputs, [draw(*ends) for ends in self.graph.input_ranges])
+        elements = [draw(*ends) for ends in self.graph.input_ranges]
+        for port, part in slices(self.inputs):
+            if port.limits:
+                count = port.size // port.shape[-1]
+                elements[part] = port.elements([draw(*port.limits) for _ in range(count)])
+        return named(self.inputs, elements)
 
     def name_of(self, node: int) -> str:
         """What the source calls this node, or the nearest thing after it that has a name."""

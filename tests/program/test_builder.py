@@ -153,13 +153,13 @@ def test_arrays_compare_and_broadcast():
     [
         ("table([1, 2, 3], x)", "overflow: this value goes from 0 to 15, outside 0 to 2"),
         ("(x + x).within(0, 15)", "overflow: this value goes from 0 to 30"),
-        ("x * 2**59", "the limit is ±2^60"),
+        ("x * 2**1021", "the limit is 1,024"),
         ("b.output_bits('z', [x])", "outside 0 to 1"),
         ("1 if x > 3 else 0", "cannot steer `if`"),
         ("[1, 2][x]", "use table"),
         ("x * 0.5", "round it first"),
-        ("x % x", "a modulus is a clear integer"),
-        ("(x - 1) & 3", "cannot be negative"),
+        ("b.output('z', 9 % x)", "can be 0"),
+        ("1 << x - 1", "can be negative"),
         ("table(lambda u: u % 3, b.integer('w', 0, 10**6))", "1,000,001 entries"),
         ("b.bit('x')", "`x` is declared twice"),
         ("x + Builder().bit('x')", "two programs"),
@@ -200,5 +200,5 @@ def test_a_long_sum_takes_linear_space():
     b = Builder()
     sums = list(itertools.accumulate(b.bit("x", 5000), operator.add))
     b.output("y", sums[-1])
-    assert max(len(each._terms) for each in sums) <= 1025
+    assert max(len(each.form.terms) for each in sums) <= 1025
     assert b.build().evaluate({"x": 1}) == {"y": 5000}

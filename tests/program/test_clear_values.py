@@ -66,6 +66,9 @@ def assigned(bits):
         (lambda x: np.array([5, 6]) == x, lambda x: [x == 5, x == 6]),
         (lambda x: split(x, 2) == 1, lambda x: [x & 1, x >> 1 & 1]),
         (lambda x: ~(x > 2) + ~(x == 0), lambda x: (x <= 2) + (x != 0)),
+        (lambda x: x & ~(x & 1), lambda x: x & ~(x & 1)),
+        (lambda x: np.logical_and(2, x), lambda x: x != 0),
+        (lambda x: split(x, 1).any(), lambda x: x & 1),
         # Both readings of `~` agree on these, or a bit is asked for.
         (lambda x: ~(x & 1) & (x > 2), lambda x: ~(x & 1) & (x > 2)),
         (lambda x: where(~(x % 2), x, 9), lambda x: 9 if x % 2 else x),
@@ -79,20 +82,17 @@ def test_an_expression_has_its_value(expression, python):
 @pytest.mark.parametrize(
     ("expression", "cause"),
     [
-        (lambda x: x & ~(x & 1), "two readings"),
         (lambda x: x | ~(x > 3), "two readings"),
         (lambda x: ~(x >> 2) + 8, "two readings"),
         (lambda x: ~(x % 2) % 4, "two readings"),
         (lambda x: ~(x % 2) ^ (x > 1), "two readings"),
         (lambda x: ~(x >> 3), "two readings"),
-        (lambda x: ~x, "two readings"),
         (lambda x: ~np.array([x > 1, 0]), "`~` of a clear bit"),
         (lambda x: where(~np.arange(2), x, 0), "a bit is 0 or 1, not -1"),
         (lambda x: x == "5", "is not one"),
         (lambda x: x + 2.0**53, "may have been rounded"),
         (lambda x: x + np.float32(2**24), "may have been rounded"),
-        (lambda x: np.logical_and(1, x), "cannot steer"),
-        (lambda x: split(x, 1).any(), "cannot steer"),
+        (lambda x: np.array([x, x]).any(), "cannot steer"),
     ],
 )
 def test_what_has_no_one_value_is_refused(expression, cause):

@@ -20,7 +20,7 @@ def test_a_client_works_from_its_own_file_alone(here):
     assert here("encrypt", "client.json", "--runs", "runs.csv", "--output", "in").status == 0
     assert here("evaluate", "private.json", "in", "--output", "out").status == 0
     lines = here("decrypt", "client.json", "out").out
-    assert lines == "s=0x10 zero=0x0 same=0x7\ns=0x0 zero=0x0 same=0x0\n"
+    assert lines == "s=16 zero=0 same=7\ns=0 zero=0 same=0\n"
     for words in (["evaluate", "client.json", "in", "--output", "new"], ["run", "client.json"]):
         run = here(*words)
         assert run.status == 2 and "has no graph" in run.err

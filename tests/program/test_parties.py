@@ -93,7 +93,7 @@ def test_a_client_and_a_server(here, name, text):
         here("evaluate", "add.json", "in", "--output", "out", "--format", "json").json["runs"] == 2
     )
     run = here("decrypt", "add.json", "out", "--client-key", "secret")
-    assert run.out == "s=0x3 zero=0x0 same=0x1\ns=0x11 zero=0x0 same=0xf\n"
+    assert run.out == "s=3 zero=0 same=1\ns=17 zero=0 same=15\n"
 
 
 def test_the_count_of_threads_changes_no_ciphertext(here):

@@ -103,4 +103,4 @@ def test_secret_inputs_come_from_standard_input(here):
     subprocess.run([sys.executable, ROOT / "app.py", *command], input=text, text=True, check=True)
     assert not Path("-").exists()
     here("evaluate", "add.json", "in", "--output", "out")
-    assert here("decrypt", "add.json", "out").out == "s=0x10 zero=0x0 same=0x7\n"
+    assert here("decrypt", "add.json", "out").out == "s=16 zero=0 same=7\n"

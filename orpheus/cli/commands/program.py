@@ -326,7 +326,7 @@ def _values(pairs: list[str] | None) -> dict[str, object]:
 
 
 def _listed(values: Mapping[str, Any]) -> str:
-    return " ".join(f"{name}={spelled(value)}" for name, value in values.items())
+    return " ".join(f"{name}={spelled(value, decimal=True)}" for name, value in values.items())
 
 
 def _report(format: Format, text: str, result: Mapping[str, object]) -> None:
