@@ -22,6 +22,7 @@ _VALUE = re.compile(r"[-+−]?(0x[0-9a-f]+|[\d.,\s]*\d)|[0-9a-f]{16,}|true|false
 _WHOLE = re.compile(r"([-+]?\d+)[.,]0+")
 #: `12.000` is twelve in some countries, and twelve thousand in others.
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([.,]\d{3})+")
+_SCIENTIFIC = re.compile(r"[-+]?\d\.(\d{1,40})e\+?(\d\d?)", re.IGNORECASE)
 _TRUTH = {"true": "1", "false": "0"}
 
 
@@ -138,6 +139,9 @@ class _Table:
                     f"input `{port.name}`: the mark in {text!r:.40} may be for decimals or for "
                     "thousands. Save whole numbers with neither"
                 )
+            # It must show its units, and be small enough for a float to have held them.
+            if (found := _SCIENTIFIC.fullmatch(text)) and int(found[2]) <= min(len(found[1]), 14):
+                text = f"{Decimal(text):f}"
             if found := _WHOLE.fullmatch(text):
                 self.has_decimal_commas |= "," in text
             numbers.append(found[1] if found else _TRUTH.get(text.lower(), text))

@@ -17,6 +17,8 @@ from orpheus.program.verilog_text import as_simulated, without_hints
 from orpheus.program.yosys import started
 from orpheus.program.yosys_cells import read_cells
 
+#: SystemVerilog is often saved as `.v`.
+_SYSTEMVERILOG = re.compile(r"\b(always_comb\s+\w|always_ff\s*@|(in|out)put\s+logic\s+[\w\[])")
 #: A design without these words is wires alone, and has no order of events to check.
 _PROCEDURAL = re.compile(r"\b(always\w*|initial|function|task|reg|integer|real|time)\b")
 
@@ -40,6 +42,7 @@ def read_verilog(
             text = without_hints(files.text)
             if len(sources) == 1 and not parameters and (netlist := read_gates(text, top)):
                 return netlist, next(iter(sources))
+            is_sv = is_sv or bool(_SYSTEMVERILOG.search(text))
             design = under_the_top(text, top, parameters)
             text, is_sv = as_simulated(without_assertions(design.text, is_sv), is_sv)
             options = ["-sv"] * is_sv

@@ -63,10 +63,19 @@ class _Cell(NamedTuple):
     place: str
 
 
-def read_cells(text: str, name_of_line: Callable[[int], str] | None = None) -> Netlist:
+def read_cells(
+    text: str, name_of_line: Callable[[int], str] | None = None, *, is_blif: bool = False
+) -> Netlist:
     # A cell shrinks as soon as it is parsed, which saves gigabytes on a large design.
     modules = json.loads(text, object_hook=compact)["modules"]
-    return netlist_of(next(m for m in modules.values() if "top" in m["attributes"]), name_of_line)
+    top = next(module for module in modules.values() if "top" in module["attributes"])
+    # BLIF may list an input among the outputs, which Yosys takes for an inout port.
+    both = [name for name, port in top["ports"].items() if is_blif and port["direction"] == "inout"]
+    for name in both:
+        top["ports"][name]["direction"] = "input"
+    netlist = netlist_of(top, name_of_line)
+    netlist.outputs |= {name: netlist.inputs[name] for name in both if name in netlist.inputs}
+    return netlist
 
 
 def compact(members: dict[str, Any]) -> Any:

@@ -58,6 +58,19 @@ def test_blifs_dont_cares_change_nothing(read):
     check_adder(read("add.blif", text))
 
 
+@pytest.mark.parametrize("clock", ["NIL", "clk"])
+def test_blifs_clocks_and_an_input_that_is_an_output(read, clock):
+    text = f".model m\n.inputs a\n.clock clk\n.outputs q a\n.latch a q re {clock} 1\n.end"
+    assert read("m.blif", text, cycles=3).evaluate({"a": [0, 1, 1]}) == {
+        "q": [1, 0, 1],
+        "a": [0, 1, 1],
+    }
+
+
+def test_systemverilog_that_is_saved_as_verilog(read):
+    check_adder(read("add.v", ADDERS["add.sv"]))
+
+
 def test_bristols_other_gates(read):
     text = "4 9\n1 4\n1 5\n4 2 0 1 2 3 4 5 MAND\n1 1 1 6 EQ\n1 1 0 7 EQW\n1 1 0 8 INV\n"
     program = read("gates.txt", text)
@@ -138,7 +151,9 @@ def module(body, ports="input a, b, output y"):
             ".model m\n.inputs a\n.outputs y\n.names a y y\n11 1\n.end",
             "`y` is part of a loop",
         ),
-        ("m.blif", ".model m\n.inputs a b\n.outputs y\n.names a b y\n11 1\n", "m.blif"),
+        ("m.blif", ".model m\n.inputs a b\n.outputs y\n.names a b y\n11 1\n", "no `.end`"),
+        ("m.blif", ".model m\n.inputs a b\n.outputs y\n.names a b y\n1 1\n.end", "a row is"),
+        ("m.blif", ".model m\n.inputs a\n.outputs y\n.names a y\n1 1\n0 0\n.end", "or 0 in all"),
         ("m.aig", b"aig 9 3 0 3 6\n12\n18\n14\n\x02\x04", "cut short"),
         ("m.aag", ADDERS["add.aag"][:40], "cut short"),
         ("m.aig", b"PK", "not AIGER"),

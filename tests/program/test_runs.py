@@ -41,6 +41,7 @@ def read(folder, text):
         ("[Draft] 2024; by Ann, Bo\nX\n−5\nTRUE\n1234.000\n0.000\n", [-5, 1, 1234, 0]),
         ("X\n\ny;x\n1;2\n", [2]),
         ("\tx\ty\n\t1\t2\n", [1]),
+        ("x\n3.4E+01\n-1.200000000000000000e+01\n", [34, -12]),
         ("x\n", []),
     ],
 )
@@ -67,6 +68,9 @@ def test_what_looks_like_a_number_stays_what_its_port_takes(tmp_path):
                 "y,x\n1,2\n3\n",
                 "x\n9.00719925474099E+15\n",
                 "x\n1.5\n",
+                "x\n1.23E+03\n",
+                "x\n1.25E+01\n",
+                "x\n9.007199254740992000e+15\n",
                 "x;y\n1,5;2\n",
                 "x\n1 234\n",
                 "x,y\n1,2\nTotal,2\n",

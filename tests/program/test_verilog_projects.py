@@ -37,7 +37,7 @@ BENCH = (
 
 
 @needs_icarus
-@pytest.mark.parametrize("seed", [0, 3, 7])
+@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.long) for n in (3, 7))])
 def test_a_random_design_in_many_files(save, seed):
     """Its constants become parameters and macros, and checks come between its statements."""
     design, draw, given, macros = Design(seed, parts=4), Random(seed), {}, []

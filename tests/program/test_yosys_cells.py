@@ -158,6 +158,7 @@ def written(tmp_path_factory):
     return folder, values, simulate(folder, DESIGN, inputs, outputs, values, 0)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", FLOWS)
 def test_a_design_at_each_stage_of_its_synthesis(written, name):
     folder, values, expected = written
