@@ -10,7 +10,7 @@ use crate::key::check_gadget;
 use crate::material::Gadget;
 use crate::matrix::{Layout, Matrix};
 use crate::product::MissedDigits::HalfAddedBack;
-use crate::product::Multiplier;
+use crate::product::{Multiplier, times_monomial};
 use crate::ring::{Folded, Ring};
 use crate::vectors::InstructionSet;
 
@@ -18,6 +18,12 @@ use crate::vectors::InstructionSet;
 pub struct Selector {
     layout: Layout,
     values: AVec<f64>,
+    base_log: u32,
+    /// The LWE ciphertexts of bit/B, bit/B², ... that its last rows begin with.
+    levels: Vec<Vec<u64>>,
+    /// An LWE ciphertext of 0 from the next coefficient. It has the noise of one automorphism,
+    /// which a CMux multiplies by all of its digits and by the secret anyway.
+    zero: Vec<u64>,
 }
 
 impl Selector {
@@ -33,14 +39,39 @@ impl Selector {
         );
         let mut values = avec![0.0; layout.len()];
         layout.transform(&mut values, rows);
-        Self { layout, values }
+        let last_rows = &rows[rows.len() - gadget.level.0 * ring.glwe_len()..];
+        let levels = last_rows.chunks(ring.glwe_len());
+        Self {
+            layout,
+            values,
+            base_log: gadget.base_log.0 as u32,
+            levels: levels.map(|row| ring.extract(row)).collect(),
+            zero: ring.extract(&times_monomial(
+                ring,
+                &last_rows[..ring.glwe_len()],
+                2 * ring.degree() - 1,
+            )),
+        }
+    }
+
+    /// The LWE ciphertext of bit/2^`bits`.
+    ///
+    /// # Panics
+    /// If the gadget has fewer bits.
+    pub fn fraction(&self, bits: u32) -> Vec<u64> {
+        let level = bits.div_ceil(self.base_log);
+        let words = self.levels[level as usize - 1].iter();
+        Vec::from_iter(words.map(|word| word << (level * self.base_log - bits)))
     }
 
     /// The CMux between two LWE ciphertexts under the ring's secret.
     pub fn cmux(&self, zero: &[u64], one: &[u64]) -> Vec<u64> {
         let ring = self.layout.ring;
         let mut glwe = ring.embedded(zero, false);
-        let other = ring.embedded(one, false);
+        // Equal differences would be rounded alike under every selector, and so would their
+        // multiples nearly. With a mask of the selector's own, the errors are independent.
+        let masked = one.iter().zip(&self.zero).map(|(a, b)| a.wrapping_add(*b));
+        let other = ring.embedded(&Vec::from_iter(masked), false);
         Multiplier::new(ring).cmux(&mut glwe, self.matrix(), &other, HalfAddedBack);
         ring.extract(&glwe)
     }
