@@ -40,10 +40,11 @@ from orpheus.search.branch_and_bound import Search, UnpricedError
 from orpheus.security import SecurityLevel
 from orpheus.security.sampler import seed_warnings
 
-METHODS = ("integers", "trees", "fields", "gadgets", "selectors", "gates")
-#: `gates` is a baseline. These two are slow to map on wide tables, so the others set them a limit.
-_ON_REQUEST, _LIMITED = ("gates",), ("trees", "fields")
-#: The calibrations that time every subroutine of a program.
+METHODS = ("integers", "trees", "fields", "gadgets", "selectors", "mixed", "gates")
+#: A baseline.
+_ON_REQUEST = ("gates",)
+#: Tall sums are slow to cut into bits, and wide tables into digits. Each heat sets the next a limit.
+_HEATS = (("integers", "mixed"), ("gadgets", "selectors", "gates"), ("trees", "fields"))
 
 
 class Attempt(NamedTuple):
@@ -152,8 +153,8 @@ def compile_program(
         engine = engine_file(aes_parameters, False, ANY_CIPHER)
         aes = AesOutput.of(ParameterFile.model_validate_json(engine))
     race = _Race(program, model, level, targets, aes, threads, space or Space())
-    for is_limited in (False, True):
-        race.run([m for m in dict.fromkeys(methods) if (m in _LIMITED) == is_limited], progress)
+    for heat in _HEATS:
+        race.run([method for method in heat if method in methods], progress)
     left_out = f"machine {machine} never timed the steps of {', '.join(race.unpriced)}. There, run:"
     if race.best is None:
         if race.unpriced:

@@ -18,6 +18,7 @@ class Gains(NamedTuple):
 
     fresh: Number
     #: A rotation's noise, in its white part and in the part that its coefficients share.
+    #: Among selectors, both count fractions.
     white: Number
     coherent: Number
     packing: Number
@@ -97,6 +98,27 @@ class Selection(Operator):
         # Two ciphertexts go into the ring, and one comes out.
         moved = 3 * (self.ring.rank + 1) * self.ring.degree
         return [*self.product.work(1, "cmux"), Work("table_entry", moved)]
+
+
+@dataclass(frozen=True)
+class Fraction(Operator):
+    """A selector's bit at 1/2: B/2 times the constant coefficient of its first level.
+
+    It takes the rotation's output and the trace's. That coefficient keeps all of the rotation's
+    noise, and that of every automorphism.
+    """
+
+    ring: Secret
+    selector: Gadget
+
+    def outputs(self, *inputs: Form) -> Sequence[Form]:
+        return [Form(self.ring)]
+
+    def noise(self, added: Noise, *inputs: Wire) -> Sequence[Noise]:
+        (rotated, traced), degree = (wire.noise.weights for wire in inputs), self.ring.degree
+        over_the_mean = np.sqrt(np.log2(degree) / (2 - 2 / degree))
+        weights = {draw: weight * over_the_mean for draw, weight in traced.items()} | dict(rotated)
+        return [(Noise(weights) * (self.selector.base / 2)).copy("fraction")]
 
 
 @dataclass(frozen=True)

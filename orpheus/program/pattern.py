@@ -35,6 +35,7 @@ from orpheus.operators.product_tails import ProductMargin
 from orpheus.operators.ring_product import ring_gadget
 from orpheus.parameters import Number, Range
 from orpheus.program.operators import (
+    Fraction,
     Fresh,
     Mixture,
     Packing,
@@ -173,8 +174,13 @@ class _Selectors(_Family):
             with c.repeat(count):
                 c.apply(ManyTableRotation(pbs, gadget, _together(size)), name="batch")
         with c.repeat(sum(count for _, count in summary.batches)):
-            self.selector = scheme_switch(trace(x, automorphisms), switcher)
+            self.selector = scheme_switch(levels := trace(x, automorphisms), switcher)
             c.apply(SelectorTransform(ring, gadget, 1, 1), self.selector, name="selector_fft")
+        if any(np.any(points.gains.white) for points in summary.points.values()):
+            bits = np.log2(gadget.base) * gadget.level
+            c.require(bits >= summary.fraction_bits, "a selector has the finest fraction's bits")
+            with c.repeat(0):
+                (self.kinds["white"],) = c.apply(Fraction(ring, gadget), x, levels, name="fraction")
         with c.repeat(summary.selections):
             (self.kinds["cmux"],) = c.apply(self.selection, self.selector, name="cmux")
         for bits, count in summary.readings:

@@ -58,6 +58,8 @@ class Summary:
     packings: tuple[tuple[int, int], ...] = ()
     #: The share of its rotations during which other cores are busy too.
     busy: float = 0.0
+    #: The bits that the selectors' gadget must have, to give the finest fraction.
+    fraction_bits: int = 0
 
     @classmethod
     def of(cls, mapping: _native.ProgramMapping, threads: int) -> Self:
@@ -76,6 +78,7 @@ class Summary:
             tuple(work.reads),
             tuple(work.packs),
             busy,
+            mapping.fraction_bits,
         )
 
     def worst(self) -> Self:

@@ -13,6 +13,7 @@ _METHODS = {
     "gates": "a bootstrap for each gate",
     "gadgets": "bootstraps of weighted sums of bits",
     "selectors": "circuit bootstraps of bits, then CMuxes",
+    "mixed": "circuit bootstraps of bits and of whole sums, then CMuxes",
 }
 
 

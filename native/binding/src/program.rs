@@ -167,6 +167,7 @@ impl ProgramSource {
             "gates" => Method::Gates,
             "gadgets" => Method::Gadgets,
             "selectors" => Method::Selectors,
+            "mixed" => Method::Mixed,
             _ => return Err(PyValueError::new_err("no such method")),
         };
         let source = Arc::clone(&self.0);
@@ -217,6 +218,11 @@ impl ProgramMapping {
         self.0
             .graph()
             .has(|node| matches!(node, Node::CircuitBootstrap { .. }))
+    }
+
+    #[getter]
+    fn fraction_bits(&self) -> u32 {
+        self.0.graph().fraction_bits()
     }
 
     /// The inputs tried and whether they are all, or else an input on which the mapping is wrong.

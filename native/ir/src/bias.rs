@@ -1,7 +1,8 @@
 //! How far rounding moves each phase from the multiple of 1/period that it stands for.
 //!
 //! Equal values are rounded alike, so these errors are a bias and not a noise: in a sum they add up
-//! with their weights, and not in quadrature. Each is an interval, in units of 2^-64.
+//! with their weights, and not in quadrature. Each is an interval, in units of 2^-64. The slack of a
+//! rough sum counts among them.
 
 use crate::Id;
 use crate::graph::{Digit, Graph, MAX_PERIOD, Node};
@@ -68,21 +69,30 @@ impl Graph {
     pub fn biases(&self) -> Vec<Bias> {
         // Whether a word was rounded does not show in it, so constants are exact only if all are.
         let is_dyadic = self.periods().all(u64::is_power_of_two);
-        if is_dyadic {
-            return vec![Bias::default(); self.nodes.len()];
-        }
         let mut biases = Vec::<Bias>::with_capacity(self.nodes.len());
         for node in &self.nodes {
             let of = |id: &Id| biases[*id as usize];
             biases.push(match node {
+                Node::Rough { input, slack } => {
+                    Bias::around_zero(*slack as f64).plus(of(input), 1.0)
+                }
                 Node::Input(index) => Bias::of_input(self.inputs[*index as usize]),
                 Node::Sum { terms, constant } => {
                     let own = Bias {
-                        low: if *constant == 0 { 0.0 } else { -1.0 },
+                        low: if is_dyadic || *constant == 0 {
+                            0.0
+                        } else {
+                            -1.0
+                        },
                         high: 0.0,
                     };
                     let add = |sum: Bias, term: &(Id, i64)| sum.plus(of(&term.0), term.1 as f64);
                     terms.iter().fold(own, add)
+                }
+                Node::Lookup { .. } | Node::SampleExtract { .. } | Node::Pack { .. }
+                    if is_dyadic =>
+                {
+                    Bias::default()
                 }
                 // A height and an offset are each rounded to a word.
                 Node::Lookup { .. } | Node::SampleExtract { .. } => {
@@ -97,6 +107,7 @@ impl Graph {
                 Node::Transciphered(_)
                 | Node::BlindRotate { .. }
                 | Node::CircuitBootstrap { .. }
+                | Node::Fraction { .. }
                 | Node::VerticalPacking { .. } => Bias::default(),
             });
         }

@@ -92,6 +92,8 @@ impl<'a> Clear<'a> {
                         .fold(0, |entry, id| 2 * entry + of(id));
                     u64::from(graph.bit_tables[*bits as usize][entry as usize]) * HALF
                 }
+                Node::Fraction { selector, bits } => of(selector) << (64 - bits),
+                Node::Rough { input, .. } => of(input),
             });
         }
         Some(phases)
@@ -135,11 +137,12 @@ impl<'a> Clear<'a> {
 
     fn results(&self, values: &[i64]) -> Option<Vec<i64>> {
         let phases = self.phases(values)?;
-        let outputs = self.graph.outputs.iter().map(|&(id, digit)| {
-            let phase = phases[id as usize];
-            self.centred(id, phase, digit.period).map(|_| phase)
-        });
-        Some(self.interface.decode(&outputs.collect::<Option<Vec<_>>>()?))
+        let outputs = &self.graph.outputs;
+        let sent = Vec::from_iter(outputs.iter().map(|output| phases[output.0 as usize]));
+        for (&(id, digit), phase) in outputs.iter().zip(self.graph.tails.removed(&sent)) {
+            self.centred(id, phase, digit.period)?;
+        }
+        Some(self.interface.decode(&sent))
     }
 
     fn centred(&self, id: Id, phase: u64, period: u64) -> Option<u64> {

@@ -1,11 +1,14 @@
 //! A source with its mapping, and their bytes in a program file: the two in `bincode` 1, with
-//! integers of variable length. The order of the types' fields and variants is the format.
+//! integers of variable length. The order of the types' fields and variants is the format. If
+//! the outputs have tails, those follow.
 
 use std::sync::Arc;
 
 use bincode::Options;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
-use crate::graph::{Graph, Node};
+use crate::graph::{Graph, Node, Tails};
 use crate::interface::Interface;
 use crate::source::{Source, Written};
 
@@ -38,13 +41,12 @@ impl Compiled {
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        let (written, graph): (Written, Graph) = bincode::options().deserialize(bytes).ok()?;
-        Self::new(Arc::new(Source::new(written)?), graph)
+        let ((written, graph), tails): ((Written, Graph), _) = read(bytes)?;
+        Self::new(Arc::new(Source::new(written)?), Graph { tails, ..graph })
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
-        let parts = (self.source.written(), &self.graph);
-        bincode::options().serialize(&parts).expect("plain data")
+        written(&(self.source.written(), &self.graph), &self.graph.tails)
     }
 
     pub fn interface(&self) -> Interface {
@@ -58,4 +60,22 @@ impl Compiled {
     pub fn graph(&self) -> &Graph {
         &self.graph
     }
+}
+
+pub(crate) fn written(parts: &impl Serialize, tails: &Tails) -> Vec<u8> {
+    let bytes = match tails.0.is_empty() {
+        true => bincode::options().serialize(parts),
+        false => bincode::options().serialize(&(parts, tails)),
+    };
+    bytes.expect("plain data")
+}
+
+pub(crate) fn read<Parts: DeserializeOwned>(bytes: &[u8]) -> Option<(Parts, Tails)> {
+    let without_tails = || {
+        Some((
+            bincode::options().deserialize(bytes).ok()?,
+            Tails::default(),
+        ))
+    };
+    without_tails().or_else(|| bincode::options().deserialize(bytes).ok())
 }

@@ -13,6 +13,9 @@ use crate::{Id, MAX_NODES};
 pub const MAX_WINDOWS: u32 = 256;
 pub const MAX_SELECTORS: usize = 16;
 pub const MAX_PERIOD: u64 = 1 << 40;
+/// The most earlier outputs that an output's phase holds, and the most bits of a fraction.
+pub const MAX_TAIL: u8 = 16;
+pub const MAX_FRACTION_BITS: u32 = 32;
 pub const HALF: u64 = 1 << 63;
 
 /// Which of the key plan's bootstraps rotates a node. A stored program has only the first.
@@ -73,6 +76,16 @@ pub enum Node {
         selectors: Vec<Id>,
         bits: u32,
     },
+    /// A selector's bit at 1/2^`bits`. It is a multiple of one of the selector's levels.
+    Fraction {
+        selector: Id,
+        bits: u32,
+    },
+    /// The same ciphertext, whose phase is only within `slack` of what it stands for.
+    Rough {
+        input: Id,
+        slack: u64,
+    },
 }
 
 /// Window m gives `values[m]`/`period`, and window m + W gives (`pair` − `values[m]`)/`period`.
@@ -102,7 +115,15 @@ pub struct Graph {
     pub bit_tables: Vec<Vec<bool>>,
     pub inputs: Vec<Digit>,
     pub outputs: Vec<(Id, Digit)>,
+    /// Stored after the rest, by [`crate::compiled`].
+    #[serde(skip)]
+    pub tails: Tails,
 }
+
+/// For each output, how many of the bits before it its phase holds too, at 1/4, 1/8, and so on. The
+/// client has just decrypted those, and takes them off. The list ends with the last that is not 0.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tails(pub Vec<u8>);
 
 /// What a node gives.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -127,6 +148,34 @@ pub fn nearest(phase: u64, period: u64) -> u64 {
 
 fn is_period(period: u64) -> bool {
     (2..=MAX_PERIOD).contains(&period)
+}
+
+impl Tails {
+    pub fn of(&self, output: usize) -> usize {
+        self.0.get(output).map_or(0, |&tail| tail.into())
+    }
+
+    /// The outputs' phases without them.
+    pub fn removed(&self, phases: &[u64]) -> Vec<u64> {
+        let mut earlier = 0;
+        let bare = |(output, phase): (usize, &u64)| {
+            let own = phase.wrapping_sub(earlier & !(u64::MAX >> (self.of(output) + 1)));
+            earlier = (nearest(own, 2) * HALF + earlier) / 2;
+            own
+        };
+        phases.iter().enumerate().map(bare).collect()
+    }
+
+    /// Whether they join bits at 1/2 alone.
+    pub fn fit(&self, outputs: &[Digit]) -> bool {
+        let fits = |(output, &tail): (usize, &u8)| {
+            let joined = output.checked_sub(tail.into());
+            let joined = joined.and_then(|first| outputs.get(first..=output));
+            let are_bits = |joined: &[Digit]| tail == 0 || joined.iter().all(|d| d.period == 2);
+            tail <= MAX_TAIL && joined.is_some_and(are_bits)
+        };
+        self.0.iter().enumerate().all(fits)
+    }
 }
 
 impl Digit {
@@ -204,6 +253,9 @@ impl Table {
 
 impl Node {
     pub fn operands(&self) -> Vec<Id> {
+        if let Self::Sum { terms, .. } = self {
+            return terms.iter().map(|term| term.0).collect();
+        }
         let mut operands = vec![];
         self.clone().renumber(|id| {
             operands.push(id);
@@ -218,9 +270,10 @@ impl Node {
             Self::Input(_) | Self::Transciphered(_) => {}
             Self::Sum { terms, .. } => terms.iter_mut().for_each(|term| set(&mut term.0)),
             Self::Lookup { input, .. } | Self::BlindRotate { input, .. } => set(input),
-            Self::CircuitBootstrap { input: id } | Self::SampleExtract { rotation: id, .. } => {
-                set(id)
-            }
+            Self::CircuitBootstrap { input: id }
+            | Self::SampleExtract { rotation: id, .. }
+            | Self::Fraction { selector: id, .. }
+            | Self::Rough { input: id, .. } => set(id),
             Self::Pack { entries: ids } | Self::VerticalPacking { selectors: ids, .. } => {
                 ids.iter_mut().for_each(set);
             }
@@ -278,6 +331,15 @@ impl Graph {
 
     pub fn rotations(&self) -> usize {
         self.nodes.iter().filter_map(Node::rotates_by).count()
+    }
+
+    /// The bits that its selectors' gadget must have.
+    pub fn fraction_bits(&self) -> u32 {
+        let bits = |node: &Node| match *node {
+            Node::Fraction { bits, .. } => bits,
+            _ => 0,
+        };
+        self.nodes.iter().map(bits).max().unwrap_or(0)
     }
 
     pub fn has(&self, kind: impl Fn(&Node) -> bool) -> bool {
@@ -367,6 +429,11 @@ impl Graph {
                         Sort::Lwe,
                     )
                 }
+                Node::Fraction { selector, bits } => {
+                    let fits = (1..=MAX_FRACTION_BITS).contains(bits);
+                    (fits && is(Sort::Selector, selector), Sort::Lwe)
+                }
+                Node::Rough { input, slack } => (is(Sort::Lwe, input) && *slack < HALF, Sort::Lwe),
             };
             let is_read = |input: Id| {
                 is(Sort::Lwe, &input) || is(Sort::Foreign, &input) && self.windows(id as Id) == 1
@@ -386,6 +453,7 @@ impl Graph {
             && self.tables.iter().all(is_table)
             && digits.all(Digit::is_well_formed)
             && !self.outputs.is_empty()
+            && (self.tails).fit(&Vec::from_iter(self.outputs.iter().map(|o| o.1)))
             && (self.outputs.iter()).all(|o| sorts.get(o.0 as usize) == Some(&Sort::Lwe))
             && !(self.has(is_selector) && self.has(is_other))
     }

@@ -5,9 +5,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use bincode::Options;
-
-use crate::graph::{Digit, Graph, nearest, torus};
+use crate::compiled;
+use crate::graph::{Digit, Graph, Tails, nearest, torus};
 use crate::source::{Operation, Source, Written};
 
 pub struct Interface {
@@ -17,6 +16,7 @@ pub struct Interface {
     outputs: Vec<Digit>,
     /// Each output's least value, from which its digits count.
     lows: Vec<i64>,
+    tails: Tails,
 }
 
 impl Interface {
@@ -27,12 +27,14 @@ impl Interface {
             inputs: graph.inputs.clone(),
             outputs: graph.outputs.iter().map(|output| output.1).collect(),
             lows: lows.collect(),
+            tails: graph.tails.clone(),
         }
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        let (written, inputs, outputs, lows): (Written, Vec<Digit>, Vec<Digit>, Vec<i64>) =
-            bincode::options().deserialize(bytes).ok()?;
+        let (parts, tails) = compiled::read(bytes)?;
+        let (written, inputs, outputs, lows): (Written, Vec<Digit>, Vec<Digit>, Vec<i64>) = parts;
+        tails.fit(&outputs).then_some(())?;
         let source = Arc::new(Source::new(written)?);
         let fit = |digits: &[Digit], elements: usize| {
             let fits =
@@ -44,13 +46,14 @@ impl Interface {
             inputs,
             outputs,
             lows,
+            tails,
         })
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
         let written = self.source.written();
         let parts = (written, &self.inputs, &self.outputs, &self.lows);
-        bincode::options().serialize(&parts).expect("plain data")
+        compiled::written(&parts, &self.tails)
     }
 
     pub fn source(&self) -> &Arc<Source> {
@@ -88,7 +91,7 @@ impl Interface {
     /// The values of the outputs, from their phases.
     pub fn decode(&self, phases: &[u64]) -> Vec<i64> {
         let mut values = self.lows.clone();
-        for (digit, &phase) in self.outputs.iter().zip(phases) {
+        for (digit, phase) in self.outputs.iter().zip(self.tails.removed(phases)) {
             let value = &mut values[digit.element as usize];
             *value = value.wrapping_add(digit.decode(phase));
         }

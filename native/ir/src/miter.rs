@@ -41,8 +41,15 @@ pub fn miter(source: &Source, graph: &Graph) -> Option<Vec<u8>> {
     let phases = miter.phases(source, &values, graph, &biases)?;
     let lows = source.outputs().iter().map(|&id| source.range(id).low);
     let mut results: Vec<_> = lows.map(|low| constant(low as u64)).collect();
-    for &(id, digit) in &graph.outputs {
-        let phase = &phases[id as usize];
+    let mut bare = Vec::<Cases>::new();
+    for (output, &(id, digit)) in graph.outputs.iter().enumerate() {
+        let mut phase = phases[id as usize].clone();
+        for (back, earlier) in (1..=graph.tails.of(output)).zip(bare.iter().rev()) {
+            let bit = miter.mapped(earlier, |own| nearest(own, 2) * (HALF >> back))?;
+            phase = miter.combined(&phase, &bit, 0, u64::wrapping_sub)?;
+        }
+        bare.push(phase);
+        let phase = &bare[output];
         miter.centred(phase, digit.period, biases[id as usize]);
         let result = &mut results[digit.element as usize];
         let add = |sum: u64, phase| sum.wrapping_add(digit.decode(phase) as u64);
@@ -192,6 +199,10 @@ impl Miter {
                     let bit = self.aig.table(&index, bits);
                     vec![(0, bit ^ 1), (HALF, bit)]
                 }
+                Node::Fraction { selector, bits } => {
+                    self.mapped(of(selector), |bit| bit << (64 - bits))?
+                }
+                Node::Rough { input, .. } => of(input).clone(),
             };
             phases.push(phase);
         }

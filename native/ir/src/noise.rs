@@ -11,7 +11,8 @@ use crate::graph::{Graph, Node};
 use crate::spread::Spread;
 
 /// The kinds: a client's encryption; a rotation's noise that is white, and that which the secret's
-/// mean spreads over the coefficients; a packing's; a CMux's.
+/// mean spreads over the coefficients; a packing's; a CMux's. Among selectors, a rotation's noise is
+/// that of a fraction at 1/2, the noisiest.
 pub const KINDS: usize = 5;
 const FRESH: usize = 0;
 const WHITE: usize = 1;
@@ -104,6 +105,11 @@ impl Noise {
                         });
                 Self::default().plus(draws.map(|draw| Self::only([(CMUX, draw)])))
             }
+            // Which level it is, and which multiple, depends on the gadget. The levels share noise.
+            Node::Fraction { selector, .. } => Self::only(
+                [WHITE, COHERENT].map(|kind| (kind, Spread::unsigned(*selector, 0, 1.0))),
+            ),
+            Node::Rough { input, .. } => of(input).clone(),
             Node::Transciphered(_) | Node::BlindRotate { .. } | Node::CircuitBootstrap { .. } => {
                 Self::default()
             }

@@ -1,6 +1,7 @@
 //! The order in which a program runs, and the work that this gives its busiest thread.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap};
 
 use crate::Id;
 use crate::graph::{Graph, Node};
@@ -26,48 +27,91 @@ pub struct Work {
     pub packs: BTreeMap<usize, usize>,
 }
 
+/// The nodes before `next` that are not done.
+struct Waiting {
+    next: usize,
+    rotates: Vec<bool>,
+    readers: Vec<Vec<Id>>,
+    missing_operands: Vec<usize>,
+    /// Those that miss none: the others, and the rotations.
+    ready: [BinaryHeap<Reverse<Id>>; 2],
+}
+
+impl Waiting {
+    fn new(graph: &Graph) -> Self {
+        let (mut readers, mut missing_operands) = (vec![vec![]; graph.nodes.len()], vec![]);
+        for (id, node) in (0..).zip(&graph.nodes) {
+            let operands = node.operands();
+            // One more, until it is admitted.
+            missing_operands.push(operands.len() + 1);
+            operands.iter().for_each(|&x| readers[x as usize].push(id));
+        }
+        Self {
+            next: 0,
+            rotates: Vec::from_iter(graph.nodes.iter().map(|node| node.rotates_by().is_some())),
+            readers,
+            missing_operands,
+            ready: Default::default(),
+        }
+    }
+
+    fn admit(&mut self) {
+        self.supply(self.next);
+        self.next += 1;
+    }
+
+    /// The first that is ready.
+    fn take(&mut self, rotates: bool) -> Option<Id> {
+        self.ready[usize::from(rotates)].pop().map(|id| id.0)
+    }
+
+    fn finish(&mut self, id: Id) {
+        for reader in std::mem::take(&mut self.readers[id as usize]) {
+            self.supply(reader as usize);
+        }
+    }
+
+    fn supply(&mut self, id: usize) {
+        self.missing_operands[id] -= 1;
+        if self.missing_operands[id] == 0 {
+            self.ready[usize::from(self.rotates[id])].push(Reverse(id as Id));
+        }
+    }
+}
+
 impl Graph {
     /// Each step of rotations has at most `batch`.
     pub fn schedule(&self, batch: usize) -> Vec<Step> {
-        const WAITING: usize = usize::MAX;
-        let operands: Vec<_> = self.nodes.iter().map(Node::operands).collect();
-        let rotates = |id: usize| self.nodes[id].rotates_by().is_some();
+        let mut waiting = Waiting::new(self);
         // The count of steps after which each node is done.
-        let mut done = vec![WAITING; self.nodes.len()];
-        let (mut steps, mut waiting) = (Vec::<Step>::new(), VecDeque::new());
-        let (mut oldest, mut next, mut rotations) = (0, 0, 0);
+        let mut done = vec![None; self.nodes.len()];
+        let (mut steps, mut oldest, mut rotations) = (Vec::<Step>::new(), 0, 0);
         while oldest < done.len() {
-            while next < done.len() && rotations < AHEAD.0.max(2 * batch) && next - oldest < AHEAD.1
+            while waiting.next < done.len().min(oldest + AHEAD.1)
+                && rotations < AHEAD.0.max(2 * batch)
             {
-                rotations += usize::from(rotates(next));
-                waiting.push_back(next);
-                next += 1;
+                rotations += usize::from(waiting.rotates[waiting.next]);
+                waiting.admit();
             }
-            let (start, mut ready) = (steps.len(), vec![]);
-            waiting.retain(|&id| {
-                let after = operands[id]
-                    .iter()
-                    .fold(start, |last, &x| last.max(done[x as usize]));
-                if after == WAITING || rotates(id) && ready.len() == batch {
-                    return true;
-                }
-                if rotates(id) {
-                    ready.push(id as Id);
-                } else {
-                    steps.resize(steps.len().max(after + 1), vec![]);
-                    steps[after].push(id as Id);
-                    done[id] = after + 1;
-                }
-                false
-            });
-            if !ready.is_empty() {
-                ready
-                    .iter()
-                    .for_each(|&id| done[id as usize] = steps.len() + 1);
-                steps.push(ready);
+            let start = steps.len();
+            while let Some(id) = waiting.take(false) {
+                let operands = self.node(id).operands().into_iter();
+                let after = operands
+                    .filter_map(|x| done[x as usize])
+                    .fold(start, usize::max);
+                steps.resize(steps.len().max(after + 1), vec![]);
+                steps[after].push(id);
+                done[id as usize] = Some(after + 1);
+                waiting.finish(id);
             }
-            while oldest < next && done[oldest] != WAITING {
-                rotations -= usize::from(rotates(oldest));
+            let ready = Step::from_iter(std::iter::from_fn(|| waiting.take(true)).take(batch));
+            for &id in &ready {
+                done[id as usize] = Some(steps.len() + 1);
+                waiting.finish(id);
+            }
+            steps.extend(Some(ready).filter(|ready| !ready.is_empty()));
+            while oldest < waiting.next && done[oldest].is_some() {
+                rotations -= usize::from(waiting.rotates[oldest]);
                 oldest += 1;
             }
         }

@@ -14,7 +14,13 @@ impl Display for Graph {
                 other => writeln!(out, " by bootstrap {other}")?,
             }
         }
-        (self.outputs.iter()).try_for_each(|(id, digit)| writeln!(out, "output {digit} = %{id}"))
+        for (output, (id, digit)) in self.outputs.iter().enumerate() {
+            match self.tails.of(output) {
+                0 => writeln!(out, "output {digit} = %{id}")?,
+                tail => writeln!(out, "output {digit} = %{id} less {tail} before")?,
+            }
+        }
+        Ok(())
     }
 }
 
@@ -48,6 +54,10 @@ impl Graph {
                 let table = self.bit_tables[*bits as usize].iter();
                 let table: String = table.map(|&bit| if bit { '1' } else { '0' }).collect();
                 format!("vertical_packing {} [{table}]", ids(selectors))
+            }
+            Node::Fraction { selector, bits } => format!("fraction %{selector}/{}", 1u64 << bits),
+            Node::Rough { input, slack } => {
+                format!("%{input} ± {:.3}", *slack as f64 / 64f64.exp2())
             }
         }
     }

@@ -4,12 +4,14 @@ use std::collections::HashMap;
 use std::hash::Hash;
 
 use orpheus_ir::Id;
-use orpheus_ir::graph::{Digit, Graph, Node, Table, torus};
+use orpheus_ir::graph::{Digit, Graph, Node, Table, nearest, torus};
 
-use crate::linear::{Linear, residue};
+use crate::linear::{Linear, residue, signed_digits};
 
 /// A longer sum becomes a node, so that a chain of sums takes linear time.
 const MAX_TERMS: usize = 256;
+/// About a fraction's noise, in CMuxes.
+const FRACTION_GAIN: f64 = 0.01;
 
 #[derive(Default)]
 pub struct Assembly {
@@ -116,6 +118,16 @@ impl Assembly {
         self.graph.outputs.push((id, digit));
     }
 
+    /// A bit whose phase also holds so many of the outputs before it.
+    pub fn output_with_tail(&mut self, (sum, slack): (Linear, u64), digit: Digit, tail: u8) {
+        if tail > 0 {
+            self.graph.tails.0.resize(self.graph.outputs.len(), 0);
+            self.graph.tails.0.push(tail);
+        }
+        let id = self.rough(&sum, slack);
+        self.graph.outputs.push((id, digit));
+    }
+
     pub fn shortened(&mut self, sum: Linear) -> Linear {
         if sum.terms.len() <= MAX_TERMS {
             return sum;
@@ -210,6 +222,64 @@ impl Assembly {
         Control::Selector { id, is_negated }
     }
 
+    /// The circuit bootstrap of a sum that is within `slack` of a bit at 1/2.
+    pub fn control_near(&mut self, (sum, slack): (Linear, u64)) -> Control {
+        if sum.terms.is_empty() {
+            return Control::Clear(nearest(torus(sum.constant as i64, sum.period), 2) == 1);
+        }
+        let input = self.rough(&sum, slack);
+        self.control(&Linear::node(input, 2))
+    }
+
+    /// A bit times `weight`/`period`, where the period is a power of two.
+    pub fn multiple(&mut self, control: Control, weight: i64, period: u64) -> Linear {
+        let (selector, is_negated) = match control {
+            Control::Clear(bit) => return Linear::constant(weight * i64::from(bit), period),
+            Control::Selector { id, is_negated } => (id, is_negated),
+        };
+        let fractions = signed_digits(weight as u64, period.ilog2()).map(|(place, sign)| {
+            let bits = period.ilog2() - place;
+            let id = self.add(Node::Fraction { selector, bits }, FRACTION_GAIN);
+            (
+                Linear::node(id, period),
+                if is_negated { -sign } else { sign },
+            )
+        });
+        let fractions: Vec<_> = fractions.collect();
+        Linear::sum(fractions.iter().map(|part| (&part.0, part.1)), period)
+            .plus(weight * i64::from(is_negated))
+    }
+
+    /// The choice between two integers, whose period is a power of two.
+    pub fn select_integer(&mut self, control: Control, zero: &Linear, one: &Linear) -> Linear {
+        let (selector, zero, one) = match control {
+            Control::Clear(bit) => return [zero, one][usize::from(bit)].clone(),
+            Control::Selector { id, is_negated } if is_negated => (id, one, zero),
+            Control::Selector { id, .. } => (id, zero, one),
+        };
+        let (period, constant) = (zero.period, zero.constant as i64);
+        if zero.terms == one.terms {
+            let plain = Control::Selector {
+                id: selector,
+                is_negated: false,
+            };
+            let change = self.multiple(plain, one.constant as i64 - constant, period);
+            return Linear::sum([(zero, 1), (&change, 1)], period);
+        }
+        // Without its constant and its sign, the CMux serves the complement too.
+        let first = zero.terms.first().or(one.terms.first());
+        let sign = first.map_or(1, |term| term.1.signum());
+        let sides = [zero, one].map(|side| side.clone().plus(-constant).times(sign));
+        let gain = self.gain(&sides[0]).max(self.gain(&sides[1])) + 1.0;
+        let [zero, one] = sides.map(|side| self.node_of(&side));
+        let chosen = Node::CMux {
+            selector,
+            zero,
+            one,
+        };
+        (Linear::node(self.add(chosen, gain), period).times(sign)).plus(constant)
+    }
+
     pub fn select(&mut self, control: Control, zero: &Linear, one: &Linear) -> Linear {
         let (selector, zero, one) = match control {
             Control::Clear(bit) => return [zero, one][usize::from(bit)].clone(),
@@ -288,6 +358,11 @@ impl Assembly {
         let gain = selectors.len() as f64 - 0.98;
         Linear::node(self.add(Node::VerticalPacking { selectors, bits }, gain), 2)
             .plus(first.into())
+    }
+
+    fn rough(&mut self, sum: &Linear, slack: u64) -> Id {
+        let input = self.node_of(sum);
+        self.add(Node::Rough { input, slack }, self.gain(sum))
     }
 
     fn node_of(&mut self, sum: &Linear) -> Id {

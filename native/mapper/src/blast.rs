@@ -1,11 +1,11 @@
 //! Bit-blasting. Each value becomes the bits of that value minus its lower bound, lowest first.
-
-use std::collections::{BTreeMap, VecDeque};
+//! Sums are left as heaps, for [`crate::lowering`].
 
 use orpheus_ir::graph::MAX_SELECTORS;
 use orpheus_ir::source::{Operation, Range, Source};
 use orpheus_ir::{Id, MAX_NODES};
 
+use crate::heaps::{add, add_within};
 use crate::logic::{Bit, Gate, Logic, Place};
 
 /// `None` if a table has too many bits, or the logic too many gates.
@@ -102,7 +102,9 @@ impl Blast<'_> {
         let bits = terms
             .iter()
             .flat_map(|&(x, weight)| weighted(&self.words[x as usize], weight));
-        add(&mut self.logic, bits, constant as u64, width)
+        let Range { low, high } = self.source.range(id);
+        let bounds = [low, high].map(|end| i128::from(end) - i128::from(offset));
+        add_within(&mut self.logic, bits, constant as u64, width, Some(bounds))
     }
 
     /// By restoring division, which a power of two does not need.
@@ -131,51 +133,4 @@ impl Blast<'_> {
         }
         word
     }
-}
-
-/// Σ weight × bit + constant modulo 2^`width`, by full adders on each column in turn.
-fn add(
-    logic: &mut Logic,
-    terms: impl Iterator<Item = (Bit, u64)>,
-    mut constant: u64,
-    width: u32,
-) -> Vec<Bit> {
-    let mut weights = BTreeMap::<Bit, u64>::new();
-    for (bit, mut weight) in terms {
-        if bit.is_negated {
-            (constant, weight) = (constant.wrapping_add(weight), weight.wrapping_neg());
-        }
-        let sum = weights.entry(bit.plain()).or_default();
-        *sum = sum.wrapping_add(weight);
-    }
-    weights.remove(&Bit::ZERO);
-    let mut columns = vec![VecDeque::new(); width as usize + 1];
-    for (bit, mut weight) in weights {
-        // A run of ones is a difference of two powers, and −b is (1 − b) − 1.
-        for (place, column) in (0..width).zip(&mut columns) {
-            if weight & 1 == 1 {
-                let is_negative = weight & 2 != 0 && (weight & 4 != 0 || place + 2 >= width);
-                column.push_back(bit.negated_if(is_negative));
-                if is_negative {
-                    (weight, constant) =
-                        (weight.wrapping_add(1), constant.wrapping_sub(1 << place));
-                }
-            }
-            weight >>= 1;
-        }
-    }
-    let digit = |place: usize| {
-        let mut column = std::mem::take(&mut columns[place]);
-        if constant >> place & 1 == 1 {
-            column.push_back(!Bit::ZERO);
-        }
-        while column.len() > 1 {
-            let three = [(); 3].map(|()| column.pop_front().unwrap_or(Bit::ZERO));
-            let (sum, carry) = logic.add_three(three);
-            column.push_back(sum);
-            columns[place + 1].extend(Some(carry).filter(|&carry| carry != Bit::ZERO));
-        }
-        column.pop_front().unwrap_or(Bit::ZERO)
-    };
-    (0..width as usize).map(digit).collect()
 }

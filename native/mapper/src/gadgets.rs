@@ -161,7 +161,7 @@ impl Mapping {
                 );
                 either(TABLE, &[bit], Cell::Rotated);
             }
-            Gate::Table { .. } => return None,
+            Gate::Table { .. } | Gate::OfHeap(_) | Gate::Top(_) => return None,
             Gate::And(..) | Gate::Xor(..) => {}
         }
         for cut in cuts {

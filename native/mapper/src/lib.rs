@@ -7,11 +7,14 @@
 //! | `integers` | Keeps the source's integers whole |
 //! | `digits`, `draft`, `function` | Rewrite a source so that its wide tables are on digits |
 //! | `decomposition`, `span` | A table of digits over a prime field |
-//! | `logic`, `blast` | The source as AND and XOR gates |
+//! | `logic`, `blast`, `heaps` | The source as AND and XOR gates, and weighted sums of bits |
+//! | `lowering`, `adders` | Each sum as full adders, or else by extraction |
+//! | `extraction`, `flat`, `rough` | Which sums are cheaper on the torus, and the phases of their bits |
 //! | `cuts`, `cover`, `supports` | What each gate can be computed from, and the cheapest choice |
 //! | `gates`, [`gadget`], `gadgets` | Gates as bootstraps: one each, or of weighted sums |
 //! | `selectors` | Gates as CMuxes on circuit-bootstrapped bits |
 
+mod adders;
 mod assembly;
 mod blast;
 mod cover;
@@ -19,13 +22,18 @@ mod cuts;
 mod decomposition;
 mod digits;
 mod draft;
+mod extraction;
+mod flat;
 mod function;
 pub mod gadget;
 mod gadgets;
 mod gates;
+mod heaps;
 mod integers;
 mod linear;
 mod logic;
+mod lowering;
+mod rough;
 mod selectors;
 mod sharing;
 mod span;
@@ -36,6 +44,8 @@ use orpheus_ir::source::Source;
 
 use crate::cuts::Cuts;
 use crate::digits::{Base, InDigits};
+use crate::extraction::Plan;
+use crate::lowering::lowered;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {
@@ -51,6 +61,8 @@ pub enum Method {
     Gadgets,
     /// Bits, circuit bootstraps and CMuxes.
     Selectors,
+    /// The same, but tall sums are added as integers, and their bits are extracted.
+    Mixed,
 }
 
 /// The most that sharing a rotation may multiply its noise by. Less noise may buy faster keys.
@@ -62,8 +74,14 @@ const GADGET_WINDOWS: [u32; 3] = [2, 4, 7];
 /// How many CMuxes' worth of noise a bit may gather before it is bootstrapped.
 const SELECTOR_GAINS: [f64; 3] = [24.0, 96.0, 512.0];
 
-/// The distinct programs that a method gives. There are none if the source is too wide for it. A
-/// decomposition is slow to find, so wide tables are left out if they need over `most` bootstraps.
+/// A full adder of a tall sum takes at least so many of the fastest bootstraps' time, by either
+/// method on bits. Few of them are quick to map, so they are tried whatever this says.
+const BOOTSTRAPS_AN_ADDER: f64 = 1.25;
+const FEW_ADDERS: f64 = 1000.0;
+
+/// The distinct programs that a method gives. There are none if the source is too wide for it.
+/// Wide tables and tall sums are slow to map, so they are left out if they would take longer than
+/// `most` of the fastest bootstraps.
 pub fn map(source: &Source, method: Method, most: usize) -> Vec<Graph> {
     let in_digits = |bits, prime| {
         let digits = InDigits::of(source, Base { bits, prime }, most)?;
@@ -84,13 +102,15 @@ pub fn map(source: &Source, method: Method, most: usize) -> Vec<Graph> {
             each.filter_map(|&(bits, p)| in_digits(bits, Some(p)))
                 .collect()
         }
-        Method::Gates => Vec::from_iter(blast::blast(source).and_then(|logic| gates::map(&logic))),
-        Method::Gadgets | Method::Selectors => {
-            let Some(logic) = blast::blast(source) else {
+        Method::Gates => {
+            Vec::from_iter(logic(source, method, usize::MAX).and_then(|logic| gates::map(&logic)))
+        }
+        Method::Gadgets | Method::Selectors | Method::Mixed => {
+            let Some(logic) = logic(source, method, most) else {
                 return vec![];
             };
             let cuts = Cuts::of(&logic);
-            if method == Method::Selectors {
+            if method != Method::Gadgets {
                 selectors::map(&logic, &cuts, &SELECTOR_GAINS)
             } else {
                 let each = GADGET_WINDOWS
@@ -104,4 +124,16 @@ pub fn map(source: &Source, method: Method, most: usize) -> Vec<Graph> {
     graphs.dedup();
     graphs.retain(|graph| graph.is_well_formed() && graph.has_margins());
     graphs
+}
+
+/// The source as the gates that a method on bits takes.
+fn logic(source: &Source, method: Method, most: usize) -> Option<logic::Logic> {
+    let logic = blast::blast(source)?;
+    if method == Method::Mixed {
+        let plan = Some(Plan::cheapest(&logic)).filter(Plan::extracts)?;
+        return lowered(&logic, plan);
+    }
+    let limit = (most as f64 / BOOTSTRAPS_AN_ADDER).max(FEW_ADDERS);
+    (most == usize::MAX || Plan::cheapest(&logic).adders_saved <= limit).then_some(())?;
+    lowered(&logic, Plan::of_adders(&logic))
 }

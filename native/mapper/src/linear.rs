@@ -26,6 +26,18 @@ pub fn residue(value: i128, period: u64) -> u64 {
     value.rem_euclid(period.into()) as u64
 }
 
+/// The places and the signs of the fewest powers of two that make a weight modulo 2^`width`: its
+/// non-adjacent form.
+pub fn signed_digits(mut weight: u64, width: u32) -> impl Iterator<Item = (u32, i64)> {
+    std::iter::from_fn(move || {
+        let place = Some(weight.trailing_zeros()).filter(|&place| place < width)?;
+        let is_negative = place + 1 < width && weight >> (place + 1) & 1 == 1;
+        let sign = if is_negative { -1 } else { 1 };
+        weight = weight.wrapping_sub((sign as u64) << place);
+        Some((place, sign))
+    })
+}
+
 impl Linear {
     pub fn constant(value: i64, period: u64) -> Self {
         Self {

@@ -1,10 +1,13 @@
-//! Bits, as a graph of AND gates, XOR gates and wide tables.
+//! Bits, as a graph of AND gates, XOR gates, wide tables and the bits of sums.
 
 use std::collections::HashMap;
 use std::ops::Not;
 
 use orpheus_ir::Id;
 use orpheus_ir::graph::Digit;
+
+use crate::heaps::{Heap, HeapBit};
+use crate::rough::Rough;
 
 /// A gate, or its complement.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -32,6 +35,10 @@ pub enum Gate {
         leaves: Vec<Bit>,
         table: u32,
     },
+    /// Lowering replaces each, by adders or by the next kind.
+    OfHeap(HeapBit),
+    /// The top bit of this one of [`Logic::roughs`].
+    Top(u32),
 }
 
 pub struct Logic {
@@ -40,9 +47,12 @@ pub struct Logic {
     pub origins: Vec<Id>,
     pub origin: Id,
     pub tables: Vec<Vec<bool>>,
+    pub heaps: Vec<Heap>,
+    pub roughs: Vec<Rough>,
     pub outputs: Vec<(Bit, Place)>,
     known: HashMap<Gate, Id>,
     known_tables: HashMap<Vec<bool>, u32>,
+    known_heaps: HashMap<Vec<(Id, i64)>, u32>,
 }
 
 /// A table of up to this many bits becomes gates, which any method can merge with their neighbours.
@@ -55,6 +65,10 @@ impl Bit {
         gate: 0,
         is_negated: false,
     };
+
+    pub fn of(gate: Id) -> Self {
+        Self { gate, ..Self::ZERO }
+    }
 
     pub fn negated_if(self, is_negated: bool) -> Self {
         if is_negated { !self } else { self }
@@ -87,16 +101,6 @@ impl Place {
     }
 }
 
-impl Gate {
-    pub fn operands(&self) -> Vec<Bit> {
-        match self {
-            Self::Zero | Self::Input(_) | Self::Transciphered(_) => vec![],
-            &Self::And(a, b) | &Self::Xor(a, b) => vec![a, b],
-            Self::Table { leaves, .. } => leaves.clone(),
-        }
-    }
-}
-
 impl Logic {
     pub fn new() -> Self {
         Self {
@@ -104,9 +108,12 @@ impl Logic {
             origins: vec![0],
             origin: 0,
             tables: vec![],
+            heaps: vec![],
+            roughs: vec![],
             outputs: vec![],
             known: HashMap::new(),
             known_tables: HashMap::new(),
+            known_heaps: HashMap::new(),
         }
     }
 
@@ -116,7 +123,30 @@ impl Logic {
             self.origins.push(self.origin);
             self.gates.len() as Id - 1
         });
-        Bit { gate, ..Bit::ZERO }
+        Bit::of(gate)
+    }
+
+    pub fn gate(&self, id: Id) -> &Gate {
+        &self.gates[id as usize]
+    }
+
+    /// Its place in the list.
+    pub fn heap(&mut self, terms: Vec<(Id, i64)>) -> u32 {
+        *self.known_heaps.entry(terms).or_insert_with_key(|terms| {
+            let first = self.gates.len() as Id;
+            self.heaps.push(Heap::new(terms.clone(), first));
+            self.heaps.len() as u32 - 1
+        })
+    }
+
+    /// A heap's terms are not among them, since they are shared by all of its bits.
+    pub fn operands(&self, id: Id) -> Vec<Bit> {
+        match self.gate(id) {
+            Gate::Zero | Gate::Input(_) | Gate::Transciphered(_) | Gate::OfHeap(_) => vec![],
+            &Gate::And(a, b) | &Gate::Xor(a, b) => vec![a, b],
+            Gate::Table { leaves, .. } => leaves.clone(),
+            Gate::Top(rough) => self.roughs[*rough as usize].operands().collect(),
+        }
     }
 
     pub fn and(&mut self, a: Bit, b: Bit) -> Bit {
@@ -214,9 +244,9 @@ impl Logic {
         self.outputs
             .iter()
             .for_each(|output| readers[output.0.gate as usize] += 1);
-        for (id, gate) in self.gates.iter().enumerate().rev() {
+        for id in (0..self.gates.len()).rev() {
             if readers[id] > 0 {
-                gate.operands()
+                self.operands(id as Id)
                     .iter()
                     .for_each(|bit| readers[bit.gate as usize] += 1);
             }

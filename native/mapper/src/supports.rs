@@ -6,7 +6,7 @@ use orpheus_ir::Id;
 
 use crate::logic::{Gate, Logic};
 
-const MAX_LEAVES: usize = 12;
+pub const MAX_LEAVES: usize = 12;
 
 #[derive(Clone)]
 pub struct Support {

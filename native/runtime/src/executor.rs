@@ -59,7 +59,7 @@ impl Server {
                 .iter()
                 .flat_map(|&id| (0..runs).map(move |run| (id, run)));
             let mut jobs: Vec<_> = jobs.collect();
-            jobs.sort_by_key(|job| batch_kind(graph, job.0));
+            jobs.sort_by_key(|job| (batch_kind(graph, job.0), selector_of(graph, *job)));
             for alike in jobs.chunk_by(|a, b| batch_kind(graph, a.0) == batch_kind(graph, b.0)) {
                 for (job, value) in alike.iter().zip(execution.compute(alike)?) {
                     execution.values[job.0 as usize].push(value);
@@ -102,6 +102,14 @@ fn batch_kind(graph: &Graph, id: Id) -> BatchKind {
             windows: entries.len(),
         },
         _ => BatchKind::Keyless,
+    }
+}
+
+/// A selector is large, so its CMuxes follow one another while it is in the cache.
+fn selector_of(graph: &Graph, (id, run): Job) -> Option<Job> {
+    match *graph.node(id) {
+        Node::CMux { selector, .. } => Some((selector, run)),
+        _ => None,
     }
 }
 
@@ -226,6 +234,8 @@ impl Execution<'_> {
                 self.monitor.probe(Probe::of_bit("after_lookup", &bit));
                 bit
             }
+            Node::Fraction { selector, bits } => of(selector).selector().fraction(*bits),
+            Node::Rough { input, .. } => return of(input).clone(),
             _ => unreachable!("a batch has one kind"),
         })
     }

@@ -1,6 +1,6 @@
 //! From a chosen cover to a graph, under a limit on each bit's noise.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use orpheus_ir::Id;
 use orpheus_ir::graph::Graph;
@@ -16,15 +16,27 @@ use crate::logic::Gate;
 const WORTH_A_READ: f64 = 2.0;
 
 impl Mapping<'_> {
-    pub(super) fn graph(&self, chosen: &[(Item, Match<Cell>)], max_gain: f64) -> Graph {
-        let mut made = Made::default();
+    /// With whether any bit passed the limit.
+    pub(super) fn graph(&self, chosen: &[(Item, Match<Cell>)], max_gain: f64) -> (Graph, bool) {
+        let (mut made, mut is_limited) = (Made::default(), false);
         for &(item, ref candidate) in chosen {
             let owner = self.owners[item as usize];
             if made.controls.contains_key(&item) {
                 continue;
             }
             made.assembly.origin = self.logic.origins[owner as usize];
-            let mut bit = self.bit(&mut made, owner, candidate);
+            let mut bit = match candidate.cell {
+                Cell::Term { by_support } => {
+                    made.by_support.extend(by_support.then_some(owner));
+                    continue;
+                }
+                Cell::Top(rough) => {
+                    let sum = self.sum(&mut made, &self.logic.roughs[rough as usize], false);
+                    made.controls.insert(item, made.assembly.control_near(sum));
+                    continue;
+                }
+                _ => self.bit(&mut made, owner, candidate),
+            };
             if matches!(candidate.cell, Cell::Selector | Cell::Transciphered(_)) {
                 let control = made.assembly.control(&bit);
                 made.controls.insert(item, control);
@@ -37,6 +49,7 @@ impl Mapping<'_> {
                 continue;
             }
             if made.assembly.gain(&bit) > max_gain {
+                is_limited = true;
                 let control = made.assembly.control(&bit);
                 made.controls
                     .insert(self.gates[owner as usize].selector, control);
@@ -46,11 +59,16 @@ impl Mapping<'_> {
         }
         for &(bit, place) in &self.logic.outputs {
             made.assembly.origin = self.logic.origins[bit.gate as usize];
+            if let Some((rough, tail)) = self.with_tail(bit.gate) {
+                let sum = self.sum(&mut made, rough, bit.is_negated);
+                made.assembly.output_with_tail(sum, place.at(2), tail);
+                continue;
+            }
             let value = made.bits[&self.gates[bit.gate as usize].bit].clone();
             made.assembly
                 .output(&value.negated_if(bit.is_negated), place.at(2));
         }
-        made.assembly.finish()
+        (made.assembly.finish(), is_limited)
     }
 
     /// The item's bit. For a selector, the bit that it is made from.
@@ -59,12 +77,14 @@ impl Mapping<'_> {
             assembly,
             bits,
             controls,
+            ..
         } = made;
         let control = |gate: Id| controls[&self.gates[gate as usize].selector];
         let all = |gates: &[Id]| gates.iter().map(|&gate| control(gate)).collect::<Vec<_>>();
         match (&candidate.cell, &self.logic.gates[owner as usize]) {
             (Cell::Selector, _) => Linear::sum(candidate.fanins.iter().map(|x| (&bits[x], 1)), 2),
             (Cell::Transciphered(place), _) => assembly.transciphered(*place),
+            (Cell::Top(_) | Cell::Term { .. }, _) => unreachable!("these are no bits at 1/2"),
             (Cell::OwnSelector, _) => assembly.read(&[control(owner)], |bit| bit == 1),
             (Cell::Support, _) => {
                 let support = self.support(owner).expect("it gave this match");
@@ -123,8 +143,11 @@ impl Mapping<'_> {
 }
 
 #[derive(Default)]
-struct Made {
-    assembly: Assembly,
+pub(super) struct Made {
+    pub assembly: Assembly,
     bits: HashMap<Item, Linear>,
-    controls: HashMap<Item, Control>,
+    pub controls: HashMap<Item, Control>,
+    /// The terms that are read from their supports, and each at the powers of two so far.
+    pub by_support: HashSet<Id>,
+    pub powers: HashMap<(Id, u32), Linear>,
 }

@@ -4,9 +4,13 @@
 //! multiplexer needs its select line, and a full adder the XOR of two inputs. A first cover finds
 //! few selectors that control everything. A second drops those that are functions of other
 //! selectors.
+//!
+//! A selector also gives its bit at any power of two, and multiplies an integer by it. That is how
+//! the bits of logic enter the rough sums, whose top bits come back as selectors.
 
 mod building;
 mod splits;
+mod sums;
 
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -15,13 +19,14 @@ use orpheus_ir::Id;
 use orpheus_ir::graph::{Graph, Node};
 
 use self::splits::{MAX_LEAVES, Split, masked, splits};
+use self::sums::Uses;
 use crate::cover::{Cover, Item, Match};
 use crate::cuts::{Cut, Cuts};
 use crate::logic::{Gate, Logic};
 use crate::supports::{Support, supports};
 
 /// Costs in circuit bootstraps. That of a sum's term only breaks ties.
-const CMUX: f32 = 0.006;
+pub const CMUX: f32 = 0.006;
 const TERM: f32 = 0.0005;
 /// The expected fanout given to a selector that the second cover should keep.
 const MANY_READERS: u32 = 1000;
@@ -33,6 +38,12 @@ enum Cell {
     /// The circuit bootstrap of the needed bits' XOR, or of this bit of a cipher's output.
     Selector,
     Transciphered(u32),
+    /// The circuit bootstrap of this rough sum.
+    Top(u32),
+    /// The bit as a term of rough sums: from the client or its selector, or else from its support's.
+    Term {
+        by_support: bool,
+    },
     /// From the gate's own selector, or from its support's.
     OwnSelector,
     Support,
@@ -62,13 +73,14 @@ struct Mapping<'a> {
 /// One graph for each limit on a bit's noise.
 pub fn map(logic: &Logic, cuts: &Cuts, gains: &[f64]) -> Vec<Graph> {
     let is_input = |gate: &Gate| matches!(gate, Gate::Input(_) | Gate::Transciphered(_));
-    let (none, nothing) = (
-        vec![false; logic.gates.len()],
+    let (uses, nothing) = (
+        Uses::of(logic, &cuts.readers),
         vec![None; logic.gates.len()],
     );
-    let inputs: Vec<_> = logic.gates.iter().map(is_input).collect();
-    let each = [none, inputs].map(|mut selectors| {
-        let (first, chosen) = Mapping::solved(logic, cuts, &nothing, &selectors);
+    let with_inputs = logic.gates.iter().zip(&uses.is_selector);
+    let with_inputs = with_inputs.map(|(gate, &is_selector)| is_selector || is_input(gate));
+    let each = [uses.is_selector.clone(), with_inputs.collect()].map(|mut selectors| {
+        let (first, chosen) = Mapping::solved(logic, cuts, &uses, &nothing, &selectors);
         for (item, _) in chosen {
             let owner = first.owners[item as usize] as usize;
             selectors[owner] |= first.gates[owner].selector == item;
@@ -77,15 +89,23 @@ pub fn map(logic: &Logic, cuts: &Cuts, gains: &[f64]) -> Vec<Graph> {
         let is_kept =
             |(id, own): (Id, &Option<Support>)| own.as_ref().is_some_and(|s| s.leaves == [id]);
         let kept: Vec<_> = (0..).zip(&supports).map(is_kept).collect();
-        let (second, chosen) = Mapping::solved(logic, cuts, &supports, &kept);
-        gains
-            .iter()
-            .map(|&gain| second.graph(&chosen, gain))
-            .collect::<Vec<_>>()
+        let (second, chosen) = Mapping::solved(logic, cuts, &uses, &supports, &kept);
+        // Once no bit reaches a limit, the higher limits give the same graph.
+        let mut graphs = vec![];
+        for &gain in gains {
+            let (graph, is_limited) = second.graph(&chosen, gain);
+            graphs.push(graph);
+            if !is_limited {
+                break;
+            }
+        }
+        graphs
     });
-    let [plain, from_inputs] = each;
-    let better = |(a, b): (Graph, Graph)| if cost(&b) < cost(&a) { b } else { a };
-    plain.into_iter().zip(from_inputs).map(better).collect()
+    let better = |limit: usize| {
+        let [a, b] = each.each_ref().map(|own| &own[limit.min(own.len() - 1)]);
+        if cost(b) < cost(a) { b } else { a }.clone()
+    };
+    (0..each[0].len().max(each[1].len())).map(better).collect()
 }
 
 fn cost(graph: &Graph) -> f32 {
@@ -107,6 +127,7 @@ impl<'a> Mapping<'a> {
     fn solved(
         logic: &'a Logic,
         cuts: &Cuts,
+        uses: &Uses,
         supports: &'a [Option<Support>],
         favoured: &[bool],
     ) -> (Self, Vec<(Item, Match<Cell>)>) {
@@ -117,13 +138,13 @@ impl<'a> Mapping<'a> {
             pairs: HashMap::new(),
             owners: vec![],
         };
-        let (mut cover, mut known) = (Cover::new(), HashMap::new());
+        let (mut cover, mut known, mut wanted) = (Cover::new(), HashMap::new(), vec![]);
         for (id, &readers) in (0..).zip(&cuts.readers) {
-            if readers == 0 {
+            if readers == 0 || mapping.with_tail(id).is_some() {
                 mapping.gates.push(Items::default());
                 continue;
             }
-            let selector_readers = if favoured[id as usize] {
+            let selector_readers = if favoured[id as usize] || uses.is_selector[id as usize] {
                 MANY_READERS
             } else {
                 readers
@@ -140,11 +161,13 @@ impl<'a> Mapping<'a> {
                     mapping.add_matches(&mut cover, &mut matches, id, cut, split);
                 }
             }
-            let items = if let Gate::Transciphered(place) = logic.gates[id as usize] {
-                let selector = cover.add(
-                    vec![Match::new(1.0, [], Cell::Transciphered(place))],
-                    selector_readers,
-                );
+            let born_as_selector = match *logic.gate(id) {
+                Gate::Transciphered(place) => Some(Cell::Transciphered(place)),
+                Gate::Top(rough) => Some(Cell::Top(rough)),
+                _ => None,
+            };
+            let items = if let Some(cell) = born_as_selector {
+                let selector = cover.add(vec![Match::new(1.0, [], cell)], selector_readers);
                 let bit = cover.add(
                     vec![Match::new(CMUX, [selector], Cell::OwnSelector)],
                     readers,
@@ -159,6 +182,11 @@ impl<'a> Mapping<'a> {
                 Items { bit, selector }
             };
             mapping.owners.extend([id; 2]);
+            wanted.extend(uses.is_selector[id as usize].then_some(items.selector));
+            if let scales @ 1.. = uses.scales[id as usize].count_ones() {
+                wanted.push(cover.add(mapping.term_matches(id, items.selector, scales), 1));
+                mapping.owners.push(id);
+            }
             mapping.gates.push(items);
             for cut in own_cuts {
                 if let (&[a, b], 0b0110 | 0b1001) = (cut.leaves(), cut.truth) {
@@ -169,11 +197,10 @@ impl<'a> Mapping<'a> {
                 }
             }
         }
-        let wanted = logic
-            .outputs
-            .iter()
-            .map(|output| mapping.gates[output.0.gate as usize].bit);
-        let chosen = cover.solve(&wanted.collect::<Vec<_>>());
+        let outputs = logic.outputs.iter().map(|output| output.0.gate);
+        let bits = outputs.filter(|&gate| mapping.with_tail(gate).is_none());
+        wanted.extend(bits.map(|gate| mapping.gates[gate as usize].bit));
+        let chosen = cover.solve(&wanted);
         (mapping, chosen)
     }
 
@@ -199,8 +226,9 @@ impl<'a> Mapping<'a> {
                 self.support(id)
                     .map(|support| read(support.leaves.clone(), Cell::Support)),
             ),
-            gate => vec![read(
-                gate.operands().iter().map(|bit| bit.gate).collect(),
+            Gate::Top(_) => vec![],
+            _ => vec![read(
+                self.logic.operands(id).iter().map(|bit| bit.gate).collect(),
                 Cell::Gate,
             )],
         }

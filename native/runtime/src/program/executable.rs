@@ -35,6 +35,9 @@ impl Executable {
         let runs = |(id, node): (u32, &Node)| {
             let has_keys = match node {
                 Node::CircuitBootstrap { .. } => plan.circuit_bootstrap.is_some(),
+                Node::Fraction { bits, .. } => plan.circuit_bootstrap.is_some_and(|own| {
+                    *bits as usize <= own.gadget.base_log.0 * own.gadget.level.0
+                }),
                 Node::Pack { .. } => plan.packing.is_some(),
                 Node::Transciphered(_) => plan.import.is_some(),
                 _ => node.rotates_by().is_none() || plan.circuit_bootstrap.is_none(),

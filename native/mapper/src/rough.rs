@@ -1,0 +1,187 @@
+//! One bit of a sum, as a phase on the torus.
+//!
+//! Bit k of S is at 1/2 in (S − its lower bits)/2^(k+1). That phase is summed anew for each k, so
+//! no noise is ever multiplied up. It need only be near 0 or 1/2, so its weights are rounded to a
+//! few bits, and most of them to nothing. What that can lose for any input is the sum's *slack*.
+
+use orpheus_ir::Id;
+use orpheus_ir::graph::{Digit, HALF};
+
+use crate::flat::Flat;
+use crate::logic::{Bit, Gate, Logic};
+
+/// Weights are multiples of 1/`PERIOD`. The client encrypts its terms at that unit.
+pub const FINEST: u32 = 26;
+pub const PERIOD: u64 = 1 << FINEST;
+/// The most bits of an input that the client sends as one term.
+const DIGIT_BITS: u32 = 8;
+/// The widths of the intervals that rounding may cost, in words: for the inputs, whose precision is
+/// free, and for the other terms, where each further bit takes CMuxes.
+const LOST: (u64, u64) = (1 << 56, 1 << 60);
+/// Weights have at least this many bits.
+const COARSEST: u32 = 6;
+/// An output holds this many of the bits before it. The earlier ones are within its slack.
+const TAIL: usize = 5;
+
+/// Σ weight × term + constant, in units of 1/`PERIOD`, is within `slack` words of a bit at 1/2.
+#[derive(Default)]
+pub struct Rough {
+    pub inputs: Vec<(Digit, i64)>,
+    pub bits: Vec<(Bit, i64)>,
+    /// Each term is a control times a bit. Those of one control are together: a row of a product.
+    pub products: Vec<(Bit, Bit, i64)>,
+    pub constant: i64,
+    pub slack: u64,
+    /// Only for an output: so many of the outputs before it are left for the client to take off.
+    pub tail: Option<u8>,
+}
+
+/// A flat heap, with neighbouring bits of an input as one term.
+pub struct Terms {
+    inputs: Vec<(Digit, i128)>,
+    /// In the order of the gates.
+    pub gates: Vec<(Id, i128)>,
+    constant: i128,
+}
+
+/// An interval of words, which holds the true phase less the rough one.
+#[derive(Default)]
+struct Lost([i128; 2]);
+
+impl Lost {
+    fn add(&mut self, error: i128) {
+        self.0[usize::from(error > 0)] += error;
+    }
+
+    /// Each term's weight in units, at the least precision that loses at most `most`. A term is its
+    /// word and its greatest value.
+    fn rounded(&mut self, terms: &[(i64, i128)], most: u64) -> Vec<i64> {
+        let errors = |bits| {
+            let error = move |t: &(i64, i128)| t.1 * i128::from(t.0.wrapping_sub(round(t.0, bits)));
+            terms.iter().map(error)
+        };
+        let suffices = |&bits: &u32| errors(bits).map(i128::abs).sum::<i128>() <= most.into();
+        let bits = (COARSEST..FINEST).find(suffices).unwrap_or(FINEST);
+        errors(bits).for_each(|error| self.add(error));
+        Vec::from_iter(terms.iter().map(|t| round(t.0, bits) >> (64 - FINEST)))
+    }
+}
+
+/// The nearest multiple of 1/2^`bits`. A tie goes towards zero, which drops more terms.
+fn round(word: i64, bits: u32) -> i64 {
+    let unit = 1i64 << (64 - bits);
+    word.wrapping_add(unit / 2 - i64::from(word > 0)) & -unit
+}
+
+impl Rough {
+    pub fn operands(&self) -> impl Iterator<Item = Bit> {
+        let factors = self.products.iter().flat_map(|term| [term.0, term.1]);
+        self.bits.iter().map(|term| term.0).chain(factors)
+    }
+
+    pub fn renumbered(mut self, new: impl Fn(Bit) -> Bit) -> Self {
+        self.bits.iter_mut().for_each(|term| term.0 = new(term.0));
+        for term in &mut self.products {
+            (term.0, term.1) = (new(term.0), new(term.1));
+        }
+        self
+    }
+}
+
+impl Terms {
+    pub fn of(logic: &Logic, flat: Flat) -> Self {
+        let (mut inputs, mut gates) = (Vec::<(Digit, i128)>::new(), vec![]);
+        for (gate, weight) in flat.terms {
+            let Gate::Input(place) = *logic.gate(gate) else {
+                gates.push((gate, weight));
+                continue;
+            };
+            match inputs.last_mut() {
+                Some((digit, lowest))
+                    if (digit.element, digit.shift + digit.bits)
+                        == (place.element, place.shift)
+                        && !place.shift.is_multiple_of(DIGIT_BITS)
+                        && *lowest << digit.bits == weight =>
+                {
+                    digit.bits += 1;
+                }
+                _ => inputs.push((place.at(PERIOD), weight)),
+            }
+        }
+        Self {
+            inputs,
+            gates,
+            constant: flat.constant,
+        }
+    }
+
+    /// The phase of this gate of the heap. For an output, `before` has the outputs before it, the
+    /// last first. `factors` splits the gates that are taken as products.
+    pub fn rough(
+        &self,
+        logic: &Logic,
+        gate: Id,
+        before: Option<&mut dyn Iterator<Item = Bit>>,
+        factors: impl Fn(Id) -> Option<(Bit, Bit)>,
+    ) -> Rough {
+        let own = logic.heap_bit(gate).expect("it is a heap's");
+        let word = |weight: i128| (weight >> (own.place + 1)) as i64;
+        let mut constant = word(self.constant.wrapping_add(i128::from(own.constant) << 64));
+        let mut gates = Vec::from_iter(self.gates.iter().map(|term| (term.0, word(term.1))));
+        // The term −unit × bit, as the weight of its gate and a constant.
+        let less = |bit: Bit, back: u32| {
+            let unit = (HALF >> back) as i64;
+            if bit.is_negated {
+                (unit, -unit)
+            } else {
+                (-unit, 0)
+            }
+        };
+        for (place, bit) in logic.bits_down_from(gate).skip(1) {
+            let (weight, offset) = less(bit, own.place - place);
+            constant = constant.wrapping_add(offset);
+            gates.push((bit.gate, weight));
+        }
+        gates[self.gates.len()..].reverse();
+
+        let (mut lost, mut tail) = (Lost::default(), before.as_ref().map(|_| 0));
+        for (back, bit) in (1..64).zip(before.into_iter().flatten()) {
+            let (weight, offset) = less(bit, back);
+            let found = gates.binary_search_by_key(&bit.gate, |term| term.0);
+            let Some(at) = found.ok().filter(|&at| gates[at].1 == weight) else {
+                break;
+            };
+            gates[at].1 = 0;
+            if back as usize <= TAIL {
+                (constant, tail) = (constant.wrapping_sub(offset), Some(back as u8));
+            } else {
+                lost.add(weight.into());
+            }
+        }
+        gates.retain(|term| term.1 != 0);
+
+        let largest = |digit: Digit| (1 << digit.bits) - 1;
+        let inputs = Vec::from_iter(self.inputs.iter().map(|t| (word(t.1), largest(t.0))));
+        let inputs = self.inputs.iter().zip(lost.rounded(&inputs, LOST.0));
+        let mut rough = Rough {
+            inputs: Vec::from_iter(inputs.filter(|t| t.1 != 0).map(|t| (t.0.0, t.1))),
+            tail,
+            ..Rough::default()
+        };
+        let weights = lost.rounded(&Vec::from_iter(gates.iter().map(|t| (t.1, 1))), LOST.1);
+        for (&(gate, _), weight) in gates.iter().zip(weights).filter(|term| term.1 != 0) {
+            match factors(gate) {
+                Some((control, bit)) => rough.products.push((control, bit, weight)),
+                None => rough.bits.push((Bit::of(gate), weight)),
+            }
+        }
+        rough.products.sort_unstable();
+        let [low, high] = lost.0;
+        let centre = constant.wrapping_add(((low + high) / 2) as i64);
+        rough.constant = round(centre, FINEST) >> (64 - FINEST);
+        // Two units more cover the constant's rounding, and the weights' bits below a word.
+        let units = (((high - low) / 2) >> (64 - FINEST)) + 2;
+        rough.slack = (units.min(i128::from(PERIOD) / 4) as u64) << (64 - FINEST);
+        rough
+    }
+}
