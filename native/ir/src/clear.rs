@@ -1,5 +1,7 @@
 //! A mapped program on noiseless phases, and its check against the source.
 
+use std::array::from_fn;
+
 use crate::Id;
 use crate::bias::Bias;
 use crate::graph::{Graph, HALF, Node, nearest, torus};
@@ -9,6 +11,8 @@ use crate::source::Source;
 /// A check evaluates about this many nodes, on no fewer and no more inputs than these.
 const CHECKED_NODES: usize = 1 << 26;
 const CHECKED_INPUTS: (usize, usize) = (256, 1 << 16);
+/// So many phases fill a line of the cache.
+const SIDE_BY_SIDE: usize = 8;
 
 /// The inputs on which a program was held against its source.
 #[derive(Clone, Copy, Debug)]
@@ -39,64 +43,82 @@ impl<'a> Clear<'a> {
     /// Each node's phase; for a shared rotation and a selector, the window. `None` if a rotation
     /// meets a phase that is further from its window's middle than its bias allows.
     pub fn phases(&self, values: &[i64]) -> Option<Vec<u64>> {
-        let (graph, inputs) = (self.graph, self.interface.encode(values));
-        let bits = transciphered_bits(self.source, values);
-        let mut phases = Vec::<u64>::with_capacity(graph.nodes.len());
-        for (id, node) in graph.nodes.iter().enumerate() {
-            let of = |id: &Id| phases[*id as usize];
-            let windows = graph.windows(id as Id) as usize;
-            let window = match node.rotates_by() {
-                Some(input) => self.centred(input, of(&input), 2 * windows as u64)? as usize,
-                None => 0,
-            };
-            let signed =
-                |is_plus: bool, word: u64| if is_plus { word } else { word.wrapping_neg() };
-            phases.push(match node {
-                Node::Input(index) => inputs[*index as usize],
-                Node::Transciphered(place) => bits[*place as usize],
-                Node::Sum { terms, constant } => terms.iter().fold(*constant, |sum, term| {
-                    sum.wrapping_add(of(&term.0).wrapping_mul(term.1 as u64))
-                }),
-                Node::Lookup { table, .. } => {
-                    let table = &graph.tables[*table as usize];
-                    let height = torus(table.height(window % windows), 2 * table.period);
-                    signed(window < windows, height).wrapping_add(table.offset())
-                }
-                Node::BlindRotate { .. } | Node::CircuitBootstrap { .. } => window as u64,
-                Node::SampleExtract { rotation, edge } => {
-                    let &Node::BlindRotate {
-                        windows, height, ..
-                    } = graph.node(*rotation)
-                    else {
-                        return None;
-                    };
-                    let window = of(rotation) as u32;
-                    signed(*edge < window && window <= edge + windows, height)
-                }
-                Node::Pack { .. } => 0,
-                Node::PackedLookup { pack, .. } => {
-                    let Node::Pack { entries } = graph.node(*pack) else {
-                        return None;
-                    };
-                    signed(window < windows, of(&entries[window % windows]))
-                }
-                Node::CMux {
-                    selector,
-                    zero,
-                    one,
-                } => of([zero, one][of(selector) as usize]),
-                Node::VerticalPacking { selectors, bits } => {
-                    let entry = selectors
-                        .iter()
-                        .rev()
-                        .fold(0, |entry, id| 2 * entry + of(id));
-                    u64::from(graph.bit_tables[*bits as usize][entry as usize]) * HALF
-                }
-                Node::Fraction { selector, bits } => of(selector) << (64 - bits),
-                Node::Rough { input, .. } => of(input),
-            });
+        Some(self.side_by_side([values])?.into_flattened())
+    }
+
+    /// The same for several inputs, with one reading of the graph.
+    fn side_by_side<const RUNS: usize>(&self, runs: [&[i64]; RUNS]) -> Option<Vec<[u64; RUNS]>> {
+        let given = runs.map(|run| {
+            (
+                self.interface.encode(run),
+                transciphered_bits(self.source, run),
+            )
+        });
+        let mut phases = Vec::<[u64; RUNS]>::with_capacity(self.graph.nodes.len());
+        for id in 0..self.graph.nodes.len() as Id {
+            let mut own = [0; RUNS];
+            for (run, phase) in own.iter_mut().enumerate() {
+                *phase = self.phase(id, &given[run], |x| phases[*x as usize][run])?;
+            }
+            phases.push(own);
         }
         Some(phases)
+    }
+
+    /// From the phases of the client's inputs and of the transciphered ones, and of earlier nodes.
+    #[inline]
+    fn phase(&self, id: Id, given: &(Vec<u64>, Vec<u64>), of: impl Fn(&Id) -> u64) -> Option<u64> {
+        let (graph, node) = (self.graph, self.graph.node(id));
+        let (mut window, mut windows) = (0, 1);
+        if let Some(input) = node.rotates_by() {
+            windows = graph.windows(id) as usize;
+            window = self.centred(input, of(&input), 2 * windows as u64)? as usize;
+        }
+        let signed = |is_plus: bool, word: u64| if is_plus { word } else { word.wrapping_neg() };
+        Some(match node {
+            Node::Input(index) => given.0[*index as usize],
+            Node::Transciphered(place) => given.1[*place as usize],
+            Node::Sum { terms, constant } => terms.iter().fold(*constant, |sum, term| {
+                sum.wrapping_add(of(&term.0).wrapping_mul(term.1 as u64))
+            }),
+            Node::Lookup { table, .. } => {
+                let table = &graph.tables[*table as usize];
+                let height = torus(table.height(window % windows), 2 * table.period);
+                signed(window < windows, height).wrapping_add(table.offset())
+            }
+            Node::BlindRotate { .. } | Node::CircuitBootstrap { .. } => window as u64,
+            Node::SampleExtract { rotation, edge } => {
+                let &Node::BlindRotate {
+                    windows, height, ..
+                } = graph.node(*rotation)
+                else {
+                    return None;
+                };
+                let window = of(rotation) as u32;
+                signed(*edge < window && window <= edge + windows, height)
+            }
+            Node::Pack { .. } => 0,
+            Node::PackedLookup { pack, .. } => {
+                let Node::Pack { entries } = graph.node(*pack) else {
+                    return None;
+                };
+                signed(window < windows, of(&entries[window % windows]))
+            }
+            Node::CMux {
+                selector,
+                zero,
+                one,
+            } => of([zero, one][of(selector) as usize]),
+            Node::VerticalPacking { selectors, bits } => {
+                let entry = selectors
+                    .iter()
+                    .rev()
+                    .fold(0, |entry, id| 2 * entry + of(id));
+                u64::from(graph.bit_tables[*bits as usize][entry as usize]) * HALF
+            }
+            Node::Fraction { selector, bits } => of(selector) << (64 - bits),
+            Node::Rough { input, .. } => of(input),
+        })
     }
 
     /// Compares it with its source: on all inputs if they are few, and else on a sample. The error
@@ -109,8 +131,8 @@ impl<'a> Clear<'a> {
         let all = ranges().fold(1u64, |all, range| all.saturating_mul(range.count()));
         let is_exhaustive = all <= most as u64;
         let inputs = all.min(most as u64);
-        for mut number in 0..inputs {
-            let values = if is_exhaustive {
+        let input = |mut number: u64| -> Vec<i64> {
+            if is_exhaustive {
                 let digits = ranges().map(|range| {
                     let digit = number % range.count();
                     number /= range.count();
@@ -119,9 +141,13 @@ impl<'a> Clear<'a> {
                 digits.collect()
             } else {
                 source.sample(number)
-            };
-            if !self.agrees(&values) {
-                return Err(values);
+            }
+        };
+        for first in (0..inputs).step_by(SIDE_BY_SIDE) {
+            let runs: [_; SIDE_BY_SIDE] = from_fn(|run| input((first + run as u64) % inputs));
+            if !self.all_agree(runs.each_ref().map(Vec::as_slice)) {
+                let wrong = runs.into_iter().find(|run| !self.agrees(run));
+                return Err(wrong.expect("the runs do not affect one another"));
             }
         }
         Ok(Checked {
@@ -132,17 +158,19 @@ impl<'a> Clear<'a> {
 
     /// Whether it gives the source's outputs for these inputs.
     pub fn agrees(&self, values: &[i64]) -> bool {
-        self.results(values) == Some(self.source.evaluate(values))
+        self.all_agree([values])
     }
 
-    fn results(&self, values: &[i64]) -> Option<Vec<i64>> {
-        let phases = self.phases(values)?;
-        let outputs = &self.graph.outputs;
-        let sent = Vec::from_iter(outputs.iter().map(|output| phases[output.0 as usize]));
-        for (&(id, digit), phase) in outputs.iter().zip(self.graph.tails.removed(&sent)) {
-            self.centred(id, phase, digit.period)?;
-        }
-        Some(self.interface.decode(&sent))
+    fn all_agree<const RUNS: usize>(&self, runs: [&[i64]; RUNS]) -> bool {
+        let (Some(phases), outputs) = (self.side_by_side(runs), &self.graph.outputs) else {
+            return false;
+        };
+        runs.iter().enumerate().all(|(run, values)| {
+            let sent = Vec::from_iter(outputs.iter().map(|output| phases[output.0 as usize][run]));
+            let mut bare = outputs.iter().zip(self.graph.tails.removed(&sent));
+            bare.all(|(&(id, digit), phase)| self.centred(id, phase, digit.period).is_some())
+                && self.interface.decode(&sent) == self.source.evaluate(values)
+        })
     }
 
     fn centred(&self, id: Id, phase: u64, period: u64) -> Option<u64> {

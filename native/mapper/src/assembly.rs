@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::hash::Hash;
 
 use orpheus_ir::Id;
-use orpheus_ir::graph::{Digit, Graph, Node, Table, nearest, torus};
+use orpheus_ir::graph::{Digit, Graph, Node, Table, torus};
 
 use crate::linear::{Linear, residue, signed_digits};
 
@@ -119,13 +119,18 @@ impl Assembly {
     }
 
     /// A bit whose phase also holds so many of the outputs before it.
-    pub fn output_with_tail(&mut self, (sum, slack): (Linear, u64), digit: Digit, tail: u8) {
+    pub fn output_with_tail(&mut self, bit: &Linear, digit: Digit, tail: u8) {
         if tail > 0 {
             self.graph.tails.0.resize(self.graph.outputs.len(), 0);
             self.graph.tails.0.push(tail);
         }
-        let id = self.rough(&sum, slack);
-        self.graph.outputs.push((id, digit));
+        self.output(bit, digit);
+    }
+
+    /// A sum that is within `slack` of a bit at 1/2, as that bit.
+    pub fn rough(&mut self, sum: &Linear, slack: u64) -> Linear {
+        let input = self.node_of(sum);
+        Linear::node(self.add(Node::Rough { input, slack }, self.gain(sum)), 2)
     }
 
     pub fn shortened(&mut self, sum: Linear) -> Linear {
@@ -220,15 +225,6 @@ impl Assembly {
         let input = self.node_of(&bare(bit));
         let id = self.add(Node::CircuitBootstrap { input }, 0.0);
         Control::Selector { id, is_negated }
-    }
-
-    /// The circuit bootstrap of a sum that is within `slack` of a bit at 1/2.
-    pub fn control_near(&mut self, (sum, slack): (Linear, u64)) -> Control {
-        if sum.terms.is_empty() {
-            return Control::Clear(nearest(torus(sum.constant as i64, sum.period), 2) == 1);
-        }
-        let input = self.rough(&sum, slack);
-        self.control(&Linear::node(input, 2))
     }
 
     /// A bit times `weight`/`period`, where the period is a power of two.
@@ -358,11 +354,6 @@ impl Assembly {
         let gain = selectors.len() as f64 - 0.98;
         Linear::node(self.add(Node::VerticalPacking { selectors, bits }, gain), 2)
             .plus(first.into())
-    }
-
-    fn rough(&mut self, sum: &Linear, slack: u64) -> Id {
-        let input = self.node_of(sum);
-        self.add(Node::Rough { input, slack }, self.gain(sum))
     }
 
     fn node_of(&mut self, sum: &Linear) -> Id {

@@ -1,16 +1,29 @@
 //! Bit-blasting. Each value becomes the bits of that value minus its lower bound, lowest first.
 //! Sums are left as heaps, for [`crate::lowering`].
 
+use std::mem::replace;
+
 use orpheus_ir::graph::MAX_SELECTORS;
 use orpheus_ir::source::{Operation, Range, Source};
 use orpheus_ir::{Id, MAX_NODES};
 
 use crate::heaps::{add, add_within};
 use crate::logic::{Bit, Gate, Logic, Place};
+use crate::quadratic;
 
-/// `None` if a table has too many bits, or the logic too many gates.
-pub fn blast(source: &Source) -> Option<Logic> {
+/// `None` if a table has too many bits, or the logic too many gates. With `merges_tables`, one that
+/// only sums read becomes a sum too, if it is [`quadratic`].
+pub fn blast(source: &Source, merges_tables: bool) -> Option<Logic> {
+    let mut is_merged = vec![merges_tables; source.operations().len()];
+    let others = source
+        .operations()
+        .iter()
+        .filter(|own| !matches!(own, Operation::Sum { .. }));
+    others
+        .flat_map(Operation::operands)
+        .for_each(|x| is_merged[x as usize] = false);
     let mut blast = Blast {
+        is_merged,
         source,
         logic: Logic::new(),
         words: vec![],
@@ -30,6 +43,7 @@ pub fn blast(source: &Source) -> Option<Logic> {
 
 struct Blast<'a> {
     source: &'a Source,
+    is_merged: Vec<bool>,
     logic: Logic,
     words: Vec<Vec<Bit>>,
 }
@@ -74,6 +88,19 @@ impl Blast<'_> {
                     entries.into_iter().flat_map(row).collect()
                 });
                 let excess = |entry: &u64| source.table(table)[*entry as usize] - range.low;
+                if self.is_merged[id as usize] && range.bits() > 1 {
+                    // The first row with each entry is the one within the ranges.
+                    let mut is_seen = vec![false; source.table(table).len()];
+                    let first =
+                        |e: &u64| (!replace(&mut is_seen[*e as usize], true)).then(|| excess(e));
+                    let (rows, most) = (
+                        Vec::from_iter(entries.iter().map(first)),
+                        range.high - range.low,
+                    );
+                    if let Some(word) = quadratic::word(&mut self.logic, &leaves, &rows, most) {
+                        return Some(word);
+                    }
+                }
                 let column = |place| {
                     entries
                         .iter()

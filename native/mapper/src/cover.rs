@@ -13,6 +13,7 @@ const MAX_DEPTH: usize = 12;
 const MAX_VISITS: usize = 400;
 
 /// One way to compute an item: a cell, on earlier items.
+#[derive(Clone)]
 pub struct Match<Cell> {
     pub cost: f32,
     pub fanins: Box<[Item]>,

@@ -207,11 +207,11 @@ impl<'a> Prices<'a> {
             readers: &self.readers,
         };
         let flat = Flat::of(self.logic, heap, width, &choices);
-        // The terms below the point stand for a carry, of about the logarithm of their count.
+        // The terms below the point stand for a short carry, and the top column is a free XOR.
         let whole = |weight: i128| ((weight + (1 << (POINT - 1))) >> POINT) as u64;
-        let digits = |weight: &i128| signed_digits(whole(*weight), width).count();
+        let digits = |weight: &i128| signed_digits(whole(*weight), width - 1).count();
         let height: usize = flat.terms.values().map(digits).sum();
-        let adders = (height as f64 - f64::from(width)).max(0.0);
+        let adders = (height as f64 - f64::from(width - 1)).max(0.0);
         let mut by_adders = FULL_ADDER * adders + COLUMN * f64::from(width);
         let add_leaves =
             |all: Vec<Id>, gate: &Id| union(&all, self.leaves[*gate as usize].as_ref()?);

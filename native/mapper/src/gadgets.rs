@@ -1,7 +1,8 @@
 //! Logic as bootstraps of weighted sums of bits.
 //!
 //! A bit has two encodings. At 1/2, XOR is free. At 1/2W it is *narrow*, and a sum of several still
-//! tells how many are set. A rotation gives either, and all tables of one sum share it.
+//! tells how many are set. A rotation gives either, and all tables of one sum share it. A
+//! term of rough sums has a third encoding, at their finest unit.
 
 use std::collections::HashMap;
 
@@ -13,7 +14,8 @@ use crate::cover::{Cover, Item, Match};
 use crate::cuts::{Cut, Cuts};
 use crate::gadget;
 use crate::linear::Linear;
-use crate::logic::{Gate, Logic, Place};
+use crate::logic::{Bit, Gate, Logic, Place};
+use crate::rough::{FINEST, Rough, Uses};
 
 /// A rotation costs 1. These only settle ties, in favour of less noise.
 const TABLE: f32 = 0.02;
@@ -25,6 +27,8 @@ const MAX_GAIN: f64 = 128.0;
 enum Cell {
     Input(Place),
     Transciphered(u32),
+    /// This rough sum.
+    Top(u32),
     /// Of the fanins, which are at 1/2.
     Xor {
         is_negated: bool,
@@ -39,11 +43,12 @@ enum Cell {
     },
 }
 
-/// A gate's two encodings.
+/// A gate's encodings.
 #[derive(Clone, Copy, Default)]
 struct Encodings {
     half: Item,
     narrow: Item,
+    fine: Option<Item>,
 }
 
 struct Gadget {
@@ -63,7 +68,7 @@ struct Mapping {
     sums: Vec<Vec<(Item, i64)>>,
 }
 
-/// `None` if the logic has a wide table, or a gate that no sum decides.
+/// `None` if the logic has a wide table, a row of a product, or a gate that no sum decides.
 pub fn map(logic: &Logic, cuts: &Cuts, windows: u32) -> Option<Graph> {
     let mut mapping = Mapping {
         windows,
@@ -72,12 +77,17 @@ pub fn map(logic: &Logic, cuts: &Cuts, windows: u32) -> Option<Graph> {
         gates: vec![],
         sums: vec![],
     };
+    (logic.roughs.iter().all(|rough| rough.products.is_empty())).then_some(())?;
+    let scales = Uses::of(logic, &cuts.readers).scales;
+    let places = scales.iter().map(|own| own.trailing_zeros());
+    let fine_period = 1 << (FINEST - places.fold(FINEST - 1, u32::min));
     let mut gadgets = gadgets_by_leaves(cuts, windows);
     for (id, gate) in logic.gates.iter().enumerate() {
         let (readers, origin) = (cuts.readers[id], logic.origins[id]);
-        let encodings = match readers {
-            0 => Encodings::default(),
-            _ => mapping.gate(gate, &cuts.of_gate[id], &mut gadgets, (readers, origin))?,
+        let (own, fine) = (&cuts.of_gate[id], (scales[id] != 0).then_some(fine_period));
+        let encodings = match (readers, logic.rough_output(id as Id)) {
+            (1.., None) => mapping.gate(gate, own, &mut gadgets, fine, (readers, origin))?,
+            _ => Encodings::default(),
         };
         mapping.gates.push(encodings);
     }
@@ -142,6 +152,7 @@ impl Mapping {
         gate: &Gate,
         cuts: &[Cut],
         gadgets: &mut HashMap<&[Id], Vec<Gadget>>,
+        fine_period: Option<u64>,
         facts: (u32, Id),
     ) -> Option<Encodings> {
         let (mut half, mut narrow) = (vec![], vec![]);
@@ -161,7 +172,11 @@ impl Mapping {
                 );
                 either(TABLE, &[bit], Cell::Rotated);
             }
-            Gate::Table { .. } | Gate::OfHeap(_) | Gate::Top(_) => return None,
+            Gate::Top(rough) => {
+                let bit = self.add(vec![Match::new(1.0, [], Cell::Top(rough))], 2, facts);
+                either(TABLE, &[bit], Cell::Rotated);
+            }
+            Gate::Table { .. } | Gate::OfHeap(_) => return None,
             Gate::And(..) | Gate::Xor(..) => {}
         }
         for cut in cuts {
@@ -183,14 +198,15 @@ impl Mapping {
         (!half.is_empty()).then_some(())?;
         let half = self.add(half, 2, facts);
         narrow.push(Match::new(1.0, [half], Cell::Rotated));
+        let fine = fine_period.map(|period| self.add(narrow.clone(), period, facts));
         let narrow = self.add(narrow, self.period(), facts);
-        Some(Encodings { half, narrow })
+        Some(Encodings { half, narrow, fine })
     }
 
     fn sum(&mut self, leaves: &[Id], gadget: &mut Gadget, origin: Id) -> Item {
         *gadget.item.get_or_insert_with(|| {
             let term = |(&leaf, &weight): (&Id, &i64)| {
-                let Encodings { half, narrow } = self.gates[leaf as usize];
+                let Encodings { half, narrow, .. } = self.gates[leaf as usize];
                 (
                     if weight == self.windows.into() {
                         half
@@ -213,11 +229,18 @@ impl Mapping {
     }
 
     fn graph(self, logic: &Logic) -> Graph {
-        let wanted: Vec<_> = logic
-            .outputs
-            .iter()
-            .map(|o| self.gates[o.0.gate as usize].half)
-            .collect();
+        let outputs = logic.outputs.iter().map(|output| output.0.gate);
+        let bits = outputs.filter(|&gate| logic.rough_output(gate).is_none());
+        let mut wanted = Vec::from_iter(bits.map(|gate| self.gates[gate as usize].half));
+        wanted.extend(self.gates.iter().filter_map(|gate| gate.fine));
+        let terms = |values: &HashMap<Item, Linear>, rough: &Rough| {
+            let term = |&(bit, weight): &(Bit, i64)| {
+                let fine = &values[&self.gates[bit.gate as usize].fine.expect("it is a term")];
+                let steps = weight >> (FINEST - fine.period.ilog2());
+                fine.clone().negated_if(bit.is_negated).times(steps)
+            };
+            Vec::from_iter(rough.bits.iter().map(term))
+        };
         let (mut assembly, mut values) = (Assembly::default(), HashMap::<Item, Linear>::new());
         let mut terms_of = HashMap::new();
         for (item, candidate) in self.cover.solve(&wanted) {
@@ -226,6 +249,10 @@ impl Mapping {
             let value = match candidate.cell {
                 Cell::Input(place) => assembly.input(place.at(period)),
                 Cell::Transciphered(place) => assembly.transciphered(place),
+                Cell::Top(rough) => {
+                    let rough = &logic.roughs[rough as usize];
+                    rough.bit(&mut assembly, terms(&values, rough))
+                }
                 Cell::Rotated => assembly.look_up_bit(&values[&candidate.fanins[0]], period),
                 Cell::Xor { is_negated } => {
                     let xor = Linear::sum(candidate.fanins.iter().map(|x| (&values[x], 1)), period);
@@ -267,12 +294,14 @@ impl Mapping {
             };
             values.insert(item, value);
         }
-        for (item, (bit, place)) in wanted.iter().zip(&logic.outputs) {
-            assembly.origin = self.items[*item as usize].1;
-            assembly.output(
-                &values[item].clone().negated_if(bit.is_negated),
-                place.at(2),
-            );
+        for &(bit, place) in &logic.outputs {
+            assembly.origin = logic.origins[bit.gate as usize];
+            if let Some(rough) = logic.rough_output(bit.gate) {
+                rough.output(&mut assembly, terms(&values, rough), (bit, place));
+                continue;
+            }
+            let value = values[&self.gates[bit.gate as usize].half].clone();
+            assembly.output(&value.negated_if(bit.is_negated), place.at(2));
         }
         assembly.finish()
     }

@@ -7,7 +7,7 @@
 //! | `integers` | Keeps the source's integers whole |
 //! | `digits`, `draft`, `function` | Rewrite a source so that its wide tables are on digits |
 //! | `decomposition`, `span` | A table of digits over a prime field |
-//! | `logic`, `blast`, `heaps` | The source as AND and XOR gates, and weighted sums of bits |
+//! | `logic`, `blast`, `heaps`, `quadratic` | The source as AND and XOR gates, and weighted sums of bits |
 //! | `lowering`, `adders` | Each sum as full adders, or else by extraction |
 //! | `extraction`, `flat`, `rough` | Which sums are cheaper on the torus, and the phases of their bits |
 //! | `cuts`, `cover`, `supports` | What each gate can be computed from, and the cheapest choice |
@@ -33,6 +33,7 @@ mod integers;
 mod linear;
 mod logic;
 mod lowering;
+mod quadratic;
 mod rough;
 mod selectors;
 mod sharing;
@@ -46,6 +47,7 @@ use crate::cuts::Cuts;
 use crate::digits::{Base, InDigits};
 use crate::extraction::Plan;
 use crate::lowering::lowered;
+use crate::rough::Uses;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {
@@ -61,7 +63,7 @@ pub enum Method {
     Gadgets,
     /// Bits, circuit bootstraps and CMuxes.
     Selectors,
-    /// The same, but tall sums are added as integers, and their bits are extracted.
+    /// Either of those two, but tall sums are added as integers, and their bits are extracted.
     Mixed,
 }
 
@@ -76,8 +78,10 @@ const SELECTOR_GAINS: [f64; 3] = [24.0, 96.0, 512.0];
 
 /// A full adder of a tall sum takes at least so many of the fastest bootstraps' time, by either
 /// method on bits. Few of them are quick to map, so they are tried whatever this says.
-const BOOTSTRAPS_AN_ADDER: f64 = 1.25;
+const BOOTSTRAPS_AN_ADDER: f64 = 1.5;
 const FEW_ADDERS: f64 = 1000.0;
+/// A circuit bootstrap takes about as long as this many bootstraps.
+const CIRCUIT_BOOTSTRAP: usize = 2;
 
 /// The distinct programs that a method gives. There are none if the source is too wide for it.
 /// Wide tables and tall sums are slow to map, so they are left out if they would take longer than
@@ -110,14 +114,22 @@ pub fn map(source: &Source, method: Method, most: usize) -> Vec<Graph> {
                 return vec![];
             };
             let cuts = Cuts::of(&logic);
-            if method != Method::Gadgets {
-                selectors::map(&logic, &cuts, &SELECTOR_GAINS)
-            } else {
-                let each = GADGET_WINDOWS
-                    .iter()
-                    .filter_map(|&w| gadgets::map(&logic, &cuts, w));
+            let by_gadgets = || {
+                let each = GADGET_WINDOWS.iter();
+                let each = each.filter_map(|&w| gadgets::map(&logic, &cuts, w));
                 each.map(|graph| sharing::shared(&graph, f64::INFINITY))
-                    .collect::<Vec<_>>()
+            };
+            if method == Method::Gadgets {
+                by_gadgets().collect()
+            } else {
+                let mut graphs = selectors::map(&logic, &cuts, &SELECTOR_GAINS);
+                // Among gadgets, each term takes a rotation.
+                let scales = Uses::of(&logic, &cuts.readers).scales;
+                let terms = scales.iter().filter(|&&own| own != 0).count();
+                if method == Method::Mixed && terms < CIRCUIT_BOOTSTRAP * graphs[0].rotations() {
+                    graphs.extend(by_gadgets());
+                }
+                graphs
             }
         }
     };
@@ -128,7 +140,7 @@ pub fn map(source: &Source, method: Method, most: usize) -> Vec<Graph> {
 
 /// The source as the gates that a method on bits takes.
 fn logic(source: &Source, method: Method, most: usize) -> Option<logic::Logic> {
-    let logic = blast::blast(source)?;
+    let logic = blast::blast(source, method == Method::Mixed)?;
     if method == Method::Mixed {
         let plan = Some(Plan::cheapest(&logic)).filter(Plan::extracts)?;
         return lowered(&logic, plan);

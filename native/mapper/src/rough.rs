@@ -5,10 +5,12 @@
 //! few bits, and most of them to nothing. What that can lose for any input is the sum's *slack*.
 
 use orpheus_ir::Id;
-use orpheus_ir::graph::{Digit, HALF};
+use orpheus_ir::graph::{Digit, HALF, nearest, torus};
 
+use crate::assembly::Assembly;
 use crate::flat::Flat;
-use crate::logic::{Bit, Gate, Logic};
+use crate::linear::{Linear, signed_digits};
+use crate::logic::{Bit, Gate, Logic, Place};
 
 /// Weights are multiples of 1/`PERIOD`. The client encrypts its terms at that unit.
 pub const FINEST: u32 = 26;
@@ -48,6 +50,51 @@ pub struct Terms {
 #[derive(Default)]
 struct Lost([i128; 2]);
 
+/// What the rough sums need of each gate.
+pub struct Uses {
+    pub is_selector: Vec<bool>,
+    /// The powers of two at which it is a term, as a mask.
+    pub scales: Vec<u32>,
+}
+
+impl Uses {
+    pub fn of(logic: &Logic, readers: &[u32]) -> Self {
+        let mut is_selector = vec![false; logic.gates.len()];
+        let mut scales = vec![0; logic.gates.len()];
+        for (id, gate) in logic.gates.iter().enumerate() {
+            let (&Gate::Top(rough), 1..) = (gate, readers[id]) else {
+                continue;
+            };
+            let rough = &logic.roughs[rough as usize];
+            is_selector[id] = rough.tail.is_none();
+            for &(bit, weight) in &rough.bits {
+                let places = signed_digits(weight as u64, FINEST);
+                places.for_each(|(place, _)| scales[bit.gate as usize] |= 1 << place);
+            }
+            // A factor is in many rows, so it has to be nearly free of noise.
+            for &(control, other, _) in &rough.products {
+                is_selector[control.gate as usize] = true;
+                is_selector[other.gate as usize] |=
+                    !matches!(logic.gate(other.gate), Gate::Input(_));
+            }
+        }
+        Self {
+            is_selector,
+            scales,
+        }
+    }
+}
+
+impl Logic {
+    /// Its sum, if the gate is an output that the client rounds itself.
+    pub fn rough_output(&self, gate: Id) -> Option<&Rough> {
+        let Gate::Top(rough) = *self.gate(gate) else {
+            return None;
+        };
+        Some(&self.roughs[rough as usize]).filter(|rough| rough.tail.is_some())
+    }
+}
+
 impl Lost {
     fn add(&mut self, error: i128) {
         self.0[usize::from(error > 0)] += error;
@@ -77,6 +124,28 @@ impl Rough {
     pub fn operands(&self) -> impl Iterator<Item = Bit> {
         let factors = self.products.iter().flat_map(|term| [term.0, term.1]);
         self.bits.iter().map(|term| term.0).chain(factors)
+    }
+
+    /// Its bit, which only a rotation may read. `terms` are those that are not the client's.
+    pub fn bit(&self, assembly: &mut Assembly, terms: Vec<Linear>) -> Linear {
+        let sum = self.sum(assembly, terms);
+        if sum.terms.is_empty() {
+            return Linear::constant(nearest(torus(sum.constant as i64, PERIOD), 2) as i64, 2);
+        }
+        assembly.rough(&sum, self.slack)
+    }
+
+    pub fn output(&self, assembly: &mut Assembly, terms: Vec<Linear>, (bit, place): (Bit, Place)) {
+        let sum = self.sum(assembly, terms);
+        let sum = sum.plus(i64::from(bit.is_negated) << (FINEST - 1));
+        let rough = assembly.rough(&sum, self.slack);
+        assembly.output_with_tail(&rough, place.at(2), self.tail.unwrap_or(0));
+    }
+
+    fn sum(&self, assembly: &mut Assembly, mut terms: Vec<Linear>) -> Linear {
+        let inputs = self.inputs.iter();
+        terms.extend(inputs.map(|&(digit, weight)| assembly.input(digit).times(weight)));
+        Linear::sum(terms.iter().map(|term| (term, 1)), PERIOD).plus(self.constant)
     }
 
     pub fn renumbered(mut self, new: impl Fn(Bit) -> Bit) -> Self {

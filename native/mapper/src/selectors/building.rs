@@ -16,9 +16,9 @@ use crate::logic::Gate;
 const WORTH_A_READ: f64 = 2.0;
 
 impl Mapping<'_> {
-    /// With whether any bit passed the limit.
-    pub(super) fn graph(&self, chosen: &[(Item, Match<Cell>)], max_gain: f64) -> (Graph, bool) {
-        let (mut made, mut is_limited) = (Made::default(), false);
+    /// With how many bits passed the limit.
+    pub(super) fn graph(&self, chosen: &[(Item, Match<Cell>)], max_gain: f64) -> (Graph, usize) {
+        let (mut made, mut refreshes) = (Made::default(), 0);
         for &(item, ref candidate) in chosen {
             let owner = self.owners[item as usize];
             if made.controls.contains_key(&item) {
@@ -31,8 +31,10 @@ impl Mapping<'_> {
                     continue;
                 }
                 Cell::Top(rough) => {
-                    let sum = self.sum(&mut made, &self.logic.roughs[rough as usize], false);
-                    made.controls.insert(item, made.assembly.control_near(sum));
+                    let rough = &self.logic.roughs[rough as usize];
+                    let terms = self.terms(&mut made, rough);
+                    let bit = rough.bit(&mut made.assembly, terms);
+                    made.controls.insert(item, made.assembly.control(&bit));
                     continue;
                 }
                 _ => self.bit(&mut made, owner, candidate),
@@ -49,7 +51,7 @@ impl Mapping<'_> {
                 continue;
             }
             if made.assembly.gain(&bit) > max_gain {
-                is_limited = true;
+                refreshes += 1;
                 let control = made.assembly.control(&bit);
                 made.controls
                     .insert(self.gates[owner as usize].selector, control);
@@ -59,16 +61,16 @@ impl Mapping<'_> {
         }
         for &(bit, place) in &self.logic.outputs {
             made.assembly.origin = self.logic.origins[bit.gate as usize];
-            if let Some((rough, tail)) = self.with_tail(bit.gate) {
-                let sum = self.sum(&mut made, rough, bit.is_negated);
-                made.assembly.output_with_tail(sum, place.at(2), tail);
+            if let Some(rough) = self.logic.rough_output(bit.gate) {
+                let terms = self.terms(&mut made, rough);
+                rough.output(&mut made.assembly, terms, (bit, place));
                 continue;
             }
             let value = made.bits[&self.gates[bit.gate as usize].bit].clone();
             made.assembly
                 .output(&value.negated_if(bit.is_negated), place.at(2));
         }
-        (made.assembly.finish(), is_limited)
+        (made.assembly.finish(), refreshes)
     }
 
     /// The item's bit. For a selector, the bit that it is made from.

@@ -19,15 +19,17 @@ use orpheus_ir::Id;
 use orpheus_ir::graph::{Graph, Node};
 
 use self::splits::{MAX_LEAVES, Split, masked, splits};
-use self::sums::Uses;
 use crate::cover::{Cover, Item, Match};
 use crate::cuts::{Cut, Cuts};
 use crate::logic::{Gate, Logic};
+use crate::rough::Uses;
 use crate::supports::{Support, supports};
 
 /// Costs in circuit bootstraps. That of a sum's term only breaks ties.
 pub const CMUX: f32 = 0.006;
 const TERM: f32 = 0.0005;
+/// If a limit on the noise causes only this share of the bootstraps, no higher one is tried.
+const FEW_REFRESHES: f32 = 0.01;
 /// The expected fanout given to a selector that the second cover should keep.
 const MANY_READERS: u32 = 1000;
 
@@ -90,12 +92,12 @@ pub fn map(logic: &Logic, cuts: &Cuts, gains: &[f64]) -> Vec<Graph> {
             |(id, own): (Id, &Option<Support>)| own.as_ref().is_some_and(|s| s.leaves == [id]);
         let kept: Vec<_> = (0..).zip(&supports).map(is_kept).collect();
         let (second, chosen) = Mapping::solved(logic, cuts, &uses, &supports, &kept);
-        // Once no bit reaches a limit, the higher limits give the same graph.
         let mut graphs = vec![];
         for &gain in gains {
-            let (graph, is_limited) = second.graph(&chosen, gain);
+            let (graph, refreshes) = second.graph(&chosen, gain);
+            let is_last = refreshes as f32 <= FEW_REFRESHES * cost(&graph);
             graphs.push(graph);
-            if !is_limited {
+            if is_last {
                 break;
             }
         }
@@ -140,7 +142,7 @@ impl<'a> Mapping<'a> {
         };
         let (mut cover, mut known, mut wanted) = (Cover::new(), HashMap::new(), vec![]);
         for (id, &readers) in (0..).zip(&cuts.readers) {
-            if readers == 0 || mapping.with_tail(id).is_some() {
+            if readers == 0 || logic.rough_output(id).is_some() {
                 mapping.gates.push(Items::default());
                 continue;
             }
@@ -198,7 +200,7 @@ impl<'a> Mapping<'a> {
             }
         }
         let outputs = logic.outputs.iter().map(|output| output.0.gate);
-        let bits = outputs.filter(|&gate| mapping.with_tail(gate).is_none());
+        let bits = outputs.filter(|&gate| logic.rough_output(gate).is_none());
         wanted.extend(bits.map(|gate| mapping.gates[gate as usize].bit));
         let chosen = cover.solve(&wanted);
         (mapping, chosen)
