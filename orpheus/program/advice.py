@@ -40,6 +40,7 @@ _SYMPTOMS = {
     "only integer scalar arrays": NO_INDEX,
     "slice indices must be": NO_INDEX,
     "dtype('O')": NO_NUMBER,
+    "array of references": NO_NUMBER,
     "arrays can be converted": NO_NUMBER,
     "'Value'": _NO_OPERATION,
     "not Value": _NO_OPERATION,
@@ -49,12 +50,19 @@ _SYMPTOMS = {
 }
 
 
-def no_function(name: str) -> str:
-    return (
-        f"np.{name} cannot be compiled, since a program computes on integers and has fixed "
-        f"shapes: write table(lambda v: round(np.{name}(v)), x) for a function of one value, or "
-        "build it from where, sums and comparisons"
-    )
+class NoSuchCall(InputError):
+    def __init__(self, name: str, is_elementwise: bool = False) -> None:
+        super().__init__(name, is_elementwise)
+
+    def __str__(self) -> str:
+        name, is_elementwise = self.args
+        remedy = (
+            f"write table(lambda v: round(np.{name}(v)), x), with a scale for more digits"
+            if is_elementwise
+            else "build it from where, comparisons, sums, np.sort and indices, or write "
+            "table(function, x) for a function of one value"
+        )
+        return f"np.{name} cannot be compiled for encrypted integers: {remedy}"
 
 
 def explained(error: Exception) -> InputError | None:

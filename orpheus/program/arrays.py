@@ -12,7 +12,7 @@ import math
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from decimal import Decimal
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
@@ -93,6 +93,9 @@ def _method(name: str) -> Any:
 class Array(np.ndarray[Any, np.dtype[np.object_]]):
     """What the builder and its functions return. NumPy's calls on one give another."""
 
+    #: So does a plain array's `dot` with one.
+    __array_priority__ = 1.0
+
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         return _apply(ufunc, method, inputs, options)
 
@@ -111,6 +114,12 @@ class Array(np.ndarray[Any, np.dtype[np.object_]]):
 
     def sort(self, *arguments: Any, **options: Any) -> None:
         self[...] = FUNCTIONS["sort"](self, *arguments, **options)
+
+    def tobytes(self, order: Any = "C") -> NoReturn:
+        """NumPy would give the objects' addresses."""
+        raise InputError(advice.NO_NUMBER)
+
+    __bytes__ = tobytes
 
     def __bool__(self) -> bool:
         if is_encrypted(self):
@@ -216,7 +225,7 @@ def _apply(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[
         adopted = ClearBit(result) if type(result) is bool else _adopted(result)
         return targets[0] if len(targets) == 1 else adopted
     if not (name in _OPERATORS or name in UFUNCS or name.endswith("(vectorized)")):
-        raise InputError(advice.no_function(name))
+        raise advice.NoSuchCall(name, is_elementwise=True)
     if any(target.dtype != object for target in targets):
         raise InputError(
             "an array of clear numbers cannot take encrypted ones in place: write a = a + x for "
@@ -246,20 +255,22 @@ def _apply(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[
 
 
 def _call(function: Any, arguments: Any, options: Mapping[str, Any], holds_bits: bool) -> Any:
-    name = function.__name__
-    own = FUNCTIONS.get(name) if function.__module__ == "numpy" else None
+    name = f"{function.__module__}.{function.__name__}".removeprefix("numpy.")
     try:
-        if own:
-            return _adopted(own(*arguments, **options), holds_bits)
+        if name in FUNCTIONS:
+            given = {key: x for key, x in options.items() if key != "out" or x is not None}
+            return _adopted(FUNCTIONS[name](*arguments, **given), holds_bits)
         result = np.empty(0).__array_function__(function, (np.ndarray,), arguments, options)
-    except (InputError, TypeError) as error:
-        # The user wrote no `if`, so what NumPy's code ran into would only mislead.
-        is_ours = isinstance(error, InputError)
-        if is_ours and str(error) not in (advice.NO_TRUTH, advice.NO_NUMBER, advice.NO_INDEX):
-            raise
-        if own and not is_ours:
+    except TypeError as error:
+        if name in FUNCTIONS:
             raise InputError(f"np.{name}: {error}. Leave that argument out") from None
-        raise InputError(advice.no_function(name)) from None
+        raise advice.NoSuchCall(name) from None
+    except InputError as error:
+        # The user wrote no `if`, so what NumPy's own code ran into would only mislead.
+        steps = advice.NO_TRUTH, advice.NO_NUMBER, advice.NO_INDEX
+        if isinstance(error, advice.NoSuchCall) or str(error) in steps:
+            raise advice.NoSuchCall(name) from None
+        raise
     return _adopted(result, holds_bits)
 
 

@@ -57,7 +57,8 @@ def install() -> None:
         UFUNCS[name] = np.frompyfunc(function, inputs, outputs)
     calls: list[Callable[..., Any]] = [where, select, astype, sort, argsort, median, take, choose]
     calls += [take_along_axis, count_nonzero, array_equal, isin, searchsorted, digitize, bincount]
-    calls += [packbits, unpackbits, around, partition, put]
+    calls += [packbits, unpackbits, around, partition, argpartition, put, put_along_axis]
+    calls += [unravel_index]
     FUNCTIONS.update({call.__name__: call for call in calls})
     FUNCTIONS.update(
         argmax=functools.partial(_place_of, larger, operator.ge),
@@ -128,6 +129,10 @@ def partition(a: Any, kth: Any, axis: int | None = -1) -> Any:
     return sort(a, axis)
 
 
+def argpartition(a: Any, kth: Any, axis: int | None = -1) -> Any:
+    return argsort(a, axis)
+
+
 def argsort(a: Any, axis: int | None = -1, kind: Any = None, *, stable: Any = None) -> Any:
     """Each value carries its place in its low bits, so equal ones keep their order."""
     values, axis = (array_of(a).ravel(), 0) if axis is None else (array_of(a), axis)
@@ -168,6 +173,17 @@ def put(a: Any, ind: Any, v: Any) -> None:
     flat, places = array_of(np.ravel(a)), array_of(ind).ravel()
     indexing.write(flat, +places, np.resize(array_of(v), places.shape))
     a[...] = flat.reshape(a.shape)
+
+
+def put_along_axis(arr: Any, indices: Any, values: Any, axis: int) -> None:
+    parts = list(np.indices(arr.shape, sparse=True))
+    parts[axis] = +array_of(indices)
+    arr[*parts] = values
+
+
+def unravel_index(indices: Any, shape: tuple[int, ...]) -> Any:
+    places = each(lambda x: functions.inside(x, 0, math.prod(shape) - 1), indices)
+    return tuple(places // math.prod(shape[at + 1 :]) % size for at, size in enumerate(shape))
 
 
 def choose(a: Any, choices: Any) -> Any:
