@@ -7,11 +7,14 @@
 //! | `integers` | Keeps the source's integers whole |
 //! | `digits`, `draft`, `function` | Rewrite a source so that its wide tables are on digits |
 //! | `decomposition`, `span` | A table of digits over a prime field |
-//! | `logic`, `blast` | The source as AND and XOR gates |
+//! | `logic`, `blast`, `heaps`, `quadratic` | The source as AND and XOR gates, and weighted sums of bits |
+//! | `lowering`, `adders` | Each sum as full adders, or else by extraction |
+//! | `extraction`, `flat`, `rough` | Which sums are cheaper on the torus, and the phases of their bits |
 //! | `cuts`, `cover`, `supports` | What each gate can be computed from, and the cheapest choice |
 //! | `gates`, [`gadget`], `gadgets` | Gates as bootstraps: one each, or of weighted sums |
 //! | `selectors` | Gates as CMuxes on circuit-bootstrapped bits |
 
+mod adders;
 mod assembly;
 mod blast;
 mod cover;
@@ -19,13 +22,19 @@ mod cuts;
 mod decomposition;
 mod digits;
 mod draft;
+mod extraction;
+mod flat;
 mod function;
 pub mod gadget;
 mod gadgets;
 mod gates;
+mod heaps;
 mod integers;
 mod linear;
 mod logic;
+mod lowering;
+mod quadratic;
+mod rough;
 mod selectors;
 mod sharing;
 mod span;
@@ -36,6 +45,9 @@ use orpheus_ir::source::Source;
 
 use crate::cuts::Cuts;
 use crate::digits::{Base, InDigits};
+use crate::extraction::Plan;
+use crate::lowering::lowered;
+use crate::rough::Uses;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {
@@ -51,6 +63,8 @@ pub enum Method {
     Gadgets,
     /// Bits, circuit bootstraps and CMuxes.
     Selectors,
+    /// Either of those two, but tall sums are added as integers, and their bits are extracted.
+    Mixed,
 }
 
 /// The most that sharing a rotation may multiply its noise by. Less noise may buy faster keys.
@@ -62,8 +76,16 @@ const GADGET_WINDOWS: [u32; 3] = [2, 4, 7];
 /// How many CMuxes' worth of noise a bit may gather before it is bootstrapped.
 const SELECTOR_GAINS: [f64; 3] = [24.0, 96.0, 512.0];
 
-/// The distinct programs that a method gives. There are none if the source is too wide for it. A
-/// decomposition is slow to find, so wide tables are left out if they need over `most` bootstraps.
+/// A full adder of a tall sum takes at least so many of the fastest bootstraps' time, by either
+/// method on bits. Few of them are quick to map, so they are tried whatever this says.
+const BOOTSTRAPS_AN_ADDER: f64 = 1.5;
+const FEW_ADDERS: f64 = 1000.0;
+/// A circuit bootstrap takes about as long as this many bootstraps.
+const CIRCUIT_BOOTSTRAP: usize = 2;
+
+/// The distinct programs that a method gives. There are none if the source is too wide for it.
+/// Wide tables and tall sums are slow to map, so they are left out if they would take longer than
+/// `most` of the fastest bootstraps.
 pub fn map(source: &Source, method: Method, most: usize) -> Vec<Graph> {
     let in_digits = |bits, prime| {
         let digits = InDigits::of(source, Base { bits, prime }, most)?;
@@ -84,24 +106,46 @@ pub fn map(source: &Source, method: Method, most: usize) -> Vec<Graph> {
             each.filter_map(|&(bits, p)| in_digits(bits, Some(p)))
                 .collect()
         }
-        Method::Gates => Vec::from_iter(blast::blast(source).and_then(|logic| gates::map(&logic))),
-        Method::Gadgets | Method::Selectors => {
-            let Some(logic) = blast::blast(source) else {
+        Method::Gates => {
+            Vec::from_iter(logic(source, method, usize::MAX).and_then(|logic| gates::map(&logic)))
+        }
+        Method::Gadgets | Method::Selectors | Method::Mixed => {
+            let Some(logic) = logic(source, method, most) else {
                 return vec![];
             };
             let cuts = Cuts::of(&logic);
-            if method == Method::Selectors {
-                selectors::map(&logic, &cuts, &SELECTOR_GAINS)
-            } else {
-                let each = GADGET_WINDOWS
-                    .iter()
-                    .filter_map(|&w| gadgets::map(&logic, &cuts, w));
+            let by_gadgets = || {
+                let each = GADGET_WINDOWS.iter();
+                let each = each.filter_map(|&w| gadgets::map(&logic, &cuts, w));
                 each.map(|graph| sharing::shared(&graph, f64::INFINITY))
-                    .collect::<Vec<_>>()
+            };
+            if method == Method::Gadgets {
+                by_gadgets().collect()
+            } else {
+                let mut graphs = selectors::map(&logic, &cuts, &SELECTOR_GAINS);
+                // Among gadgets, each term takes a rotation.
+                let scales = Uses::of(&logic, &cuts.readers).scales;
+                let terms = scales.iter().filter(|&&own| own != 0).count();
+                if method == Method::Mixed && terms < CIRCUIT_BOOTSTRAP * graphs[0].rotations() {
+                    graphs.extend(by_gadgets());
+                }
+                graphs
             }
         }
     };
     graphs.dedup();
     graphs.retain(|graph| graph.is_well_formed() && graph.has_margins());
     graphs
+}
+
+/// The source as the gates that a method on bits takes.
+fn logic(source: &Source, method: Method, most: usize) -> Option<logic::Logic> {
+    let logic = blast::blast(source, method == Method::Mixed)?;
+    if method == Method::Mixed {
+        let plan = Some(Plan::cheapest(&logic)).filter(Plan::extracts)?;
+        return lowered(&logic, plan);
+    }
+    let limit = (most as f64 / BOOTSTRAPS_AN_ADDER).max(FEW_ADDERS);
+    (most == usize::MAX || Plan::cheapest(&logic).adders_saved <= limit).then_some(())?;
+    lowered(&logic, Plan::of_adders(&logic))
 }
