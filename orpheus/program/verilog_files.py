@@ -16,9 +16,8 @@ _EXPANDED = re.compile(r"-- Verilog code after preprocessor --\n(.*)-- END OF DU
 #: Yosys's preprocessor marks where a file starts and ends, on a line of its own.
 _MARK = re.compile(r'`file_(?:push "(.*)"|pop)\n')
 _PLAIN = rf'{STRING}|[^"(){{}}]'
-_LOAD = re.compile(
-    rf"\$readmem([hb])\s*\(((?:(?!,){_PLAIN}|(?!,)[({{](?:{_PLAIN})*+[)}}])+?)(?=,)", re.DOTALL
-)
+#: Up to the end of the file's name, which is an expression.
+_LOAD = re.compile(rf"\$readmem([hb])\s*\(((?:{_PLAIN}|[({{](?:{_PLAIN})*+[)}}])+?)(?=,)")
 #: A copy of a file of words lies this deep, so that a name with `..` stays in Yosys's folder.
 _DEPTH = 16
 _COPY = rf"words-([hb])-(\d+)/(?:_/){{{_DEPTH}}}"

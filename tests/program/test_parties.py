@@ -114,7 +114,7 @@ def test_runs_spread_over_a_cluster(here, dask):  # noqa: F811
         ("keygen add.json --replace --server-key add.json", "needed as an input"),
         ("compile add.v --output program-client.key", "holds a client's secrets"),
         ("compile add.v --output add.v", "needed as an input"),
-        ("compile add.v --output new --arg width=3", "no argument `width`"),
+        ("compile add.v --output new --arg width=3", "no parameter `width`"),
         ("compile add.v --output new --machine nowhere", "orpheus calibrate nowhere"),
         ("compile inputs --output new", "is not a program"),
         ("encrypt add.json --input a=1 --output new", "add --input b=VALUE"),
