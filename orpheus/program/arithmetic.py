@@ -32,6 +32,7 @@ from orpheus.program.ranges import (
     Choice,
     Fact,
     bounds,
+    can_be_zero,
     corners,
     doubted,
     excused,
@@ -115,6 +116,11 @@ def choose(condition: Form, a: Form, b: Form) -> Form:
     yes, no = implied(condition)
     if a.is_narrow and b.is_narrow:
         return multiplex(condition, excused(a, yes), excused(b, no))
+    if yes and no and cases(a, b) <= SMALL_TABLE and not a.graph.doubts:
+        # A choice of the larger or the smaller is one table, without the condition.
+        for function, gain in ((max, a - b), (min, b - a)):
+            if bounds(gain, yes, 0)[0] >= 0 >= bounds(gain, no, 0)[1]:
+                return extreme(a, b, function)
     yes, no = (*yes, Fact(condition - 1)), (*no, Fact(-condition))
     low, high = hull(bounds(a, yes, 3), bounds(b, no, 3))
     result = select(condition, excused(a, yes), excused(b, no), low, high)
@@ -340,7 +346,7 @@ def divide(x: Form, divisor: Form) -> tuple[Form, Form]:
     rest = rest.known(min(low + 1, 0), max(high - 1, 0))
     if min(x.range[0], low) >= 0:
         rest = rest.known(0, x.range[1])
-    if low <= 0 <= high:
+    if can_be_zero(divisor) and equal(divisor, x * 0).range[1]:
         whole, rest = doubted((whole, rest), divisor)
     return whole, rest
 

@@ -171,7 +171,7 @@ class Declaration:
         except Exception as error:
             if (refusal := advice.explained(error)) is None:
                 raise
-            with blaming_function(self.declare):
+            with blaming_function(inspect.unwrap(self.declare)):
                 raise refusal.with_traceback(error.__traceback__) from None
         return replace(builder.build(), methods=self.methods)
 

@@ -26,8 +26,8 @@ class Tracing(Graph):
     def __init__(self) -> None:
         super().__init__()
         self.aliases: list[tuple[Form, Range]] = []
-        #: What a bit's node implies, and how an alias came about. See `ranges.py`.
-        self.guards: dict[int, Any] = {}
+        #: What a bit implies, and how an alias came about. See `ranges.py`.
+        self.guards: dict[Hashable, Any] = {}
         self.rules: dict[int, Any] = {}
         #: Results that are worked out once.
         self.memo: dict[Hashable, Any] = {}

@@ -6,16 +6,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from orpheus.errors import InputError, NegativeAnswer
+from orpheus.errors import InputError
 from orpheus.program.builder import Builder
 from orpheus.program.compiler import Compilation, compile_program
 from orpheus.program.quantisation import Forest, Network, read_model
 from orpheus.program.source import Program
-from orpheus.program.trial import run_program
+from orpheus.program.trial import throwaway_keys
 
 #: The widths to choose from, and the agreement with the model that is enough.
-_BITS = range(2, 13)
+_BITS = range(4, 13)
 _SAME_CLASS, _SAME_NUMBER = 0.99, 0.999
+#: Fewer samples cannot show that a narrow width is enough.
+_MIN_SAMPLES, _SAFE_BITS = 100, range(8, 13)
 
 
 @dataclass(frozen=True)
@@ -108,13 +110,13 @@ class CompiledModel:
     quantised: QuantisedModel
     compilation: Compilation = field(repr=False)
 
-    def predict(self, samples: ArrayLike, **options: Any) -> Any:
-        """Under encryption, with throwaway keys. The options are those of `run_program`."""
-        compiled, runs = self.compilation.compiled, self.quantised.encode(samples)
-        trials = [run_program(compiled, inputs, **options) for inputs in runs]
-        if not all(trial.is_correct for trial in trials):
-            raise NegativeAnswer("an encrypted prediction differs from the clear one")
-        return self.quantised.decode([trial.outputs for trial in trials])
+    def predict(self, samples: ArrayLike, *, threads: int | None = None) -> Any:
+        """Under encryption, with throwaway keys."""
+        runs = self.quantised.encode(samples)
+        with throwaway_keys(self.compilation.compiled, threads) as (client, server, _, folder):
+            client.encrypt(runs, folder / "inputs")
+            server.evaluate(folder / "inputs", folder / "results")
+            return self.quantised.decode(client.decrypt(folder / "results"))
 
     def to_json(self) -> dict[str, Any]:
         return self.compilation.to_json() | {"model": self.quantised.to_json()}
@@ -150,9 +152,11 @@ def quantise_model(
     model, preprocessing = getattr(model, "best_estimator_", model), None
     if hasattr(model, "steps"):
         model, preprocessing = model[-1], model[:-1] if len(model) > 1 else None
+    model = getattr(model, "best_estimator_", model)
     read = read_model(model)
+    features = _features(preprocessing, samples)
     try:
-        features = _features(preprocessing, samples)
+        # The model checks the names of a data frame's columns.
         given = samples if preprocessing is None else preprocessing.transform(samples)
         truth = model.predict(given if np.ndim(given) == 2 else features)
     except ValueError as error:
@@ -173,7 +177,7 @@ def quantise_model(
         return replace(own, agreement=own.score(samples, truth))
 
     tried = []
-    for width in [int(bits)] if bits else _BITS:
+    for width in [int(bits)] if bits else _BITS if len(features) >= _MIN_SAMPLES else _SAFE_BITS:
         tried.append(at(width))
         if tried[-1].agreement >= (_SAME_NUMBER if classes is None else _SAME_CLASS):
             break
@@ -185,12 +189,13 @@ def quantise_model(
 
 
 def _features(preprocessing: Any, samples: ArrayLike) -> NDArray[np.float64]:
-    rows: Any = [samples] if np.ndim(samples) == 1 else samples
-    rows = rows if preprocessing is None else preprocessing.transform(rows)
+    is_one = np.ndim(samples) == 1 and np.asarray(samples).dtype.kind in "biuf"
+    rows: Any = [samples] if is_one else samples
     try:
+        rows = rows if preprocessing is None else preprocessing.transform(rows)
         features = np.asarray(rows.toarray() if hasattr(rows, "toarray") else rows, dtype=float)
-    except (TypeError, ValueError):
-        features = np.empty(0)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the model does not take these samples: {error}") from None
     if features.ndim != 2 or not features.size or not np.isfinite(features).all():
         raise InputError("give the samples as rows of finite numbers, with none missing")
     return features

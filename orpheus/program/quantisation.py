@@ -165,7 +165,9 @@ class Forest(_Scorer):
         trees, biases = [], self.biases + sum(each.min(0) for each in leaves)
         for tree, own in zip(self.trees, leaves, strict=True):
             at = np.maximum(tree.features, 0)
-            thresholds = np.floor((tree.thresholds - offsets[at]) / steps[at]).astype(np.int64)
+            thresholds = np.clip((tree.thresholds - offsets[at]) // steps[at], -1, 2**bits).astype(
+                int
+            )
             values = np.rint((tree.values - own.min(0)) / unit).astype(np.int64)
             trees.append(tree._replace(thresholds=thresholds, values=values))
         return Forest(trees, np.rint(biases / unit).astype(np.int64), self.holds_classes, unit)

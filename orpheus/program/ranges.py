@@ -5,7 +5,7 @@ as `s - minimum(a, s)` is bounded case by case.
 """
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import NamedTuple, TypeAlias
 
 from orpheus.errors import InputError
@@ -108,6 +108,17 @@ def hull(*ranges: Range) -> Range:
     return min(lows), max(highs)
 
 
+def can_be_zero(x: Form, facts: Facts = (), depth: int = _DEPTH) -> bool:
+    low, high = bounds(x, facts)
+    nonzero = {(fact.form * sign).key for fact in facts if fact.is_nonzero for sign in (1, -1)}
+    if not low <= 0 <= high or x.key in nonzero:
+        return False
+    rule = x.graph.rules.get(min(x.terms)) if len(x.terms) == 1 and not x.constant else None
+    if depth and isinstance(rule, Choice):
+        return any(can_be_zero(form, facts + own, depth - 1) for form, own in rule.cases)
+    return True
+
+
 def doubted(results: tuple[Form, ...], divisor: Form) -> list[Form]:
     """Marks what came of a divisor that can be 0. It may reach an output only past a guard."""
     graph = divisor.graph
@@ -121,14 +132,8 @@ def excused(x: Form, facts: Facts) -> Form:
     graph = x.graph
     if not (graph.doubts and facts):
         return x
-    nonzero = {(fact.form * sign).key for fact in facts if fact.is_nonzero for sign in (1, -1)}
-
-    def can_be_zero(divisor: Form) -> bool:
-        low, high = bounds(divisor, facts)
-        return low <= 0 <= high and divisor.key not in nonzero
-
     doubts = graph.doubts_of(x.flat.terms)
-    left = frozenset(each for each in doubts if can_be_zero(graph.divisors[each][0]))
+    left = frozenset(each for each in doubts if can_be_zero(graph.divisors[each][0], facts))
     return x if left == doubts else _marked(x, left)
 
 
@@ -148,14 +153,17 @@ def _marked(x: Form, doubts: frozenset[int]) -> Form:
     return Form(graph, terms, flat.constant).known(*x.range)
 
 
-def _literal(bit: Form) -> tuple[int, int] | None:
-    """The node that this bit is, with 1, or that it is the opposite of, with −1."""
+def _literal(bit: Form) -> tuple[Hashable, int] | None:
+    """A key that it shares with its opposite, and 1 or −1 for which of the two it is."""
     flat = bit.flat
-    if len(flat.terms) == 1:
-        ((node, weight),) = flat.terms.items()
-        if (weight, flat.constant) in ((1, 0), (-1, 1)):
-            return node, weight
-    return None
+    if len(flat.terms) != 1:
+        return None
+    ((node, weight),) = flat.terms.items()
+    return (
+        ((node, weight, flat.constant), 1)
+        if weight > 0
+        else ((node, -weight, 1 - flat.constant), -1)
+    )
 
 
 def _through(x: Form, facts: Facts) -> Range:

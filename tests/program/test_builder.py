@@ -125,6 +125,11 @@ SBOX = np.random.default_rng(0).permutation(256)
         (lambda b: (7 * b.integer("x", 0, 999) % 17) ** 3 % 17, "integers", 1),
         (lambda b: [(x := b.integer("x", 0, 7)) ** 2 % 8, x**3 % 8], "integers", 2),
         (lambda b: [table([0, 1, 1, 0], x := b.integer("x", 0, 3)), x >= 3], "integers", 1),
+        (lambda b: np.where((x := b.integer("x", -9, 9)) > 0, x, 0), "integers", 1),
+        (lambda b: b.integer("x", 0, 99, 16)[b.integer("i", 0, 15)], "selectors", 4),
+        (lambda b: b.integer("x", 0, 2**32 - 1) >> b.integer("by", 0, 31), "selectors", 5),
+        (lambda b: b.integer("x", 0, 2**32 - 1) // 100, "selectors", 45),
+        (lambda b: b.integer("x", 0, 2**128 - 1, 2).sum(), "selectors", 128),
         (lambda b: table(SBOX.reshape(16, 16) % 16, *b.integer("x", 0, 15, 2)), "trees", 2),
     ],
 )

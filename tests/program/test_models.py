@@ -82,6 +82,7 @@ def test_small_integers_lose_nothing_in_a_tree():
     model = tree.DecisionTreeClassifier(max_depth=5, random_state=0).fit(pixels, digits)
     assert quantise_model(model, pixels, bits=5).agreement == 1
     assert quantise_model(model, pixels, bits=2).agreement < 1
+    assert quantise_model(model, pixels[:5]).bits == 8
 
 
 @pytest.mark.long

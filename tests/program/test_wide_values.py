@@ -193,6 +193,13 @@ def test_a_guard_excuses_a_divisor_of_zero(guarded):
         assert program.evaluate({"x": x - 9, "y": y - 3})["z"] == (y != 3 and (x - 9) // (y - 3))
 
 
+def test_a_divisor_of_two_values_is_guarded_too():
+    b = Builder()
+    x, y = b.integer("x", 0, 9), b.integer("y", -1, 0)
+    b.output("z", where(y != 0, x // y, 7))
+    assert [b.build().evaluate({"x": 3, "y": y})["z"] for y in (-1, 0)] == [-3, 7]
+
+
 def test_a_client_works_out_wide_values():
     b = Builder()
     x = b.integer("x", -(2**70), 2**70)
