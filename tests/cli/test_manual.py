@@ -147,7 +147,7 @@ def test_transciphering_and_the_pages_that_go_on_from_it(users_folder):
     output = [follow(BY_NAME[n], users_folder, SMALLER, ENVIRONMENT) for n in ("aes", *AFTER_AES)]
     assert (users_folder / "data").read_text() == "Hello, Eurydice."
     # "He", "ll", "o,", " E", "ur", "yd", "ic", "e.": only the first has the region "e", 101.
-    assert re.search(r"matches\W+0x0*1\b", output[-1])
+    assert "matches=1\n" in output[-1]
 
 
 @pytest.mark.long
