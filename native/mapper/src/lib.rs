@@ -78,7 +78,7 @@ const SELECTOR_GAINS: [f64; 3] = [24.0, 96.0, 512.0];
 
 /// A full adder of a tall sum takes at least so many of the fastest bootstraps' time, by either
 /// method on bits. Few of them are quick to map, so they are tried whatever this says.
-const BOOTSTRAPS_AN_ADDER: f64 = 1.5;
+const BOOTSTRAPS_AN_ADDER: f64 = 3.0;
 const FEW_ADDERS: f64 = 1000.0;
 /// A circuit bootstrap takes about as long as this many bootstraps.
 const CIRCUIT_BOOTSTRAP: usize = 2;

@@ -1,0 +1,216 @@
+"""Sums that stay on the torus among logic: their answers, their counts, and their real noise."""
+
+import math
+import random
+import re
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from orpheus.program import (
+    Builder,
+    Client,
+    ClientProgram,
+    Compiled,
+    Server,
+    compile_program,
+    join,
+    maximum,
+    minimum,
+    retest,
+    run_program,
+    split,
+    where,
+)
+from orpheus.program.proof import prove
+from orpheus.program.trial import throwaway_keys
+
+TOY = {"perr": "2^-30", "security": 80}
+SAMPLES = 400
+#: As in `test_noise.py`.
+SCATTER, ALLOWANCE = math.exp(4 * math.sqrt(2 / SAMPLES)), 1.5
+
+
+def built(declare):
+    b = Builder()
+    b.output("y", declare(b))
+    return b.build()
+
+
+def compiled(declare):
+    return compile_program(built(declare), methods=["mixed"], proof_seconds=0, **TOY).compiled
+
+
+def sign(b):
+    weights = np.random.default_rng(0).integers(-128, 128, 30)
+    return weights @ b.integer("x", 0, 255, 30) - 128 * int(weights.sum()) >= 0
+
+
+def product(b, width=64):
+    x, y = b.integer("x", 0, 2**width - 1, 2)
+    return x * y % 2**width
+
+
+def wide_sum(b):
+    return b.integer("x", 0, 2**200 - 1, 3).sum()
+
+
+def small_products(b):
+    return b.integer("x", 0, 15, 10) @ b.integer("y", 0, 15, 10) > 1000
+
+
+def wrapped_sums(b):
+    """Each partial sum is cut into bits and joined again, as in a hash function."""
+    total = 0
+    for word in b.integer("x", 0, 2**16 - 1, 9):
+        total = join(split(total + word, 16))
+    return total >> 15
+
+
+def layers(b):
+    weights = np.random.default_rng(1).integers(-7, 8, (4, 8))
+    hidden = minimum(maximum(weights @ b.integer("x", 0, 15, 8) >> 3, 0), 7)
+    return weights[:2, :4] @ hidden
+
+
+def logic_between_sums(b):
+    """The second sum's terms are functions of the first sums' bits."""
+    u, v, w = (split(own.sum(), 8) for own in b.integer("x", 0, 255, (3, 4)))
+    words = u ^ np.roll(v, 3) ^ w, where(u, v, w), u & v | u & w | v & w, np.roll(u, 1) ^ v
+    return sum(map(join, words))
+
+
+@pytest.mark.parametrize(
+    ("declare", "most"),
+    [
+        (sign, 19),
+        (product, 64),
+        (wide_sum, 0),
+        (small_products, 40 + 11),
+        (wrapped_sums, 15),
+        (layers, 4 * (10 + 3)),
+        (logic_between_sums, 3 * 8),
+    ],
+)
+def test_a_sum_takes_a_rotation_for_each_bit_that_the_server_needs(declare, most):
+    mappings = built(declare).graph.map("mixed")
+    best = min(mappings, key=lambda mapping: mapping.rotations)
+    assert best.rotations <= most
+    assert best.check()[2] is None
+
+
+def test_a_sum_that_adders_do_better_is_left_to_them():
+    assert not built(lambda b: np.less(*b.integer("x", 0, 2**32 - 1, 2))).graph.map("mixed")
+
+
+def test_the_methods_on_bits_are_not_tried_on_sums_that_they_would_lose_on():
+    graph = built(product).graph
+    assert not graph.map("selectors", 300)
+    assert not graph.map("gadgets", 300)
+
+
+def random_program(seed):
+    """Signed sums of products, shifts, remainders and choices, each of earlier ones."""
+    draw, b = random.Random(seed), Builder()
+    size = draw.choice([2, 3, 4, 7, 12, 33])
+    values = []
+    for name in "stuvwx":
+        low = draw.choice([0, 0, -(2**size), draw.randrange(-99, 99)])
+        values.append(b.integer(name, low, low + draw.choice([2**size - 1, 2**size + 2])))
+
+    def term():
+        x, y, by = draw.choice(values), draw.choice(values), draw.randrange(1, size + 3)
+        kinds = [
+            *[lambda: x] * 3,
+            lambda: x >> by,
+            lambda: x % 2**by,
+            lambda: x % 2**by * (y % 2**size),
+            lambda: x % 2**by ^ y % 2**by,
+            lambda: where(x < y, x % 8, y % 4),
+        ]
+        return draw.choice(kinds)() * draw.choice([1, 1, 1, -1, 2**by, draw.randrange(-99, 99)])
+
+    for _ in range(3):
+        values.append(sum(term() for _ in range(draw.randrange(2, 6))) + draw.randrange(-99, 99))
+    b.output("whole", values[-1])
+    b.output("part", values[-2] >> draw.randrange(size) & 2**size - 1)
+    b.output("sign", values[-3] < draw.randrange(99))
+    return b.build()
+
+
+@pytest.mark.parametrize("seeds", [range(8), pytest.param(range(8, 40), marks=pytest.mark.long)])
+def test_random_sums_stay_within_their_slack(seeds):
+    mapped = 0
+    for seed in seeds:
+        mappings = random_program(seed).graph.map("mixed")
+        assert all(each.check()[2] is None for each in mappings[:1] + mappings[1:][-1:]), seed
+        mapped += bool(mappings)
+    assert mapped >= 0.7 * len(seeds)
+
+
+def test_abc_proves_a_mapping_with_tails():
+    pytest.importorskip("pyosys")
+    (mapping, *_) = built(lambda b: b.integer("x", 0, 31, 4).sum()).graph.map("mixed")
+    assert "less 5 before" in str(mapping)
+    assert prove(mapping).proved_by == "abc"
+
+
+def test_the_gadget_has_the_bits_of_the_finest_fraction():
+    program = compiled(lambda b: np.prod(b.integer("x", 0, 255, (2, 3)).sum(axis=1)))
+    finest = max(map(int, re.findall(r"fraction %\d+/(\d+)", str(program.mapping))))
+    assert finest == 2**program.mapping.fraction_bits
+    values = program.parameters.values
+    assert finest <= 2 ** (values["selector_base_log"] * values["selector_level"])
+
+
+def test_a_stored_client_takes_the_tails_off(tmp_path):
+    """The sample is `wide_sum`, compiled for `TOY`, with its client's file."""
+    folder = Path(__file__).parent / "samples" / "tails"
+    keys = tmp_path / "client.key", tmp_path / "server.key"
+    own = ClientProgram.read(folder / "sum-client.json")
+    client = Client.generate(own, *keys, insecure_seed=0, **TOY)
+    runs = [[2**200 - 1] * 3, [2**200 - 1, 0, 1], [3**126, 5**86, 7**71]]
+    client.encrypt([{"x": x} for x in runs], tmp_path / "inputs", insecure_seed=1)
+    server = Server(Compiled.read(folder / "sum.json"), keys[1])
+    server.evaluate(tmp_path / "inputs", tmp_path / "results")
+    assert client.decrypt(tmp_path / "results") == [{"y": sum(x)} for x in runs]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("declare", [sign, partial(product, width=12), logic_between_sums])
+def test_the_real_noise_is_within_the_declared(declare):
+    program = compiled(declare)
+    assert run_program(program, insecure_seed=0).is_correct
+    assert retest(program, samples=64, seed=1).passed
+
+
+def measured(program, nodes):
+    with throwaway_keys(program, seed=1) as (client, server, *_):
+        measure = partial(program.executable.measure, (client.native, server.native))
+        return [np.mean(np.square(measure(node, SAMPLES, 1, None)[0])) for node in nodes]
+
+
+@pytest.mark.long
+def test_a_fraction_at_one_half_has_the_declared_noise_and_the_others_less():
+    program = compiled(logic_between_sums)
+    found = re.findall(r"%(\d+) = fraction %\d+/(\d+)", str(program.mapping))
+    nodes = {int(denominator): int(node) for node, denominator in found}
+    declared = program.parameters.circuit.nodes["fraction"].outputs[0].noise.variance
+    half, finest = measured(program, [nodes[2], nodes[max(nodes)]])
+    assert 1 / (SCATTER * ALLOWANCE) < half / declared < SCATTER
+    assert finest / declared < SCATTER
+
+
+@pytest.mark.long
+def test_rows_with_one_factor_have_independent_noise():
+    """Every CMux rounds the same ciphertext. Those errors would add up where most bits are equal."""
+
+    def rows(b):
+        return (b.bit("x", 8) * b.integer("y", 0, 2**40 - 1)).sum() % 2**40
+
+    program = compiled(rows)
+    assert str(program.mapping).count("circuit_bootstrap") == 8
+    (output,) = (n for n in retest(program, samples=SAMPLES, seed=1).nodes if not n.at_rotation)
+    assert 1 / (SCATTER * ALLOWANCE) < output.at_node.variance / output.at_node.declared < SCATTER
