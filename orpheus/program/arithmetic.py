@@ -301,7 +301,8 @@ def remainder(x: Form, by: Form) -> Form:
     if low // modulus == high // modulus:
         return x - low // modulus * modulus
     if modulus.bit_count() == 1:
-        return low_bits(x, modulus.bit_length() - 1)
+        result = low_bits(x, modulus.bit_length() - 1)
+        return stepped(result, functools.partial(_residues, modulus), x)
     # A quotient that was worked out brings its remainder with it.
     if modulus < LARGEST and (
         cases(x) <= MAX_ENTRIES or (divide, x.key, by.key) not in x.graph.memo
@@ -395,6 +396,14 @@ def _quotient(x: int, by: int) -> int:
 
 def _remainder(x: int, by: int) -> int:
     return x % (by or 1)
+
+
+def _residues(modulus: int, ends: Range) -> Range:
+    """Under a guard, a difference may be known not to wrap round."""
+    low, high = ends
+    return (
+        (low % modulus, high % modulus) if low // modulus == high // modulus else (0, modulus - 1)
+    )
 
 
 def _square(x: int) -> int:
