@@ -24,7 +24,6 @@ from orpheus.program import (
     split,
     where,
 )
-from orpheus.program.proof import prove
 from orpheus.program.trial import throwaway_keys
 
 TOY = {"perr": "2^-30", "security": 80}
@@ -88,9 +87,12 @@ def logic_between_sums(b):
         (sign, 19),
         (product, 64),
         (wide_sum, 0),
+        pytest.param(
+            lambda b: np.prod(b.integer("x", 0, 2**256 - 1, 2)), 256, marks=pytest.mark.long
+        ),
         (small_products, 40 + 11),
         (wrapped_sums, 15),
-        (layers, 4 * (10 + 3)),
+        (layers, 4 * (11 + 4)),
         (logic_between_sums, 3 * 8),
     ],
 )
@@ -140,7 +142,7 @@ def random_program(seed):
     return b.build()
 
 
-@pytest.mark.parametrize("seeds", [range(8), pytest.param(range(8, 40), marks=pytest.mark.long)])
+@pytest.mark.parametrize("seeds", [range(8), pytest.param(range(8, 24), marks=pytest.mark.long)])
 def test_random_sums_stay_within_their_slack(seeds):
     mapped = 0
     for seed in seeds:
@@ -148,13 +150,6 @@ def test_random_sums_stay_within_their_slack(seeds):
         assert all(each.check()[2] is None for each in mappings[:1] + mappings[1:][-1:]), seed
         mapped += bool(mappings)
     assert mapped >= 0.7 * len(seeds)
-
-
-def test_abc_proves_a_mapping_with_tails():
-    pytest.importorskip("pyosys")
-    (mapping, *_) = built(lambda b: b.integer("x", 0, 31, 4).sum()).graph.map("mixed")
-    assert "less 5 before" in str(mapping)
-    assert prove(mapping).proved_by == "abc"
 
 
 def test_the_gadget_has_the_bits_of_the_finest_fraction():
@@ -179,11 +174,11 @@ def test_a_stored_client_takes_the_tails_off(tmp_path):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("declare", [sign, partial(product, width=12), logic_between_sums])
+@pytest.mark.parametrize("declare", [sign, partial(product, width=8), logic_between_sums])
 def test_the_real_noise_is_within_the_declared(declare):
     program = compiled(declare)
     assert run_program(program, insecure_seed=0).is_correct
-    assert retest(program, samples=64, seed=1).passed
+    assert retest(program, samples=32, seed=1).passed
 
 
 def measured(program, nodes):

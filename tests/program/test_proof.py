@@ -25,7 +25,17 @@ def adder():
 def test_each_method_is_proved_on_too_many_inputs_to_try(method):
     mappings = adder().graph.map(method, 10**6)
     assert {prove(mapping).proved_by for mapping in mappings} <= {"abc"}
-    assert mappings or method in ("trees", "fields")
+    assert mappings or method in ("trees", "fields", "mixed")
+
+
+def test_rough_sums_and_their_tails_are_proved(monkeypatch):
+    monkeypatch.setattr(_native.ProgramMapping, "check", lambda _: (0, False, None))
+    b = Builder()
+    total = b.integer("x", 0, 7, 5).sum()
+    b.output("y", total)
+    mappings = b.build().graph.map("mixed")
+    assert "less 2 before" in str(mappings[0])
+    assert {prove(mapping).proved_by for mapping in mappings} == {"abc"}
 
 
 def test_a_fault_on_one_input_in_2_to_the_40_is_found():

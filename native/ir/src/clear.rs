@@ -192,3 +192,32 @@ pub(crate) fn centred(phase: u64, period: u64, bias: Bias) -> Option<u64> {
     let distance = phase.wrapping_sub(torus(multiple as i64, period)) as i64 as f64;
     (bias.low.floor() <= distance && distance < bias.high + 1.0).then_some(multiple)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::source::{Operation, Written};
+
+    /// Whether a bit passes, if it is sent on with 1/8 added and with this slack.
+    fn passes(slack: u64) -> bool {
+        let written = Written {
+            operations: vec![Operation::Input { low: 0, high: 1 }],
+            labels: vec![0],
+            outputs: vec![0],
+            ..Written::default()
+        };
+        let mut graph = Graph::default();
+        let bit = graph.input();
+        let input = graph.sum([(bit, 1)], torus(1, 8));
+        let rough = graph.push(Node::Rough { input, slack }, 0);
+        graph.output(rough);
+        Clear::new(&Source::new(written).unwrap(), &graph)
+            .check()
+            .is_ok()
+    }
+
+    #[test]
+    fn a_rough_sum_is_held_to_its_slack() {
+        assert!(passes(torus(1, 7)) && !passes(torus(1, 9)));
+    }
+}

@@ -153,6 +153,11 @@ mod tests {
             0,
         );
         graph.output(chosen);
+        let input = graph.push(Node::Fraction { selector, bits: 3 }, 0);
+        let slack = torus(1, 8);
+        let rough = graph.push(Node::Rough { input, slack }, 0);
+        graph.output(rough);
+        graph.tails.0 = vec![0, 1];
         let expected = "\
             %0 = input 0[0:1]/2\n\
             %1 = input 1[0:1]/2\n\
@@ -168,7 +173,10 @@ mod tests {
             %11 = circuit_bootstrap %1\n\
             %12 = vertical_packing %11 [10]\n\
             %13 = cmux %11 %0 %12\n\
-            output 0[0:1]/2 = %13\n";
+            %14 = fraction %11/8\n\
+            %15 = %14 ± 0.125\n\
+            output 0[0:1]/2 = %13\n\
+            output 1[0:1]/2 = %15 less 1 before\n";
         assert_eq!(graph.to_string(), expected);
     }
 }

@@ -174,13 +174,22 @@ impl<'a> Prices<'a> {
             .chain(outputs)
             .for_each(|gate| readers[gate as usize] += 1);
 
-        let (mut is_absorbed, mut sizes) = (vec![false; count], Vec::<usize>::new());
+        // A carry brings in its own heap, and next to nothing of the carries into that one.
+        let (mut is_absorbed, mut sizes) = (vec![false; count], vec![]);
+        let mut without_carries = Vec::<usize>::new();
         for (heap, &width) in adders.widths.iter().enumerate() {
             let absorbed = terms(heap).filter(|term| is_absorbed[term.0 as usize]);
-            let inner = absorbed.filter_map(|term| Some(logic.heap_bit(term.0)?.heap));
-            let inner = BTreeSet::from_iter(inner).into_iter();
+            let mut is_carry = BTreeMap::new();
+            for bit in absorbed.filter_map(|term| logic.heap_bit(term.0)) {
+                *is_carry.entry(bit.heap as usize).or_insert(true) &= bit.place > 0;
+            }
             let own = terms(heap).map(|term| signed_digits(term.1 as u64, width).count());
-            let size = own.chain(inner.map(|heap| sizes[heap as usize])).sum();
+            let mut parts = [own.sum(), 0];
+            for (inner, is_carry) in is_carry {
+                parts[usize::from(is_carry)] += without_carries[inner];
+            }
+            let size = parts[0] + parts[1];
+            without_carries.push(parts[0]);
             sizes.push(size);
             for &gate in &adders.gates[heap] {
                 let repeats = readers[gate as usize].saturating_sub(1) as usize;
