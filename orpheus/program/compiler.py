@@ -21,13 +21,13 @@ from orpheus.libraries import OWN_LIBRARIES, load_library
 from orpheus.parameter_file import ParameterFile, Targets
 from orpheus.parameters import parse_perr
 from orpheus.parameters.targets import Per, check_per
-from orpheus.program.builder import Declaration
 from orpheus.program.compiled import Compiled
-from orpheus.program.loader import load_program
+from orpheus.program.loader import Source, load_program
 from orpheus.program.operators import Gains
 from orpheus.program.pattern import NAME, program_pattern
 from orpheus.program.ports import named, spelled
 from orpheus.program.proof import DEFAULT_SECONDS, Proof, check_seconds, prove
+from orpheus.program.resynthesis import shorter_mappings
 from orpheus.program.retest import Retest, retest
 from orpheus.program.source import Program
 from orpheus.program.summary import Points, Summary
@@ -40,10 +40,11 @@ from orpheus.search.branch_and_bound import Search, UnpricedError
 from orpheus.security import SecurityLevel
 from orpheus.security.sampler import seed_warnings
 
-METHODS = ("integers", "trees", "fields", "gadgets", "selectors", "gates")
-#: `gates` is a baseline. These two are slow to map on wide tables, so the others set them a limit.
-_ON_REQUEST, _LIMITED = ("gates",), ("trees", "fields")
-#: The calibrations that time every subroutine of a program.
+METHODS = ("integers", "trees", "fields", "gadgets", "selectors", "mixed", "gates")
+#: A baseline.
+_ON_REQUEST = ("gates",)
+#: Tall sums are slow to cut into bits, and wide tables into digits. Each heat sets the next a limit.
+_HEATS = (("integers", "mixed"), ("gadgets", "selectors", "gates"), ("trees", "fields"))
 
 
 class Attempt(NamedTuple):
@@ -112,9 +113,10 @@ class Compilation:
 
 
 def compile_program(
-    source: str | Path | Program | Declaration,
+    source: Source,
     *,
     arguments: Mapping[str, Argument] | None = None,
+    include: Sequence[str | Path] = (),
     library: str = KERNEL,
     machine: str = "reference",
     perr: str | float = "2^-128",
@@ -142,7 +144,7 @@ def compile_program(
     targets = Targets(log2_perr=parse_perr(perr), per=per, security=level.bits)
     commands = f"  orpheus calibrate {machine}"
     model = load_cost_model(library, machine, NAME, commands)
-    program = load_program(source, arguments)
+    program = load_program(source, arguments, include=include)
     if methods is None:
         methods = program.methods or [each for each in METHODS if each not in _ON_REQUEST]
     if not methods or not set(methods) <= set(METHODS):
@@ -152,8 +154,8 @@ def compile_program(
         engine = engine_file(aes_parameters, False, ANY_CIPHER)
         aes = AesOutput.of(ParameterFile.model_validate_json(engine))
     race = _Race(program, model, level, targets, aes, threads, space or Space())
-    for is_limited in (False, True):
-        race.run([m for m in dict.fromkeys(methods) if (m in _LIMITED) == is_limited], progress)
+    for heat in _HEATS:
+        race.run([method for method in heat if method in methods], progress)
     left_out = f"machine {machine} never timed the steps of {', '.join(race.unpriced)}. There, run:"
     if race.best is None:
         if race.unpriced:
@@ -162,6 +164,7 @@ def compile_program(
             f"no mapping of {program.name} by {', '.join(methods)} fails at most "
             f"2^{targets.log2_perr:g} at {level}: allow all methods, or loosen the target"
         )
+    race.run_resynthesised(race.best.method, race.best.compiled.rotations)
     warnings = [*seed_warnings(level.bits), *model.doubts(load_library(library).version)]
     warnings += [f"{left_out}\n{commands}"] if race.unpriced else []
     if library != KERNEL:
@@ -205,6 +208,12 @@ class _Race:
             self._enter(method, mapping)
             if progress:
                 progress(len(self.attempts), total)
+
+    def run_resynthesised(self, method: str, rotations: int) -> None:
+        """ABC's versions of a netlist, by the method that won on the netlist itself."""
+        for program, mapping in shorter_mappings(self.program, method, rotations):
+            self.program = program
+            self._enter(method, mapping)
 
     def _enter(self, method: str, mapping: _native.ProgramMapping) -> None:
         most_ms, ms = self.best.predicted_ms if self.best else math.inf, None

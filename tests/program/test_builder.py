@@ -125,6 +125,11 @@ SBOX = np.random.default_rng(0).permutation(256)
         (lambda b: (7 * b.integer("x", 0, 999) % 17) ** 3 % 17, "integers", 1),
         (lambda b: [(x := b.integer("x", 0, 7)) ** 2 % 8, x**3 % 8], "integers", 2),
         (lambda b: [table([0, 1, 1, 0], x := b.integer("x", 0, 3)), x >= 3], "integers", 1),
+        (lambda b: np.where((x := b.integer("x", -9, 9)) > 0, x, 0), "integers", 1),
+        (lambda b: b.integer("x", 0, 99, 16)[b.integer("i", 0, 15)], "selectors", 4),
+        (lambda b: b.integer("x", 0, 2**32 - 1) >> b.integer("by", 0, 31), "selectors", 5),
+        (lambda b: b.integer("x", 0, 2**32 - 1) // 100, "selectors", 45),
+        (lambda b: b.integer("x", 0, 2**128 - 1, 2).sum(), "selectors", 128),
         (lambda b: table(SBOX.reshape(16, 16) % 16, *b.integer("x", 0, 15, 2)), "trees", 2),
     ],
 )
@@ -153,13 +158,13 @@ def test_arrays_compare_and_broadcast():
     [
         ("table([1, 2, 3], x)", "overflow: this value goes from 0 to 15, outside 0 to 2"),
         ("(x + x).within(0, 15)", "overflow: this value goes from 0 to 30"),
-        ("x * 2**59", "the limit is ±2^60"),
+        ("x * 2**1021", "the limit is 1,024"),
         ("b.output_bits('z', [x])", "outside 0 to 1"),
         ("1 if x > 3 else 0", "cannot steer `if`"),
         ("[1, 2][x]", "use table"),
         ("x * 0.5", "round it first"),
-        ("x % x", "a modulus is a clear integer"),
-        ("(x - 1) & 3", "cannot be negative"),
+        ("b.output('z', 9 % x)", "can be 0"),
+        ("1 << x - 1", "can be negative"),
         ("table(lambda u: u % 3, b.integer('w', 0, 10**6))", "1,000,001 entries"),
         ("b.bit('x')", "`x` is declared twice"),
         ("x + Builder().bit('x')", "two programs"),
@@ -200,5 +205,5 @@ def test_a_long_sum_takes_linear_space():
     b = Builder()
     sums = list(itertools.accumulate(b.bit("x", 5000), operator.add))
     b.output("y", sums[-1])
-    assert max(len(each._terms) for each in sums) <= 1025
+    assert max(len(each.form.terms) for each in sums) <= 1025
     assert b.build().evaluate({"x": 1}) == {"y": 5000}

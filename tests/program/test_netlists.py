@@ -58,6 +58,19 @@ def test_blifs_dont_cares_change_nothing(read):
     check_adder(read("add.blif", text))
 
 
+@pytest.mark.parametrize("clock", ["NIL", "clk"])
+def test_blifs_clocks_and_an_input_that_is_an_output(read, clock):
+    text = f".model m\n.inputs a\n.clock clk\n.outputs q a\n.latch a q re {clock} 1\n.end"
+    assert read("m.blif", text, cycles=3).evaluate({"a": [0, 1, 1]}) == {
+        "q": [1, 0, 1],
+        "a": [0, 1, 1],
+    }
+
+
+def test_systemverilog_that_is_saved_as_verilog(read):
+    check_adder(read("add.v", ADDERS["add.sv"]))
+
+
 def test_bristols_other_gates(read):
     text = "4 9\n1 4\n1 5\n4 2 0 1 2 3 4 5 MAND\n1 1 1 6 EQ\n1 1 0 7 EQW\n1 1 0 8 INV\n"
     program = read("gates.txt", text)
@@ -138,7 +151,9 @@ def module(body, ports="input a, b, output y"):
             ".model m\n.inputs a\n.outputs y\n.names a y y\n11 1\n.end",
             "`y` is part of a loop",
         ),
-        ("m.blif", ".model m\n.inputs a b\n.outputs y\n.names a b y\n11 1\n", "m.blif"),
+        ("m.blif", ".model m\n.inputs a b\n.outputs y\n.names a b y\n11 1\n", "no `.end`"),
+        ("m.blif", ".model m\n.inputs a b\n.outputs y\n.names a b y\n1 1\n.end", "a row is"),
+        ("m.blif", ".model m\n.inputs a\n.outputs y\n.names a y\n1 1\n0 0\n.end", "or 0 in all"),
         ("m.aig", b"aig 9 3 0 3 6\n12\n18\n14\n\x02\x04", "cut short"),
         ("m.aag", ADDERS["add.aag"][:40], "cut short"),
         ("m.aig", b"PK", "not AIGER"),
@@ -154,7 +169,27 @@ def module(body, ports="input a, b, output y"):
         ("m.txt", ADDERS["add.txt"].replace("0 2 3 AND", "0 5 3 AND"), "loop"),
         ("m.txt", ADDERS["add.txt"].replace("3 AND", "3 NAND"), "line 5: the gates are"),
         ("m.txt", ADDERS["add.txt"].replace("2 3 AND", "3 AND"), "line 5: its counts"),
-        ("m.txt", "4 7\n2 1 3\n\n2 1 0 2 3 AND\n", "not Bristol Fashion"),
+        ("m.txt", "4 7\n2 1 3\n\n2 1 0 2 3 AND\n", "announces 4 gates and has 1"),
+        ("m.txt", "1 4\n2 1\n\n2 1 0 2 3 AND\n", "no Bristol circuit"),
+        ("m.txt", "1 4\n2 2 1\n2 1\n2 1 0 2 3 AND\n", "no Bristol circuit"),
+        ("m.bench", "INPUT(a)\nOUTPUT(y)\ny = AND(a, w)", "`w` is read"),
+        ("m.bench", "INPUT(a)\nOUTPUT(y)\ny = AND(a, y)", "`y` is part of a loop"),
+        ("m.bench", "INPUT(a)\nOUTPUT(a)\na = NOT(a)", "line 3: `a` is driven twice"),
+        ("m.bench", "INPUT(a)\nOUTPUT(y)\ny = MUX(a, a, a)", "line 3: there is no gate MUX"),
+        ("m.bench", "INPUT(a)\nOUTPUT(y)\ny = NOT(a, a)", "no gate NOT of 2"),
+        ("m.bench", "INPUT(a)\nOUTPUT(y)\ny = LUT 0x8 (a)", "a bit for each case"),
+        ("m.bench", "INPUT(a)\nOUTPUT(y)\ny = AND(a,", "line 3: 'y = AND(a,': write"),
+        ("m.json", '{"format": "orpheus-program"}', "give a netlist from Yosys"),
+        ("m.json", '{"modules": {"m": {"ports"', "not valid JSON"),
+        ("m.json", '{"modules": {"m": {"ports": {"a": 3}}}}', "not a dictionary"),
+        ("m.json", '{"modules": {}}', "no module"),
+        ("m.v", module("\\$_DLATCH_P_ l(.E(a), .D(b), .Q(y));"), "line 2: a latch"),
+        ("m.v", module("\\$_TBUF_ t(.E(a), .A(b), .Y(y));"), "tri-state"),
+        ("m.v", module("\\$_AND_ g(.A(a), .Y(y));"), "$_AND_"),
+        ("m.v", module("\\$_XAND_ g(.A(a), .B(b), .Y(y));"), "$_XAND_"),
+        ("m.v", module("assign y = a;") * 2, "line 4: module `m` is defined twice"),
+        ("m.v", module("assign y = a;")[:-4], "no `endmodule`"),
+        ("m.v", '\n`include "gone.vh"\n' + module(""), "line 2: there is no file 'gone.vh'"),
     ],
 )
 def test_a_fault_is_named(read, name, text, cause):

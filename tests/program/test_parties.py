@@ -93,7 +93,7 @@ def test_a_client_and_a_server(here, name, text):
         here("evaluate", "add.json", "in", "--output", "out", "--format", "json").json["runs"] == 2
     )
     run = here("decrypt", "add.json", "out", "--client-key", "secret")
-    assert run.out == "s=0x3 zero=0x0 same=0x1\ns=0x11 zero=0x0 same=0xf\n"
+    assert run.out == "s=3 zero=0 same=1\ns=17 zero=0 same=15\n"
 
 
 def test_the_count_of_threads_changes_no_ciphertext(here):
@@ -114,7 +114,7 @@ def test_runs_spread_over_a_cluster(here, dask):  # noqa: F811
         ("keygen add.json --replace --server-key add.json", "needed as an input"),
         ("compile add.v --output program-client.key", "holds a client's secrets"),
         ("compile add.v --output add.v", "needed as an input"),
-        ("compile add.v --output new --arg width=3", "no argument `width`"),
+        ("compile add.v --output new --arg width=3", "no parameter `width`"),
         ("compile add.v --output new --machine nowhere", "orpheus calibrate nowhere"),
         ("compile inputs --output new", "is not a program"),
         ("encrypt add.json --input a=1 --output new", "add --input b=VALUE"),

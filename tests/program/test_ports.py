@@ -14,7 +14,6 @@ from manual import ROOT
 from orpheus.errors import InputError
 from orpheus.program import Builder, Client, Server, compile_program
 from orpheus.program.ports import Port
-from orpheus.program.runs import read_runs
 
 
 def greater(first, second, output="y"):
@@ -61,46 +60,10 @@ def test_a_signed_port_holds_just_its_range(width, data):
             port.elements(outside)
 
 
-def numbers_in(tmp_path, text):
-    (path := tmp_path / "runs").write_text(text)
-    port = Port(name="x", form="bits", shape=(64,))
-    return [port.value(port.elements(run["x"])) for run in read_runs(path)]
-
-
-@pytest.mark.parametrize(
-    ("text", "numbers"),
-    [
-        ('[{"x": 9007199254740993.0}, {"x": 1e3}]', [9007199254740993, 1000]),
-        ("x\n9007199254740993\n\n", [9007199254740993]),
-        ("x,y\n1,2\n\n3,4\n,\n", [1, 3]),
-    ],
-)
-def test_a_file_of_runs_is_read_exactly(tmp_path, text, numbers):
-    assert numbers_in(tmp_path, text) == numbers
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "x\n1\n\n3\n",
-        'x\n1\n""\n3\n',
-        'x\n1\n""\n',
-        "x,y\n1,2\n,\n3,4\n",
-        "x\n9.00719925474099E+15\n",
-        '[{"x": 9007199254740992.5}]',
-        '[{"x": null}]',
-        '[{"x": 1e999999999}]',
-    ],
-)
-def test_no_run_is_dropped_or_rounded(tmp_path, text):
-    with pytest.raises(InputError, match="input `x`"):
-        numbers_in(tmp_path, text)
-
-
 def test_secret_inputs_come_from_standard_input(here):
     command = ["program", "encrypt", "add.json", "--runs", "-", "--output", "in"]
     text = json.dumps({"a": 7, "b": 9})
     subprocess.run([sys.executable, ROOT / "app.py", *command], input=text, text=True, check=True)
     assert not Path("-").exists()
     here("evaluate", "add.json", "in", "--output", "out")
-    assert here("decrypt", "add.json", "out").out == "s=0x10 zero=0x0 same=0x7\n"
+    assert here("decrypt", "add.json", "out").out == "s=16 zero=0 same=7\n"

@@ -14,7 +14,13 @@ impl Display for Graph {
                 other => writeln!(out, " by bootstrap {other}")?,
             }
         }
-        (self.outputs.iter()).try_for_each(|(id, digit)| writeln!(out, "output {digit} = %{id}"))
+        for (output, (id, digit)) in self.outputs.iter().enumerate() {
+            match self.tails.of(output) {
+                0 => writeln!(out, "output {digit} = %{id}")?,
+                tail => writeln!(out, "output {digit} = %{id} less {tail} before")?,
+            }
+        }
+        Ok(())
     }
 }
 
@@ -48,6 +54,10 @@ impl Graph {
                 let table = self.bit_tables[*bits as usize].iter();
                 let table: String = table.map(|&bit| if bit { '1' } else { '0' }).collect();
                 format!("vertical_packing {} [{table}]", ids(selectors))
+            }
+            Node::Fraction { selector, bits } => format!("fraction %{selector}/{}", 1u64 << bits),
+            Node::Rough { input, slack } => {
+                format!("%{input} ± {:.3}", *slack as f64 / 64f64.exp2())
             }
         }
     }
@@ -143,6 +153,11 @@ mod tests {
             0,
         );
         graph.output(chosen);
+        let input = graph.push(Node::Fraction { selector, bits: 3 }, 0);
+        let slack = torus(1, 8);
+        let rough = graph.push(Node::Rough { input, slack }, 0);
+        graph.output(rough);
+        graph.tails.0 = vec![0, 1];
         let expected = "\
             %0 = input 0[0:1]/2\n\
             %1 = input 1[0:1]/2\n\
@@ -158,7 +173,10 @@ mod tests {
             %11 = circuit_bootstrap %1\n\
             %12 = vertical_packing %11 [10]\n\
             %13 = cmux %11 %0 %12\n\
-            output 0[0:1]/2 = %13\n";
+            %14 = fraction %11/8\n\
+            %15 = %14 ± 0.125\n\
+            output 0[0:1]/2 = %13\n\
+            output 1[0:1]/2 = %15 less 1 before\n";
         assert_eq!(graph.to_string(), expected);
     }
 }

@@ -1,16 +1,29 @@
 //! Bit-blasting. Each value becomes the bits of that value minus its lower bound, lowest first.
+//! Sums are left as heaps, for [`crate::lowering`].
 
-use std::collections::{BTreeMap, VecDeque};
+use std::mem::replace;
 
 use orpheus_ir::graph::MAX_SELECTORS;
 use orpheus_ir::source::{Operation, Range, Source};
 use orpheus_ir::{Id, MAX_NODES};
 
+use crate::heaps::{add, add_within};
 use crate::logic::{Bit, Gate, Logic, Place};
+use crate::quadratic;
 
-/// `None` if a table has too many bits, or the logic too many gates.
-pub fn blast(source: &Source) -> Option<Logic> {
+/// `None` if a table has too many bits, or the logic too many gates. With `merges_tables`, one that
+/// only sums read becomes a sum too, if it is [`quadratic`].
+pub fn blast(source: &Source, merges_tables: bool) -> Option<Logic> {
+    let mut is_merged = vec![merges_tables; source.operations().len()];
+    let others = source
+        .operations()
+        .iter()
+        .filter(|own| !matches!(own, Operation::Sum { .. }));
+    others
+        .flat_map(Operation::operands)
+        .for_each(|x| is_merged[x as usize] = false);
     let mut blast = Blast {
+        is_merged,
         source,
         logic: Logic::new(),
         words: vec![],
@@ -30,6 +43,7 @@ pub fn blast(source: &Source) -> Option<Logic> {
 
 struct Blast<'a> {
     source: &'a Source,
+    is_merged: Vec<bool>,
     logic: Logic,
     words: Vec<Vec<Bit>>,
 }
@@ -74,6 +88,19 @@ impl Blast<'_> {
                     entries.into_iter().flat_map(row).collect()
                 });
                 let excess = |entry: &u64| source.table(table)[*entry as usize] - range.low;
+                if self.is_merged[id as usize] && range.bits() > 1 {
+                    // The first row with each entry is the one within the ranges.
+                    let mut is_seen = vec![false; source.table(table).len()];
+                    let first =
+                        |e: &u64| (!replace(&mut is_seen[*e as usize], true)).then(|| excess(e));
+                    let (rows, most) = (
+                        Vec::from_iter(entries.iter().map(first)),
+                        range.high - range.low,
+                    );
+                    if let Some(word) = quadratic::word(&mut self.logic, &leaves, &rows, most) {
+                        return Some(word);
+                    }
+                }
                 let column = |place| {
                     entries
                         .iter()
@@ -102,7 +129,9 @@ impl Blast<'_> {
         let bits = terms
             .iter()
             .flat_map(|&(x, weight)| weighted(&self.words[x as usize], weight));
-        add(&mut self.logic, bits, constant as u64, width)
+        let Range { low, high } = self.source.range(id);
+        let bounds = [low, high].map(|end| i128::from(end) - i128::from(offset));
+        add_within(&mut self.logic, bits, constant as u64, width, Some(bounds))
     }
 
     /// By restoring division, which a power of two does not need.
@@ -131,51 +160,4 @@ impl Blast<'_> {
         }
         word
     }
-}
-
-/// Σ weight × bit + constant modulo 2^`width`, by full adders on each column in turn.
-fn add(
-    logic: &mut Logic,
-    terms: impl Iterator<Item = (Bit, u64)>,
-    mut constant: u64,
-    width: u32,
-) -> Vec<Bit> {
-    let mut weights = BTreeMap::<Bit, u64>::new();
-    for (bit, mut weight) in terms {
-        if bit.is_negated {
-            (constant, weight) = (constant.wrapping_add(weight), weight.wrapping_neg());
-        }
-        let sum = weights.entry(bit.plain()).or_default();
-        *sum = sum.wrapping_add(weight);
-    }
-    weights.remove(&Bit::ZERO);
-    let mut columns = vec![VecDeque::new(); width as usize + 1];
-    for (bit, mut weight) in weights {
-        // A run of ones is a difference of two powers, and −b is (1 − b) − 1.
-        for (place, column) in (0..width).zip(&mut columns) {
-            if weight & 1 == 1 {
-                let is_negative = weight & 2 != 0 && (weight & 4 != 0 || place + 2 >= width);
-                column.push_back(bit.negated_if(is_negative));
-                if is_negative {
-                    (weight, constant) =
-                        (weight.wrapping_add(1), constant.wrapping_sub(1 << place));
-                }
-            }
-            weight >>= 1;
-        }
-    }
-    let digit = |place: usize| {
-        let mut column = std::mem::take(&mut columns[place]);
-        if constant >> place & 1 == 1 {
-            column.push_back(!Bit::ZERO);
-        }
-        while column.len() > 1 {
-            let three = [(); 3].map(|()| column.pop_front().unwrap_or(Bit::ZERO));
-            let (sum, carry) = logic.add_three(three);
-            column.push_back(sum);
-            columns[place + 1].extend(Some(carry).filter(|&carry| carry != Bit::ZERO));
-        }
-        column.pop_front().unwrap_or(Bit::ZERO)
-    };
-    (0..width as usize).map(digit).collect()
 }

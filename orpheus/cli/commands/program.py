@@ -1,4 +1,8 @@
-"""`orpheus program`: compile a function or a netlist, and run it under encryption."""
+"""`orpheus program`: compile a function or a netlist, and run it under encryption.
+
+A client calls `encrypt` and `decrypt` for each request, so what only the others need is imported
+when they run.
+"""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -7,7 +11,6 @@ from typing import Annotated, Any
 import typer
 
 from orpheus import program as programs
-from orpheus.aes.levels import KeyLevels
 from orpheus.cli import reporting
 from orpheus.cli.options import (
     ChoicesOption,
@@ -24,13 +27,11 @@ from orpheus.cli.options import (
 )
 from orpheus.cli.output import Format, FormatOption, line, progress, show, show_json, warn
 from orpheus.errors import InputError, NegativeAnswer
-from orpheus.libraries.build import baseline_warnings
-from orpheus.program import METHODS, Client, Compiled, Server
+from orpheus.program import Client, Compiled
 from orpheus.program.compiled import read_program
 from orpheus.program.ports import spelled
 from orpheus.program.proof import DEFAULT_SECONDS
 from orpheus.program.runs import read_runs
-from orpheus.report.program import compilation_report
 from orpheus.runtime.files import check_apart, check_output
 
 command = typer.Typer(
@@ -62,10 +63,12 @@ Inputs = Annotated[
 @command.command("compile")
 def compile_(
     context: typer.Context,
-    source: Annotated[
-        str,
+    sources: Annotated[
+        list[str],
         typer.Argument(
-            help="A bundled program, or a .py, .v, .sv, .blif, .aig, .aag or Bristol .txt file."
+            metavar="SOURCE...",
+            help="A bundled program, a .py file, or a netlist: Verilog or BLIF in one file or "
+            "several, Yosys JSON, AIGER, .bench or Bristol .txt.",
         ),
     ],
     output: Output,
@@ -81,13 +84,21 @@ def compile_(
         list[str] | None,
         typer.Option(
             metavar="NAME=VALUE",
-            help="An argument of the function, or `cycles` or `top` of a netlist. Repeatable.",
+            help="An argument of the function, a parameter of the Verilog module, or `cycles` or "
+            "`top` of a netlist. Repeatable.",
+        ),
+    ] = None,
+    include: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="FOLDER", help="Look here too for Verilog's includes and $readmemh. Repeatable."
         ),
     ] = None,
     method: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="|".join(METHODS), help="Map the program by this method only. Repeatable."
+            metavar="NAME",
+            help="Map the program by this method only, such as `gadgets`. Repeatable.",
         ),
     ] = None,
     choice: ChoicesOption = None,
@@ -110,11 +121,14 @@ def compile_(
 
     Example: orpheus program compile examples/programs/compare.v --output compare.json
     """
-    check_output(output, source)
+    from orpheus.report.program import compilation_report
+
+    check_output(output, *sources)
     with progress("mappings") as advance:
         result = programs.compile_program(
-            source,
+            sources,
             arguments=named_values(arg, "--arg", "NAME=VALUE"),
+            include=include or (),
             library=library,
             machine=machine,
             perr=perr,
@@ -156,6 +170,8 @@ def run(
 
     Example: orpheus program run compare.json --input a=7 --input b=0xffffffff
     """
+    from orpheus.libraries.build import baseline_warnings
+
     compiled = Compiled.read(file)
     with progress("rotations") as advance:
         trial = programs.run_program(compiled, _values(inputs), threads=threads, progress=advance)
@@ -215,6 +231,8 @@ def keygen(
 
     Example: orpheus program keygen compare-client.json
     """
+    from orpheus.aes.levels import KeyLevels
+
     compiled = read_program(file)
     for path in (client_key, server_key):
         check_apart(path, file)
@@ -262,12 +280,13 @@ def encrypt(
     Example: orpheus program encrypt compare-client.json --runs inputs.csv --output inputs.tfhe
     """
     check_output(output, file, *([runs] if runs else []))
-    shared = _values(inputs)
-    rows = None if runs is None else read_runs(runs)
+    shared, compiled = _values(inputs), read_program(file)
+    own = [port for port in compiled.program.inputs if not port.transciphered]
+    rows = None if runs is None else read_runs(runs, own)
     for name in sorted({name for row in rows or [] for name in row} & shared.keys()):
         raise InputError(f"`{name}` is in {runs} too: drop --input {name}")
     values = shared if rows is None else [row | shared for row in rows]
-    count = Client(read_program(file), client_key).encrypt(values, output)
+    count = Client(compiled, client_key).encrypt(values, output)
     _report(
         format, f"Encrypted {count} run(s) into {output}.", {"runs": count, "output": str(output)}
     )
@@ -291,7 +310,7 @@ def evaluate(
     Example: orpheus program evaluate compare.json inputs.tfhe --output results.tfhe
     """
     check_output(output, file)
-    server = Server(Compiled.read(file), server_key, threads=threads)
+    server = programs.Server(Compiled.read(file), server_key, threads=threads)
     with progress("rotations") as advance:
         count = server.evaluate(
             inputs, output, transciphered=transciphered, scheduler=scheduler, progress=advance
@@ -326,7 +345,7 @@ def _values(pairs: list[str] | None) -> dict[str, object]:
 
 
 def _listed(values: Mapping[str, Any]) -> str:
-    return " ".join(f"{name}={spelled(value)}" for name, value in values.items())
+    return " ".join(f"{name}={spelled(value, decimal=True)}" for name, value in values.items())
 
 
 def _report(format: Format, text: str, result: Mapping[str, object]) -> None:
