@@ -5,7 +5,7 @@
 
 Each checkout searches its own set for 128 bits and 2^-128, and times it with its own commands. The
 two take turns, and a gain is the median ratio of their times. Give both the same build. The last
-two parts need no other checkout, and take the tuned build.
+two parts need no other checkout, and `multi-bit` takes the tuned build.
 """
 
 import json
@@ -13,11 +13,14 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 from typing import Any
 
+from orpheus.aes import Client, Server
 from orpheus.libraries.build import require_tuned
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -75,8 +78,23 @@ def aes(other: Path) -> None:
 
 
 def threads() -> None:
-    turns = [[orpheus(ROOT, *AES, "--threads", count) for count in (1, 2)] for _ in range(TURNS)]
-    print("Two threads against one", gain(turns, "seconds_per_block"), flush=True)
+    """Two blocks on two servers, which never wait for each other, show what the host allows."""
+    with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor() as pool:
+        client, server, key, data = (Path(name, each) for each in ("client", "server", "key", "in"))
+        Client.generate("aes-cbs-128", client, server).encrypt_key(bytes(16), key)
+        data.write_bytes(bytes(16))
+        one, other, two = (Server(server, key, threads=count) for count in (1, 1, 2))
+
+        def seconds(*servers: Server) -> float:
+            start = time.perf_counter()
+            list(pool.map(lambda own: own.transcipher(bytes(16), data, os.devnull), servers))
+            return (time.perf_counter() - start) / len(servers)
+
+        # A server's first block does what is done once for each key.
+        seconds(one, other, two)
+        turns = [[{"s": seconds(*own)} for own in ([two], [one], [one, other])] for _ in range(11)]
+    print("Two threads against one", gain([(alone, both) for both, alone, _ in turns], "s"))
+    print("  two servers side by side", gain([turn[1:] for turn in turns], "s"), flush=True)
 
 
 def multi_bit() -> None:
