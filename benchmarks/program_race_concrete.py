@@ -59,7 +59,7 @@ def encoded(spelling: Any, inputs: dict[str, Any]) -> tuple[Any, ...]:
 
 
 def circuit_of(spelling: Any, samples: list[dict[str, Any]], options: dict[str, Any]) -> Any:
-    statuses = {name: "encrypted" for name in inspect.signature(spelling.function).parameters}
+    statuses = dict.fromkeys(inspect.signature(spelling.function).parameters, "encrypted")
     inputset = [encoded(spelling, sample) for sample in samples]
     return fhe.Compiler(spelling.function, statuses).compile(inputset, **FIXED, **options)
 

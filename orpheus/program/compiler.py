@@ -43,7 +43,7 @@ from orpheus.security.sampler import seed_warnings
 METHODS = ("integers", "trees", "fields", "gadgets", "selectors", "mixed", "gates")
 #: A baseline.
 _ON_REQUEST = ("gates",)
-#: Tall sums are slow to cut into bits, and wide tables into digits. Each heat sets the next a limit.
+#: Tall sums are slow to cut into bits, and wide tables into digits. Each heat limits the next.
 _HEATS = (("integers", "mixed"), ("gadgets", "selectors", "gates"), ("trees", "fields"))
 
 

@@ -200,7 +200,7 @@ def test_a_fraction_at_one_half_has_the_declared_noise_and_the_others_less():
 
 @pytest.mark.long
 def test_rows_with_one_factor_have_independent_noise():
-    """Every CMux rounds the same ciphertext. Those errors would add up where most bits are equal."""
+    """Every CMux rounds the same ciphertext. Those errors would add up under equal bits."""
 
     def rows(b):
         return (b.bit("x", 8) * b.integer("y", 0, 2**40 - 1)).sum() % 2**40
