@@ -34,12 +34,12 @@ fn chi_squared(key: &ServerKey, n: &[Radix]) -> Vec<Radix> {
         key.sum_ciphertexts_parallelized(&terms)
             .expect("there are terms")
     });
-    let left = key.scalar_left_shift_parallelized(&wide(&times(&n[0], &n[2], 32), 34), 2);
+    let left = key.scalar_left_shift_parallelized(&wide(&times(&n[0], &n[2], 32), 34), 2u32);
     let right = wide(&times(&n[1], &n[1], 32), 34);
     let (difference, is_negative) = key.unsigned_overflowing_sub_parallelized(&left, &right);
     let opposite = key.neg_parallelized(&difference);
     let root = key.select_parallelized(&is_negative, &opposite, &difference);
-    let twice_squared = |x| key.scalar_left_shift_parallelized(&wide(&times(x, x, 36), 38), 1);
+    let twice_squared = |x| key.scalar_left_shift_parallelized(&wide(&times(x, x, 36), 38), 1u32);
     vec![
         times(&root, &root, 68),
         twice_squared(&u),
