@@ -4,11 +4,8 @@
 
 use std::sync::Arc;
 
-use bincode::Options;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-
-use crate::graph::{Graph, Node, Tails};
+use crate::bytes::{read, written};
+use crate::graph::{Graph, Node};
 use crate::interface::Interface;
 use crate::source::{Source, Written};
 
@@ -60,22 +57,4 @@ impl Compiled {
     pub fn graph(&self) -> &Graph {
         &self.graph
     }
-}
-
-pub(crate) fn written(parts: &impl Serialize, tails: &Tails) -> Vec<u8> {
-    let bytes = match tails.0.is_empty() {
-        true => bincode::options().serialize(parts),
-        false => bincode::options().serialize(&(parts, tails)),
-    };
-    bytes.expect("plain data")
-}
-
-pub(crate) fn read<Parts: DeserializeOwned>(bytes: &[u8]) -> Option<(Parts, Tails)> {
-    let without_tails = || {
-        Some((
-            bincode::options().deserialize(bytes).ok()?,
-            Tails::default(),
-        ))
-    };
-    without_tails().or_else(|| bincode::options().deserialize(bytes).ok())
 }

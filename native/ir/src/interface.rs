@@ -5,7 +5,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crate::compiled;
+use crate::bytes;
 use crate::graph::{Digit, Graph, Tails, nearest, torus};
 use crate::source::{Operation, Source, Written};
 
@@ -32,7 +32,7 @@ impl Interface {
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        let (parts, tails) = compiled::read(bytes)?;
+        let (parts, tails) = bytes::read(bytes)?;
         let (written, inputs, outputs, lows): (Written, Vec<Digit>, Vec<Digit>, Vec<i64>) = parts;
         tails.fit(&outputs).then_some(())?;
         let source = Arc::new(Source::new(written)?);
@@ -53,7 +53,7 @@ impl Interface {
     pub fn to_bytes(&self) -> Vec<u8> {
         let written = self.source.written();
         let parts = (written, &self.inputs, &self.outputs, &self.lows);
-        compiled::written(&parts, &self.tails)
+        bytes::written(&parts, &self.tails)
     }
 
     pub fn source(&self) -> &Arc<Source> {

@@ -8,6 +8,7 @@
 
 mod aig;
 pub mod bias;
+mod bytes;
 pub mod clear;
 pub mod compiled;
 pub mod cone;

@@ -22,7 +22,14 @@ pub fn blast(source: &Source, merges_tables: bool) -> Option<Logic> {
     others
         .flat_map(Operation::operands)
         .for_each(|x| is_merged[x as usize] = false);
+    let mut is_shifted = vec![false; source.operations().len()];
+    for operation in source.operations() {
+        if let Operation::Shift { operand, .. } = *operation {
+            is_shifted[operand as usize] = true;
+        }
+    }
     let mut blast = Blast {
+        is_shifted,
         is_merged,
         source,
         logic: Logic::new(),
@@ -44,6 +51,7 @@ pub fn blast(source: &Source, merges_tables: bool) -> Option<Logic> {
 struct Blast<'a> {
     source: &'a Source,
     is_merged: Vec<bool>,
+    is_shifted: Vec<bool>,
     logic: Logic,
     words: Vec<Vec<Bit>>,
 }
@@ -145,7 +153,9 @@ impl Blast<'_> {
             .bits(),
         );
         if modulus.count_ones() == 1 {
-            return self.excess(operand, 0, width);
+            // One bit alone is a XOR. If the higher ones are read too, it stays in their heap.
+            let least = 1 + u32::from(self.is_shifted[operand as usize]);
+            return self.excess(operand, 0, width.max(least))[..width as usize].to_vec();
         }
         let low = range.low.div_euclid(modulus) * modulus;
         let span = Range { low, ..range };

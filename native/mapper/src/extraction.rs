@@ -11,8 +11,8 @@ use orpheus_ir::Id;
 
 use crate::flat::{Choices, Flat, POINT};
 use crate::linear::signed_digits;
-use crate::logic::{Bit, Gate, Logic};
-use crate::rough::{Rough, Terms};
+use crate::logic::{Bit, Gate, Logic, Rough};
+use crate::rough::Terms;
 use crate::selectors::CMUX;
 use crate::supports::MAX_LEAVES;
 

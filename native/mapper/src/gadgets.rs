@@ -14,8 +14,8 @@ use crate::cover::{Cover, Item, Match};
 use crate::cuts::{Cut, Cuts};
 use crate::gadget;
 use crate::linear::Linear;
-use crate::logic::{Bit, Gate, Logic, Place};
-use crate::rough::{FINEST, Rough, Uses};
+use crate::logic::{Bit, Gate, Logic, Place, Rough};
+use crate::rough::{FINEST, Uses};
 
 /// A rotation costs 1. These only settle ties, in favour of less noise.
 const TABLE: f32 = 0.02;

@@ -3,45 +3,7 @@
 use orpheus_ir::Id;
 
 use crate::adders::Columns;
-use crate::logic::{Bit, Gate, Logic};
-
-/// Σ weight × gate, over the integers.
-pub struct Heap {
-    /// In the order of the gates.
-    pub terms: Vec<(Id, i64)>,
-    /// Its least and its greatest value.
-    pub bounds: [i128; 2],
-    /// The first gate of its bits. Every term comes before.
-    pub first: Id,
-}
-
-/// A bit of a heap plus a constant. Sums that differ in the constant share their low bits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct HeapBit {
-    pub heap: u32,
-    pub place: u32,
-    /// Below 2^`place`.
-    pub constant: u64,
-    /// The gate of the next lower place, if there is one.
-    pub below: Id,
-}
-
-impl Heap {
-    pub fn new(terms: Vec<(Id, i64)>, first: Id) -> Self {
-        let end = |side: fn(i64, i64) -> i64| terms.iter().map(|t| i128::from(side(t.1, 0))).sum();
-        Self {
-            bounds: [end(i64::min), end(i64::max)],
-            terms,
-            first,
-        }
-    }
-
-    /// The terms that its lowest bits depend on.
-    pub fn terms_within(&self, width: u32) -> impl Iterator<Item = (Id, i64)> {
-        let terms = self.terms.iter().copied();
-        terms.filter(move |term| term.1.trailing_zeros() < width)
-    }
-}
+use crate::logic::{Bit, Gate, HeapBit, Logic};
 
 impl Logic {
     pub fn heap_bit(&self, id: Id) -> Option<HeapBit> {

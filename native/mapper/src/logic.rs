@@ -6,9 +6,6 @@ use std::ops::Not;
 use orpheus_ir::Id;
 use orpheus_ir::graph::Digit;
 
-use crate::heaps::{Heap, HeapBit};
-use crate::rough::Rough;
-
 /// A gate, or its complement.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Bit {
@@ -39,6 +36,64 @@ pub enum Gate {
     OfHeap(HeapBit),
     /// The top bit of this one of [`Logic::roughs`].
     Top(u32),
+}
+
+/// Σ weight × gate, over the integers.
+pub struct Heap {
+    /// In the order of the gates.
+    pub terms: Vec<(Id, i64)>,
+    /// Its least and its greatest value.
+    pub bounds: [i128; 2],
+    /// The first gate of its bits. Every term comes before.
+    pub first: Id,
+}
+
+/// A bit of a heap plus a constant. Sums that differ in the constant share their low bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct HeapBit {
+    pub heap: u32,
+    pub place: u32,
+    /// Below 2^`place`.
+    pub constant: u64,
+    /// The gate of the next lower place, if there is one.
+    pub below: Id,
+}
+
+impl Heap {
+    pub fn new(terms: Vec<(Id, i64)>, first: Id) -> Self {
+        let end = |side: fn(i64, i64) -> i64| terms.iter().map(|t| i128::from(side(t.1, 0))).sum();
+        Self {
+            bounds: [end(i64::min), end(i64::max)],
+            terms,
+            first,
+        }
+    }
+
+    /// The terms that its lowest bits depend on.
+    pub fn terms_within(&self, width: u32) -> impl Iterator<Item = (Id, i64)> {
+        let terms = self.terms.iter().copied();
+        terms.filter(move |term| term.1.trailing_zeros() < width)
+    }
+}
+
+/// Σ weight × term + constant, in units of 1/[`crate::rough::PERIOD`], is within `slack` words of a bit at 1/2.
+#[derive(Default)]
+pub struct Rough {
+    pub inputs: Vec<(Digit, i64)>,
+    pub bits: Vec<(Bit, i64)>,
+    /// Each term is a control times a bit. Those of one control are together: a row of a product.
+    pub products: Vec<(Bit, Bit, i64)>,
+    pub constant: i64,
+    pub slack: u64,
+    /// Only for an output: so many of the outputs before it are left for the client to take off.
+    pub tail: Option<u8>,
+}
+
+impl Rough {
+    pub fn operands(&self) -> impl Iterator<Item = Bit> {
+        let factors = self.products.iter().flat_map(|term| [term.0, term.1]);
+        self.bits.iter().map(|term| term.0).chain(factors)
+    }
 }
 
 pub struct Logic {

@@ -4,8 +4,7 @@ use orpheus_ir::{Id, MAX_NODES};
 
 use crate::extraction::Plan;
 use crate::heaps::{columns, merged};
-use crate::logic::{Bit, Gate, Logic};
-use crate::rough::Rough;
+use crate::logic::{Bit, Gate, Logic, Rough};
 
 /// `None` if it has too many gates.
 pub fn lowered(old: &Logic, mut plan: Plan) -> Option<Logic> {

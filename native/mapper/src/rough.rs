@@ -10,7 +10,7 @@ use orpheus_ir::graph::{Digit, HALF, nearest, torus};
 use crate::assembly::Assembly;
 use crate::flat::Flat;
 use crate::linear::{Linear, signed_digits};
-use crate::logic::{Bit, Gate, Logic, Place};
+use crate::logic::{Bit, Gate, Logic, Place, Rough};
 
 /// Weights are multiples of 1/`PERIOD`. The client encrypts its terms at that unit.
 pub const FINEST: u32 = 26;
@@ -24,19 +24,6 @@ const LOST: (u64, u64) = (1 << 56, 1 << 60);
 const COARSEST: u32 = 6;
 /// An output holds this many of the bits before it. The earlier ones are within its slack.
 const TAIL: usize = 5;
-
-/// Σ weight × term + constant, in units of 1/`PERIOD`, is within `slack` words of a bit at 1/2.
-#[derive(Default)]
-pub struct Rough {
-    pub inputs: Vec<(Digit, i64)>,
-    pub bits: Vec<(Bit, i64)>,
-    /// Each term is a control times a bit. Those of one control are together: a row of a product.
-    pub products: Vec<(Bit, Bit, i64)>,
-    pub constant: i64,
-    pub slack: u64,
-    /// Only for an output: so many of the outputs before it are left for the client to take off.
-    pub tail: Option<u8>,
-}
 
 /// A flat heap, with neighbouring bits of an input as one term.
 pub struct Terms {
@@ -121,11 +108,6 @@ fn round(word: i64, bits: u32) -> i64 {
 }
 
 impl Rough {
-    pub fn operands(&self) -> impl Iterator<Item = Bit> {
-        let factors = self.products.iter().flat_map(|term| [term.0, term.1]);
-        self.bits.iter().map(|term| term.0).chain(factors)
-    }
-
     /// Its bit, which only a rotation may read. `terms` are those that are not the client's.
     pub fn bit(&self, assembly: &mut Assembly, terms: Vec<Linear>) -> Linear {
         let sum = self.sum(assembly, terms);

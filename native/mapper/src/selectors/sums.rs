@@ -6,8 +6,8 @@ use super::building::Made;
 use super::{CMUX, Cell, Mapping};
 use crate::cover::{Item, Match};
 use crate::linear::{Linear, signed_digits};
-use crate::logic::{Bit, Gate};
-use crate::rough::{FINEST, PERIOD, Rough};
+use crate::logic::{Bit, Gate, Rough};
+use crate::rough::{FINEST, PERIOD};
 
 impl Mapping<'_> {
     pub(super) fn term_matches(&self, id: Id, selector: Item, scales: u32) -> Vec<Match<Cell>> {
