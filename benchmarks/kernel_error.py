@@ -59,8 +59,10 @@ def ratios(degree: int) -> list[float]:
     ]
     for values in MULTI_BIT.values() if degree <= 4096 else ():
         measured, key = error(degree, **values)
-        shares, terms = key.typical_shares(), key.rotation_noise().items()
-        found.append(measured / sum(own * shares.get(t, 1) for t, own in terms if "fft" in t))
+        shares, terms = key.typical_shares(), key.rotation_noise()
+        found.append(
+            measured / sum(own * shares.get(t, 1) for t, own in terms.items() if "fft" in t)
+        )
     return [float(ratio) for ratio in found]
 
 

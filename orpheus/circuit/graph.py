@@ -226,7 +226,7 @@ class Graph:
         never searched.
         """
         if self._values.get(name) in if_stated and self._values[name] not in options:
-            options = (*options, self._values[name])
+            options = [*options, self._values[name]]
         if on_request:
             self.on_request[name] = on_request
         if implied:

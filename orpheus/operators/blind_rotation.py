@@ -7,7 +7,8 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from orpheus.circuit import Batch, Bench, Circuit, Form, Noise, Operator, Wire
+from orpheus.circuit import Batch, Bench, Form, Noise, Operator, Wire
+from orpheus.circuit.graph import Graph
 from orpheus.circuit.plaintexts import AnyOf, Plaintexts
 from orpheus.errors import InputError
 from orpheus.operators.backends import STOCK, Backend
@@ -206,7 +207,7 @@ class BlindRotation(Rotation):
         return [self.table.clear_run(inputs[0] if inputs else None)]
 
 
-def require_own_ring(c: Circuit, key: BootstrapKey) -> None:
+def require_own_ring(c: Graph, key: BootstrapKey) -> None:
     """An extended rotation takes a clear table, and gives its first coefficient alone."""
     if np.any(key.degree != key.target.degree):
         c.require(

@@ -37,7 +37,7 @@ class UnrolledKey(BootstrapKey):
 
     @property
     def ggsws_per_step(self) -> int:
-        return 2**self.unrolling - 1
+        return (1 << self.unrolling) - 1
 
     @property
     def degree(self) -> Number:

@@ -188,8 +188,8 @@ class _Selectors(_Family):
             self.selector = scheme_switch(levels := trace(x, automorphisms), switcher)
             c.apply(SelectorTransform(ring, gadget, 1, 1), self.selector, name="selector_fft")
         if any(np.any(points.gains.white) for points in summary.points.values()):
-            bits = np.log2(gadget.base) * gadget.level
-            c.require(bits >= summary.fraction_bits, "a selector has the finest fraction's bits")
+            kept = np.log2(gadget.base) * gadget.level
+            c.require(kept >= summary.fraction_bits, "a selector has the finest fraction's bits")
             with c.repeat(0):
                 (self.kinds["white"],) = c.apply(Fraction(ring, gadget), x, levels, name="fraction")
         with c.repeat(summary.selections):

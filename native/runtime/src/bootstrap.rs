@@ -154,10 +154,9 @@ impl Server {
         };
         // Two inputs that differ by a constant have one mask, and their rotations would then share
         // their noise. An error below the gadget's last digit gives each node digits of its own.
-        for (place, word) in glwe[ring.dimension()..][..ring.degree() / 2]
-            .iter_mut()
-            .enumerate()
-        {
+        // It also makes an unrolled rotation's first rounding of the table unbiased, where many
+        // outputs would otherwise err the same way.
+        for (place, word) in glwe[ring.dimension()..].iter_mut().enumerate() {
             let error = scrambled((request.id as usize) << 32 | place) as i64;
             *word = word.wrapping_add((error >> bootstrap.precision) as u64);
         }
