@@ -225,8 +225,8 @@ class Graph:
         are valid, but searched only if the user names the choice. Those `if_stated` are valid, and
         never searched.
         """
-        if self._values.get(name) in if_stated and self._values[name] not in options:
-            options = [*options, self._values[name]]
+        stated = [own for own in if_stated if own == self._values.get(name) and own not in options]
+        options = list(options) + stated
         if on_request:
             self.on_request[name] = on_request
         if implied:

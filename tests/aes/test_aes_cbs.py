@@ -159,7 +159,8 @@ def test_stored_keys_still_work(tmp_path, sample):
 
 def test_the_engines_noise_is_the_patterns(changed):
     # The keyswitch and the modulus switch share the critical probe here, so neither can hide.
-    values = {"N": 128, "k": 2} | gadgets(ks=(3, 3), pbs=(19, 1), selector=(3, 3))
+    # The look-up is quiet, or its own scatter would drown what they add.
+    values = {"N": 128, "k": 2} | gadgets(ks=(3, 3), pbs=(23, 1), selector=(4, 3))
     path = changed(values)
     probes = read_parameters(path).circuit.probes
     runs = [aes.probe_noise(path, unchecked=True, seed=seed) for seed in range(6)]

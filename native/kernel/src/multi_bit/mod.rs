@@ -11,6 +11,7 @@
 //! factors are real, and cost half of a complex product.
 
 mod key;
+mod rotation;
 mod shape;
 mod step;
 mod switch;

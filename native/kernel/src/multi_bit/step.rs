@@ -1,4 +1,4 @@
-//! The loop of a multi-bit rotation.
+//! One step of a multi-bit rotation.
 //!
 //! A step replaces the accumulator, so its coefficients are never stored: one pass ends the inverse
 //! transform, takes the digits, and starts the next transform.
@@ -7,126 +7,19 @@ use std::array::from_fn;
 use std::cell::Cell;
 use std::ops::Range;
 
-use aligned_vec::avec;
-use bytemuck::{cast_slice, cast_slice_mut};
+use bytemuck::cast_slice;
 use pulp::c64;
 
 use super::MultiBitKey;
 use crate::butterflies::{Butterflies, Complex};
-use crate::decomposition::{Decomposer, OVERHANG, ROUNDER};
+use crate::decomposition::ROUNDER;
 use crate::memory::ReadAhead;
-use crate::product::{flatten_each, fold_each, times_monomial};
-use crate::ring::Folded;
-use crate::rotation::group_size;
 use crate::transform::{Leaf, Walk, splat, splat_roots};
-use crate::vectors::{Job, Vectors};
-
-/// How far ahead the key is fetched, in `f64` values. The CPU drops a prefetch when memory is busy,
-/// and a line that is missed costs little only while its neighbours are still on their way.
-const LEAD: usize = 1536;
-
-impl MultiBitKey {
-    /// Multiplies each accumulator, in the extended ring, by X^(−phase) of its own ciphertext.
-    /// Those lie one after another, each from [`super::MultiBitShape::switch`]. No result depends on
-    /// the rest of its batch.
-    ///
-    /// # Panics
-    /// If the ciphertexts or the accumulators have another size.
-    pub fn rotate_each(&self, switched: &[u64], accumulators: &mut [Folded]) {
-        let shape = self.shape;
-        let (len, together) = (
-            shape.switched_len(),
-            group_size(accumulators.len(), shape.together()),
-        );
-        assert_eq!(switched.len(), accumulators.len() * len);
-        for (glwes, switched) in accumulators
-            .chunks_mut(together)
-            .zip(switched.chunks(together * len))
-        {
-            let rotation = Rotation {
-                key: self,
-                switched,
-                glwes,
-            };
-            self.tree.instructions.dispatch(self.tree.lanes, rotation);
-        }
-    }
-}
-
-struct Rotation<'a> {
-    key: &'a MultiBitKey,
-    switched: &'a [u64],
-    glwes: &'a mut [Folded],
-}
-
-impl Job for Rotation<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn with<const W: usize, V: Vectors<W>>(self, v: V) {
-        let (key, shape, ring) = (self.key, self.key.shape, self.key.shape.extended);
-        let (len, words) = (shape.switched_len(), 2 * shape.angles() - 1);
-        let exponent = |word: u64| (word >> (63 - ring.degree().ilog2())) as usize;
-        let (count, columns) = (self.glwes.len(), ring.rank() + 1);
-        let (mut flat, stride) = (avec![], ring.degree() + OVERHANG);
-        let (decomposer, lwes) = (
-            Decomposer {
-                v,
-                width: count * columns,
-            },
-            self.switched.chunks(len),
-        );
-
-        let mut state = avec![0.0; count * ring.glwe_words()];
-        let state = cast_slice_mut(&mut state);
-        for (index, (glwe, lwe)) in self.glwes.iter().zip(lwes.clone()).enumerate() {
-            let centres = lwe[..len - 1]
-                .chunks(words)
-                .map(|group| exponent(group[words - 1]) / 2);
-            let start = centres.sum::<usize>() + exponent(lwe[len - 1].wrapping_neg());
-            flatten_each(ring, &mut flat, &times_monomial(ring, glwe, start));
-            for (column, flat) in flat.chunks(stride).enumerate() {
-                decomposer.put_scaled(state, index * columns + column, flat, 1.0);
-            }
-        }
-
-        let (mut stepper, mut angles) = (Stepper::new(v, key, count), vec![]);
-        let step_len = shape.step_len();
-        for (step, values) in key.values.chunks(step_len).enumerate() {
-            angles.clear();
-            for lwe in lwes.clone() {
-                let group = &lwe[step * words..][..words];
-                let total = exponent(group[words - 1]);
-                let own = group[..words / 2].iter().map(|&word| exponent(word));
-                angles.extend(
-                    [0].into_iter()
-                        .chain(own)
-                        .map(|own| (2 * own).wrapping_sub(total)),
-                );
-            }
-            let upcoming = (step * step_len + LEAD).min(key.values.len() - step_len);
-            stepper.step(
-                state,
-                step == 0,
-                values,
-                &angles,
-                &key.values[upcoming..][..step_len],
-            );
-        }
-
-        Walk::new(v, &key.tree, count * columns).join_top(state);
-        for (index, glwe) in self.glwes.iter_mut().enumerate() {
-            for (column, flat) in flat.chunks_mut(stride).enumerate() {
-                decomposer.put_back(flat, state, index * columns + column);
-            }
-            fold_each(ring, glwe, &flat);
-        }
-    }
-}
+use crate::vectors::Vectors;
 
 /// One thread's buffers. A *state* is several accumulators, interleaved, and short of the inverse
 /// transform's top butterflies.
-struct Stepper<'a, const W: usize, V: Vectors<W>> {
+pub struct Stepper<'a, const W: usize, V: Vectors<W>> {
     v: V,
     key: &'a MultiBitKey,
     /// The rows of each polynomial, and what rounds a value to each row's digit.
@@ -147,7 +40,7 @@ struct Stepper<'a, const W: usize, V: Vectors<W>> {
 
 impl<'a, const W: usize, V: Vectors<W>> Stepper<'a, W, V> {
     #[inline(always)]
-    fn new(v: V, key: &'a MultiBitKey, abreast: usize) -> Self {
+    pub fn new(v: V, key: &'a MultiBitKey, abreast: usize) -> Self {
         let (shape, leaves, zero) = (key.shape, key.tree.leaves(), [v.splat(0.0); 2]);
         let units = Vec::from_iter(shape.classic.row_units());
         let (rows, columns) = (units.len(), shape.ring().rank() + 1);
@@ -173,7 +66,7 @@ impl<'a, const W: usize, V: Vectors<W>> Stepper<'a, W, V> {
 
     /// `angles` are twice each d, for each accumulator. The first step's state is coefficients.
     #[inline(always)]
-    fn step(
+    pub fn step(
         &mut self,
         state: &mut [Complex<V::Reals>],
         is_first: bool,
@@ -251,13 +144,8 @@ impl<'a, const W: usize, V: Vectors<W>> Stepper<'a, W, V> {
         };
         let (from, to) = (quarters(state), quarters(digits));
         let (mut input, mut row, mut place) = (0, 0, 0);
-        for index in 0..from[0].len() {
-            let mut rest = [
-                from[0][index].get(),
-                from[1][index].get(),
-                from[2][index].get(),
-                from[3][index].get(),
-            ];
+        for (((a, b), c), d) in from[0].iter().zip(from[1]).zip(from[2]).zip(from[3]) {
+            let mut rest = [a.get(), b.get(), c.get(), d.get()];
             if let (Some(roots), false) = (roots, is_first) {
                 rest = v.join_four(rest, roots);
             }
