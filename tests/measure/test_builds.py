@@ -125,7 +125,9 @@ def test_a_benchmark_refuses_the_portable_build(build, monkeypatch, capsys, line
 def test_make_never_swaps_the_tuned_build_for_a_portable_one(tmp_path, goals, builds):
     """Its Python only notes how pip would have been called."""
     (python := tmp_path / ".venv/bin/python").parent.mkdir(parents=True)
-    python.write_text('#!/bin/sh\necho "$RUSTFLAGS|$MATURIN_PEP517_ARGS" >> calls\n')
+    python.write_text(
+        '#!/bin/sh\n[ $2 != pip ] || echo "$RUSTFLAGS|$MATURIN_PEP517_ARGS" >> calls\n'
+    )
     python.chmod(0o755)
     (tmp_path / "pyproject.toml").touch()
     for goal in goals:
