@@ -93,18 +93,21 @@ def test_the_declared_noise_is_met_from_both_sides(declare, method, gain):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize(
-    ("declare", "unrolling", "extension"),
-    [
-        (equal_masks, 1, None),
-        (equal_masks, 2, None),
-        (shared_rotation, 1, None),
-        (shared_rotation, 3, 4),
-    ],
-)
-def test_it_is_met_by_each_kind_of_rotation(declare, unrolling, extension):
-    ranges = {"pbs_extension": (extension, extension)} if extension else {}
-    assert_noise(compiled(declare, "integers", space=Space(ranges, {"unrolling": unrolling})))
+@pytest.mark.parametrize("declare", [equal_masks, shared_rotation])
+@pytest.mark.parametrize("unrolling", [1, 3])
+def test_it_is_met_by_each_kind_of_rotation(declare, unrolling):
+    assert_noise(compiled(declare, "integers", space=Space({}, {"unrolling": unrolling})))
+
+
+@pytest.mark.long
+def test_it_is_met_by_the_steps_of_an_extended_rotation():
+    def steps(b):
+        x = b.integer("x", 0, 63)
+        return 3 * (x >= 1) + 3 * (x >= 62) + 2 * (x >= 63)
+
+    program = compiled(steps, "integers")
+    assert program.parameters.values["pbs_extension"] > 1
+    assert_noise(program)
 
 
 def test_windows_that_would_mix_the_parts_of_an_extended_ring_get_none():
