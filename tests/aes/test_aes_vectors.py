@@ -156,3 +156,12 @@ def test_every_shape_of_parameters(changed, new_parties, values, noise):
     parties, block = new_parties(changed(values, noise)), NIST_PLAINTEXT[:16]
     server = parties.server(NIST_KEY, "server")
     assert parties.enciphered(server, block) == oracle(NIST_KEY, modes.ECB(), block)
+
+
+def test_unrolled_keys_are_shared_only_if_their_bodies_gadgets_agree(changed, new_parties):
+    def server_key_bytes(body_base_log):
+        tree = {"tree_pbs_base_log": 23, "tree_pbs_level": 1}
+        values = UNROLLED | tree | {"tree_pbs_body_base_log": body_base_log}
+        return (new_parties(changed(values)).folder / "server.key").stat().st_size
+
+    assert server_key_bytes(20) > server_key_bytes(UNROLLED["pbs_body_base_log"])
