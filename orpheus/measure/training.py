@@ -87,6 +87,7 @@ def training_cost_model(
     held_out = dict.fromkeys(each for (each, _), own in holdouts.items() if "latency" in own)
     if declared.name not in held_out:
         raise InputError("too few sets to hold any out: run data_generation with more --max_n_sets")
+    pace = pace_ms(datasets)
     models = {
         each: CostModel(
             library=name,
@@ -98,7 +99,7 @@ def training_cost_model(
             measured_ranges=_measured_ranges(datasets[each].samples),
             holdout=holdouts[each, False] or holdouts[each, True],
             multi_bit_holdout=holdouts[each, True],
-            pace_ms=pace_ms(datasets),
+            pace_ms=pace,
             coefficients=coefficients,
         )
         for each in held_out

@@ -75,9 +75,7 @@ class BootstrapKey(BootstrapShape):
 
     @property
     def max_together(self) -> int:
-        return (
-            self.backend.rotation_batch if self.bits_per_step == 1 else self.backend.multi_bit_batch
-        )
+        return self.backend.rotation_batch(self.bits_per_step)
 
     def rotate(self, bench: Bench, inputs: Batch, accumulators: Words) -> Words:
         """Rotate one GLWE, or one for each input, timed by the bench's clock."""

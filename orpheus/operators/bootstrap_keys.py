@@ -19,10 +19,10 @@ LEVELS = Range(1, 32, usual=(1, 4))
 
 
 def choose_grouping(c: Circuit, threads: int) -> int:
-    """The bits a step of a key in tfhe-rs's format. On one core, only the kernel gains."""
+    """The bits a step of a key in tfhe-rs's format. On one core, only batches gain."""
     if threads == 1:
         c.defaults.add("grouping")
-    is_worth_it = threads > 1 or backend_of(c).multi_bit_batch > 1
+    is_worth_it = threads > 1 or backend_of(c).rotation_batch(2) > 1
     return c.choice("grouping", (1, 2, 3, 4) if is_worth_it else (1,), if_stated=(2, 3, 4))
 
 
@@ -68,9 +68,7 @@ def bootstrap_key(
         gadget=backend.rotation_gadget(c, name, BASE_LOGS, LEVELS, int(log2_q)),
         grouping=grouping,
         threads=threads,
-        together=min(
-            together, backend.rotation_batch if grouping == 1 else backend.multi_bit_batch
-        ),
+        together=min(together, backend.rotation_batch(grouping)),
         backend=backend,
     )
 

@@ -110,7 +110,7 @@ def choose_unrolling(c: Circuit) -> int:
 def unrolled_key(
     c: Circuit, name: str, source: Secret, target: Secret, together: int, extends: bool
 ) -> UnrolledKey:
-    backend = backend_of(c)
+    backend, bits = backend_of(c), choose_unrolling(c)
     mask, body = (
         backend.rotation_gadget(c, each, _BASE_LOGS, _LEVELS, 64) for each in (name, f"{name}_body")
     )
@@ -126,8 +126,8 @@ def unrolled_key(
         source=source,
         gadget=mask,
         body=body,
-        unrolling=choose_unrolling(c),
+        unrolling=bits,
         extension=extension,
-        together=min(together, backend.multi_bit_batch),
+        together=min(together, backend.rotation_batch(bits)),
         backend=backend,
     )

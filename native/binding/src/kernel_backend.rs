@@ -160,8 +160,7 @@ impl BootstrapKey {
                     key.rotate_each(&switched, &mut glwes, MissedDigits::Dropped);
                 }
                 Rotation::MultiBit(key) => {
-                    let switched = lwes.chunks(size).flat_map(|lwe| key.shape().switch(lwe));
-                    key.rotate_each(&Vec::from_iter(switched), &mut glwes);
+                    key.rotate_each(&key.shape().switch_each(lwes), &mut glwes)
                 }
             }
             let words = glwes.iter().flat_map(|glwe| ring.unfold(glwe));

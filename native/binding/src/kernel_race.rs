@@ -91,7 +91,6 @@ fn noise_of<W: UnsignedInteger>(distribution: DynamicDistribution<W>) -> Noise {
 fn unrolled_keys(
     set: AtomicPatternParameters,
     shape: MultiBitShape,
-    go_on: &mut dyn FnMut() -> bool,
 ) -> Result<UnrolledKeys, Error> {
     let (log2_q, short_noise, switch) = match set {
         AtomicPatternParameters::KeySwitch32(own) => (
@@ -118,7 +117,6 @@ fn unrolled_keys(
         (shape, noise_of(set.glwe_noise_distribution())),
         switch == ModulusSwitchType::CenteredMeanNoiseReduction,
         set.message_modulus().0 * set.carry_modulus().0,
-        go_on,
     )
 }
 
@@ -172,7 +170,7 @@ fn race(
 
     let (key_bytes, conversion_seconds, on_kernel): (_, _, Lap) = match (shape, unrolling) {
         (Shape::MultiBit(shape), Some(_)) => {
-            let keys = unrolled_keys(set, shape, &mut || true)?;
+            let keys = unrolled_keys(set, shape)?;
             let bytes = keys.bytes();
             let lap = move |laps: &mut KernelLaps, count| {
                 let (encrypt, decrypt) = (

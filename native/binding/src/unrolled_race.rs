@@ -28,7 +28,6 @@ impl UnrolledKeys {
         (shape, noise): (MultiBitShape, Noise),
         is_centered: bool,
         p: u64,
-        go_on: &mut dyn FnMut() -> bool,
     ) -> Result<Self, Error> {
         let mut random = SecretRandomGenerator::<DefaultRandomGenerator>::new(Seed(0));
         let mut secret = |n| LweSecretKeyOwned::generate_new_binary(LweDimension(n), &mut random);
@@ -50,6 +49,7 @@ impl UnrolledKeys {
         };
         let mut table = vec![0; ring.dimension()];
         table.extend((0..ring.degree() as u64).map(entry));
+        let go_on = &mut || true;
         Ok(Self {
             keyswitch: keyswitch::KeyswitchKey::new(switching, Some(&down), go_on)?.for_kernel(),
             rotation: MultiBitKey::new(shape, Some(&up), go_on)?,
@@ -88,11 +88,7 @@ impl UnrolledKeys {
         );
         let short = self.keyswitch.switch_each(&lwes.concat());
         let switched = modulus_switch::switch(&short, source, bits, self.is_centered)?;
-        let switched = Vec::from_iter(
-            switched
-                .chunks(source + 1)
-                .flat_map(|lwe| shape.switch(lwe)),
-        );
+        let switched = shape.switch_each(&switched);
         let mut glwes = vec![self.table.clone(); lwes.len()];
         self.rotation.rotate_each(&switched, &mut glwes);
         for (lwe, glwe) in lwes.iter_mut().zip(&glwes) {

@@ -18,7 +18,6 @@ use crate::vectors::InstructionSet;
 pub struct Selector {
     layout: Layout,
     values: AVec<f64>,
-    base_log: u32,
     /// The LWE ciphertexts of bit/B, bit/B², ... that its last rows begin with.
     levels: Vec<Vec<u64>>,
     /// An LWE ciphertext of 0 from the next coefficient. It has the noise of one automorphism,
@@ -44,7 +43,6 @@ impl Selector {
         Self {
             layout,
             values,
-            base_log: gadget.base_log.0 as u32,
             levels: levels.map(|row| ring.extract(row)).collect(),
             zero: ring.extract(&times_monomial(
                 ring,
@@ -59,9 +57,10 @@ impl Selector {
     /// # Panics
     /// If the gadget has fewer bits.
     pub fn fraction(&self, bits: u32) -> Vec<u64> {
-        let level = bits.div_ceil(self.base_log);
+        let base_log = self.layout.gadget.base_log.0 as u32;
+        let level = bits.div_ceil(base_log);
         let words = self.levels[level as usize - 1].iter();
-        Vec::from_iter(words.map(|word| word << (level * self.base_log - bits)))
+        Vec::from_iter(words.map(|word| word << (level * base_log - bits)))
     }
 
     /// The CMux between two LWE ciphertexts under the ring's secret.

@@ -68,10 +68,8 @@ class BootstrapShape(Key):
 
 class Backend(Protocol):
     name: ClassVar[str]
-    #: The largest batches that share one pass over a key.
+    #: The largest batch that shares one pass over a keyswitch key.
     keyswitch_batch: ClassVar[int]
-    rotation_batch: ClassVar[int]
-    multi_bit_batch: ClassVar[int]
     #: The secret bits that a step may take under a key of the back end's own.
     unrollings: ClassVar[tuple[int, ...]]
     #: Whether an LWE keyswitch is fast enough to compete with a ring keyswitch.
@@ -82,6 +80,10 @@ class Backend(Protocol):
         ...
 
     def keyswitch_work(self, key: KeyswitchShape) -> list[Work]: ...
+
+    def rotation_batch(self, bits_per_step: int) -> int:
+        """The largest batch that shares one pass over a bootstrap key."""
+        ...
 
     def rotation_gadget(
         self, c: Circuit, name: str, base_logs: Range, levels: Range, log2_q: int

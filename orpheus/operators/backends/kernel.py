@@ -27,8 +27,6 @@ _BALANCES = (8, 12)
 class KernelBackend:
     name: ClassVar[str] = KERNEL
     keyswitch_batch: ClassVar[int] = 64
-    rotation_batch: ClassVar[int] = MAX_TOGETHER
-    multi_bit_batch: ClassVar[int] = MAX_MULTI_BIT_TOGETHER
     unrollings: ClassVar[tuple[int, ...]] = (1, 2, 3)
     has_fast_keyswitch: ClassVar[bool] = True
 
@@ -51,6 +49,9 @@ class KernelBackend:
             Work("kernel_keyswitch_wide_multiply", np.where(is_wide, words, 0.0)),
             Work("kernel_keyswitch_read", size / 8 / key.together, size),
         ]
+
+    def rotation_batch(self, bits_per_step: int) -> int:
+        return MAX_TOGETHER if bits_per_step == 1 else MAX_MULTI_BIT_TOGETHER
 
     def rotation_gadget(
         self, c: Circuit, name: str, base_logs: Range, levels: Range, log2_q: int

@@ -15,8 +15,6 @@ from orpheus.parameters import Gadget, Range, Terms, Work
 class TfheRsBackend:
     name: ClassVar[str] = TFHE_RS
     keyswitch_batch: ClassVar[int] = 1
-    rotation_batch: ClassVar[int] = 1
-    multi_bit_batch: ClassVar[int] = 1
     unrollings: ClassVar[tuple[int, ...]] = (1,)
     has_fast_keyswitch: ClassVar[bool] = False
 
@@ -36,6 +34,9 @@ class TfheRsBackend:
             Work(f"keyswitch_multiply_{bits}", words * np.maximum(1 - 5 / base, 0)),
             Work(f"keyswitch_large_digit_{bits}", words * np.maximum(1 - 33 / base, 0)),
         ]
+
+    def rotation_batch(self, bits_per_step: int) -> int:
+        return 1
 
     def rotation_gadget(
         self, c: Circuit, name: str, base_logs: Range, levels: Range, log2_q: int

@@ -9,6 +9,12 @@ impl MultiBitShape {
         self.steps() * ((1 << self.grouping) - 1) + 1
     }
 
+    /// [`Self::switch`] on ciphertexts that lie one after another.
+    pub fn switch_each(self, lwes: &[u64]) -> Vec<u64> {
+        let lwes = lwes.chunks(self.source() + 1);
+        lwes.flat_map(|lwe| self.switch(lwe)).collect()
+    }
+
     /// Rounds to twice the accumulator's degree, and keeps the words in their high bits. A
     /// ciphertext that is already switched there gets no error.
     ///

@@ -66,7 +66,7 @@ impl PlannedKey for Planned {
 impl BlindRotation for MultiBitKey {
     fn rotate(&self, switched: &[&[u64]], accumulators: &mut [Vec<u64>], _: MissedDigits) {
         let (shape, ring) = (self.shape(), self.shape().extended());
-        let switched = Vec::from_iter(switched.iter().flat_map(|lwe| shape.switch(lwe)));
+        let switched = shape.switch_each(&switched.concat());
         let mut folded: Vec<_> = accumulators.iter().map(|glwe| ring.fold(glwe)).collect();
         self.rotate_each(&switched, &mut folded);
         for (glwe, rotated) in accumulators.iter_mut().zip(folded) {
