@@ -44,11 +44,11 @@ class Cluster:
         self._fingerprints: dict[str, Fingerprint] = {}
 
     def kinds(self) -> dict[Fingerprint, int]:
-        since = time.monotonic()
-        while not (workers := self._workers()):
-            self._wait_for_a_worker(since)
-        machines = {(get_address_host(w), self._fingerprints[w]) for w in workers}
+        machines = {(get_address_host(w), self._fingerprints[w]) for w in self._some_workers()}
         return dict(sorted(Counter(kind for _, kind in machines).items(), key=str))
+
+    def threads(self) -> int:
+        return sum(self._some_workers().values())
 
     def run(
         self, queues: Queues[Label, Result], *, alone: bool
@@ -81,7 +81,8 @@ class Cluster:
                         )
                         running[future] = task
                 busy_at = time.monotonic() if running else busy_at
-                self._wait_for_a_worker(busy_at)
+                if waiting or running:
+                    self._wait_for_a_worker(busy_at)
         finally:
             # The scheduler may be what has failed.
             with suppress(Exception):
@@ -90,6 +91,12 @@ class Cluster:
     def everywhere(self, action: Callable[[], None]) -> None:
         with suppress(Exception):
             self._client.run(action, on_error="ignore")
+
+    def _some_workers(self) -> dict[str, int]:
+        since = time.monotonic()
+        while not (workers := self._workers()):
+            self._wait_for_a_worker(since)
+        return workers
 
     def _workers(self) -> dict[str, int]:
         """The threads of each worker that is alive now."""

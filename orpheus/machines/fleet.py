@@ -15,6 +15,10 @@ class Fleet(Protocol):
         """How many machines there are of each kind."""
         ...
 
+    def threads(self) -> int:
+        """How many tasks can run at once, if none needs a machine to itself."""
+        ...
+
     def run(
         self, queues: Queues[Label, Result], *, alone: bool
     ) -> Iterator[tuple[Label, Result | MeasurementError]]:
@@ -32,6 +36,9 @@ class ThisMachine:
 
     def kinds(self) -> dict[Fingerprint, int]:
         return {Fingerprint.of_this_machine(): 1}
+
+    def threads(self) -> int:
+        return self.jobs
 
     def run(
         self, queues: Queues[Label, Result], *, alone: bool

@@ -6,7 +6,7 @@ from orpheus.lazy import export_lazily
 
 if TYPE_CHECKING:
     from orpheus.program.builder import Builder, Declaration, program
-    from orpheus.program.client import Client
+    from orpheus.program.client import Client, Sender
     from orpheus.program.client_program import ClientProgram
     from orpheus.program.compiled import Compiled
     from orpheus.program.compiler import METHODS, Compilation, compile_program
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from orpheus.program.loader import load_program
     from orpheus.program.models import CompiledModel, QuantisedModel, compile_model, quantise_model
     from orpheus.program.retest import Retest, retest
-    from orpheus.program.server import Server
+    from orpheus.program.server import Reply, Server
     from orpheus.program.source import Program
     from orpheus.program.trial import Trial, run_program
     from orpheus.program.values import Value
@@ -45,7 +45,9 @@ __all__ = [
     "Gadgets",
     "Program",
     "QuantisedModel",
+    "Reply",
     "Retest",
+    "Sender",
     "Server",
     "Trial",
     "Value",

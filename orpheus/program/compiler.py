@@ -1,57 +1,41 @@
 """Maps a program in several ways, searches the parameters of each, and keeps the fastest."""
 
-import math
-import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-
-from orpheus import _native
 from orpheus.aes.parameters import ANY_CIPHER, engine_file
-from orpheus.circuit import ParameterSet
 from orpheus.circuit.declaration import KERNEL
 from orpheus.circuit.pattern import Argument
 from orpheus.cost import CostModel, load_cost_model
-from orpheus.cost.model import total_ms, unpriced
 from orpheus.errors import InputError, NegativeAnswer
 from orpheus.libraries import OWN_LIBRARIES, load_library
 from orpheus.parameter_file import ParameterFile, Targets
 from orpheus.parameters import parse_perr
 from orpheus.parameters.targets import Per, check_per
 from orpheus.program.compiled import Compiled
-from orpheus.program.loader import Source, load_program
-from orpheus.program.operators import Gains
-from orpheus.program.pattern import NAME, program_pattern
+from orpheus.program.kept import Kept, refuse_conflicts
+from orpheus.program.loader import Source, load_programs
+from orpheus.program.netlist import NetlistProgram
+from orpheus.program.pattern import NAME
 from orpheus.program.ports import named, spelled
 from orpheus.program.proof import DEFAULT_SECONDS, Proof, check_seconds, prove
-from orpheus.program.resynthesis import shorter_mappings
+from orpheus.program.race import Attempt, Race, Rules
 from orpheus.program.retest import Retest, retest
 from orpheus.program.source import Program
-from orpheus.program.summary import Points, Summary
 from orpheus.program.transciphered import AesOutput
+from orpheus.program.wire import reply_bits
 from orpheus.progress import Progress
 from orpheus.runtime import thread_count
 from orpheus.runtime.files import PathLike
-from orpheus.search import Problem, Space
-from orpheus.search.branch_and_bound import Search, UnpricedError
+from orpheus.search import Space
 from orpheus.security import SecurityLevel
 from orpheus.security.sampler import seed_warnings
 
 METHODS = ("integers", "trees", "fields", "gadgets", "selectors", "mixed", "gates")
-#: A baseline.
+#: A baseline. It has the least noise, so it is tried under kept parameters too.
 _ON_REQUEST = ("gates",)
-#: Tall sums are slow to cut into bits, and wide tables into digits. Each heat limits the next.
-_HEATS = (("integers", "mixed"), ("gadgets", "selectors", "gates"), ("trees", "fields"))
-
-
-class Attempt(NamedTuple):
-    method: str
-    rotations: int
-    #: None if no parameters make it correct and faster than the best before it.
-    predicted_ms: float | None
 
 
 @dataclass(frozen=True)
@@ -59,7 +43,9 @@ class Compilation:
     """The fastest mapping, and how it was chosen."""
 
     compiled: Compiled
-    method: str
+    #: Each function's, in their order.
+    methods: list[str]
+    #: Of one call of each function.
     predicted_ms: float
     threads: int
     model: CostModel = field(repr=False)
@@ -67,6 +53,10 @@ class Compilation:
     proof: Proof = field(default=Proof(0, None))
     warnings: list[str] = field(default_factory=list)
     retest: Retest | None = None
+
+    @property
+    def method(self) -> str:
+        return ", ".join(dict.fromkeys(self.methods))
 
     @property
     def predicted_error(self) -> float | None:
@@ -119,9 +109,10 @@ def compile_program(
     include: Sequence[str | Path] = (),
     library: str = KERNEL,
     machine: str = "reference",
-    perr: str | float = "2^-128",
-    per: Per = "bootstrap",
-    security: str | float = 128,
+    perr: str | float | None = None,
+    per: Per | None = None,
+    security: str | float | None = None,
+    keep: PathLike | Compiled | None = None,
     threads: int = 1,
     methods: Sequence[str] | None = None,
     space: Space | None = None,
@@ -131,150 +122,170 @@ def compile_program(
 ) -> Compilation:
     """The mapping and the parameters that run `source` fastest on `threads` cores of `machine`.
 
-    `per="block"` sets the target for one whole run. `space` fixes choices of the search, as for
-    `parameter_generation`. Transciphered inputs come from the AES engine
-    under `aes_parameters`. Raises NegativeAnswer if no mapping meets the target.
+    The targets are 2^-128 a bootstrap and 128 bits, unless given. `per="block"` sets the first for
+    one whole run. `keep` is an earlier program whose parameters, targets and encodings must stay.
+    `space` fixes choices of the search, as for `parameter_generation`. Transciphered inputs come
+    from the AES engine under `aes_parameters`. Raises NegativeAnswer if no mapping will do.
     """
-    check_per(per)
     thread_count(threads)
     check_seconds(proof_seconds)
     if library not in OWN_LIBRARIES:
         raise InputError(f"a program is priced on {' or '.join(OWN_LIBRARIES)}, not on {library}")
-    level = SecurityLevel.parse(security, None)
-    targets = Targets(log2_perr=parse_perr(perr), per=per, security=level.bits)
+    kept = (
+        None if keep is None else Kept(keep if isinstance(keep, Compiled) else Compiled.read(keep))
+    )
+    level, targets = _targets(perr, per, security, kept)
+    if kept and space and (space.choices or space.ranges):
+        raise InputError("--keep fixes every parameter: leave out --choice")
+    if methods is not None:
+        _check_methods(methods)
     commands = f"  orpheus calibrate {machine}"
     model = load_cost_model(library, machine, NAME, commands)
-    program = load_program(source, arguments, include=include)
-    if methods is None:
-        methods = program.methods or [each for each in METHODS if each not in _ON_REQUEST]
-    if not methods or not set(methods) <= set(METHODS):
-        raise InputError(f"the methods are {', '.join(METHODS)}")
-    aes = None
-    if program.graph.transciphered:
+    programs = load_programs(source, arguments, include=include)
+    refuse_conflicts(programs)
+    bits = reply_bits(targets.log2_perr)
+    rules = Rules(model, level, targets, None, threads, space or Space(), bits)
+    if kept:
+        programs, old = _named_as_before(programs, kept.old), kept.old
+        kept.check(programs)
+        rules = replace(rules, aes=old.aes, reply_bits=old.summary.reply_bits, kept=kept)
+    elif any(port.transciphered and port.size for own in programs for port in own.inputs):
         engine = engine_file(aes_parameters, False, ANY_CIPHER)
-        aes = AesOutput.of(ParameterFile.model_validate_json(engine))
-    race = _Race(program, model, level, targets, aes, threads, space or Space())
-    for heat in _HEATS:
-        race.run([method for method in heat if method in methods], progress)
-    left_out = f"machine {machine} never timed the steps of {', '.join(race.unpriced)}. There, run:"
-    if race.best is None:
-        if race.unpriced:
-            raise InputError(f"{left_out}\n{commands}")
-        raise NegativeAnswer(
-            f"no mapping of {program.name} by {', '.join(methods)} fails at most "
-            f"2^{targets.log2_perr:g} at {level}: allow all methods, or loosen the target"
-        )
-    race.run_resynthesised(race.best.method, race.best.compiled.rotations)
+        rules = replace(rules, aes=AesOutput.of(ParameterFile.model_validate_json(engine)))
+
+    races: list[Race] = []
+    result = _fastest(programs, rules, methods, races, progress)
+    if result is None and not kept and not any(own.states for own in programs):
+        # A very wide sum has no room for the noise of a public key, or of packing.
+        result = _fastest(programs, replace(rules, reply_bits=None), methods, races, progress)
+    unpriced = ", ".join({method: None for race in races for method in race.unpriced})
+    left_out = f"machine {machine} never timed the steps of {unpriced}. There, run:\n{commands}"
+    if result is None:
+        raise InputError(left_out) if unpriced else _refusal(races, methods)
     warnings = [*seed_warnings(level.bits), *model.doubts(load_library(library).version)]
-    warnings += [f"{left_out}\n{commands}"] if race.unpriced else []
+    warnings += [left_out] if unpriced else []
+    warnings += kept.warnings(programs) if kept else []
     if library != KERNEL:
         warnings.append(
             f"the time is that of {library}'s operators, and a program runs on the kernel"
         )
-    return _checked(replace(race.best, attempts=race.attempts, warnings=warnings), proof_seconds)
+    if result.compiled.summary.reply_bits is None:
+        warnings.append("these parameters have no public key, and their replies are not packed")
+    attempts = [attempt for race in races for attempt in race.attempts]
+    return _checked(replace(result, attempts=attempts, warnings=warnings), proof_seconds)
 
 
-@dataclass
-class _Race:
-    program: Program
-    model: CostModel
-    level: SecurityLevel
-    targets: Targets
-    aes: AesOutput | None
-    threads: int
-    space: Space
-    best: Compilation | None = None
-    attempts: list[Attempt] = field(default_factory=list)
-    unpriced: dict[str, None] = field(default_factory=dict)
-    _least_ms: float | None = None
-
-    def run(self, methods: Sequence[str], progress: Progress | None) -> None:
-        most = sys.maxsize
-        if methods and self.best and self._least_rotation_ms():
-            most = int(self.best.predicted_ms * self.threads / self._least_rotation_ms())
-        mappings = []
-        for method in methods:
-            # Sums alone cannot be beaten, and cutting wide ones into bits takes long.
-            if self.best and not self.best.compiled.rotations:
-                return
-            for mapping in self.program.graph.map(method, most):
-                if mapping.rotations:
-                    mappings.append((method, mapping))
-                else:
-                    self._enter(method, mapping)
-        total = len(self.attempts) + len(mappings)
-        # The fewest rotations are likeliest to win, and a fast start prunes the other searches.
-        for method, mapping in sorted(mappings, key=lambda each: each[1].rotations):
-            self._enter(method, mapping)
-            if progress:
-                progress(len(self.attempts), total)
-
-    def run_resynthesised(self, method: str, rotations: int) -> None:
-        """ABC's versions of a netlist, by the method that won on the netlist itself."""
-        for program, mapping in shorter_mappings(self.program, method, rotations):
-            self.program = program
-            self._enter(method, mapping)
-
-    def _enter(self, method: str, mapping: _native.ProgramMapping) -> None:
-        most_ms, ms = self.best.predicted_ms if self.best else math.inf, None
-        if not self.best or self._least_rotation_ms() * mapping.rotations / self.threads < most_ms:
-            summary = Summary.of(mapping, self.threads)
-            try:
-                parameters = self._cheapest(summary, most_ms)
-            except UnpricedError:
-                self.unpriced[method], parameters = None, None
-            if parameters is not None:
-                aes = self.aes if "transciphered" in summary.points else None
-                compiled = Compiled(
-                    program=self.program,
-                    mapping=mapping,
-                    summary=summary,
-                    parameters=parameters,
-                    targets=self.targets,
-                    aes=aes,
-                )
-                ms = self._ms(parameters, summary.busy) if compiled.meets_its_target else None
-                if ms is not None and ms < most_ms:
-                    self.best = Compilation(compiled, method, ms, self.threads, self.model)
-        self.attempts.append(Attempt(method, mapping.rotations, ms))
-
-    def _cheapest(self, summary: Summary, most_ms: float = math.inf) -> ParameterSet | None:
-        pattern = program_pattern(summary.worst(), self.aes).on(self.model.library)
-        pricing = self.model.pricing().completed([pattern.outline({}, {})])
-        problem = Problem(
-            pattern, {}, self.targets.log2_perr, self.level, pricing, self.space, self.targets.per
+def _targets(
+    perr: str | float | None, per: Per | None, security: str | float | None, kept: Kept | None
+) -> tuple[SecurityLevel, Targets]:
+    usual = kept.old.targets if kept else Targets(log2_perr=-128, per="bootstrap", security=128)
+    check_per(per := per or usual.per)
+    level = SecurityLevel.parse(usual.security if security is None else security, None)
+    log2_perr = usual.log2_perr if perr is None else parse_perr(perr)
+    targets = Targets(log2_perr=log2_perr, per=per, security=level.bits)
+    if kept and targets != usual:
+        raise NegativeAnswer(
+            f"the kept parameters are for 2^{usual.log2_perr:g} a {usual.per} at security "
+            f"{usual.security}: leave out --perr, --per and --security, or compile without --keep"
         )
-        return next(Search(problem).sets(max_ms=most_ms), None)
+    return level, usual if kept else targets
 
-    def _ms(self, parameters: ParameterSet, busy: float) -> float:
-        """Cores that work at once share the memory and the caches, which slows each."""
-        circuit = parameters.circuit
-        alone = total_ms(circuit, self.model.pricing().completed([circuit]))
-        crowded = self.model.coefficients.get("throughput")
-        if crowded is None or unpriced(circuit, crowded):
-            return alone
-        slowed = total_ms(circuit, crowded) * self.model.fingerprint.threads
-        return alone + busy * max(slowed - alone, 0)
 
-    def _least_rotation_ms(self) -> float:
-        """No rotation is faster than that of a noiseless bit, in a whole batch."""
-        if self._least_ms is None:
-            none = np.zeros(1, np.int64)
-            bit = Points("rotation", 1, Gains(0, 0, 0, 0, 0), 0, 0, 1, none, none)
-            found = self._cheapest(Summary({"bit": bit}, batches=((16, 1),)))
-            self._least_ms = self._ms(found, 0) if found else 0.0
-        return self._least_ms
+def _check_methods(methods: Sequence[str]) -> None:
+    if not methods or not set(methods) <= set(METHODS):
+        raise InputError(f"the methods are {', '.join(METHODS)}")
+
+
+def _named_as_before(programs: list[Program], old: Compiled) -> list[Program]:
+    """A netlist has the name of its file, which a new version need not share."""
+    if len(old.parts) == 1 and isinstance(programs[0], NetlistProgram):
+        return [replace(programs[0], name=old.name)]
+    return programs
+
+
+def _families(programs: list[Program], rules: Rules, is_free: bool) -> Iterator[Rules]:
+    """One key serves all rotations, so all functions have selectors or none has."""
+    has_state = any(own.states for own in programs)
+    if rules.kept:
+        yield replace(rules, has_selectors=rules.kept.old.summary.has_selectors)
+    elif has_state and is_free:
+        # A state outlives its program, and selectors can map whatever a later version has.
+        yield replace(rules, has_selectors=True, leaves_room=True)
+    elif has_state or programs[1:]:
+        yield from (replace(rules, has_selectors=own, leaves_room=True) for own in (True, False))
+    else:
+        yield replace(rules, leaves_room=any(port.public for port in programs[0].inputs))
+
+
+def _fastest(
+    programs: list[Program],
+    rules: Rules,
+    methods: Sequence[str] | None,
+    races: list[Race],
+    progress: Progress | None,
+) -> Compilation | None:
+    """Each function's best mapping, under the parameters that suit them all. It adds to `races`."""
+    usual = [each for each in METHODS if rules.kept or each not in _ON_REQUEST]
+    is_free, found = not (methods or any(own.methods for own in programs)), []
+    for family in _families(programs, rules, is_free):
+        entries = []
+        for program in programs:
+            _check_methods(own := methods or program.methods or usual)
+            races.append(race := Race(program, family))
+            race.run(own, progress)
+            if race.best is None:
+                break
+            entries.append(race.best)
+        else:
+            compiled: Compiled | None = entries[0].compiled
+            if entries[1:]:
+                compiled = family.compiled([entry.compiled.parts[0] for entry in entries])
+            if compiled and compiled.meets_its_target:
+                ms = family.ms(compiled.parameters, compiled.summary.busy)
+                chosen = [entry.method for entry in entries]
+                penalty = sum(entry.score - entry.predicted_ms for entry in entries)
+                result = Compilation(compiled, chosen, ms, rules.threads, rules.model)
+                found.append((ms + penalty, result))
+    return min(found, key=lambda each: each[0])[1] if found else None
+
+
+def _refusal(races: list[Race], methods: Sequence[str] | None) -> NegativeAnswer:
+    race = next((own for own in races[::-1] if own.best is None), races[-1])
+    name, rules = race.program.name, race.rules
+    target = f"2^{rules.targets.log2_perr:g}"
+    if rules.kept:
+        cause = f"{name} needs keys or encodings that they lack"
+        if race.best:
+            cause = f"all functions together would miss the target of {target}"
+        elif race.nearest_log2_perr <= 0:
+            cause = (
+                f"{name} would fail at 2^{race.nearest_log2_perr:.1f}, and the target is {target}"
+            )
+        return NegativeAnswer(
+            f"the old parameters cannot be kept: {cause}. Compile without --keep, and make new keys"
+        )
+    tried = ", ".join(methods or race.program.methods) or "any method"
+    return NegativeAnswer(
+        f"no mapping of {name} by {tried} fails at most "
+        f"{target} at {rules.level}: allow all methods, or loosen the target"
+    )
 
 
 def _checked(result: Compilation, seconds: float) -> Compilation:
-    program, proof = result.compiled.program, prove(result.compiled.mapping, seconds)
-    if (wrong := proof.counterexample) is not None:
-        given = " ".join(f"{n}={spelled(v)}" for n, v in named(program.inputs, wrong).items())
-        raise NegativeAnswer(
-            f"the mapping by {result.method} differs from the source at {given:.2000}. That is a "
-            "fault in ORPHEUS: report it, and choose another --method"
-        )
-    doubts = []
-    if proof.why_unproved:
-        doubts = [f"the mapping was checked on a sample of inputs only, since {proof.why_unproved}"]
-    return replace(result, proof=proof, warnings=result.warnings + doubts)
+    """Its proof is the weakest of its functions'."""
+    proofs, doubts = [], []
+    for (program, mapping), method in zip(result.compiled.parts, result.methods, strict=True):
+        proofs.append(proof := prove(mapping, seconds / len(result.methods)))
+        if (wrong := proof.counterexample) is not None:
+            given = " ".join(f"{n}={spelled(v)}" for n, v in named(program.inputs, wrong).items())
+            raise NegativeAnswer(
+                f"the mapping by {method} differs from the source at {given:.2000}. That is a "
+                "fault in ORPHEUS: report it, and choose another --method"
+            )
+        if proof.why_unproved:
+            subject = f"the mapping{f' of {program.name}' if result.methods[1:] else ''}"
+            doubts.append(
+                f"{subject} was checked on a sample of inputs only, since {proof.why_unproved}"
+            )
+    weakest = min(proofs, key=lambda own: (None, "abc", "exhaustion").index(own.proved_by))
+    return replace(result, proof=weakest, warnings=result.warnings + doubts)

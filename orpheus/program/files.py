@@ -2,7 +2,6 @@
 
 import base64
 import binascii
-import json
 import zlib
 from collections.abc import Callable, Sequence
 from typing import ClassVar, TypeVar
@@ -15,19 +14,35 @@ from orpheus.program.pattern import program_pattern
 from orpheus.program.ports import Port, slices
 from orpheus.program.summary import Summary
 from orpheus.program.transciphered import AesOutput
-from orpheus.storage.documents import Document
+from orpheus.storage.documents import Document, Record
 from orpheus.storage.files import MIB
 
 _MAX_UNPACKED_BYTES = 1024 * MIB
 _Native = TypeVar("_Native")
 
 
-class PortsAndParameters(Document):
-    SIZE_LIMIT: ClassVar[int] = 512 * MIB
+class Ports(Record):
+    """Of one function."""
 
     name: str
     inputs: list[Port]
     outputs: list[Port]
+
+    def has_inputs_of(self, graph: _native.ProgramSource) -> bool:
+        def places(role: str) -> list[int]:
+            parts = (part for port, part in slices(self.inputs) if getattr(port, role))
+            return [at for part in parts for at in range(part.start, part.stop)]
+
+        roles = [*map(places, ("transciphered", "state", "public"))]
+        return fit(self.inputs, graph.input_ranges) and graph.roles == roles
+
+
+class Parameters(Document):
+    """What its functions share. The first one's fields are beside these, and then come `others`."""
+
+    SIZE_LIMIT: ClassVar[int] = 512 * MIB
+
+    version: int
     parameters: ParameterFile
     #: The set of the AES engine whose output it reads.
     aes: ParameterFile | None
@@ -45,11 +60,6 @@ class PortsAndParameters(Document):
             raise InputError(f"{origin}: {error}. Compile it again") from error
         return parameters, self.parameters.targets, aes
 
-    def has_inputs_of(self, graph: _native.ProgramSource) -> bool:
-        parts = (part for port, part in slices(self.inputs) if port.transciphered)
-        transciphered = [at for part in parts for at in range(part.start, part.stop)]
-        return fit(self.inputs, graph.input_ranges) and graph.transciphered == transciphered
-
 
 def fit(ports: Sequence[Port], ranges: Sequence[tuple[int, int]]) -> bool:
     """Whether these ports have distinct names, and an element for each range."""
@@ -61,15 +71,6 @@ def fit(ports: Sequence[Port], ranges: Sequence[tuple[int, int]]) -> bool:
         and len({port.name for port in ports}) == len(ports)
         and all(low >= 0 and high <= 1 for low, high in bits)
     )
-
-
-def ports_text(name: str, inputs: Sequence[Port], outputs: Sequence[Port]) -> str:
-    """What ciphertexts are tied to. Stored ones carry its hash, so its layout is fixed."""
-    sides = (
-        [[port.name, port.form, port.shape, port.transciphered, port.signed] for port in ports]
-        for ports in (inputs, outputs)
-    )
-    return json.dumps([name, *sides])
 
 
 def damaged(origin: str) -> InputError:

@@ -12,7 +12,7 @@ from orpheus.program import arithmetic
 from orpheus.program.arrays import Array, ClearBit, array_of, bits_of, each, is_encrypted, whole
 from orpheus.program.forms import Form, check_bits
 from orpheus.program.graph import check_nodes
-from orpheus.program.lowering import look_up
+from orpheus.program.lowering import look_up, public_pick
 from orpheus.program.ranges import tightened
 from orpheus.program.values import Value
 
@@ -141,6 +141,11 @@ def entry_at(cells: np.ndarray[Any, Any], index: Sequence[Any]) -> Any:
     is_bit = all(getattr(x, "is_bit", isinstance(x, bool)) for x in part.flat)
     if not is_encrypted(part):
         return Value(look_up(lambda *at: whole(part[at]), *forms_of(secret), is_pure=False), is_bit)
+    if all(isinstance(x, Value) for x in part.flat):
+        places = (x % size if x.low < 0 else x for x, size in zip(secret, part.shape, strict=True))
+        row: Any = sum(x * math.prod(part.shape[axis + 1 :]) for axis, x in enumerate(places))
+        if found := public_pick(row.form, [x.form for x in part.flat]):
+            return Value(found, is_bit)
     first, *others = secret
     entries = [entry_at(row, others) for row in part] if others else list(part)
     return Value(arithmetic.pick(first.form, [first.like(x).form for x in entries]), is_bit)

@@ -17,6 +17,10 @@ from orpheus.program.transciphered import AesOutput
 from orpheus.security.levels import DEFAULT_BITS
 
 
+def as_keys_carry(file: ParameterFile) -> str:
+    return json.dumps(file.to_json())
+
+
 @dataclass(frozen=True, kw_only=True)
 class Judged:
     """The part of a compiled program that its client can judge too."""
@@ -63,13 +67,13 @@ class Judged:
 
     @property
     def parameters_json(self) -> str:
-        """As its keys carry them."""
-        return json.dumps(self.parameter_file.to_json())
+        return as_keys_carry(self.parameter_file)
 
     @cached_property
     def failures(self) -> dict[Probe, Any]:
         """For each probe, log2 of the failure probability of each of its noises."""
-        pattern = program_pattern(self.summary, self.aes)
+        points = {name: own.as_arrays() for name, own in self.summary.points.items()}
+        pattern = program_pattern(replace(self.summary, points=points), self.aes)
         pattern = pattern.on(self.parameters.pattern.backend)
         probes = replace(self.parameters, pattern=pattern).circuit.probes.values()
         return {

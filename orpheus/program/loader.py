@@ -12,6 +12,7 @@ from orpheus.program.bench import read_bench
 from orpheus.program.blif import read_blif
 from orpheus.program.bristol import read_bristol
 from orpheus.program.builder import Declaration
+from orpheus.program.function import picked
 from orpheus.program.netlist import Netlist
 from orpheus.program.source import Program
 from orpheus.program.verilog import read_verilog
@@ -20,8 +21,8 @@ from orpheus.program.yosys_json import read_yosys_json
 from orpheus.storage.files import read_bytes, read_text
 from orpheus.storage.places import bundled
 
-#: A bundled program's name, a file, the files of one design, or a program in Python.
-Source = str | Path | Sequence[str | Path] | Program | Declaration
+#: A bundled program's name, a file, the files of one design, or functions in Python.
+Source = str | Path | Program | Declaration | Sequence[str | Path] | Sequence[Program | Declaration]
 _FORMATS = {
     **dict.fromkeys((".v", ".sv", ".vh", ".svh"), "Verilog"),
     ".blif": "BLIF",
@@ -41,20 +42,30 @@ def load_program(
     arguments: Mapping[str, Argument] | None = None,
     *,
     include: Sequence[str | Path] = (),
+    function: str | None = None,
 ) -> Program:
     """A bundled program by name, a netlist in one file or several, or a Python file.
 
-    A Python file is executed. `include` has more folders for Verilog's includes and `$readmemh`.
+    A Python file is executed, and `function` picks one of several. `include` has more folders for
+    Verilog's includes and `$readmemh`.
     """
+    programs = load_programs(source, arguments, include=include)
+    return picked({program.name: program for program in programs}, function)
+
+
+def load_programs(
+    source: Source,
+    arguments: Mapping[str, Argument] | None = None,
+    *,
+    include: Sequence[str | Path] = (),
+) -> list[Program]:
+    """The same, with every function."""
     arguments = dict(arguments or {})
-    if isinstance(source, Declaration):
-        return source(**arguments)
-    if isinstance(source, Program):
-        if arguments:
-            raise InputError("this program is built already, and takes no more arguments")
-        return source
-    names = [source] if isinstance(source, str | Path) else list(source)
-    paths = [bundled_programs().get(str(name).replace("-", "_"), Path(name)) for name in names]
+    items = [source] if isinstance(source, str | Path | Program | Declaration) else list(source)
+    written = [item for item in items if isinstance(item, Program | Declaration)]
+    if written and len(written) == len(items):
+        return _built(written, arguments)
+    paths = [bundled_programs().get(name.replace("-", "_"), Path(name)) for name in map(str, items)]
     for path in paths:
         if path.suffix.lower() not in (".py", *_FORMATS):
             listed = ", ".join([".py", *_FORMATS, *bundled_programs()])
@@ -72,10 +83,24 @@ def load_program(
     # A file that is named twice, as by `top.v *.v`, is read once.
     first = {path.resolve(): path for path in paths[::-1]}
     paths = [*dict.fromkeys(first[path.resolve()] for path in paths)]
-    return _netlist(paths, kinds.pop(), folders, arguments)
+    return [_netlist(paths, kinds.pop(), folders, arguments)]
 
 
-def _python_file(path: Path, arguments: dict[str, Argument]) -> Program:
+def _built(items: Sequence[Program | Declaration], arguments: dict[str, Argument]) -> list[Program]:
+    """Each function gets the arguments that it takes. The first refuses one that none takes."""
+    declarations = [item for item in items if isinstance(item, Declaration)]
+    if arguments and not declarations:
+        raise InputError("this program is built already, and takes no more arguments")
+    known = {name for item in declarations for name in item.parameters}
+
+    def built(item: Declaration) -> Program:
+        others = known - set(item.parameters)
+        return item(**{n: v for n, v in arguments.items() if n.replace("-", "_") not in others})
+
+    return [built(item) if isinstance(item, Declaration) else item for item in items]
+
+
+def _python_file(path: Path, arguments: dict[str, Argument]) -> list[Program]:
     text = read_text(path, SIZE_LIMIT)
     with blaming(path):
         module = execute(path, text)
@@ -84,9 +109,9 @@ def _python_file(path: Path, arguments: dict[str, Argument]) -> Program:
             for item in vars(module).values()
             if isinstance(item, Declaration) and item.declare.__module__ == module.__name__
         ]
-        if len(found) != 1:
-            raise InputError(f"it must hold one function decorated with @program, not {len(found)}")
-        return found[0](**arguments)
+        if not found:
+            raise InputError("it must hold a function decorated with @program")
+        return _built([*dict.fromkeys(found)], arguments)
 
 
 def _netlist(

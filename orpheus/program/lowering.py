@@ -14,6 +14,8 @@ from orpheus.program.graph import MAX_ENTRIES, check_nodes
 SMALL_TABLE = 256
 #: A choice on bits takes one selector, which soon beats its table.
 _SMALL_CHOICE = 32
+#: A pick needs selectors, so one among so few public values is left to choices, which need none.
+_SMALL_PICK = 8
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
@@ -64,6 +66,24 @@ def look_up(function: Callable[..., int], *operands: Form, is_pure: bool = True)
         if is_pure:
             graph.memo[key] = entries
     return _table(graph, nodes, entries)
+
+
+def public_pick(index: Form, entries: Sequence[Form]) -> Form | None:
+    """The entry at this index as one node, if all are evenly spaced in one public input."""
+    graph = index.graph
+    if not (_SMALL_PICK < len(entries) <= MAX_ENTRIES and index.terms):
+        return None
+    nodes = [next(iter(x.terms), -1) for x in entries]
+    spaced = range(nodes[0], 2 * nodes[-1] - nodes[-2], nodes[1] - nodes[0] or 1)
+    if not (
+        nodes == list(spaced[: len(nodes) + 1])
+        and graph.public_inputs.issuperset(nodes)
+        and all(x.terms == {at: 1} and not x.constant for x, at in zip(entries, nodes, strict=True))
+        and len({(graph.lows[node], graph.highs[node]) for node in nodes}) == 1
+    ):
+        return None
+    row = narrowed(index, 0).flat
+    return graph.result(graph.pick(row.node(), spaced, place()), row.terms)
 
 
 def cases(*operands: Form) -> int:

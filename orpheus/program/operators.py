@@ -23,6 +23,8 @@ class Gains(NamedTuple):
     coherent: Number
     packing: Number
     cmux: Number
+    #: The part of a public-key encryption's noise that a request's ciphertexts share.
+    shared: Number = 0.0
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ from orpheus.operators.many_table_rotation import ManyTableRotation
 from orpheus.operators.modulus_switch import ModulusSwitch
 from orpheus.operators.product_tails import ProductMargin
 from orpheus.operators.ring_product import ring_gadget
-from orpheus.parameters import Number, Range
+from orpheus.parameters import Key, Number, Range
 from orpheus.program.operators import (
     Fraction,
     Fresh,
@@ -46,6 +46,7 @@ from orpheus.program.operators import (
 )
 from orpheus.program.summary import Points, Summary
 from orpheus.program.transciphered import AesOutput
+from orpheus.program.wire import Ends, PublicOwn, PublicShared
 
 NAME = "program"
 _DEGREES = Range(256, 65536, powers_of_two=True, usual=(512, 4096), limits=(32, 65536))
@@ -79,6 +80,17 @@ class _Family:
         #: One wire for each kind of noise that the program has.
         self.kinds: dict[str, Wire] = {}
 
+    def declare_inputs(self, pbs: Key) -> None:
+        """Any request may be under the public key, which is the noisier."""
+        c, summary = self.c, self.summary
+        self.ends, kinds = None, {"fresh": Fresh(pbs)}
+        if summary.reply_bits is not None:
+            self.ends = Ends.declare(c, self.ring, summary.reply_bits, summary.packed)
+            kinds = {"fresh": PublicOwn(self.ends.public), "shared": PublicShared(self.ends.public)}
+        with c.repeat(0):
+            for kind, encryption in kinds.items():
+                (self.kinds[kind],) = c.apply(encryption, name="input")
+
     def declare_probes(self, steps: Number) -> None:
         """A rotation switches to the modulus 2·`steps`."""
         c = self.c
@@ -87,6 +99,10 @@ class _Family:
             # search prefer few levels for it too.
             with c.repeat(0.01 if points.kind == "transciphered" else 0):
                 x, switch_key = self._start(name, points)
+                if self.ends and points.kind == "decryption":
+                    x = self.ends.replied(x, points.size, name)
+                if self.ends and points.kind == "state":
+                    x = self.ends.stored(x, name)
                 if points.kind != "decryption":
                     switch = ModulusSwitch(self.short, steps, "centered")
                     x = switch_key(x, name=f"{name}_keyswitch")
@@ -133,14 +149,14 @@ class _Windows(_Family):
             int(np.max(p.size)) for p in self.summary.points.values() if p.kind != "decryption"
         ]
         extends = not self.summary.packings and all(size.bit_count() == 1 for size in sizes)
-        pbs = bootstrap_key(c, "pbs", short, ring, extends=extends)
+        pbs = bootstrap_key(c, "pbs", short, ring, extends=extends and self.summary.may_extend)
         # The engine runs on the kernel, whichever library prices it.
         base, level = pbs.gadget
         is_faithful = (base >= 2**MIN_BASE_LOG) & (np.log2(base) * level <= MAX_BITS)
         c.require(is_faithful, "the kernel takes the gadget of `pbs`")
         rotation = BlindRotation(pbs, Table(_BIT, _BIT), "centered")
+        self.declare_inputs(pbs)
         with c.repeat(0):
-            (self.kinds["fresh"],) = c.apply(Fresh(pbs), name="input")
             (self.kinds["white"],) = c.apply(rotation, name="blind_rotation")
         for size, count in self.summary.batches:
             with c.repeat(count):
@@ -176,8 +192,8 @@ class _Selectors(_Family):
         switcher = scheme_switch_key(c, "scheme_switch", ring)
         gadget = ring_gadget(c, "selector", usual.SELECTOR_BASE_LOGS, usual.SELECTOR_LEVELS)
         self.selection = Selection(ring, gadget)
+        self.declare_inputs(pbs)
         with c.repeat(0):
-            (self.kinds["fresh"],) = c.apply(Fresh(pbs), name="input")
             (x,) = c.apply(ManyTableRotation(pbs, gadget, 1), name="rotation")
         for size, count in summary.batches:
             with c.repeat(count):

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from orpheus.errors import InputError
@@ -13,6 +14,7 @@ from orpheus.program.arrays import whole
 from orpheus.storage.documents import Record
 
 _INTEGER = re.compile(r"([-+]?)(?:0x([0-9a-f]+)|([0-9]{1,4000}))", re.IGNORECASE)
+_PART = re.compile(r"(.+?)((?:\[ *\d{1,9} *(?:, *\d{1,9} *)*\])+)")
 #: Python converts only about so many to decimal and back.
 _MAX_DECIMAL_BITS = 13_000
 
@@ -33,6 +35,13 @@ class Port(Record):
     signed: bool = False
     #: The least and the greatest value of an input in "bits", if it may not take all.
     limits: tuple[int, int] | None = None
+    #: Whether the server gives it, in the clear.
+    public: bool = False
+    #: Whether it is a value of the state, and whether the program writes it too.
+    state: bool = False
+    updated: bool = False
+    #: Its value if nobody gives one, as `--input` would take it. For the state, its start.
+    default: str | None = None
 
     @model_validator(mode="after")
     def _has_its_bits(self) -> "Port":
@@ -46,11 +55,37 @@ class Port(Record):
             raise ValueError("has limits, which only an integer in bits can have, the least first")
         if self.form != "bytes" and not self.size:
             raise ValueError("is empty, which only a byte string can be")
+        if self.state and (self.limits is None or self.default is None):
+            raise ValueError("is a state, which has limits and a start")
+        if self.updated > self.state or self.public + self.state + self.transciphered > 1:
+            raise ValueError("has two roles")
         return self
 
     @property
     def size(self) -> int:
         return math.prod(self.shape)
+
+    @property
+    def value_shape(self) -> tuple[int, ...]:
+        """Without the axis of its bits."""
+        return self.shape if self.form == "integers" else self.shape[:-1]
+
+    def checked(
+        self, value: object, lows: NDArray[np.int64], highs: NDArray[np.int64]
+    ) -> NDArray[np.int64]:
+        """Its elements, each within its range."""
+        is_plain = self.form == "integers" and isinstance(value, np.ndarray)
+        if (
+            is_plain
+            and (array := np.asarray(value)).shape == self.shape
+            and array.dtype.kind in "iu"
+        ):
+            elements = array.ravel()
+        else:
+            elements = np.array(self.elements(value), dtype=object)
+        for at in np.flatnonzero((elements < lows) | (elements > highs))[:1]:
+            self.check(int(elements[at]), int(lows[at]), int(highs[at]))
+        return elements.astype(np.int64)
 
     def elements(self, value: object) -> list[int]:
         """From a Python value or its text. One integer fills a whole array."""
@@ -161,11 +196,23 @@ def named(ports: Sequence[Port], elements: Sequence[int]) -> dict[str, Any]:
     return {port.name: port.value(elements[part]) for port, part in slices(ports)}
 
 
-def check_names(ports: Sequence[Port], values: Mapping[str, object]) -> None:
-    names = [port.name for port in ports]
-    listed = ", ".join(names[:40]) or "none"
-    for name in sorted(values.keys() - set(names)):
-        raise InputError(f"there is no input `{name}` to give here. The inputs are: {listed}")
-    for name in names:
-        if name not in values:
-            raise InputError(f"input `{name}` has no value: add --input {name}=VALUE")
+def located(ports: Mapping[str, tuple[Port, int]], name: str) -> tuple[Port, int] | None:
+    """The port of this name and its first element, or a part of one such as `bids[3]`."""
+    found = None if name in ports else _PART.fullmatch(name)
+    if found is None or found[1] not in ports:
+        return ports.get(name)
+    (port, start), index = ports[found[1]], [*map(int, re.findall(r"\d+", found[2]))]
+    shape = port.value_shape
+    if len(index) > len(shape) or any(at >= size for at, size in zip(index, shape, strict=False)):
+        raise InputError(f"`{name}` is outside input `{port.name}`, whose shape is {shape}")
+    rest = port.shape[len(index) :]
+    start += int(np.ravel_multi_index(index, shape[: len(index)])) * math.prod(rest)
+    rest = (1, 8) if port.form == "bytes" else rest
+    return port.model_copy(update={"name": name, "shape": rest}), start
+
+
+def element_name(ports: Sequence[Port], element: int) -> str:
+    """Of the value that this element of the ports is, or is a bit of."""
+    port, part = next((port, part) for port, part in slices(ports) if element < part.stop)
+    index = np.unravel_index(element - part.start, port.shape)[: len(port.value_shape)]
+    return port.name + "".join(f"[{at}]" for at in index)

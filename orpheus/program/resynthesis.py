@@ -4,7 +4,7 @@ ABC counts gates, and not rotations, so its netlists are sometimes better and so
 sees the logic of one cycle, where a flip-flop is an input and an output.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -29,7 +29,10 @@ _SECONDS = 3
 
 
 def shorter_mappings(
-    program: Program, method: str, rotations: int
+    program: Program,
+    method: str,
+    rotations: int,
+    mapped: Callable[[Program, str], list[_native.ProgramMapping]],
 ) -> Iterator[tuple[Program, _native.ProgramMapping]]:
     """Mappings with fewer rotations, each of a program that is proved equal to this one."""
     if not (isinstance(program, NetlistProgram) and rotations and (abc := find_abc())):
@@ -38,7 +41,7 @@ def shorter_mappings(
         if (netlist := rewritten(abc, program.netlist, script)) is None:
             return
         other = netlist.program(program.name, program.cycles)
-        mappings = [each for each in other.graph.map(method) if each.rotations < rotations]
+        mappings = [each for each in mapped(other, method) if each.rotations < rotations]
         # If one proof is too hard, so are the others.
         if mappings and not are_equal(abc, program.netlist, netlist):
             return

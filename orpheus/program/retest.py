@@ -52,13 +52,14 @@ class Measured:
 class NodeRetest:
     point: Point
     samples: int
-    #: The value itself, and for a rotation's input also after the keyswitch and the modulus switch.
+    #: The value itself, and then where the margin applies: at a rotation, or else in a reply.
     at_node: Measured
     at_rotation: Measured | None
+    in_reply: Measured | None
 
     @property
     def passed(self) -> bool:
-        return self.at_node.passed and (self.at_rotation is None or self.at_rotation.passed)
+        return all(own.passed for own in (self.at_node, self.at_rotation, self.in_reply) if own)
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,7 @@ class Retest:
                 "samples": each.samples,
                 "at_node": each.at_node.to_json(),
                 "at_rotation": each.at_rotation and each.at_rotation.to_json(),
+                "in_reply": each.in_reply and each.in_reply.to_json(),
                 "passed": each.passed,
             }
             for each in self.nodes
@@ -96,7 +98,7 @@ def retest(
     The noise of transciphered inputs is the AES engine's, and is not measured here.
     """
     points = [point for point in compiled.points if point.probe != "transciphered"]
-    sizes = [compiled.mapping.cone_size(point.node) for point in points]
+    sizes = [compiled.functions[point.function].mapping.cone_size(point.node) for point in points]
     costs = [rotations for rotations, _ in sizes]
     counts = [
         samples or int(np.clip(_ROTATIONS // max(rotations + inputs // _ENCRYPTIONS, 1), *_SAMPLES))
@@ -110,12 +112,19 @@ def retest(
 
     with throwaway_keys(compiled, seed=seed) as (client, server, *_):
         for point, cost, count in zip(points, costs, counts, strict=True):
-            request = (client.native, server.native), point.node, count, seed
-            own, switched = compiled.executable.measure(*request, partial(show, done))
-            rotates = compiled.summary.points[point.probe].kind == "rotation"
-            at_rotation = Measured.of(switched, point.variance) if rotates else None
-            nodes.append(
-                NodeRetest(point, count, Measured.of(own, point.own_variance), at_rotation)
+            kind, parties = (
+                compiled.summary.points[point.probe].kind,
+                (client.native, server.native),
             )
+            measure = compiled.functions[point.function].executable.measure
+            own, last = measure(
+                parties, (point.node, kind, point.size), count, seed, partial(show, done)
+            )
+            at_node, at_margin = (
+                Measured.of(own, point.own_variance),
+                Measured.of(last, point.variance),
+            )
+            ends = (None, at_margin) if kind == "decryption" else (at_margin, None)
+            nodes.append(NodeRetest(point, count, at_node, *ends))
             done += cost * count
     return Retest(nodes)

@@ -9,10 +9,10 @@ from itertools import islice, zip_longest
 from pathlib import Path
 
 from orpheus.errors import InputError
-from orpheus.program.ports import Port
+from orpheus.program.ports import Port, located
 from orpheus.runtime.files import input_path
 from orpheus.storage.documents import parse_json
-from orpheus.storage.files import MIB, read_text
+from orpheus.storage.files import MIB, read_bytes, read_text
 from orpheus.storage.rows import likeliest_separator
 
 SIZE_LIMIT = 256 * MIB
@@ -41,10 +41,20 @@ def read_runs(path: Path, inputs: Sequence[Port]) -> list[dict[str, object]]:
     return runs
 
 
+def read_value(path: Path, port: Port) -> object:
+    """A whole input from a file: a byte string's own bytes, a JSON list, or a table of numbers."""
+    if port.form == "bytes":
+        return read_bytes(input_path(path), SIZE_LIMIT)
+    text = read_text(input_path(path), SIZE_LIMIT).strip(" \n")
+    if text.startswith("["):
+        return parse_json(text, path, parse_float=Decimal)
+    return _Table(path, [port]).numbers(text, port)
+
+
 class _Table:
     def __init__(self, path: Path, inputs: Sequence[Port]) -> None:
         self.path = path
-        self.ports = {port.name: port for port in inputs}
+        self.ports = {port.name: (port, 0) for port in inputs}
         self.alike: dict[str, list[Port]] = {}
         for port in inputs:
             self.alike.setdefault(_plain(port.name), []).append(port)
@@ -84,6 +94,17 @@ class _Table:
             )
         return runs
 
+    def numbers(self, text: str, port: Port) -> list[list[str]] | list[str]:
+        """The cells of a table that has no names."""
+        rows = list(self._rows(text, next((own for own in "\t;" if own in text), ",")))
+        while any(rows) and not any(row[-1] if row else "" for row in rows):
+            rows = [row[:-1] for row in rows]
+        one = port.model_copy(update={"form": "integers", "shape": ()})
+        cells = [[self._integers(one, cell) for cell in row or [""]] for row in rows]
+        if len(cells) == 1 or all(len(row) == 1 for row in cells):
+            return [cell for row in cells for cell in row]
+        return cells
+
     def _rows(self, text: str, separator: str) -> Iterator[list[str]]:
         csv.field_size_limit(SIZE_LIMIT)
         try:
@@ -95,14 +116,19 @@ class _Table:
     def _header(self, text: str, separator: str) -> tuple[int, int]:
         """How many inputs the likeliest row names, and its place, negated."""
         rows = list(islice(self._rows(text, separator), _NAMES_WITHIN))
-        named = [sum(_plain(cell) in self.alike for cell in row if cell) for row in rows]
+        named = [sum(map(self._is_named, filter(None, row))) for row in rows]
         if not any(named):
             return 0, -next((at for at, row in enumerate(rows) if any(row)), 0)
         return max(named), -named.index(max(named))
 
+    def _is_named(self, cell: str) -> bool:
+        return _plain(cell) in self.alike or cell.partition("[")[0] in self.ports
+
     def _column(self, name: str) -> Port | None:
         """None if it has no name."""
-        ports = [self.ports[name]] if name in self.ports else self.alike.get(_plain(name), [])
+        ports = (
+            [found[0]] if (found := located(self.ports, name)) else self.alike.get(_plain(name), [])
+        )
         if name and len(ports) != 1:
             raise InputError(
                 f"{self.path}: the column {name!r:.60} is not one of the inputs, which are: "

@@ -1,6 +1,7 @@
 """What the search needs to know of a mapped program: where it can fail, and its work."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -9,15 +10,21 @@ from numpy.typing import NDArray
 
 from orpheus import _native
 from orpheus.operators.backends.kernel import MAX_MULTI_BIT_TOGETHER
+from orpheus.parameter_file import ParameterFile
 from orpheus.parameters import Number
 from orpheus.program.operators import Gains
+
+#: The noise that `Summary.with_room` allows for: the CMuxes of two bits at the mapper's least usual
+#: limit and of a table, and a sum of 64 inputs at the mapper's finest unit.
+_ROOM, _ROOM_HEAVIEST = Gains(2.0**56, 0, 0, 0, 64, 2.0**62), 4
+_SILENT = Gains(0, 0, 0, 0, 0)
 
 
 @dataclass(frozen=True)
 class Points:
     """The points of one kind and margin. Each array has an entry for each distinct noise."""
 
-    #: "rotation", "transciphered" or "decryption".
+    #: "rotation", "transciphered", "decryption" or "state".
     kind: str
     #: A rotation's windows, or an output's period.
     size: Number
@@ -27,9 +34,28 @@ class Points:
     #: The most that the rounding of encodings and tables moves the phase, on the torus.
     bias: Number
     count: Number
-    #: The mapped node with each noise, and the source's node that it was made for.
+    #: The function and the mapped node with each noise, and the source's node that it was made for.
+    functions: NDArray[np.int64]
     nodes: NDArray[np.int64]
     origins: NDArray[np.int64]
+
+    @classmethod
+    def standing_in(
+        cls,
+        kind: str,
+        size: int,
+        gains: Gains,
+        heaviest: float = 0,
+        bias: float = 0,
+        count: int = 1,
+    ) -> Self:
+        """Points with no node behind them."""
+        return cls(kind, size, gains, heaviest, bias, count, *[np.zeros(1, np.int64)] * 3)
+
+    def as_arrays(self) -> Self:
+        """The pattern judges these by their own noise, and one point by the search's ceilings."""
+        gains = Gains(*map(np.atleast_1d, self.gains))
+        return replace(self, gains=gains, count=np.atleast_1d(self.count))
 
     def worst(self) -> Self:
         """One point that is as bad as any of these in every respect."""
@@ -60,26 +86,62 @@ class Summary:
     busy: float = 0.0
     #: The bits that the selectors' gadget must have, to give the finest fraction.
     fraction_bits: int = 0
+    #: The ciphertexts that go into replies and the state.
+    packed: int = 0
+    #: What a reply's words keep below their messages. Without it, there is no public key, and
+    #: replies are whole ciphertexts.
+    reply_bits: int | None = None
+    #: Whether the rotation's key may be for an extended ring.
+    may_extend: bool = True
 
     @classmethod
-    def of(cls, mapping: _native.ProgramMapping, threads: int) -> Self:
-        groups, work = defaultdict(list), mapping.work(threads)
-        for kind, size, *rest in mapping.risks():
-            groups[kind, probe_name(kind, size)].append((size, *rest))
-        points = {name: _points(kind, rows) for (kind, name), rows in groups.items()}
-        rotations = sum(count for _, count in work.rotations)
-        busy = sum(count for (_, is_busy), count in work.rotations if is_busy) / max(rotations, 1)
+    def of(cls, mappings: Sequence[_native.ProgramMapping], threads: int) -> Self:
+        """Of one call of each function."""
+        groups, works = defaultdict(list), [mapping.work(threads) for mapping in mappings]
+        for function, mapping in enumerate(mappings):
+            for kind, size, *rest in mapping.risks():
+                groups[kind, probe_name(kind, size)].append((function, size, *rest))
+        batches = [(*shape, count) for work in works for shape, count in work.rotations]
+        rotations = sum(count for *_, count in batches)
         return cls(
-            points,
-            mapping.has_selectors,
-            _batches([(size, count) for (size, _), count in work.rotations]),
-            work.passes,
-            work.selects,
-            tuple(work.reads),
-            tuple(work.packs),
-            busy,
-            mapping.fraction_bits,
+            {name: _points(kind, rows) for (kind, name), rows in groups.items()},
+            any(mapping.has_selectors for mapping in mappings),
+            _batches([(size, count) for size, _, count in batches]),
+            sum(work.passes for work in works),
+            sum(work.selects for work in works),
+            tuple(each for work in works for each in work.reads),
+            tuple(sorted(each for work in works for each in work.packs)),
+            sum(count for _, is_busy, count in batches if is_busy) / max(rotations, 1),
+            max(mapping.fraction_bits for mapping in mappings),
+            sum(mapping.encrypted_outputs for mapping in mappings),
         )
+
+    def under(self, file: ParameterFile) -> Self:
+        """With the keys of these parameters, which an earlier version may have needed."""
+        has_selectors, bits = "scheme_switch" in file.noise, file.values.get("reply_bits")
+        idle = ((2, 0),) if "trace" in file.noise and not has_selectors else ()
+        points = dict(self.points)
+        if "import" in file.noise:
+            points.setdefault("transciphered", Points.standing_in("transciphered", 1, _SILENT))
+        return replace(
+            self,
+            points=points,
+            has_selectors=has_selectors,
+            packings=self.packings or idle,
+            may_extend="pbs_extension" in file.values,
+            reply_bits=bits if isinstance(bits, int) else None,
+        )
+
+    def with_room(self) -> Self:
+        """As noisy as selectors need be for any logic, so that its keys serve later versions."""
+        points = self.worst().points
+        for kind, size in (("rotation", 1), ("decryption", 2), ("state", 1)):
+            own = points.get(name := probe_name(kind, size), Points.standing_in(kind, size, _ROOM))
+            gains = Gains(*map(max, own.gains, _ROOM))
+            points[name] = replace(
+                own, gains=gains, heaviest=np.maximum(own.heaviest, _ROOM_HEAVIEST)
+            )
+        return replace(self, points=points)
 
     def worst(self) -> Self:
         return replace(self, points={name: own.worst() for name, own in self.points.items()})
@@ -94,8 +156,9 @@ def probe_name(kind: str, size: int) -> str:
 
 
 def _points(kind: str, rows: list[tuple[Any, ...]]) -> Points:
-    size, gains, heaviest, bias, count, nodes, origins = map(np.array, zip(*rows, strict=True))
-    return Points(kind, size, Gains(*gains.T), heaviest, bias, count, nodes, origins)
+    functions, size, gains, *figures, nodes, origins = map(np.array, zip(*rows, strict=True))
+    heaviest, bias, count = figures
+    return Points(kind, size, Gains(*gains.T), heaviest, bias, count, functions, nodes, origins)
 
 
 def _batches(rotations: list[tuple[int, int]]) -> tuple[tuple[int, int], ...]:

@@ -5,9 +5,11 @@ import statistics
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from orpheus import _native
 from orpheus.aes.client import KeyHolder
@@ -17,8 +19,11 @@ from orpheus.libraries.tfhe_formats import shipped_set
 from orpheus.machines.build import Build
 from orpheus.program.client import Client
 from orpheus.program.compiled import Compiled
+from orpheus.program.function import picked
 from orpheus.program.ports import named, spelled
 from orpheus.program.server import Server
+from orpheus.program.source import Program
+from orpheus.program.state_file import StateFile
 from orpheus.progress import Progress
 
 #: Stock bootstraps that are timed before the evaluation, and again after it.
@@ -90,6 +95,7 @@ def run_program(
     compiled: Compiled,
     inputs: Mapping[str, object] | None = None,
     *,
+    function: str | None = None,
     threads: int | None = None,
     insecure_seed: int | None = None,
     progress: Progress | None = None,
@@ -97,15 +103,20 @@ def run_program(
     """Make keys, encrypt, evaluate and decrypt. An input that is not given is drawn at random.
 
     A transciphered input is encrypted under the AES engine's key directly, with no AES to undo.
+    The state is among the inputs, and what is written to it among the outputs, as `new NAME`.
     """
-    program = compiled.program
-    elements = program.elements(program.random_inputs(insecure_seed) | dict(inputs or {}))
-    values = named(program.inputs, elements)
+    program = picked(compiled.functions, function).program
+    drawn, is_given = program.given(inputs or {}, program.inputs)
+    others = program.elements(program.random_inputs(insecure_seed))
+    values = named(program.inputs, np.where(is_given, drawn, others).tolist())
     theirs = [port.name for port in program.inputs if port.transciphered]
+    public = {port.name: values[port.name] for port in program.inputs if port.public}
+    sent = {port.name: values[port.name] for port in program.sent if not port.transciphered}
+    compiled = _starting_at(compiled, program, values)
     with throwaway_keys(compiled, threads, insecure_seed) as (client, server, engine, folder):
-        own, records = {n: v for n, v in values.items() if n not in theirs}, None
-        client.encrypt(own, folder / "inputs", insecure_seed=insecure_seed)
-        if engine is not None:
+        records, state = None, folder / "state" if program.states else None
+        client.encrypt(sent, folder / "inputs", function=function, insecure_seed=insecure_seed)
+        if engine is not None and theirs:
             (folder / "clear").write_bytes(b"".join(values[name] for name in theirs))
             engine.encrypt(
                 folder / "clear", records := folder / "records", insecure_seed=insecure_seed
@@ -113,9 +124,33 @@ def run_program(
         stopwatch = _native.ShortintStopwatch([json.dumps(shipped_set(DEFAULT_SET))])
         stock = [stopwatch.bootstrap_ms(0) for _ in range(_STOCK_RUNS)]
         server.evaluate(
-            folder / "inputs", folder / "results", transciphered=records, progress=progress
+            folder / "inputs",
+            folder / "results",
+            function=function,
+            public=public,
+            state=state,
+            transciphered=records,
+            progress=progress,
         )
         stock += [stopwatch.bootstrap_ms(0) for _ in range(_STOCK_RUNS)]
-        (outputs,) = client.decrypt(folder / "results")
+        (outputs,) = client.decrypt(folder / "results", function=function)
+        stored = StateFile.read(state).values if state and program.updates else {}
+        for name, data in stored.items():
+            outputs[f"new {name}"] = client.decrypt_state(name, data, function=function)
+    expected, updated = program.call(values)
+    expected |= {f"new {name}": value for name, value in updated.items()}
     times = server.seconds, server.threads, statistics.median(stock)
-    return Trial(values, outputs, program.evaluate(values), *times)
+    return Trial(values, outputs, expected, *times)
+
+
+def _starting_at(compiled: Compiled, program: Program, values: Mapping[str, object]) -> Compiled:
+    """The same, with these values as the start of that function's state."""
+    if not program.states:
+        return compiled
+    inputs = [
+        port.model_copy(update={"default": spelled(values[port.name])}) if port.state else port
+        for port in program.inputs
+    ]
+    new = replace(program, inputs=inputs)
+    parts = tuple((new if own is program else own, mapping) for own, mapping in compiled.parts)
+    return replace(compiled, parts=parts)

@@ -31,8 +31,8 @@ def compilation_rows(result: Compilation) -> list[tuple[str, str]]:
         None: f"on a sample of {result.checked_inputs:,} inputs, with no proof",
     }
     return [
-        ("Program", compiled.program.name),
-        ("Rotations", f"{compiled.rotations:,}: {_METHODS[result.method]}"),
+        ("Program", compiled.name),
+        *_function_rows(result),
         (
             "Time",
             f"{result.predicted_ms:,.1f} ms {plus_or_minus(result.predicted_error)} on "
@@ -50,12 +50,20 @@ def compilation_rows(result: Compilation) -> list[tuple[str, str]]:
     ]
 
 
+def _function_rows(result: Compilation) -> Iterator[tuple[str, str]]:
+    for (name, own), method in zip(result.compiled.functions.items(), result.methods, strict=True):
+        which = f" in {name}" if result.methods[1:] else ""
+        yield "Rotations", f"{own.mapping.rotations:,}{which}: {_METHODS[method]}"
+        yield "Reply", f"{own.executable.reply_bytes:,} bytes a run{which}"
+
+
 def node_retests(retest: Retest) -> Iterator[tuple[str, str]]:
     def against(noise: Measured) -> str:
         return "σ = 2^{:.2f}, declared 2^{:.2f}".format(*noise.to_json().values())
 
     for node in retest.nodes:
         switched = f"; switched, {against(node.at_rotation)}" if node.at_rotation else ""
+        switched += f"; in a reply, {against(node.in_reply)}" if node.in_reply else ""
         yield (
             "Retest passed" if node.passed else "RETEST FAILED",
             f"{node.point.name}: {against(node.at_node)}{switched} ({node.samples} samples)",

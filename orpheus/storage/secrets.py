@@ -6,9 +6,9 @@ from pathlib import Path
 from orpheus._native import MAGIC
 
 CLIENT_KEY, SERVER_KEY = "a client's secrets", "a server key"
-TFHE_SERVER_KEY = "a server key of tfhe-rs"
+TFHE_SERVER_KEY, PUBLIC_KEY = "a server key of tfhe-rs", "a public key"
 #: By the kind in the header of the runtime's files.
-_KINDS = {1: CLIENT_KEY, 2: SERVER_KEY, 7: CLIENT_KEY, 8: SERVER_KEY}
+_KINDS = {1: CLIENT_KEY, 2: SERVER_KEY, 7: CLIENT_KEY, 8: SERVER_KEY, 14: PUBLIC_KEY}
 #: The type's name in the header of tfhe-rs's `safe_serialize`.
 _TFHE_KEY = re.compile(rb"\w::\w*(?:Client|Secret|Private)Key")
 _TFHE_SERVER_KEY = re.compile(rb"\w::CompressedServerKey")

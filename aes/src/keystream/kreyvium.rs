@@ -132,7 +132,7 @@ impl<'a> Encrypted<'a> {
         monitor: &dyn Monitor,
     ) -> Result<Self> {
         let (iv, mut cells) = (bits(iv), key.split_off(128));
-        cells.extend(public_cells(&iv).map(|bit| server.trivial(u64::from(bit) * QUARTER)));
+        cells.extend(public_cells(&iv).map(|bit| server.plan.trivial(u64::from(bit) * QUARTER)));
         let mut cipher = Self {
             server,
             key,

@@ -206,7 +206,7 @@ impl<'a> Encrypted<'a> {
             server,
             registers: Registers::default(),
             loaded,
-            state: vec![server.trivial(0); 16],
+            state: vec![server.plan.trivial(0); 16],
         }
     }
 

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
-use orpheus_runtime::error::Error;
+use orpheus_runtime::error::{Error, Fault};
 use orpheus_runtime::monitor::Monitor;
 use orpheus_runtime::seeded::Randomness;
 use pyo3::exceptions::{PyException, PyOSError, PyRuntimeError};
@@ -31,6 +31,13 @@ pyo3::create_exception!(
     "An output that is not the cipher's."
 );
 
+pyo3::create_exception!(
+    _native,
+    RunError,
+    PyException,
+    "A fault in one part of a run: its kind, its place, and the files or the message."
+);
+
 pub type File = Py<PyAny>;
 pub type Progress<'py> = Option<Bound<'py, PyAny>>;
 
@@ -43,6 +50,10 @@ pub fn to_python(error: Error) -> PyErr {
         // Whatever a Python stream raised travels inside the I/O error.
         Error::Read(error) | Error::Write(error) => error.into(),
         Error::WrongOutput => WrongOutput::new_err(error.to_string()),
+        Error::InFile(place, own) => RunError::new_err(("file", place, own.to_string())),
+        Error::InState(place, own) => RunError::new_err(("state", place, own.to_string())),
+        Error::Input(place, Fault::Missing) => RunError::new_err(("missing", place, ())),
+        Error::Input(place, Fault::Doubled(a, b)) => RunError::new_err(("doubled", place, (a, b))),
         _ => FileError::new_err(error.to_string()),
     }
 }

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use orpheus_ir::Id;
 use orpheus_ir::clear::Clear;
 use orpheus_ir::compiled::Compiled;
-use orpheus_ir::graph::Node;
 use orpheus_ir::interface::Interface;
+use orpheus_ir::layout::Layout;
 use orpheus_ir::miter::{inputs_of, miter};
 use orpheus_ir::noise::{KINDS, Point};
-use orpheus_ir::source::{Operation, Source, Written};
-use orpheus_mapper::Method;
+use orpheus_ir::source::{Operation, Roles, Source, Written};
+use orpheus_mapper::{Kept, Method};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -23,7 +23,7 @@ struct ProgramSource(Arc<Source>);
 pub struct ProgramMapping(pub Arc<Compiled>);
 
 #[pyclass(frozen)]
-pub struct ProgramInterface(pub Arc<Interface>);
+pub struct ProgramInterface(pub Arc<Interface>, pub Option<Layout>);
 
 /// The kind of point and its size; the gains, the heaviest and the bias; the count, the value and
 /// the origin.
@@ -67,6 +67,12 @@ fn operations(mut words: impl Iterator<Item = i64>) -> Option<Vec<Operation>> {
             5 => Operation::Sent {
                 operand: first.try_into().ok()?,
             },
+            6 => Operation::Pick {
+                index: first.try_into().ok()?,
+                first: second.try_into().ok()?,
+                stride: next()?.try_into().ok()?,
+                count: next()?.try_into().ok()?,
+            },
             _ => Operation::Table {
                 operands: (0..second)
                     .map(|_| next()?.try_into().ok())
@@ -96,7 +102,14 @@ impl ProgramSource {
         tables: Vec<Vec<i64>>,
         outputs: Vec<Id>,
         transciphered: Vec<Id>,
+        roles: (Vec<Id>, Vec<Id>, usize),
     ) -> PyResult<Self> {
+        let (public, stored, updates) = roles;
+        let roles = Roles {
+            public,
+            stored,
+            updates,
+        };
         let words = words
             .as_chunks()
             .0
@@ -109,6 +122,7 @@ impl ProgramSource {
                 tables,
                 outputs,
                 transciphered,
+                roles,
             })
         });
         source
@@ -132,14 +146,13 @@ impl ProgramSource {
         self.ranges(self.0.outputs())
     }
 
+    /// The places among the inputs of a cipher's bits, the state's and the public ones.
     #[getter]
-    fn transciphered(&self) -> Vec<u32> {
-        self.0
-            .written()
-            .transciphered
-            .iter()
-            .map(|id| self.0.inputs().partition_point(|input| input < id) as u32)
-            .collect()
+    fn roles(&self) -> [Vec<usize>; 3] {
+        let [ciphers, stored] = self.0.foreign();
+        let place = |id: &Id| self.0.inputs().partition_point(|input| input < id);
+        [&ciphers, &stored, &self.0.written().roles.public]
+            .map(|ids| ids.iter().map(place).collect())
     }
 
     fn evaluate(&self, inputs: Vec<i64>) -> PyResult<Vec<i64>> {
@@ -153,12 +166,14 @@ impl ProgramSource {
         self.0.label(node)
     }
 
-    #[pyo3(signature = (method, most_bootstraps = usize::MAX))]
+    #[pyo3(signature = (method, most_bootstraps = usize::MAX, keeps_parameters = false, interface = None))]
     fn map(
         &self,
         py: Python<'_>,
         method: &str,
         most_bootstraps: usize,
+        keeps_parameters: bool,
+        interface: Option<&ProgramInterface>,
     ) -> PyResult<Vec<ProgramMapping>> {
         let method = match method {
             "integers" => Method::Integers,
@@ -171,10 +186,16 @@ impl ProgramSource {
             _ => return Err(PyValueError::new_err("no such method")),
         };
         let source = Arc::clone(&self.0);
+        let interface = interface.map(|own| Arc::clone(&own.0));
+        if interface.as_ref().is_some_and(|own| !own.suits(&source)) {
+            return Err(PyValueError::new_err("not this source's interface"));
+        }
         run(py, 1, None, move |_| {
-            let programs = orpheus_mapper::map(&source, method, most_bootstraps).into_iter();
-            let compiled =
-                programs.filter_map(|program| Compiled::new(Arc::clone(&source), program));
+            let kept = Kept {
+                parameters: keeps_parameters,
+                interface: interface.as_deref(),
+            };
+            let compiled = orpheus_mapper::map(&source, method, most_bootstraps, kept).into_iter();
             Ok(compiled.map(Arc::new).map(ProgramMapping).collect())
         })
     }
@@ -183,15 +204,15 @@ impl ProgramSource {
 #[pymethods]
 impl ProgramMapping {
     #[new]
-    fn from_bytes(bytes: &[u8]) -> PyResult<Self> {
-        let compiled = Compiled::from_bytes(bytes).map(Arc::new);
+    fn from_bytes(bytes: &[u8], version: u32) -> PyResult<Self> {
+        let compiled = Compiled::from_bytes(bytes, version).map(Arc::new);
         compiled
             .map(Self)
             .ok_or_else(|| PyValueError::new_err("not a program"))
     }
 
-    fn to_bytes(&self) -> Vec<u8> {
-        self.0.to_bytes()
+    fn to_bytes(&self, version: u32) -> Vec<u8> {
+        self.0.to_bytes(version)
     }
 
     fn __str__(&self) -> String {
@@ -208,16 +229,15 @@ impl ProgramMapping {
         self.0.graph().rotations()
     }
 
+    /// The ciphertexts that a run packs, for its reply and its state.
     #[getter]
-    fn encrypted_inputs(&self) -> usize {
-        self.0.graph().inputs.len()
+    fn encrypted_outputs(&self) -> usize {
+        self.0.graph().outputs.len()
     }
 
     #[getter]
     fn has_selectors(&self) -> bool {
-        self.0
-            .graph()
-            .has(|node| matches!(node, Node::CircuitBootstrap { .. }))
+        self.0.graph().has_selectors()
     }
 
     #[getter]
@@ -254,7 +274,7 @@ impl ProgramMapping {
 
     #[getter]
     fn interface(&self) -> ProgramInterface {
-        ProgramInterface(Arc::new(self.0.interface()))
+        ProgramInterface(Arc::clone(self.0.interface()), None)
     }
 
     fn risks(&self, py: Python<'_>) -> PyResult<Vec<Risk>> {
@@ -265,6 +285,7 @@ impl ProgramMapping {
                 Point::Rotation(windows) => ("rotation", windows.into()),
                 Point::Transciphered => ("transciphered", 1),
                 Point::Decryption(period) => ("decryption", period),
+                Point::State => ("state", 1),
             };
             (
                 kind,
@@ -304,10 +325,13 @@ impl ProgramMapping {
 #[pymethods]
 impl ProgramInterface {
     #[new]
-    fn from_bytes(bytes: &[u8]) -> PyResult<Self> {
-        let interface = Interface::from_bytes(bytes).map(Arc::new);
-        interface
-            .map(Self)
+    fn from_bytes(bytes: &[u8], version: u32) -> PyResult<Self> {
+        let found = match version {
+            1 => Interface::from_version_1(bytes).map(|own| (own.0, Some(own.1))),
+            _ => Interface::from_bytes(bytes).map(|own| (own, None)),
+        };
+        found
+            .map(|(interface, layout)| Self(Arc::new(interface), layout))
             .ok_or_else(|| PyValueError::new_err("not a program's interface"))
     }
 
@@ -320,9 +344,8 @@ impl ProgramInterface {
         ProgramSource(Arc::clone(self.0.source()))
     }
 
-    #[getter]
-    fn output_elements(&self) -> usize {
-        self.0.output_elements()
+    fn suits(&self, source: &ProgramSource) -> bool {
+        self.0.suits(&source.0)
     }
 }
 

@@ -7,7 +7,7 @@ use orpheus_runtime as runtime;
 use orpheus_runtime::files::container::MAGIC;
 use pyo3::prelude::*;
 
-use crate::job::{File, FileError, WrongOutput, randomness, run, to_python};
+use crate::job::{File, FileError, RunError, WrongOutput, randomness, run, to_python};
 
 #[pyclass(frozen)]
 pub struct KeyPlan(pub Arc<runtime::KeyPlan>);
@@ -115,6 +115,7 @@ impl Server {
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("FileError", module.py().get_type::<FileError>())?;
     module.add("WrongOutput", module.py().get_type::<WrongOutput>())?;
+    module.add("RunError", module.py().get_type::<RunError>())?;
     module.add("MAGIC", MAGIC)?;
     module.add_class::<KeyPlan>()?;
     module.add_class::<Client>()?;

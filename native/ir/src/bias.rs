@@ -105,6 +105,8 @@ impl Graph {
                 Node::PackedLookup { pack, .. } => of(pack),
                 Node::CMux { zero, one, .. } => of(zero).either(of(one)),
                 Node::Transciphered(_)
+                | Node::Stored(_)
+                | Node::PublicPacking { .. }
                 | Node::BlindRotate { .. }
                 | Node::CircuitBootstrap { .. }
                 | Node::Fraction { .. }

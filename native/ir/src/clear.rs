@@ -5,7 +5,7 @@ use std::array::from_fn;
 use crate::Id;
 use crate::bias::Bias;
 use crate::graph::{Graph, HALF, Node, nearest, torus};
-use crate::interface::Interface;
+use crate::layout::Layout;
 use crate::source::Source;
 
 /// A check evaluates about this many nodes, on no fewer and no more inputs than these.
@@ -26,7 +26,9 @@ pub struct Checked {
 pub struct Clear<'a> {
     source: &'a Source,
     graph: &'a Graph,
-    interface: Interface,
+    layout: Layout,
+    /// The elements of the bits that come from a cipher, and of the state's.
+    foreign: [Vec<u32>; 2],
     biases: Vec<Bias>,
 }
 
@@ -35,7 +37,10 @@ impl<'a> Clear<'a> {
         Self {
             source,
             graph,
-            interface: Interface::of(source, graph),
+            layout: Layout::of_all(source, graph),
+            foreign: source
+                .foreign()
+                .map(|ids| Vec::from_iter(ids.iter().map(|&id| source.element(id)))),
             biases: graph.biases(),
         }
     }
@@ -48,12 +53,7 @@ impl<'a> Clear<'a> {
 
     /// The same for several inputs, with one reading of the graph.
     fn side_by_side<const RUNS: usize>(&self, runs: [&[i64]; RUNS]) -> Option<Vec<[u64; RUNS]>> {
-        let given = runs.map(|run| {
-            (
-                self.interface.encode(run),
-                transciphered_bits(self.source, run),
-            )
-        });
+        let given = runs.map(|run| self.source.excesses(run));
         let mut phases = Vec::<[u64; RUNS]>::with_capacity(self.graph.nodes.len());
         for id in 0..self.graph.nodes.len() as Id {
             let mut own = [0; RUNS];
@@ -65,9 +65,9 @@ impl<'a> Clear<'a> {
         Some(phases)
     }
 
-    /// From the phases of the client's inputs and of the transciphered ones, and of earlier nodes.
+    /// From the elements' excesses, and the phases of earlier nodes.
     #[inline]
-    fn phase(&self, id: Id, given: &(Vec<u64>, Vec<u64>), of: impl Fn(&Id) -> u64) -> Option<u64> {
+    fn phase(&self, id: Id, given: &[i64], of: impl Fn(&Id) -> u64) -> Option<u64> {
         let (graph, node) = (self.graph, self.graph.node(id));
         let (mut window, mut windows) = (0, 1);
         if let Some(input) = node.rotates_by() {
@@ -75,9 +75,11 @@ impl<'a> Clear<'a> {
             window = self.centred(input, of(&input), 2 * windows as u64)? as usize;
         }
         let signed = |is_plus: bool, word: u64| if is_plus { word } else { word.wrapping_neg() };
+        let bit = |all: &[u32], place: &u32| given[all[*place as usize] as usize] as u64 * HALF;
         Some(match node {
-            Node::Input(index) => given.0[*index as usize],
-            Node::Transciphered(place) => given.1[*place as usize],
+            Node::Input(index) => graph.inputs[*index as usize].encode_from(given),
+            Node::Transciphered(place) => bit(&self.foreign[0], place),
+            Node::Stored(place) => bit(&self.foreign[1], place),
             Node::Sum { terms, constant } => terms.iter().fold(*constant, |sum, term| {
                 sum.wrapping_add(of(&term.0).wrapping_mul(term.1 as u64))
             }),
@@ -109,12 +111,12 @@ impl<'a> Clear<'a> {
                 zero,
                 one,
             } => of([zero, one][of(selector) as usize]),
-            Node::VerticalPacking { selectors, bits } => {
+            Node::VerticalPacking { selectors, .. } | Node::PublicPacking { selectors, .. } => {
                 let entry = selectors
                     .iter()
                     .rev()
                     .fold(0, |entry, id| 2 * entry + of(id));
-                u64::from(graph.bit_tables[*bits as usize][entry as usize]) * HALF
+                u64::from(graph.entry(id, entry as usize, given)) * HALF
             }
             Node::Fraction { selector, bits } => of(selector) << (64 - bits),
             Node::Rough { input, .. } => of(input),
@@ -169,20 +171,13 @@ impl<'a> Clear<'a> {
             let sent = Vec::from_iter(outputs.iter().map(|output| phases[output.0 as usize][run]));
             let mut bare = outputs.iter().zip(self.graph.tails.removed(&sent));
             bare.all(|(&(id, digit), phase)| self.centred(id, phase, digit.period).is_some())
-                && self.interface.decode(&sent) == self.source.evaluate(values)
+                && self.layout.decode(&sent) == self.source.evaluate(values)
         })
     }
 
     fn centred(&self, id: Id, phase: u64, period: u64) -> Option<u64> {
         centred(phase, period, self.biases[id as usize])
     }
-}
-
-/// The phases of the bits that come from the AES engine.
-fn transciphered_bits(source: &Source, values: &[i64]) -> Vec<u64> {
-    let place = |id: &Id| source.inputs().partition_point(|input| input < id);
-    let bits = source.written().transciphered.iter();
-    bits.map(|id| values[place(id)] as u64 * HALF).collect()
 }
 
 /// The multiple of 1/`period` that a phase stands for, if its bias explains the distance.

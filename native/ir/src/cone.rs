@@ -19,6 +19,7 @@ impl Graph {
         let mut cone = Self {
             tables: self.tables.clone(),
             bit_tables: self.bit_tables.clone(),
+            offsets: self.offsets.clone(),
             ..Self::default()
         };
         let (mut places, mut stands_for) = (BTreeMap::new(), vec![]);

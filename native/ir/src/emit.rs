@@ -105,7 +105,8 @@ impl Graph {
     }
 }
 
-fn place_in<T: PartialEq>(all: &mut Vec<T>, item: T) -> u32 {
+/// Its place in a short list, which it joins if it is new.
+pub fn place_in<T: PartialEq>(all: &mut Vec<T>, item: T) -> u32 {
     let place = all.iter().position(|known| *known == item);
     place.unwrap_or_else(|| {
         all.push(item);

@@ -8,13 +8,12 @@ use std::mem::take;
 
 use serde::{Deserialize, Serialize};
 
+use crate::layout::Tails;
 use crate::{Id, MAX_NODES};
 
 pub const MAX_WINDOWS: u32 = 256;
 pub const MAX_SELECTORS: usize = 16;
 pub const MAX_PERIOD: u64 = 1 << 40;
-/// The most earlier outputs that an output's phase holds, and the most bits of a fraction.
-pub const MAX_TAIL: u8 = 16;
 pub const MAX_FRACTION_BITS: u32 = 32;
 pub const HALF: u64 = 1 << 63;
 
@@ -86,6 +85,17 @@ pub enum Node {
         input: Id,
         slack: u64,
     },
+    /// This bit of the state, at 1/2. Only a rotation of one window may read it, so no noise
+    /// passes from one call to the next.
+    Stored(u32),
+    /// A vertical packing whose table the server gives at each run. Its entry i is bit `shift` of
+    /// the public element `element` + `offsets[i]`.
+    PublicPacking {
+        selectors: Vec<Id>,
+        offsets: u32,
+        element: u32,
+        shift: u32,
+    },
 }
 
 /// Window m gives `values[m]`/`period`, and window m + W gives (`pair` − `values[m]`)/`period`.
@@ -115,15 +125,15 @@ pub struct Graph {
     pub bit_tables: Vec<Vec<bool>>,
     pub inputs: Vec<Digit>,
     pub outputs: Vec<(Id, Digit)>,
-    /// Stored after the rest, by [`crate::compiled`].
     #[serde(skip)]
     pub tails: Tails,
+    /// The lists of [`Node::PublicPacking`].
+    #[serde(skip)]
+    pub offsets: Vec<Vec<i32>>,
+    /// So many of the last outputs are bits of the new state.
+    #[serde(skip)]
+    pub updates: usize,
 }
-
-/// For each output, how many of the bits before it its phase holds too, at 1/4, 1/8, and so on. The
-/// client has just decrypted those, and takes them off. The list ends with the last that is not 0.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Tails(pub Vec<u8>);
 
 /// What a node gives.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -150,37 +160,29 @@ fn is_period(period: u64) -> bool {
     (2..=MAX_PERIOD).contains(&period)
 }
 
-impl Tails {
-    pub fn of(&self, output: usize) -> usize {
-        self.0.get(output).map_or(0, |&tail| tail.into())
-    }
-
-    /// The outputs' phases without them.
-    pub fn removed(&self, phases: &[u64]) -> Vec<u64> {
-        let mut earlier = 0;
-        let bare = |(output, phase): (usize, &u64)| {
-            let own = phase.wrapping_sub(earlier & !(u64::MAX >> (self.of(output) + 1)));
-            earlier = (nearest(own, 2) * HALF + earlier) / 2;
-            own
-        };
-        phases.iter().enumerate().map(bare).collect()
-    }
-
-    /// Whether they join bits at 1/2 alone.
-    pub fn fit(&self, outputs: &[Digit]) -> bool {
-        let fits = |(output, &tail): (usize, &u8)| {
-            let joined = output.checked_sub(tail.into());
-            let joined = joined.and_then(|first| outputs.get(first..=output));
-            let are_bits = |joined: &[Digit]| tail == 0 || joined.iter().all(|d| d.period == 2);
-            tail <= MAX_TAIL && joined.is_some_and(are_bits)
-        };
-        self.0.iter().enumerate().all(fits)
-    }
-}
-
 impl Digit {
     pub fn is_well_formed(&self) -> bool {
         is_period(self.period) && self.shift.max(self.bits) < 63
+    }
+
+    /// Whether it is a well-formed digit of one of so many elements.
+    pub fn fits(&self, elements: usize) -> bool {
+        self.is_well_formed() && (self.element as usize) < elements
+    }
+
+    /// Its phase, for a value that is so far above its least.
+    pub fn encode(self, excess: i64) -> u64 {
+        torus(excess >> self.shift & ((1 << self.bits) - 1), self.period)
+    }
+
+    /// The same, from the excess of every element.
+    pub fn encode_from(self, excesses: &[i64]) -> u64 {
+        self.encode(excesses[self.element as usize])
+    }
+
+    /// What this phase adds to the least value.
+    pub fn decode(self, phase: u64) -> i64 {
+        (nearest(phase, self.period) << self.shift) as i64
     }
 }
 
@@ -267,14 +269,16 @@ impl Node {
     pub fn renumber(&mut self, mut new: impl FnMut(Id) -> Id) {
         let mut set = |id: &mut Id| *id = new(*id);
         match self {
-            Self::Input(_) | Self::Transciphered(_) => {}
+            Self::Input(_) | Self::Transciphered(_) | Self::Stored(_) => {}
             Self::Sum { terms, .. } => terms.iter_mut().for_each(|term| set(&mut term.0)),
             Self::Lookup { input, .. } | Self::BlindRotate { input, .. } => set(input),
             Self::CircuitBootstrap { input: id }
             | Self::SampleExtract { rotation: id, .. }
             | Self::Fraction { selector: id, .. }
             | Self::Rough { input: id, .. } => set(id),
-            Self::Pack { entries: ids } | Self::VerticalPacking { selectors: ids, .. } => {
+            Self::Pack { entries: ids }
+            | Self::VerticalPacking { selectors: ids, .. }
+            | Self::PublicPacking { selectors: ids, .. } => {
                 ids.iter_mut().for_each(set);
             }
             Self::PackedLookup { input, pack, .. } => [input, pack].into_iter().for_each(set),
@@ -284,6 +288,14 @@ impl Node {
                 one,
             } => [selector, zero, one].into_iter().for_each(set),
         }
+    }
+
+    /// Whether the caller gives its value.
+    pub fn is_input(&self) -> bool {
+        matches!(
+            self,
+            Self::Input(_) | Self::Transciphered(_) | Self::Stored(_)
+        )
     }
 
     /// The phase that it rotates by, if it takes a blind rotation.
@@ -326,6 +338,32 @@ impl Graph {
             Node::Pack { entries } => entries.len() as u32,
             Node::PackedLookup { pack, .. } => self.windows(*pack),
             _ => 1,
+        }
+    }
+
+    /// How many of its outputs go into the reply.
+    pub fn replied(&self) -> usize {
+        self.outputs.len().saturating_sub(self.updates)
+    }
+
+    pub fn has_selectors(&self) -> bool {
+        self.has(|node| matches!(node, Node::CircuitBootstrap { .. }))
+    }
+
+    /// Entry `row` of a vertical packing's table. `excesses` has the public elements'.
+    pub fn entry(&self, id: Id, row: usize, excesses: &[i64]) -> bool {
+        match *self.node(id) {
+            Node::VerticalPacking { bits, .. } => self.bit_tables[bits as usize][row],
+            Node::PublicPacking {
+                offsets,
+                element,
+                shift,
+                ..
+            } => {
+                let element = element.wrapping_add_signed(self.offsets[offsets as usize][row]);
+                excesses[element as usize] >> shift & 1 == 1
+            }
+            _ => panic!("only a vertical packing has entries"),
         }
     }
 
@@ -388,9 +426,14 @@ impl Graph {
         let mut sorts = Vec::with_capacity(self.nodes.len());
         for (id, node) in self.nodes.iter().enumerate() {
             let is = |sort, operand: &Id| sorts.get(*operand as usize) == Some(&sort);
+            let indexes = |selectors: &[Id], len: Option<usize>| {
+                (1..=MAX_SELECTORS).contains(&selectors.len())
+                    && len == Some(1 << selectors.len())
+                    && selectors.iter().all(|id| is(Sort::Selector, id))
+            };
             let (fits, sort) = match node {
                 Node::Input(index) => ((*index as usize) < self.inputs.len(), Sort::Lwe),
-                Node::Transciphered(_) => (true, Sort::Foreign),
+                Node::Transciphered(_) | Node::Stored(_) => (true, Sort::Foreign),
                 Node::Sum { terms, .. } => (terms.iter().all(|t| is(Sort::Lwe, &t.0)), Sort::Lwe),
                 Node::Lookup { table, .. } => ((*table as usize) < self.tables.len(), Sort::Lwe),
                 Node::BlindRotate { windows: w, .. } => {
@@ -422,12 +465,16 @@ impl Graph {
                 }
                 Node::VerticalPacking { selectors, bits } => {
                     let len = self.bit_tables.get(*bits as usize).map(Vec::len);
-                    let fits = (1..=MAX_SELECTORS).contains(&selectors.len())
-                        && len == Some(1 << selectors.len());
-                    (
-                        fits && selectors.iter().all(|id| is(Sort::Selector, id)),
-                        Sort::Lwe,
-                    )
+                    (indexes(selectors, len), Sort::Lwe)
+                }
+                Node::PublicPacking {
+                    selectors,
+                    offsets,
+                    shift,
+                    ..
+                } => {
+                    let len = self.offsets.get(*offsets as usize).map(Vec::len);
+                    (indexes(selectors, len) && *shift < 63, Sort::Lwe)
                 }
                 Node::Fraction { selector, bits } => {
                     let fits = (1..=MAX_FRACTION_BITS).contains(bits);
@@ -453,7 +500,10 @@ impl Graph {
             && self.tables.iter().all(is_table)
             && digits.all(Digit::is_well_formed)
             && !self.outputs.is_empty()
-            && (self.tails).fit(&Vec::from_iter(self.outputs.iter().map(|o| o.1)))
+            && self.updates <= self.outputs.len()
+            && (self.tails).fit(&Vec::from_iter(
+                self.outputs[..self.replied()].iter().map(|o| o.1),
+            ))
             && (self.outputs.iter()).all(|o| sorts.get(o.0 as usize) == Some(&Sort::Lwe))
             && !(self.has(is_selector) && self.has(is_other))
     }

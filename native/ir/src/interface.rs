@@ -1,121 +1,111 @@
-//! What a client must know of a program: how inputs become phases, and phases outputs.
+//! What a sender must know of a program: how its inputs become phases.
 //!
-//! It holds nothing of what the server computes. Its bytes are laid out as in [`crate::compiled`].
+//! It holds nothing of what the server computes, and neither the public inputs nor the state. Its
+//! bytes are in `bincode` 1, with integers of variable length.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crate::bytes;
-use crate::graph::{Digit, Graph, Tails, nearest, torus};
+use bincode::Options;
+
+use crate::graph::Digit;
+use crate::layout::{Layout, Tails};
 use crate::source::{Operation, Source, Written};
 
 pub struct Interface {
-    /// The inputs, and what the client itself works out from them.
+    /// The senders' inputs, and what they work out from them.
     source: Arc<Source>,
     inputs: Vec<Digit>,
-    outputs: Vec<Digit>,
-    /// Each output's least value, from which its digits count.
-    lows: Vec<i64>,
-    tails: Tails,
 }
 
 impl Interface {
-    pub fn of(source: &Source, graph: &Graph) -> Self {
-        let lows = source.outputs().iter().map(|&id| source.range(id).low);
-        Self {
-            source: Arc::new(Source::new(clients_part(source)).expect("a part of a source")),
-            inputs: graph.inputs.clone(),
-            outputs: graph.outputs.iter().map(|output| output.1).collect(),
-            lows: lows.collect(),
-            tails: graph.tails.clone(),
-        }
+    /// The digits' elements count among [`Source::sent`]. `None` if one is past those.
+    pub fn new(source: &Source, inputs: Vec<Digit>) -> Option<Self> {
+        Self::checked(senders_part(source), inputs)
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        let (parts, tails) = bytes::read(bytes)?;
-        let (written, inputs, outputs, lows): (Written, Vec<Digit>, Vec<Digit>, Vec<i64>) = parts;
-        tails.fit(&outputs).then_some(())?;
-        let source = Arc::new(Source::new(written)?);
-        let fit = |digits: &[Digit], elements: usize| {
-            let fits =
-                |digit: &Digit| digit.is_well_formed() && (digit.element as usize) < elements;
-            digits.iter().all(fits)
-        };
-        (fit(&inputs, source.encrypted().len()) && fit(&outputs, lows.len())).then_some(Self {
-            source,
-            inputs,
-            outputs,
-            lows,
-            tails,
-        })
+        let (written, inputs) = bincode::options().deserialize(bytes).ok()?;
+        Self::checked(written, inputs)
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
-        let written = self.source.written();
-        let parts = (written, &self.inputs, &self.outputs, &self.lows);
-        bytes::written(&parts, &self.tails)
+        let parts = (self.source.written(), &self.inputs);
+        bincode::options().serialize(&parts).expect("plain data")
+    }
+
+    /// Version 1 of a client's file, whose replies did not carry their layout.
+    pub fn from_version_1(bytes: &[u8]) -> Option<(Self, Layout)> {
+        let (written, inputs, digits, lows) = bincode::options().deserialize(bytes).ok()?;
+        let layout = Layout {
+            digits,
+            lows,
+            tails: Tails::default(),
+        };
+        Self::checked(written, inputs).zip(Some(layout).filter(Layout::is_well_formed))
+    }
+
+    pub fn to_version_1(&self, layout: &Layout) -> Vec<u8> {
+        let outputs = bincode::options().serialize(&(&layout.digits, &layout.lows));
+        [self.to_bytes(), outputs.expect("plain data")].concat()
+    }
+
+    fn checked(written: Written, inputs: Vec<Digit>) -> Option<Self> {
+        let source = Arc::new(Source::new(written)?);
+        let fits = |digit: &Digit| digit.fits(source.encrypted().len());
+        inputs.iter().all(fits).then_some(Self { source, inputs })
     }
 
     pub fn source(&self) -> &Arc<Source> {
         &self.source
     }
 
-    /// The ciphertexts that a run takes from the client.
+    /// The ciphertexts that a run takes from its senders.
     pub fn inputs(&self) -> &[Digit] {
         &self.inputs
     }
 
-    /// The ciphertexts that it gives back.
-    pub fn outputs(&self) -> &[Digit] {
-        &self.outputs
+    /// Whether the other source has the same inputs, and has its senders work out the same.
+    pub fn suits(&self, source: &Source) -> bool {
+        *self.source.written() == senders_part(source)
     }
 
-    /// How many values those make.
-    pub fn output_elements(&self) -> usize {
-        self.lows.len()
+    /// For each element, whether these inputs are all that it depends on.
+    pub fn known_from(&self, is_given: &[bool]) -> Vec<bool> {
+        let (mut is_known, mut is_given) = (Vec::<bool>::new(), is_given.iter());
+        for operation in self.source.operations() {
+            is_known.push(match *operation {
+                Operation::Input { .. } => is_given.next() == Some(&true),
+                Operation::Sent { operand } => is_known[operand as usize],
+                _ => operation.operands().iter().all(|&x| is_known[x as usize]),
+            });
+        }
+        let elements = self.source.encrypted().iter();
+        elements.map(|&id| is_known[id as usize]).collect()
     }
 
-    /// The phases that the client encrypts for these values of the inputs.
+    /// The places of the digits that a sender of these inputs encrypts.
+    pub fn carried(&self, is_given: &[bool]) -> Vec<usize> {
+        let is_known = self.known_from(is_given);
+        let is_carried = |place: &usize| is_known[self.inputs[*place].element as usize];
+        (0..self.inputs.len()).filter(is_carried).collect()
+    }
+
+    /// The phase of each digit, for these values of the inputs.
     ///
     /// # Panics
     /// Unless the source takes them.
     pub fn encode(&self, values: &[i64]) -> Vec<u64> {
-        let (source, given) = (&self.source, self.source.given(values));
-        let phase = |digit: &Digit| {
-            let low = source.range(source.encrypted()[digit.element as usize]).low;
-            digit.encode(given[digit.element as usize] - low)
-        };
-        self.inputs.iter().map(phase).collect()
-    }
-
-    /// The values of the outputs, from their phases.
-    pub fn decode(&self, phases: &[u64]) -> Vec<i64> {
-        let mut values = self.lows.clone();
-        for (digit, phase) in self.outputs.iter().zip(self.tails.removed(phases)) {
-            let value = &mut values[digit.element as usize];
-            *value = value.wrapping_add(digit.decode(phase));
-        }
-        values
+        let excesses = self.source.excesses(values);
+        Vec::from_iter(self.inputs.iter().map(|digit| digit.encode_from(&excesses)))
     }
 }
 
-impl Digit {
-    /// Its phase, for a value that is so far above its least.
-    pub fn encode(self, excess: i64) -> u64 {
-        torus(excess >> self.shift & ((1 << self.bits) - 1), self.period)
-    }
-
-    /// What this phase adds to the least value.
-    pub fn decode(self, phase: u64) -> i64 {
-        (nearest(phase, self.period) << self.shift) as i64
-    }
-}
-
-/// The nodes that the client encrypts and those that they depend on, without their names.
-fn clients_part(source: &Source) -> Written {
+/// The nodes that senders encrypt and those that they depend on, without their names.
+fn senders_part(source: &Source) -> Written {
     let mut is_kept = vec![false; source.operations().len()];
-    for &id in source.encrypted() {
-        is_kept[id as usize] = true;
+    for element in source.sent() {
+        is_kept[source.encrypted()[element as usize] as usize] = true;
     }
     for (id, operation) in source.operations().iter().enumerate().rev() {
         if is_kept[id] {
@@ -126,7 +116,7 @@ fn clients_part(source: &Source) -> Written {
         }
     }
     let (mut part, mut places, mut tables) = (Written::default(), vec![], HashMap::new());
-    for (operation, is_kept) in source.operations().iter().zip(is_kept) {
+    for (operation, &is_kept) in source.operations().iter().zip(&is_kept) {
         places.push(part.operations.len() as u32);
         if !is_kept {
             continue;
@@ -142,6 +132,7 @@ fn clients_part(source: &Source) -> Written {
         part.operations.push(operation);
     }
     let transciphered = source.written().transciphered.iter();
+    let transciphered = transciphered.filter(|&&id| is_kept[id as usize]);
     part.transciphered = transciphered.map(|&id| places[id as usize]).collect();
     part.labels = vec![0; part.operations.len()];
     part

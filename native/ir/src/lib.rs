@@ -4,17 +4,18 @@
 //! torus, by sums and look-ups. The mapper makes one from a source, and a cipher [`emit`]s its own.
 //! A graph prints as [`text`]. The other modules read it: for its value in the [`clear`], its
 //! [`noise`] and its [`bias`], the [`miter`] that proves it equal to its source, the [`interface`]
-//! that its client gets, and the [`schedule`] that both the runtime and the cost model follow.
+//! and the [`layout`] of its requests and replies, and the [`schedule`] that both the runtime and the
+//! cost model follow.
 
 mod aig;
 pub mod bias;
-mod bytes;
 pub mod clear;
 pub mod compiled;
 pub mod cone;
 pub mod emit;
 pub mod graph;
 pub mod interface;
+pub mod layout;
 pub mod miter;
 pub mod noise;
 pub mod schedule;

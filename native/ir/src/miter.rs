@@ -10,7 +10,7 @@ use crate::aig::{Aig, FALSE, Literal, TRUE};
 use crate::bias::Bias;
 use crate::clear::centred;
 use crate::graph::{Graph, HALF, Node, nearest, torus};
-use crate::source::{Operation, Source};
+use crate::source::{Operation, Source, offset};
 
 /// The most pairs of values that are combined for one node, and in all.
 const MAX_PAIRS: usize = 1 << 16;
@@ -99,6 +99,17 @@ impl Miter {
                     self.mapped(&excess, |x| range.high.min(range.low + x as i64) as u64)?
                 }
                 Operation::Sent { operand } => of(operand).clone(),
+                &Operation::Pick {
+                    index,
+                    first,
+                    stride,
+                    count,
+                } => {
+                    let entry = |at: u64| {
+                        of(&first.wrapping_add_signed(offset(at as i64, stride, count))).as_slice()
+                    };
+                    self.chosen(of(&index), entry, 0, |_, value| value)?
+                }
                 Operation::Sum { terms, constant } => {
                     self.sum(terms, *constant as u64, &values, 0)?
                 }
@@ -128,7 +139,7 @@ impl Miter {
         graph: &Graph,
         biases: &[Bias],
     ) -> Option<Vec<Cases>> {
-        let mut phases = Vec::<Cases>::new();
+        let (mut phases, [ciphers, stored]) = (Vec::<Cases>::new(), source.foreign());
         for (id, node) in (0..).zip(&graph.nodes) {
             let (of, windows) = (
                 |id: &Id| &phases[*id as usize],
@@ -150,8 +161,28 @@ impl Miter {
                     self.mapped(&values[given as usize], |x| digit.encode(x as i64 - low))?
                 }
                 Node::Transciphered(place) => {
-                    let bit = source.written().transciphered[*place as usize];
-                    self.mapped(&values[bit as usize], |bit| bit * HALF)?
+                    self.mapped(&values[ciphers[*place as usize] as usize], |bit| bit * HALF)?
+                }
+                Node::Stored(place) => {
+                    self.mapped(&values[stored[*place as usize] as usize], |bit| bit * HALF)?
+                }
+                Node::PublicPacking {
+                    selectors,
+                    offsets,
+                    element,
+                    shift,
+                } => {
+                    let row = selectors.iter().rev().try_fold(constant(0), |row, id| {
+                        self.combined(&row, of(id), 0, |row, bit| 2 * row + bit)
+                    })?;
+                    let entry = |row: u64| {
+                        let offset = graph.offsets[*offsets as usize][row as usize];
+                        source.encrypted()[element.wrapping_add_signed(offset) as usize]
+                    };
+                    let bit = |row, x: u64| {
+                        ((x as i64 - source.range(entry(row)).low) >> shift & 1) as u64 * HALF
+                    };
+                    self.chosen(&row, |row| &values[entry(row) as usize], 0, bit)?
                 }
                 Node::Sum { terms, constant } => self.sum(terms, *constant, &phases, slack)?,
                 Node::Lookup { table, .. } => {

@@ -12,13 +12,15 @@ use crate::spread::Spread;
 
 /// The kinds: a client's encryption; a rotation's noise that is white, and that which the secret's
 /// mean spreads over the coefficients; a packing's; a CMux's. Among selectors, a rotation's noise is
-/// that of a fraction at 1/2, the noisiest.
-pub const KINDS: usize = 5;
+/// that of a fraction at 1/2, the noisiest. The last is the part of a public-key encryption's noise
+/// that a request's ciphertexts share, with a sign that depends on their places.
+pub const KINDS: usize = 6;
 const FRESH: usize = 0;
 const WHITE: usize = 1;
 const COHERENT: usize = 2;
 const PACKING: usize = 3;
 const CMUX: usize = 4;
+const SHARED: usize = 5;
 
 /// The σ of a CMux between clear values, at most, over that of one between ciphertexts. It meets
 /// only the selector's last rows, which the scheme switch has not multiplied by the secret.
@@ -35,6 +37,8 @@ pub enum Point {
     Transciphered,
     /// An output with this period.
     Decryption(u64),
+    /// A bit of the new state, where the next call rotates by it.
+    State,
 }
 
 /// The points that have one margin and one noise.
@@ -57,7 +61,10 @@ impl Noise {
     pub fn of(graph: &Graph, id: Id, earlier: &[Self]) -> Self {
         let of = |id: &Id| &earlier[*id as usize];
         match graph.node(id) {
-            Node::Input(_) => Self::only([(FRESH, Spread::exact(id, [(0, 1.0)]))]),
+            Node::Input(_) => Self::only([
+                (FRESH, Spread::exact(id, [(0, 1.0)])),
+                (SHARED, Spread::unsigned(0, 0, 1.0)),
+            ]),
             Node::Sum { terms, .. } => Self::sum(terms.iter().map(|t| (of(&t.0), t.1 as f64))),
             Node::Lookup { .. } => Self::rotation(id),
             &Node::SampleExtract { rotation, edge } => {
@@ -92,7 +99,7 @@ impl Noise {
                 let own = Spread::unsigned(*selector, difference(graph, *zero, *one), 1.0);
                 Self::either(&[of(zero), of(one)]).plus([Self::only([(CMUX, own)])])
             }
-            Node::VerticalPacking { selectors, .. } => {
+            Node::VerticalPacking { selectors, .. } | Node::PublicPacking { selectors, .. } => {
                 // The highest bit chooses first, between clear halves, whatever the table.
                 let draws =
                     selectors
@@ -101,7 +108,11 @@ impl Noise {
                         .enumerate()
                         .map(|(depth, &selector)| match depth {
                             0 => Spread::unsigned(selector, 0, CLEAR_CMUX),
-                            _ => Spread::unsigned(selector, read_so_far(graph, id, depth), 1.0),
+                            _ => Spread::unsigned(
+                                selector,
+                                read_so_far(graph, id, &selectors[selectors.len() - depth..]),
+                                1.0,
+                            ),
                         });
                 Self::default().plus(draws.map(|draw| Self::only([(CMUX, draw)])))
             }
@@ -110,9 +121,10 @@ impl Noise {
                 [WHITE, COHERENT].map(|kind| (kind, Spread::unsigned(*selector, 0, 1.0))),
             ),
             Node::Rough { input, .. } => of(input).clone(),
-            Node::Transciphered(_) | Node::BlindRotate { .. } | Node::CircuitBootstrap { .. } => {
-                Self::default()
-            }
+            Node::Transciphered(_)
+            | Node::Stored(_)
+            | Node::BlindRotate { .. }
+            | Node::CircuitBootstrap { .. } => Self::default(),
         }
     }
 
@@ -182,12 +194,13 @@ fn difference(graph: &Graph, zero: Id, one: Id) -> u64 {
     hash(masks(graph, &[(one, 1), (zero, -1)]))
 }
 
-/// The same for a table's CMux number `depth`. Only an equal table gives it equal digits.
-fn read_so_far(graph: &Graph, id: Id, depth: usize) -> u64 {
-    let Node::VerticalPacking { selectors, bits } = graph.node(id) else {
-        unreachable!("only a table is read");
-    };
-    hash((bits, &selectors[selectors.len() - depth..]))
+/// The same for a table's CMux after these selectors. Only an equal table gives it equal digits,
+/// and a public one may equal any.
+fn read_so_far(graph: &Graph, id: Id, selectors: &[Id]) -> u64 {
+    match graph.node(id) {
+        Node::VerticalPacking { bits, .. } if graph.offsets.is_empty() => hash((bits, selectors)),
+        _ => hash(selectors),
+    }
 }
 
 fn hash(value: impl Hash) -> u64 {
@@ -235,7 +248,9 @@ impl Graph {
         };
         for (id, node) in (0..).zip(&self.nodes) {
             noises.push(Noise::of(self, id, &noises));
-            if let Some(input) = node.rotates_by() {
+            // The call that wrote a bit of the state has answered for its reading.
+            let is_stored = |input: &Id| matches!(self.node(*input), Node::Stored(_));
+            if let Some(input) = node.rotates_by().filter(|input| !is_stored(input)) {
                 let point = match self.node(input) {
                     Node::Transciphered(_) => Point::Transciphered,
                     _ => Point::Rotation(self.windows(id)),
@@ -249,13 +264,12 @@ impl Graph {
                 }
             }
         }
-        for &(id, digit) in &self.outputs {
-            note(
-                Point::Decryption(digit.period),
-                &noises[id as usize],
-                id,
-                id,
-            );
+        for (place, &(id, digit)) in self.outputs.iter().enumerate() {
+            let point = match place < self.replied() {
+                true => Point::Decryption(digit.period),
+                false => Point::State,
+            };
+            note(point, &noises[id as usize], id, id);
         }
         risks.into_values().collect()
     }

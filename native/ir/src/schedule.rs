@@ -132,6 +132,23 @@ impl Graph {
         peak
     }
 
+    /// A node's time, roughly and in rotations. It paces a run's progress, and cuts it into tasks.
+    pub fn effort(&self, id: Id) -> f64 {
+        const CMUX: f64 = 0.006;
+        const PASS: f64 = 0.0002;
+        match self.node(id) {
+            node if node.rotates_by().is_some() => 1.0,
+            Node::CMux { .. } => CMUX,
+            Node::VerticalPacking { selectors, .. } | Node::PublicPacking { selectors, .. } => {
+                CMUX * (selectors.len() + (1 << selectors.len() >> 10)) as f64
+            }
+            Node::Pack { entries } => CMUX * (entries.len() + 10) as f64,
+            Node::Sum { terms, .. } => PASS * (terms.len() + 1) as f64,
+            Node::Input(_) => 16.0 * PASS,
+            _ => 2.0 * PASS,
+        }
+    }
+
     pub fn work(&self, threads: usize) -> Work {
         let mut work = Work::default();
         for step in self.schedule(SHARE * threads) {
@@ -142,7 +159,8 @@ impl Graph {
                     // Growing a mask from its seed takes about as long as this many.
                     Node::Input(_) => all.passes += 16,
                     Node::CMux { .. } => all.selects += 1,
-                    Node::VerticalPacking { selectors, .. } => {
+                    Node::VerticalPacking { selectors, .. }
+                    | Node::PublicPacking { selectors, .. } => {
                         *all.reads.entry(selectors.len()).or_default() += 1
                     }
                     Node::Pack { entries } => *all.packs.entry(entries.len()).or_default() += 1,

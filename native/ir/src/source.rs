@@ -2,13 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::graph::Digit;
 use crate::{Id, MAX_NODES};
 
 /// Every value lies within ± this.
 pub const LARGEST: i64 = 1 << 60;
 pub const MAX_ENTRIES: usize = 1 << 16;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Operation {
     Input {
         low: i64,
@@ -33,22 +34,51 @@ pub enum Operation {
         operands: Vec<Id>,
         table: u32,
     },
-    /// The client works out the operand in the clear, and encrypts it as it does an input.
+    /// Whoever has the operand's inputs works it out in the clear, and gives it as an input: a
+    /// sender, or for public inputs the server.
     Sent {
         operand: Id,
+    },
+    /// The public input `first` + `stride` × index. An index outside 0..`count` reads the nearest.
+    Pick {
+        index: Id,
+        first: Id,
+        stride: i32,
+        count: u32,
     },
 }
 
 /// The parts of a source, as they are stored.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Written {
     pub operations: Vec<Operation>,
     /// Each node's place in the list of names. 0 is no name.
     pub labels: Vec<u32>,
     pub tables: Vec<Vec<i64>>,
     pub outputs: Vec<Id>,
-    /// The input bits that come from the AES engine, in the order of its file.
+    /// The input bits that only a rotation can read: a cipher's, in the order of its file, and the
+    /// state's.
     pub transciphered: Vec<Id>,
+    #[serde(skip)]
+    pub roles: Roles,
+}
+
+/// The inputs that no sender gives, each kind in the order of the nodes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Roles {
+    pub public: Vec<Id>,
+    pub stored: Vec<Id>,
+    /// So many of the last outputs are bits of the new state.
+    pub updates: usize,
+}
+
+/// Who has a node's value in the clear.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Holder {
+    Anyone,
+    Senders,
+    Server,
+    Nobody,
 }
 
 /// The least and the greatest value.
@@ -65,6 +95,17 @@ pub struct Source {
     inputs: Vec<Id>,
     /// The inputs and the sent nodes.
     encrypted: Vec<Id>,
+    holders: Vec<Holder>,
+}
+
+impl Holder {
+    fn and(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Anyone, one) | (one, Self::Anyone) => one,
+            _ if self == other => self,
+            _ => Self::Nobody,
+        }
+    }
 }
 
 impl Range {
@@ -89,11 +130,12 @@ impl Operation {
             Self::Input { .. } | Self::Sent { .. } => vec![],
             Self::Sum { terms, .. } => terms.iter().map(|term| term.0).collect(),
             Self::Remainder { operand, .. } | Self::Shift { operand, .. } => vec![*operand],
+            Self::Pick { index, .. } => vec![*index],
             Self::Table { operands, .. } => operands.clone(),
         }
     }
 
-    /// Also the operand that the client works out.
+    /// Also the operand that is worked out in the clear, but not a pick's entries.
     pub fn renumber(&mut self, mut new: impl FnMut(Id) -> Id) {
         let mut set = |id: &mut Id| *id = new(*id);
         match self {
@@ -101,6 +143,7 @@ impl Operation {
             Self::Sum { terms, .. } => terms.iter_mut().for_each(|term| set(&mut term.0)),
             Self::Remainder { operand, .. }
             | Self::Shift { operand, .. }
+            | Self::Pick { index: operand, .. }
             | Self::Sent { operand } => set(operand),
             Self::Table { operands, .. } => operands.iter_mut().for_each(set),
         }
@@ -113,6 +156,7 @@ impl Operation {
         let (low, high) = match self {
             &Self::Input { low, high } => (low, high),
             Self::Sent { operand } => (of(operand)?.low, of(operand)?.high),
+            Self::Pick { index, first, .. } => of(index).and(of(first)).map(|r| (r.low, r.high))?,
             Self::Sum { terms, constant } => {
                 let (mut low, mut high) = (i128::from(*constant), i128::from(*constant));
                 for (operand, weight) in terms {
@@ -158,42 +202,76 @@ impl Extent {
 }
 
 impl Source {
-    /// `None` unless every node has a range, and the client knows all that it is to send.
+    /// `None` unless every node has a range, and someone has each that is to be sent.
     pub fn new(written: Written) -> Option<Self> {
         let count = written.operations.len();
         let tables = written.tables.iter().map(|table| Extent::of(table));
         let tables: Vec<_> = tables.collect::<Option<_>>()?;
-        let (mut ranges, mut is_foreign) = (Vec::with_capacity(count), Vec::with_capacity(count));
+        let (mut ranges, mut holders) = (Vec::with_capacity(count), Vec::<Holder>::new());
+        let roles = &written.roles;
         let (mut inputs, mut encrypted) = (vec![], vec![]);
         for (id, operation) in (0..).zip(&written.operations) {
             ranges.push(operation.range(&ranges, &tables)?);
-            is_foreign.push(match *operation {
+            let of = |x: &Id| holders[*x as usize];
+            let holder = match *operation {
                 Operation::Input { .. } => {
                     inputs.push(id);
                     encrypted.push(id);
-                    written.transciphered.binary_search(&id).is_ok()
+                    match written.transciphered.binary_search(&id) {
+                        Ok(_) => Holder::Nobody,
+                        _ if roles.public.binary_search(&id).is_ok() => Holder::Server,
+                        _ => Holder::Senders,
+                    }
                 }
                 Operation::Sent { operand } => {
                     encrypted.push(id);
-                    Some(is_foreign[operand as usize]).filter(|is_foreign: &bool| !is_foreign)?
+                    Some(of(&operand)).filter(|&holder| holder != Holder::Nobody)?
                 }
-                _ => operation.operands().iter().any(|&x| is_foreign[x as usize]),
-            });
+                Operation::Pick {
+                    index,
+                    first,
+                    stride,
+                    count,
+                } => {
+                    let is_entry = |row: u32| {
+                        let at = first.wrapping_add_signed(offset(row.into(), stride, count));
+                        at < id
+                            && of(&at) == Holder::Server
+                            && written.operations[at as usize] == written.operations[first as usize]
+                            && matches!(written.operations[at as usize], Operation::Input { .. })
+                    };
+                    let fits =
+                        (1..=MAX_ENTRIES as u32).contains(&count) && (0..count).all(is_entry);
+                    fits.then(|| of(&index).and(Holder::Server))?
+                }
+                _ => (operation.operands().iter().map(of)).fold(Holder::Anyone, Holder::and),
+            };
+            holders.push(holder);
         }
         let is_input_bit = |id: &Id| {
             inputs.binary_search(id).is_ok() && ranges[*id as usize] == Range { low: 0, high: 1 }
         };
+        let is_bit = |&id: &Id| ranges[id as usize].low >= 0 && ranges[id as usize].high <= 1;
         let is_whole = count <= MAX_NODES
             && written.labels.len() == count
             && written.outputs.iter().all(|&id| (id as usize) < count)
             && written.transciphered.iter().all(is_input_bit)
             && written.transciphered.is_sorted_by(|a, b| a < b)
-            && written.transciphered.len().is_multiple_of(8);
+            && roles
+                .stored
+                .iter()
+                .all(|id| written.transciphered.binary_search(id).is_ok())
+            && [&roles.public, &roles.stored]
+                .iter()
+                .all(|ids| ids.is_sorted_by(|a, b| a < b))
+            && roles.updates <= written.outputs.len()
+            && written.outputs.iter().rev().take(roles.updates).all(is_bit);
         is_whole.then_some(Self {
             written,
             ranges,
             inputs,
             encrypted,
+            holders,
         })
     }
 
@@ -225,7 +303,34 @@ impl Source {
         &self.written.outputs
     }
 
-    /// The nodes that the server is given: the inputs, and those that the client works out.
+    /// How many of them go into the reply.
+    pub fn replied(&self) -> usize {
+        self.written.outputs.len() - self.written.roles.updates
+    }
+
+    /// Whether the server has this node's value in the clear.
+    pub fn is_public(&self, id: Id) -> bool {
+        self.holders[id as usize] == Holder::Server
+    }
+
+    /// The elements that are neither public nor the state's.
+    pub fn sent(&self) -> Vec<u32> {
+        let is_stored = |id| self.written.roles.stored.binary_search(id).is_ok();
+        let own = (0..).zip(&self.encrypted);
+        let own = own.filter(|(_, id)| !self.is_public(**id) && !is_stored(*id));
+        own.map(|(element, _)| element).collect()
+    }
+
+    /// Each digit with its element counted among those, if it is one of them.
+    pub fn as_sent(&self, digits: &[Digit]) -> impl Iterator<Item = Option<Digit>> {
+        let sent = self.sent();
+        digits.iter().map(move |&digit| {
+            let element = sent.binary_search(&digit.element).ok()? as u32;
+            Some(Digit { element, ..digit })
+        })
+    }
+
+    /// The *elements*: the inputs, and the nodes that are worked out in the clear.
     pub fn encrypted(&self) -> &[Id] {
         &self.encrypted
     }
@@ -235,10 +340,18 @@ impl Source {
         self.encrypted.binary_search(&id).expect("it is given") as u32
     }
 
-    /// An input node's place in the AES engine's file, if it comes from there.
+    /// An input node's place in [`Written::transciphered`], if it is there.
     pub fn transciphered(&self, id: Id) -> Option<u32> {
         let place = self.written.transciphered.binary_search(&id);
         place.ok().map(|place| place as u32)
+    }
+
+    /// Those nodes in two lists: a cipher's bits, and the state's.
+    pub fn foreign(&self) -> [Vec<Id>; 2] {
+        let is_ciphers = |id: &Id| self.written.roles.stored.binary_search(id).is_err();
+        let all = self.written.transciphered.iter().copied();
+        let (ciphers, stored) = all.partition(is_ciphers);
+        [ciphers, stored]
     }
 
     /// Whether an output depends on each node.
@@ -284,14 +397,14 @@ impl Source {
         outputs.map(|&id| values[id as usize]).collect()
     }
 
-    /// The value of each of [`Self::encrypted`].
-    pub fn given(&self, inputs: &[i64]) -> Vec<i64> {
+    /// How far each element is above its least value.
+    pub fn excesses(&self, inputs: &[i64]) -> Vec<i64> {
         let values = self.values(
             inputs,
             self.encrypted.last().map_or(0, |&id| id as usize + 1),
         );
         let given = self.encrypted.iter();
-        given.map(|&id| values[id as usize]).collect()
+        Vec::from_iter(given.map(|&id| values[id as usize] - self.range(id).low))
     }
 
     /// The value of any node but an input, from those of its operands.
@@ -299,6 +412,12 @@ impl Source {
         match *self.operation(id) {
             Operation::Input { .. } => unreachable!("an input has no operands"),
             Operation::Sent { operand } => of(operand),
+            Operation::Pick {
+                index,
+                first,
+                stride,
+                count,
+            } => of(first.wrapping_add_signed(offset(of(index), stride, count))),
             // The result is in range, whatever the partial sums do.
             Operation::Sum {
                 ref terms,
@@ -354,6 +473,11 @@ impl Source {
         }
         values
     }
+}
+
+/// Of a pick's entry from its first.
+pub fn offset(index: i64, stride: i32, count: u32) -> i32 {
+    stride.wrapping_mul(index.clamp(0, i64::from(count) - 1) as i32)
 }
 
 /// The next word of Steele, Lea and Flood's generator. It is for choices that need not be secret.

@@ -16,6 +16,7 @@ impl Display for Graph {
         }
         for (output, (id, digit)) in self.outputs.iter().enumerate() {
             match self.tails.of(output) {
+                _ if output >= self.replied() => writeln!(out, "update {digit} = %{id}")?,
                 0 => writeln!(out, "output {digit} = %{id}")?,
                 tail => writeln!(out, "output {digit} = %{id} less {tail} before")?,
             }
@@ -29,6 +30,18 @@ impl Graph {
         match node {
             Node::Input(place) => format!("input {}", self.inputs[*place as usize]),
             Node::Transciphered(place) => format!("transciphered {place}"),
+            Node::Stored(place) => format!("state {place}"),
+            Node::PublicPacking {
+                selectors,
+                element,
+                shift,
+                ..
+            } => {
+                format!(
+                    "vertical_packing {} public {element}[{shift}]",
+                    ids(selectors)
+                )
+            }
             Node::Sum { terms, constant } => sum(terms, *constant),
             Node::Lookup { input, table, .. } => {
                 format!("lookup %{input} {}", self.tables[*table as usize])

@@ -19,6 +19,7 @@ pub struct Assembly {
     nodes: HashMap<Node, Id>,
     tables: HashMap<Table, u32>,
     bit_tables: HashMap<Vec<bool>, u32>,
+    offsets: HashMap<Vec<i32>, u32>,
     inputs: HashMap<Digit, u32>,
     /// A quick estimate of each node's noise, in rotations or in CMuxes. It only places refreshes.
     gains: Vec<f64>,
@@ -315,27 +316,8 @@ impl Assembly {
 
     /// A clear table's bit, at the index whose bits are these, lowest first.
     pub fn read(&mut self, controls: &[Control], table: impl Fn(usize) -> bool) -> Linear {
-        // Each distinct selector, with the bits of the index that it flips.
-        let (mut start, mut flips) = (0, Vec::<(Id, usize)>::new());
-        for (place, control) in controls.iter().enumerate() {
-            match *control {
-                Control::Clear(bit) => start |= usize::from(bit) << place,
-                Control::Selector { id, is_negated } => {
-                    start |= usize::from(is_negated) << place;
-                    match flips.iter_mut().find(|known| known.0 == id) {
-                        Some(known) => known.1 |= 1 << place,
-                        None => flips.push((id, 1 << place)),
-                    }
-                }
-            }
-        }
-        let indices = |flips: &[(Id, usize)]| {
-            flips.iter().fold(vec![start], |mut all, flip| {
-                all.extend(all.clone().iter().map(|index| index ^ flip.1));
-                all
-            })
-        };
-        let every = indices(&flips);
+        let (start, mut flips) = flips(controls);
+        let every = indices(start, &flips);
         flips.retain(|flip| {
             every
                 .iter()
@@ -345,15 +327,32 @@ impl Assembly {
         if flips.is_empty() {
             return Linear::constant(first.into(), 2);
         }
-        let bits = indices(&flips)
+        let bits = indices(start, &flips)
             .into_iter()
             .map(|index| table(index) != first)
             .collect();
         let bits = place_of(&mut self.bit_tables, &mut self.graph.bit_tables, bits);
         let selectors: Vec<_> = flips.iter().map(|flip| flip.0).collect();
-        let gain = selectors.len() as f64 - 0.98;
+        let gain = read_gain(selectors.len());
         Linear::node(self.add(Node::VerticalPacking { selectors, bits }, gain), 2)
             .plus(first.into())
+    }
+
+    /// The bit `first`, but of the public element that is `offsets[index]` further.
+    pub fn pick(&mut self, controls: &[Control], offsets: &[i32], first: Digit) -> Linear {
+        let (start, flips) = flips(controls);
+        if flips.is_empty() {
+            let element = first.element.wrapping_add_signed(offsets[start]);
+            return self.input(Digit { element, ..first });
+        }
+        let offsets = Vec::from_iter(indices(start, &flips).iter().map(|&row| offsets[row]));
+        let node = Node::PublicPacking {
+            selectors: flips.iter().map(|flip| flip.0).collect(),
+            offsets: place_of(&mut self.offsets, &mut self.graph.offsets, offsets),
+            element: first.element,
+            shift: first.shift,
+        };
+        Linear::node(self.add(node, read_gain(flips.len())), 2)
     }
 
     fn node_of(&mut self, sum: &Linear) -> Id {
@@ -370,6 +369,37 @@ impl Assembly {
             self.graph.push(node.clone(), self.origin)
         })
     }
+}
+
+/// The first CMux of a table is between clear halves, and adds next to nothing.
+fn read_gain(selectors: usize) -> f64 {
+    selectors as f64 - 0.98
+}
+
+/// The index if every selector holds 0, and each distinct selector with the bits that it flips.
+fn flips(controls: &[Control]) -> (usize, Vec<(Id, usize)>) {
+    let (mut start, mut flips) = (0, Vec::<(Id, usize)>::new());
+    for (place, control) in controls.iter().enumerate() {
+        match *control {
+            Control::Clear(bit) => start |= usize::from(bit) << place,
+            Control::Selector { id, is_negated } => {
+                start |= usize::from(is_negated) << place;
+                match flips.iter_mut().find(|known| known.0 == id) {
+                    Some(known) => known.1 |= 1 << place,
+                    None => flips.push((id, 1 << place)),
+                }
+            }
+        }
+    }
+    (start, flips)
+}
+
+/// The index for each value of those selectors.
+fn indices(start: usize, flips: &[(Id, usize)]) -> Vec<usize> {
+    flips.iter().fold(vec![start], |mut all, flip| {
+        all.extend(all.clone().iter().map(|index| index ^ flip.1));
+        all
+    })
 }
 
 fn bare(sum: &Linear) -> Linear {

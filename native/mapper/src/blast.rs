@@ -3,8 +3,9 @@
 
 use std::mem::replace;
 
+use orpheus_ir::emit::place_in;
 use orpheus_ir::graph::MAX_SELECTORS;
-use orpheus_ir::source::{Operation, Range, Source};
+use orpheus_ir::source::{Operation, Range, Source, offset};
 use orpheus_ir::{Id, MAX_NODES};
 
 use crate::heaps::{add, add_within};
@@ -45,6 +46,7 @@ pub fn blast(source: &Source, merges_tables: bool) -> Option<Logic> {
         let bits = (0..).zip(&blast.words[id as usize]);
         (blast.logic.outputs).extend(bits.map(|(shift, &bit)| (bit, Place { element, shift })));
     }
+    blast.logic.replied = source.replied() as u32;
     Some(blast.logic)
 }
 
@@ -75,6 +77,27 @@ impl Blast<'_> {
                 (0..range.bits())
                     .map(|shift| self.logic.add(gate(shift)))
                     .collect()
+            }
+            Operation::Pick {
+                index,
+                first,
+                stride,
+                count,
+            } => {
+                let (leaves, low) = (self.words[index as usize].clone(), source.range(index).low);
+                (leaves.len() <= MAX_SELECTORS).then_some(())?;
+                let rows = (0..1 << leaves.len()).map(|row| offset(low + row, stride, count));
+                let offsets = place_in(&mut self.logic.offsets, rows.collect());
+                let bit = |shift| {
+                    let (leaves, element) = (leaves.clone(), source.element(first));
+                    let place = Place { element, shift };
+                    self.logic.add(Gate::Pick {
+                        leaves,
+                        offsets,
+                        place,
+                    })
+                };
+                (0..range.bits()).map(bit).collect()
             }
             Operation::Sum { .. } => self.excess(id, range.low, range.bits()),
             Operation::Shift { operand, by } => self

@@ -138,6 +138,7 @@ impl Rewriting<'_> {
         let function = || Function::of(self.source, id, &functions?);
         let whole = match *operation {
             Operation::Input { .. } | Operation::Sent { .. } => return self.input(id),
+            Operation::Pick { .. } => return None,
             Operation::Table { .. } => return self.computed(id, &function()?),
             Operation::Shift { operand, .. } | Operation::Remainder { operand, .. }
                 if self.old(operand).digits.len() > 1 && self.old(operand).function.is_some() =>

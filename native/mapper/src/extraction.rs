@@ -70,8 +70,12 @@ impl Plan {
             adders_saved: 0.0,
         };
         let mut outputs = vec![vec![]; logic.heaps.len()];
-        for (output, (bit, _)) in logic.outputs.iter().enumerate() {
-            match logic.heap_bit(bit.gate) {
+        for (output, (bit, place)) in logic.outputs.iter().enumerate() {
+            // Nobody finishes a sum that goes into the state.
+            match logic
+                .heap_bit(bit.gate)
+                .filter(|_| place.element < logic.replied)
+            {
                 Some(own) => outputs[own.heap as usize].push(output),
                 None => plan.is_live[bit.gate as usize] = true,
             }
@@ -114,15 +118,31 @@ impl Plan {
         };
         let extracted = outputs.iter().map(needs).fold(inner, u32::max);
         let prices = prices.filter(|_| width > 0);
-        let found = prices.and_then(|own| Some((own, own.if_cheaper(heap, width, extracted)?)));
-        let Some((prices, (terms, adders))) = found else {
+        let cheaper = |extracted| prices?.if_cheaper(heap, width, extracted);
+        let factors = |gate| prices?.factors.get(&gate).copied();
+        let (mut found, mut left) = (cheaper(extracted), vec![]);
+        if let Some((terms, _)) = &found {
+            let rough = |&output: &usize| {
+                let mut before = (0..output).rev().map(at);
+                let rough = terms.rough(logic, at(output).gate, Some(&mut before), factors);
+                (output, rough)
+            };
+            let open = outputs
+                .iter()
+                .filter(|&&o| !self.is_live[at(o).gate as usize]);
+            left.extend(open.map(rough));
+        }
+        if !left.iter().all(|own| own.1.is_exact) {
+            (found, left) = (cheaper(width), vec![]);
+            self.want(outputs.iter().map(|&output| at(output)));
+        }
+        let Some((terms, adders)) = found else {
             self.widths[heap as usize] = width;
             self.want(outputs.iter().map(|&output| at(output)));
             let terms = logic.heaps[heap as usize].terms_within(width);
             return self.want(terms.map(|term| Bit::of(term.0)));
         };
         self.adders_saved += adders;
-        let factors = |gate| prices.factors.get(&gate).copied();
         for gate in gates {
             if self.is_live[gate as usize] {
                 let rough = terms.rough(logic, gate, None, factors);
@@ -130,9 +150,7 @@ impl Plan {
                 self.tops.insert(gate, rough);
                 continue;
             }
-            for &output in outputs.iter().filter(|&&output| at(output).gate == gate) {
-                let mut before = (0..output).rev().map(at);
-                let rough = terms.rough(logic, gate, Some(&mut before), factors);
+            for (output, rough) in left.extract_if(.., |own| at(own.0).gate == gate) {
                 self.want(rough.operands());
                 self.outputs.insert(output, rough);
             }

@@ -176,7 +176,7 @@ impl Mapping {
                 let bit = self.add(vec![Match::new(1.0, [], Cell::Top(rough))], 2, facts);
                 either(TABLE, &[bit], Cell::Rotated);
             }
-            Gate::Table { .. } | Gate::OfHeap(_) => return None,
+            Gate::Table { .. } | Gate::Pick { .. } | Gate::OfHeap(_) => return None,
             Gate::And(..) | Gate::Xor(..) => {}
         }
         for cut in cuts {

@@ -31,7 +31,7 @@ pub fn map(logic: &Logic) -> Option<Graph> {
                 let samples = (0..3).map(|count| (count, i64::from(count == wanted)));
                 assembly.look_up(&sum, 2, samples, PERIOD)?
             }
-            Gate::Table { .. } | Gate::OfHeap(_) | Gate::Top(_) => return None,
+            Gate::Table { .. } | Gate::Pick { .. } | Gate::OfHeap(_) | Gate::Top(_) => return None,
         });
     }
     for &(bit, place) in &logic.outputs {

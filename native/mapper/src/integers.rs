@@ -129,6 +129,7 @@ impl Mapping<'_> {
         let (source, operation) = (self.source, self.source.operation(id));
         let unpadded = match operation {
             _ if source.range(id).count() == 1 => return Some(Lowering::Constant),
+            Operation::Pick { .. } => return None,
             Operation::Input { .. } | Operation::Sent { .. } | Operation::Sum { .. } => {
                 return Some(Lowering::Free);
             }
@@ -171,6 +172,7 @@ impl Mapping<'_> {
         let at = |operand: Id, period: u64| &values[operand as usize][&period];
         let from_zero = |x: Id, period: u64| at(x, period).clone().plus(-source.range(x).low);
         Some(match (source.operation(id), lowering) {
+            (Operation::Pick { .. }, _) => return None,
             (_, Lowering::Constant) => Linear::constant(low, period),
             (Operation::Input { .. } | Operation::Sent { .. }, _) => match source.transciphered(id)
             {

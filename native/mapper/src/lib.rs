@@ -13,6 +13,7 @@
 //! | `cuts`, `cover`, `supports` | What each gate can be computed from, and the cheapest choice |
 //! | `gates`, [`gadget`], `gadgets` | Gates as bootstraps: one each, or of weighted sums |
 //! | `selectors` | Gates as CMuxes on circuit-bootstrapped bits |
+//! | `ends` | The state, and the digits that senders encrypt |
 
 mod adders;
 mod assembly;
@@ -22,6 +23,7 @@ mod cuts;
 mod decomposition;
 mod digits;
 mod draft;
+mod ends;
 mod extraction;
 mod flat;
 mod function;
@@ -40,7 +42,11 @@ mod sharing;
 mod span;
 mod supports;
 
+use std::sync::Arc;
+
+use orpheus_ir::compiled::Compiled;
 use orpheus_ir::graph::Graph;
+use orpheus_ir::interface::Interface;
 use orpheus_ir::source::Source;
 
 use crate::cuts::Cuts;
@@ -75,6 +81,8 @@ const FIELD_DIGITS: [(u32, u8); 3] = [(1, 3), (2, 5), (4, 17)];
 const GADGET_WINDOWS: [u32; 3] = [2, 4, 7];
 /// How many CMuxes' worth of noise a bit may gather before it is bootstrapped.
 const SELECTOR_GAINS: [f64; 3] = [24.0, 96.0, 512.0];
+/// Parameters that are kept may leave less room.
+const KEPT_GAINS: [f64; 5] = [2.0, 8.0, 24.0, 96.0, 512.0];
 
 /// A full adder of a tall sum takes at least so many of the fastest bootstraps' time, by either
 /// method on bits. Few of them are quick to map, so they are tried whatever this says.
@@ -83,16 +91,49 @@ const FEW_ADDERS: f64 = 1000.0;
 /// A circuit bootstrap takes about as long as this many bootstraps.
 const CIRCUIT_BOOTSTRAP: usize = 2;
 
+/// What a mapping must keep of an earlier program.
+#[derive(Clone, Copy, Default)]
+pub struct Kept<'a> {
+    pub parameters: bool,
+    /// It must suit the source.
+    pub interface: Option<&'a Interface>,
+}
+
 /// The distinct programs that a method gives. There are none if the source is too wide for it.
 /// Wide tables and tall sums are slow to map, so they are left out if they would take longer than
 /// `most` of the fastest bootstraps.
-pub fn map(source: &Source, method: Method, most: usize) -> Vec<Graph> {
+pub fn map(source: &Arc<Source>, method: Method, most: usize, kept: Kept<'_>) -> Vec<Compiled> {
+    let gains = if kept.parameters {
+        &KEPT_GAINS[..]
+    } else {
+        &SELECTOR_GAINS
+    };
+    let mut graphs = graphs(source, method, most, gains);
+    graphs.dedup();
+    let compiled = |graph| {
+        let graph = ends::with_state(source, graph);
+        let (graph, offered) = match kept.interface {
+            Some(own) => (
+                ends::reading(source, graph, own.inputs())?,
+                own.inputs().to_vec(),
+            ),
+            None => {
+                let offered = ends::offered(source, &graph);
+                (graph, offered)
+            }
+        };
+        Compiled::new(Arc::clone(source), graph, offered).filter(|own| own.graph().has_margins())
+    };
+    graphs.into_iter().filter_map(compiled).collect()
+}
+
+fn graphs(source: &Source, method: Method, most: usize, selector_gains: &[f64]) -> Vec<Graph> {
     let in_digits = |bits, prime| {
         let digits = InDigits::of(source, Base { bits, prime }, most)?;
         integers::map(&digits.source, prime.is_none()).map(|graph| digits.restore(graph))
     };
     let shared = |graph| SHARING_GAINS.map(|gain| sharing::shared(&graph, gain));
-    let mut graphs: Vec<_> = match method {
+    match method {
         Method::Integers => {
             Vec::from_iter(integers::map(source, false).into_iter().flat_map(shared))
         }
@@ -122,7 +163,7 @@ pub fn map(source: &Source, method: Method, most: usize) -> Vec<Graph> {
             if method == Method::Gadgets {
                 by_gadgets().collect()
             } else {
-                let mut graphs = selectors::map(&logic, &cuts, &SELECTOR_GAINS);
+                let mut graphs = selectors::map(&logic, &cuts, selector_gains);
                 // Among gadgets, each term takes a rotation.
                 let scales = Uses::of(&logic, &cuts.readers).scales;
                 let terms = scales.iter().filter(|&&own| own != 0).count();
@@ -132,10 +173,7 @@ pub fn map(source: &Source, method: Method, most: usize) -> Vec<Graph> {
                 graphs
             }
         }
-    };
-    graphs.dedup();
-    graphs.retain(|graph| graph.is_well_formed() && graph.has_margins());
-    graphs
+    }
 }
 
 /// The source as the gates that a method on bits takes.

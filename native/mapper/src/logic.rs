@@ -32,6 +32,12 @@ pub enum Gate {
         leaves: Vec<Bit>,
         table: u32,
     },
+    /// The bit at `place`, but of the public element that is `offsets[index]` further.
+    Pick {
+        leaves: Vec<Bit>,
+        offsets: u32,
+        place: Place,
+    },
     /// Lowering replaces each, by adders or by the next kind.
     OfHeap(HeapBit),
     /// The top bit of this one of [`Logic::roughs`].
@@ -87,6 +93,8 @@ pub struct Rough {
     pub slack: u64,
     /// Only for an output: so many of the outputs before it are left for the client to take off.
     pub tail: Option<u8>,
+    /// Whether its phase shows nothing of its terms but outputs, so that the client may see it.
+    pub is_exact: bool,
 }
 
 impl Rough {
@@ -102,9 +110,12 @@ pub struct Logic {
     pub origins: Vec<Id>,
     pub origin: Id,
     pub tables: Vec<Vec<bool>>,
+    pub offsets: Vec<Vec<i32>>,
     pub heaps: Vec<Heap>,
     pub roughs: Vec<Rough>,
     pub outputs: Vec<(Bit, Place)>,
+    /// The source's outputs from this one on are the new state.
+    pub replied: u32,
     known: HashMap<Gate, Id>,
     known_tables: HashMap<Vec<bool>, u32>,
     known_heaps: HashMap<Vec<(Id, i64)>, u32>,
@@ -163,6 +174,8 @@ impl Logic {
             origins: vec![0],
             origin: 0,
             tables: vec![],
+            offsets: vec![],
+            replied: 0,
             heaps: vec![],
             roughs: vec![],
             outputs: vec![],
@@ -199,7 +212,7 @@ impl Logic {
         match self.gate(id) {
             Gate::Zero | Gate::Input(_) | Gate::Transciphered(_) | Gate::OfHeap(_) => vec![],
             &Gate::And(a, b) | &Gate::Xor(a, b) => vec![a, b],
-            Gate::Table { leaves, .. } => leaves.clone(),
+            Gate::Table { leaves, .. } | Gate::Pick { leaves, .. } => leaves.clone(),
             Gate::Top(rough) => self.roughs[*rough as usize].operands().collect(),
         }
     }

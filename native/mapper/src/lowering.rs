@@ -13,6 +13,7 @@ pub fn lowered(old: &Logic, mut plan: Plan) -> Option<Logic> {
         logic: Logic::new(),
         bits: vec![None; old.gates.len()],
     };
+    lowering.logic.offsets.clone_from(&old.offsets);
     for (id, gate) in (0..).zip(&old.gates) {
         lowering.logic.origin = old.origins[id as usize];
         if let Gate::OfHeap(own) = gate
@@ -59,6 +60,18 @@ impl Lowering<'_> {
             Gate::Table { ref leaves, table } => {
                 let leaves = Vec::from_iter(leaves.iter().map(|&leaf| self.bit(leaf)));
                 self.logic.table(&leaves, &self.old.tables[table as usize])
+            }
+            Gate::Pick {
+                ref leaves,
+                offsets,
+                place,
+            } => {
+                let leaves = Vec::from_iter(leaves.iter().map(|&leaf| self.bit(leaf)));
+                self.logic.add(Gate::Pick {
+                    leaves,
+                    offsets,
+                    place,
+                })
             }
             Gate::Input(_) | Gate::Transciphered(_) => self.logic.add(gate.clone()),
             Gate::OfHeap(_) | Gate::Top(_) => unreachable!("a plan settles every heap"),

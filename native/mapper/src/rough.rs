@@ -20,6 +20,11 @@ const DIGIT_BITS: u32 = 8;
 /// The widths of the intervals that rounding may cost, in words: for the inputs, whose precision is
 /// free, and for the other terms, where each further bit takes CMuxes.
 const LOST: (u64, u64) = (1 << 56, 1 << 60);
+/// What rounding loses stays in a phase, and depends on the terms. So the client gets only phases
+/// that lose at most this, which is a thousandth of a reply's own noise.
+const MAX_SHOWN: u64 = 1 << 47;
+/// Nor one whose selectors would have to give more bits than this.
+const MAX_SHOWN_FRACTION: u32 = 12;
 /// Weights have at least this many bits.
 const COARSEST: u32 = 6;
 /// An output holds this many of the bits before it. The earlier ones are within its slack.
@@ -85,6 +90,10 @@ impl Logic {
 impl Lost {
     fn add(&mut self, error: i128) {
         self.0[usize::from(error > 0)] += error;
+    }
+
+    fn width(&self) -> i128 {
+        self.0[1] - self.0[0]
     }
 
     /// Each term's weight in units, at the least precision that loses at most `most`. A term is its
@@ -210,16 +219,18 @@ impl Terms {
             }
         }
         gates.retain(|term| term.1 != 0);
+        let of_outputs = lost.width();
+        let most = tail.map_or(LOST, |_| (MAX_SHOWN / 2, MAX_SHOWN / 2));
 
         let largest = |digit: Digit| (1 << digit.bits) - 1;
         let inputs = Vec::from_iter(self.inputs.iter().map(|t| (word(t.1), largest(t.0))));
-        let inputs = self.inputs.iter().zip(lost.rounded(&inputs, LOST.0));
+        let inputs = self.inputs.iter().zip(lost.rounded(&inputs, most.0));
         let mut rough = Rough {
             inputs: Vec::from_iter(inputs.filter(|t| t.1 != 0).map(|t| (t.0.0, t.1))),
             tail,
             ..Rough::default()
         };
-        let weights = lost.rounded(&Vec::from_iter(gates.iter().map(|t| (t.1, 1))), LOST.1);
+        let weights = lost.rounded(&Vec::from_iter(gates.iter().map(|t| (t.1, 1))), most.1);
         for (&(gate, _), weight) in gates.iter().zip(weights).filter(|term| term.1 != 0) {
             match factors(gate) {
                 Some((control, bit)) => rough.products.push((control, bit, weight)),
@@ -227,6 +238,16 @@ impl Terms {
             }
         }
         rough.products.sort_unstable();
+        let is_given = |&(bit, weight): &(Bit, i64)| {
+            matches!(logic.gate(bit.gate), Gate::Input(_))
+                || weight.trailing_zeros() >= FINEST - MAX_SHOWN_FRACTION
+        };
+        rough.is_exact = lost.width() - of_outputs <= MAX_SHOWN.into()
+            && rough.bits.iter().all(is_given)
+            && rough
+                .products
+                .iter()
+                .all(|term| is_given(&(term.1, term.2)));
         let [low, high] = lost.0;
         let centre = constant.wrapping_add(((low + high) / 2) as i64);
         rough.constant = round(centre, FINEST) >> (64 - FINEST);

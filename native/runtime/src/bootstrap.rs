@@ -2,7 +2,6 @@
 //! the rest of a circuit bootstrap.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use orpheus_ir::Id;
 use orpheus_ir::graph::{Graph, HALF, Node, torus};
@@ -19,7 +18,7 @@ use crate::plan::Bootstrap;
 use crate::server::Server;
 use crate::steps::Key;
 use crate::subring::regrouped;
-use crate::value::Value;
+use crate::value::{Ggsw, Value};
 
 /// A node that rotates, with its operands.
 pub struct Request<'a> {
@@ -163,18 +162,28 @@ impl Server {
         glwe
     }
 
+    /// The rest of a circuit bootstrap.
+    pub(crate) fn make_selector(&self, ggsw: &Ggsw) {
+        let (ring, own) = (
+            self.plan.ring,
+            self.plan.circuit_bootstrap.expect("it was rotated"),
+        );
+        ggsw.selector.get_or_init(|| {
+            let levels = self
+                .ring_key(own.trace)
+                .trace(&ring.fold(&ggsw.rotated), own.gadget);
+            let rows = self.ring_key(own.scheme_switch).switch_scheme(&levels);
+            Selector::new(ring, own.gadget, &rows)
+        });
+    }
+
     fn finish(&self, bootstrap: &Bootstrap, graph: &Graph, id: Id, rotated: Vec<u64>) -> Value {
         let ring = bootstrap.ring;
-        match (graph.node(id), self.plan.circuit_bootstrap) {
-            (Node::CircuitBootstrap { .. }, Some(own)) => {
-                let levels = self
-                    .ring_key(own.trace)
-                    .trace(&ring.fold(&rotated), own.gadget);
-                let rows = self.ring_key(own.scheme_switch).switch_scheme(&levels);
-                Value::Ggsw(Arc::new(Selector::new(ring, own.gadget, &rows)))
+        match graph.node(id) {
+            node @ (Node::CircuitBootstrap { .. } | Node::BlindRotate { .. }) => {
+                Value::of(node, rotated)
             }
-            (Node::BlindRotate { .. }, _) => rotated.into(),
-            (node, _) => {
+            node => {
                 let mut lwe = regrouped(&bootstrap.sample(&rotated, 0), ring, self.plan.ring);
                 if let Node::Lookup { table, .. } = node {
                     let body = &mut lwe[ring.dimension()];

@@ -7,6 +7,7 @@ use orpheus_ir::Id;
 use orpheus_ir::graph::{Graph, Node};
 
 use crate::error::Result;
+use crate::executor::Inputs;
 use crate::monitor::{Monitor, Probe};
 use crate::server::Server;
 use crate::value::Value;
@@ -50,8 +51,6 @@ impl Circuit {
         monitor: &dyn Monitor,
     ) -> Result<Vec<Value>> {
         outputs.into_iter().for_each(|id| self.graph.output(id));
-        self.inputs.append(&mut self.transciphered);
-        let input = |place: usize, _| self.inputs[place].clone();
         let scaled = Scaled {
             monitor,
             steps,
@@ -59,8 +58,18 @@ impl Circuit {
             done: AtomicUsize::new(0),
         };
         Ok(server
-            .execute(&self.graph, 1, BATCH, &input, &scaled)?
+            .execute(&self.graph, 1, BATCH, &self, &scaled)?
             .remove(0))
+    }
+}
+
+impl Inputs for Circuit {
+    fn value(&self, node: &Node, _: usize) -> Value {
+        match *node {
+            Node::Input(place) => self.inputs[place as usize].clone(),
+            Node::Transciphered(place) => self.transciphered[place as usize].clone(),
+            _ => unreachable!("a cipher has no state"),
+        }
     }
 }
 

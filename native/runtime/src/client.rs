@@ -4,6 +4,7 @@ use std::io::{Read, Write};
 use std::sync::Arc;
 
 use orpheus_ir::graph::HALF;
+use orpheus_kernel::material::Noise;
 use orpheus_kernel::modulus_switch::native;
 use orpheus_kernel::ring::Ring;
 use tfhe::core_crypto::prelude::*;
@@ -15,7 +16,7 @@ use crate::files::container::{KeySet, Reader, Writer, read_up_to};
 use crate::monitor::{Monitor, Probe, proceed};
 use crate::plan::{KeyPlan, SecretId};
 use crate::seeded::{Randomness, Secret, Seeded};
-use crate::subring::regrouped;
+use crate::subring::widened;
 
 pub struct Client {
     pub plan: Arc<KeyPlan>,
@@ -133,6 +134,32 @@ impl Client {
         Seeded { seed, bodies }
     }
 
+    /// A GLWE ciphertext whose first coefficients are these phases, and whose others are zero.
+    pub(crate) fn encrypt_glwe(
+        &self,
+        phases: &[u64],
+        noise: Noise,
+        seeder: &mut dyn Seeder,
+    ) -> Seeded {
+        let (ring, seed) = (self.plan.ring, seeder.seed());
+        let mut plaintexts = phases.to_vec();
+        plaintexts.resize(ring.degree(), 0);
+        let mut glwe = Seeded {
+            seed,
+            bodies: vec![0; ring.degree()],
+        }
+        .as_glwe(ring);
+        encrypt_seeded_glwe_ciphertext(
+            &GlweSecretKey::from_container(self.secrets[0].as_ref(), ring.polynomial_size()),
+            &mut glwe,
+            &PlaintextList::from_container(plaintexts),
+            noise.distribution::<u64>(),
+            seeder,
+        );
+        let bodies = glwe.into_container();
+        Seeded { seed, bodies }
+    }
+
     /// Each bit at 1/2, the lowest first.
     pub fn encrypt_bits(&self, bytes: &[u8], seeder: &mut dyn Seeder) -> Seeded {
         let bits = |byte: &u8| [0, 1, 2, 3, 4, 5, 6, 7].map(|i| u64::from(byte >> i & 1) * HALF);
@@ -202,7 +229,7 @@ impl Client {
     }
 
     fn data_secret(&self, ring: Ring) -> Secret {
-        Secret::from_container(regrouped(self.secrets[0].as_ref(), self.plan.ring, ring))
+        Secret::from_container(widened(self.secrets[0].as_ref(), self.plan.ring, ring))
     }
 }
 

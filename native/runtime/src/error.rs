@@ -20,6 +20,8 @@ pub enum Kind {
     ProgramResults = 10,
     StreamKey = 11,
     // 12 is a cipher's ciphertext, which `orpheus/aes/sealed.py` lays out.
+    ProgramState = 13,
+    ProgramPublicKey = 14,
 }
 
 impl Kind {
@@ -28,7 +30,7 @@ impl Kind {
     pub fn version(self) -> u32 {
         match self {
             Self::ServerKey | Self::EncryptedKey | Self::CompressedCiphertexts => 2,
-            Self::ProgramInputs | Self::ProgramResults => 2,
+            Self::ProgramInputs | Self::ProgramResults => 3,
             _ => 1,
         }
     }
@@ -46,6 +48,8 @@ impl Kind {
             Self::ProgramInputs,
             Self::ProgramResults,
             Self::StreamKey,
+            Self::ProgramState,
+            Self::ProgramPublicKey,
         ]
         .into_iter()
         .find(|&kind| kind as u32 == tag)
@@ -74,8 +78,18 @@ impl fmt::Display for Kind {
             Self::ProgramInputs => "program's input file",
             Self::ProgramResults => "program's result file",
             Self::StreamKey => "encrypted key of a stream cipher",
+            Self::ProgramState => "program's state",
+            Self::ProgramPublicKey => "program's public key",
         })
     }
+}
+
+/// What is wrong with one of the senders' inputs.
+#[derive(Clone, Copy, Debug)]
+pub enum Fault {
+    Missing,
+    /// It is in both of these files.
+    Doubled(usize, usize),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -121,13 +135,36 @@ pub enum Error {
     )]
     WrongOutput,
     #[error(
-        "this {0} was made for another program, or for other ports: \
-         use the program file that it was made for"
+        "this {0} was made for another program or function, or for other ports: \
+         use the program file and the --function that it was made for"
     )]
     OtherProgram(Kind),
+    #[error(
+        "this {0} was made for another program, with other parameters: \
+         use that program, or compile this one with --keep"
+    )]
+    OtherParameters(Kind),
+    #[error(
+        "this state has another range or shape than the program declares: check which value it is"
+    )]
+    OtherState,
+    #[error("input number {0} is missing or doubled: give each input in just one file")]
+    Input(usize, Fault),
+    #[error(
+        "a value of `by_client` depends on inputs from several senders: give those in one file"
+    )]
+    SplitInputs,
+    /// In the senders' file at this place, or after those in a cipher's.
+    #[error("{1}")]
+    InFile(usize, Box<Self>),
+    /// In this value of the state.
+    #[error("{1}")]
+    InState(usize, Box<Self>),
     #[error("the transciphered file has {left} bytes past its last whole record of {record}")]
     PartialRecord { left: usize, record: usize },
-    #[error("give one run of inputs for all transciphered records, or one for each")]
+    #[error(
+        "the files have unequal counts of runs: give each one run for all runs and records, or one for each"
+    )]
     UnevenRuns,
     #[error("these keys were made for another cipher: use `orpheus {0}` with them")]
     OtherCipher(&'static str),

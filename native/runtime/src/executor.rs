@@ -1,4 +1,6 @@
-//! Follows a graph's schedule on all threads, and frees each value after its last reader.
+//! Computes one step of a graph's schedule, on all threads.
+
+use std::collections::{BTreeMap, HashMap};
 
 use orpheus_ir::Id;
 use orpheus_ir::graph::{Graph, HALF, Node};
@@ -17,70 +19,80 @@ use crate::value::Value;
 /// How many accumulators share one reading of the packing key.
 const PACKED_TOGETHER: usize = 2;
 
-/// An input's value, by its place and its run. Transciphered bits count on from the other inputs.
-pub type Inputs<'a> = &'a (dyn Fn(usize, usize) -> Value + Sync);
 /// A node in one run.
-type Job = (Id, usize);
+pub(crate) type Job = (Id, usize);
+pub(crate) type Values = HashMap<Job, Value>;
 
+/// What a caller gives each run of a graph.
+pub trait Inputs: Sync {
+    /// Of a node that [`Node::is_input`].
+    fn value(&self, node: &Node, run: usize) -> Value;
+
+    /// How far each public element is above its least value.
+    fn excesses(&self, _run: usize) -> &[i64] {
+        &[]
+    }
+}
+
+pub struct Executor<'a> {
+    pub server: &'a Server,
+    pub graph: &'a Graph,
+    pub inputs: &'a dyn Inputs,
+    pub monitor: &'a dyn Monitor,
+}
+
+/// An executor with the values that its step reads.
 struct Execution<'a> {
     server: &'a Server,
     graph: &'a Graph,
-    inputs: Inputs<'a>,
+    inputs: &'a dyn Inputs,
     monitor: &'a dyn Monitor,
-    /// For each node, its value in each run; none unless it is live.
-    values: Vec<Vec<Value>>,
+    values: &'a Values,
 }
 
-impl Server {
-    /// The outputs of several runs. They go side by side, so that a narrow graph still fills its
-    /// batches. Each run has up to `batch` rotations in one, and the monitor counts them all.
-    ///
-    /// # Panics
-    /// If the graph is ill formed, or needs a key that the plan lacks.
-    pub fn execute(
-        &self,
-        graph: &Graph,
-        runs: usize,
-        batch: usize,
-        inputs: Inputs<'_>,
-        monitor: &dyn Monitor,
-    ) -> Result<Vec<Vec<Value>>> {
-        let values = vec![vec![]; graph.nodes.len()];
-        let mut execution = Execution {
-            server: self,
+impl Executor<'_> {
+    /// Adds the values of jobs that do not depend on one another.
+    pub(crate) fn compute(&self, mut jobs: Vec<Job>, values: &mut Values) -> Result<()> {
+        let &Self {
+            server,
             graph,
             inputs,
             monitor,
-            values,
-        };
-        let mut readers = graph.readers();
-        for step in graph.schedule(batch) {
-            let jobs = step
-                .iter()
-                .flat_map(|&id| (0..runs).map(move |run| (id, run)));
-            let mut jobs: Vec<_> = jobs.collect();
-            jobs.sort_by_key(|job| (batch_kind(graph, job.0), selector_of(graph, *job)));
-            for alike in jobs.chunk_by(|a, b| batch_kind(graph, a.0) == batch_kind(graph, b.0)) {
-                for (job, value) in alike.iter().zip(execution.compute(alike)?) {
-                    execution.values[job.0 as usize].push(value);
-                }
+        } = self;
+        self.make_selectors(&jobs, values);
+        jobs.sort_by_key(|job| (batch_kind(graph, job.0), selector_of(graph, *job)));
+        for alike in jobs.chunk_by(|a, b| batch_kind(graph, a.0) == batch_kind(graph, b.0)) {
+            let new = Execution {
+                server,
+                graph,
+                inputs,
+                monitor,
+                values,
             }
-            for operand in step.iter().flat_map(|&id| graph.node(id).operands()) {
-                readers[operand as usize] -= 1;
-                if readers[operand as usize] == 0 {
-                    execution.values[operand as usize] = vec![];
+            .compute(alike)?;
+            values.extend(alike.iter().copied().zip(new));
+        }
+        Ok(())
+    }
+
+    /// Those that the jobs are the first to read.
+    fn make_selectors(&self, jobs: &[Job], values: &Values) {
+        let mut lacking = BTreeMap::new();
+        for &(id, run) in jobs
+            .iter()
+            .filter(|job| !matches!(self.graph.node(job.0), Node::Sum { .. }))
+        {
+            for operand in self.graph.node(id).operands() {
+                if let Value::Ggsw(ggsw) = &values[&(operand, run)]
+                    && ggsw.selector.get().is_none()
+                {
+                    lacking.insert((operand, run), ggsw);
                 }
             }
         }
-        let outputs = |run| {
-            Vec::from_iter(
-                graph
-                    .outputs
-                    .iter()
-                    .map(|o| execution.value(o.0, run).clone()),
-            )
-        };
-        Ok((0..runs).map(outputs).collect())
+        lacking
+            .par_iter()
+            .for_each(|own| self.server.make_selector(own.1));
     }
 }
 
@@ -115,7 +127,7 @@ fn selector_of(graph: &Graph, (id, run): Job) -> Option<Job> {
 
 impl Execution<'_> {
     fn value(&self, id: Id, run: usize) -> &Value {
-        &self.values[id as usize][run]
+        &self.values[&(id, run)]
     }
 
     fn compute(&self, jobs: &[Job]) -> Result<Vec<Value>> {
@@ -195,10 +207,7 @@ impl Execution<'_> {
     fn keyless(&self, (id, run): Job) -> Value {
         let (plan, of) = (&self.server.plan, |id: &Id| self.value(*id, run));
         Value::from(match self.graph.node(id) {
-            Node::Input(place) => return (self.inputs)(*place as usize, run),
-            Node::Transciphered(place) => {
-                return (self.inputs)(self.graph.inputs.len() + *place as usize, run);
-            }
+            node if node.is_input() => return self.inputs.value(node, run),
             Node::Sum { terms, constant } => {
                 let mut sum = vec![0; plan.lwe_words()];
                 sum[plan.ring.dimension()] = *constant;
@@ -225,13 +234,14 @@ impl Execution<'_> {
             } => of(selector)
                 .selector()
                 .cmux(of(zero).words(), of(one).words()),
-            Node::VerticalPacking { selectors, bits } => {
+            Node::VerticalPacking { selectors, .. } | Node::PublicPacking { selectors, .. } => {
                 let index = Vec::from_iter(selectors.iter().map(|id| of(id).selector()));
-                let table = self.graph.bit_tables[*bits as usize].iter();
+                let excesses = self.inputs.excesses(run);
+                let table = (0..1 << index.len()).map(|row| self.graph.entry(id, row, excesses));
                 let bit = read(
                     plan.ring,
                     &index,
-                    &Vec::from_iter(table.map(|&bit| u64::from(bit) * HALF)),
+                    &Vec::from_iter(table.map(|bit| u64::from(bit) * HALF)),
                 );
                 self.monitor.probe(Probe::of_bit("after_lookup", &bit));
                 bit

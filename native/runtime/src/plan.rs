@@ -16,6 +16,7 @@ use crate::steps::ring_key::RingKey;
 use crate::steps::{
     Dimensions, KEYSWITCHES, Key, PACKINGS, PlannedKey, ROTATIONS, unrolled_rotation,
 };
+use crate::value::Value;
 
 const MAX_KEY_BYTES: usize = 8 << 30;
 /// The base_log and level of the key that compresses replies, and part of its format. They leave
@@ -66,6 +67,15 @@ pub struct CircuitBootstrap {
     pub gadget: Gadget,
 }
 
+/// What packs a program's replies and its state.
+#[derive(Clone, Copy)]
+pub struct Reply {
+    pub key: KeyId,
+    pub ring: Ring,
+    /// The bits that a reply's words keep below those of its messages.
+    pub spare_bits: usize,
+}
+
 pub struct KeyPlan {
     pub file: File,
     /// Of the client's file and of the server's.
@@ -84,6 +94,7 @@ pub struct KeyPlan {
     /// The keyswitch of transciphered bits, and their dimension.
     pub import: Option<(KeyId, usize)>,
     pub compression: Option<(KeyId, KeyShape)>,
+    pub reply: Option<Reply>,
 }
 
 impl KeyPlan {
@@ -104,6 +115,7 @@ impl KeyPlan {
             circuit_bootstrap: None,
             import: None,
             compression: None,
+            reply: None,
         })
     }
 
@@ -217,6 +229,25 @@ impl KeyPlan {
         let noise = self.noise;
         self.compression = Some((self.own_key(RingKey { shape, noise })?, shape));
         Ok(())
+    }
+
+    /// The key `reply`. It takes the data secret as one polynomial, with zeros up to a power of two,
+    /// so that the most outputs share the shortest mask.
+    pub fn reply(&mut self) -> Result<()> {
+        let ring = Ring::new(1, self.ring.dimension().next_power_of_two()).map_err(refuse)?;
+        self.reply = Some(Reply {
+            key: self.own_key(RingKey::new(&self.file, "reply", Purpose::Trace, ring)?)?,
+            spare_bits: self.file.integer("reply_bits", 5..=16)?,
+            ring,
+        });
+        Ok(())
+    }
+
+    /// The ciphertext of a public phase, with no mask and no noise.
+    pub fn trivial(&self, phase: u64) -> Value {
+        let mut words = vec![0; self.ring.dimension()];
+        words.push(phase);
+        words.into()
     }
 
     /// The words of an LWE ciphertext under the data secret.

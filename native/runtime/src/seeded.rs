@@ -1,5 +1,6 @@
 //! Randomness, and ciphertexts whose masks are stored as a seed.
 
+use orpheus_kernel::ring::Ring;
 use tfhe::core_crypto::commons::generators::DeterministicSeeder;
 use tfhe::core_crypto::commons::math::random::Seed;
 use tfhe::core_crypto::prelude::*;
@@ -52,6 +53,18 @@ impl<Word: bytemuck::Pod> Seeded<Word> {
 }
 
 impl Seeded {
+    pub(crate) fn as_glwe(&self, ring: Ring) -> SeededGlweCiphertextOwned<u64> {
+        let (bodies, native) = (self.bodies.clone(), CiphertextModulus::new_native());
+        SeededGlweCiphertext::from_container(bodies, ring.glwe_size(), self.seed.into(), native)
+    }
+
+    /// As one GLWE ciphertext, with its mask grown again.
+    pub(crate) fn expand_glwe(&self, ring: Ring) -> Vec<u64> {
+        self.as_glwe(ring)
+            .decompress_into_glwe_ciphertext()
+            .into_container()
+    }
+
     /// As LWE ciphertexts of this dimension, with their masks grown again.
     pub fn expand(&self, dimension: usize) -> Vec<Vec<u64>> {
         let (size, native) = (LweSize(dimension + 1), CiphertextModulus::new_native());

@@ -11,7 +11,6 @@ use crate::files::compressed::CompressedWriter;
 use crate::files::container::{KeySet, Reader};
 use crate::plan::{KeyId, KeyPlan};
 use crate::steps::Key;
-use crate::value::Value;
 
 pub struct Server {
     pub plan: Arc<KeyPlan>,
@@ -36,13 +35,6 @@ impl Server {
             key_set,
             keys,
         })
-    }
-
-    /// The ciphertext of a public phase, with no mask and no noise.
-    pub fn trivial(&self, phase: u64) -> Value {
-        let mut words = vec![0; self.plan.ring.dimension()];
-        words.push(phase);
-        words.into()
     }
 
     /// A ciphertext file. With a modulus it is compressed, for decryption alone.

@@ -17,3 +17,21 @@ pub fn regrouped(words: &[u64], from: Ring, to: Ring) -> Vec<u64> {
     }
     result
 }
+
+/// The same into a ring that may have more bits. The secret's further ones are zeros.
+pub fn widened(words: &[u64], from: Ring, to: Ring) -> Vec<u64> {
+    let (mask, body) = words.split_at(from.dimension());
+    let zeros = vec![0; to.dimension() - from.dimension()];
+    regrouped(&[mask, &zeros, body].concat(), padded(from, to), to)
+}
+
+/// An LWE ciphertext, back from such a ring.
+pub fn narrowed(lwe: &[u64], from: Ring, to: Ring) -> Vec<u64> {
+    let mut words = regrouped(lwe, from, padded(to, from));
+    words.drain(to.dimension()..from.dimension());
+    words
+}
+
+fn padded(ring: Ring, wider: Ring) -> Ring {
+    Ring::new(wider.dimension() / ring.degree(), ring.degree()).expect("it only gains polynomials")
+}

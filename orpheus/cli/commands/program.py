@@ -17,21 +17,21 @@ from orpheus.cli.options import (
     ClientKey,
     Output,
     Per,
-    PerOption,
     SchedulerOption,
-    SecurityOption,
     ServerKey,
     Threads,
     named_values,
     search_space,
 )
-from orpheus.cli.output import Format, FormatOption, line, progress, show, show_json, warn
+from orpheus.cli.output import Format, FormatOption, line, note, progress, show, show_json, warn
 from orpheus.errors import InputError, NegativeAnswer
-from orpheus.program import Client, Compiled
+from orpheus.program import Client, Compiled, Sender
+from orpheus.program.client import Request
 from orpheus.program.compiled import read_program
-from orpheus.program.ports import spelled
+from orpheus.program.function import picked
+from orpheus.program.ports import Port, located, spelled
 from orpheus.program.proof import DEFAULT_SECONDS
-from orpheus.program.runs import read_runs
+from orpheus.program.runs import read_runs, read_value
 from orpheus.runtime.files import check_apart, check_output
 
 command = typer.Typer(
@@ -55,8 +55,12 @@ Inputs = Annotated[
     typer.Option(
         "--input",
         metavar="NAME=VALUE",
-        help="An input: decimal or 0x…, with commas in an array. Bytes are in hex. Repeatable.",
+        help="An input: decimal or 0x…, with commas in an array. Bytes are in hex. "
+        "@FILE reads it from a file. Repeatable.",
     ),
+]
+FunctionOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Which function, if the program has several.")
 ]
 
 
@@ -76,9 +80,23 @@ def compile_(
         str, typer.Option(help="The library whose cost model predicts its time.")
     ] = "orpheus",
     machine: Annotated[str, typer.Option(help="The machine that will run it.")] = "reference",
-    perr: Annotated[str, typer.Option(help="The failure probability to meet.")] = "2^-128",
-    per: PerOption = Per.bootstrap,
-    security: SecurityOption = "128",
+    perr: Annotated[
+        str | None, typer.Option(help="The failure probability to meet.", show_default="2^-128")
+    ] = None,
+    per: Annotated[
+        Per | None,
+        typer.Option(help="What that is for; a block is a run.", show_default="bootstrap"),
+    ] = None,
+    security: Annotated[
+        str | None, typer.Option(metavar="BITS", help="The security level.", show_default="128")
+    ] = None,
+    keep: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="OLD",
+            help="An earlier version, whose keys, state and requests must stay valid.",
+        ),
+    ] = None,
     threads: Annotated[int, typer.Option(help="The cores that one run will have.")] = 1,
     arg: Annotated[
         list[str] | None,
@@ -132,7 +150,8 @@ def compile_(
             library=library,
             machine=machine,
             perr=perr,
-            per=per.value,
+            per=per.value if per else None,
+            keep=keep,
             security=security,
             threads=threads,
             methods=method or None,
@@ -162,7 +181,11 @@ def compile_(
 
 @command.command()
 def run(
-    file: File, inputs: Inputs = None, threads: Threads = None, format: FormatOption = Format.table
+    file: File,
+    inputs: Inputs = None,
+    function: FunctionOption = None,
+    threads: Threads = None,
+    format: FormatOption = Format.table,
 ) -> None:
     """Make keys, encrypt, evaluate, decrypt, and check against the clear result.
 
@@ -174,7 +197,10 @@ def run(
 
     compiled = Compiled.read(file)
     with progress("rotations") as advance:
-        trial = programs.run_program(compiled, _values(inputs), threads=threads, progress=advance)
+        values = _values(inputs, picked(compiled.functions, function).program.inputs)
+        trial = programs.run_program(
+            compiled, values, function=function, threads=threads, progress=advance
+        )
     for warning in baseline_warnings():
         warn(warning)
     if format is Format.json:
@@ -190,12 +216,12 @@ def run(
 
 
 @command.command()
-def graph(file: File, format: FormatOption = Format.table) -> None:
+def graph(file: File, function: FunctionOption = None, format: FormatOption = Format.table) -> None:
     """Print the sums and look-ups that a program was mapped to, a line for each.
 
     Example: orpheus program graph compare.json
     """
-    text = str(Compiled.read(file).mapping).removesuffix("\n")
+    text = str(picked(Compiled.read(file).functions, function).mapping).removesuffix("\n")
     _report(format, text, {"lines": text.splitlines()})
 
 
@@ -215,6 +241,9 @@ def keygen(
     file: ClientsFile,
     client_key: ClientKey = CLIENT_KEY,
     server_key: ServerKey = SERVER_KEY,
+    public_key: Annotated[
+        Path | None, typer.Option(help="Also write a key with which others can encrypt.")
+    ] = None,
     aes_client_key: Annotated[
         Path | None, typer.Option(help="The AES engine's client key, for transciphered inputs.")
     ] = None,
@@ -234,12 +263,13 @@ def keygen(
     from orpheus.aes.levels import KeyLevels
 
     compiled = read_program(file)
-    for path in (client_key, server_key):
+    for path in filter(None, (client_key, server_key, public_key)):
         check_apart(path, file)
     client = Client.generate(
         compiled,
         client_key,
         server_key,
+        public_key=public_key,
         aes_client_key=aes_client_key,
         security=security,
         perr=perr,
@@ -248,10 +278,12 @@ def keygen(
     levels = KeyLevels(compiled.security_bits, compiled.log2_perr, compiled.log2_perr_block)
     warnings = [*levels.security_warnings("this key set"), *levels.failure_warnings("a run")]
     paths = {"client_key": str(client_key), "server_key": str(server_key)}
+    paths |= {"public_key": str(public_key)} if public_key else {}
+    to_senders = f" Anyone who has {public_key} can encrypt." if public_key else ""
     _report(
         format,
         f"Key set {client.key_set} has {levels}.\n"
-        f"Keep {client_key} secret, and send {server_key} to the server.",
+        f"Keep {client_key} secret, and send {server_key} to the server.{to_senders}",
         {"key_set": client.key_set, **paths, **levels.to_json(), "warnings": warnings},
     )
     for warning in warnings:
@@ -270,33 +302,55 @@ def encrypt(
             "or JSON objects."
         ),
     ] = None,
+    function: FunctionOption = None,
     client_key: ClientKey = CLIENT_KEY,
+    public_key: Annotated[
+        Path | None, typer.Option(help="Encrypt with this public key, and not the client key.")
+    ] = None,
     format: FormatOption = Format.table,
 ) -> None:
     """Client: encrypt the inputs of one run, or of many. Each --input serves all runs.
 
+    A sender may give some inputs only, or a part of an array such as bids[3].
     Other users of this machine can see a command line, so give secret inputs with --runs.
 
     Example: orpheus program encrypt compare-client.json --runs inputs.csv --output inputs.tfhe
     """
     check_output(output, file, *([runs] if runs else []))
-    shared, compiled = _values(inputs), read_program(file)
-    own = [port for port in compiled.program.inputs if not port.transciphered]
-    rows = None if runs is None else read_runs(runs, own)
+    compiled = read_program(file)
+    called = compiled.client_function(function)
+    own = [port for port in called.program.inputs if not port.transciphered]
+    shared, rows = _values(inputs, own, output), None if runs is None else read_runs(runs, own)
     for name in sorted({name for row in rows or [] for name in row} & shared.keys()):
         raise InputError(f"`{name}` is in {runs} too: drop --input {name}")
-    values = shared if rows is None else [row | shared for row in rows]
-    count = Client(compiled, client_key).encrypt(values, output)
-    _report(
-        format, f"Encrypted {count} run(s) into {output}.", {"runs": count, "output": str(output)}
-    )
+    request = Request.of(called, shared if rows is None else [row | shared for row in rows])
+    sender = Sender(compiled, public_key) if public_key else Client(compiled, client_key)
+    count, left_out = sender.encrypt(request, output), request.left_out
+    result = {"runs": count, "output": str(output), "left_out": left_out}
+    _report(format, f"Encrypted {count} run(s) into {output}.", result)
+    if left_out:
+        note(f"Other senders must give the rest of: {', '.join(left_out[:40])}.")
 
 
 @command.command()
 def evaluate(
     file: File,
     output: Output,
-    inputs: Annotated[Path | None, typer.Argument(help="The file from `program encrypt`.")] = None,
+    inputs: Annotated[
+        list[Path] | None, typer.Argument(help="The files from `program encrypt`, one a sender.")
+    ] = None,
+    function: FunctionOption = None,
+    public: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--input",
+            metavar="NAME=VALUE",
+            help="A public input. @FILE reads it from a file. Repeatable.",
+        ),
+    ] = None,
+    state: Annotated[
+        Path | None, typer.Option(help="The file that keeps the state. A new one is made.")
+    ] = None,
     transciphered: Annotated[
         Path | None, typer.Option(help="The file from `aes transcipher`: one run for each record.")
     ] = None,
@@ -310,10 +364,20 @@ def evaluate(
     Example: orpheus program evaluate compare.json inputs.tfhe --output results.tfhe
     """
     check_output(output, file)
-    server = programs.Server(Compiled.read(file), server_key, threads=threads)
+    compiled = Compiled.read(file)
+    ports = [port for port in picked(compiled.functions, function).program.inputs if port.public]
+    values = _values(public, ports, output)
+    server = programs.Server(compiled, server_key, threads=threads)
     with progress("rotations") as advance:
         count = server.evaluate(
-            inputs, output, transciphered=transciphered, scheduler=scheduler, progress=advance
+            inputs,
+            output,
+            function=function,
+            public=values,
+            state=state,
+            transciphered=transciphered,
+            scheduler=scheduler,
+            progress=advance,
         )
     _report(
         format, f"Evaluated {count} run(s) into {output}.", {"runs": count, "output": str(output)}
@@ -324,6 +388,7 @@ def evaluate(
 def decrypt(
     file: ClientsFile,
     results: Annotated[Path, typer.Argument(help="The file from `program evaluate`.")],
+    function: FunctionOption = None,
     client_key: ClientKey = CLIENT_KEY,
     format: FormatOption = Format.table,
 ) -> None:
@@ -332,7 +397,7 @@ def decrypt(
     Example: orpheus program decrypt compare-client.json results.tfhe
     """
     compiled = read_program(file)
-    runs = Client(compiled, client_key).decrypt(results)
+    runs = Client(compiled, client_key).decrypt(results, function=function)
     texts = [{name: spelled(value) for name, value in run.items()} for run in runs]
     alone = {"outputs": texts[0]} if len(texts) == 1 else {}
     _report(format, "\n".join(map(_listed, runs)), {**alone, "runs": texts})
@@ -340,8 +405,15 @@ def decrypt(
     compiled.refuse_if_biased()
 
 
-def _values(pairs: list[str] | None) -> dict[str, object]:
-    return dict(named_values(pairs, "--input", "NAME=VALUE", spelling=str, may_be_empty=True))
+def _values(pairs: list[str] | None, ports: list[Port], *outputs: Path) -> dict[str, object]:
+    texts = named_values(pairs, "--input", "NAME=VALUE", spelling=str, may_be_empty=True)
+    values, by_name = dict[str, object](texts), {port.name: (port, 0) for port in ports}
+    for name, text in texts.items():
+        if text.startswith("@") and (found := located(by_name, name)):
+            for output in outputs:
+                check_apart(output, text[1:])
+            values[name] = read_value(Path(text[1:]), found[0])
+    return values
 
 
 def _listed(values: Mapping[str, Any]) -> str:

@@ -132,7 +132,7 @@ def of_compilation(result: "Compilation") -> Dossier:
         "each probe below is the worst point of its kind; a run's failure is summed over all",
     ]
     subject = Subject(
-        compiled.program.name,
+        compiled.name,
         verdict,
         holds,
         [("Target", asked), *compilation_rows(result)],

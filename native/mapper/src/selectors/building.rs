@@ -100,6 +100,23 @@ impl Mapping<'_> {
                     .collect();
                 assembly.read(&index, |row| self.logic.tables[*table as usize][row])
             }
+            (
+                Cell::Gate,
+                Gate::Pick {
+                    leaves,
+                    offsets,
+                    place,
+                },
+            ) => {
+                let index = leaves
+                    .iter()
+                    .map(|bit| control(bit.gate).negated_if(bit.is_negated));
+                assembly.pick(
+                    &Vec::from_iter(index),
+                    &self.logic.offsets[*offsets as usize],
+                    place.at(2),
+                )
+            }
             (Cell::Gate, _) => Linear::constant(0, 2),
             (
                 Cell::Split {

@@ -14,12 +14,13 @@ use orpheus_kernel::modulus_switch;
 use orpheus_kernel::ring::Ring;
 use tfhe::core_crypto::prelude::*;
 
+use super::bits::{from_high_bits, high_bits};
 use super::bytes::{ByteSink, decode};
 use super::container::{KeySet, Reader, Writer};
 use crate::error::{Kind, Result, refuse};
 use crate::subring::regrouped;
 
-/// Eight words fit a `u128`, and a finer rounding would not lower the failure probability.
+/// A finer rounding would not lower the failure probability.
 const LOG2_MODULI: RangeInclusive<usize> = 2..=16;
 
 pub struct CompressedWriter<'a> {
@@ -145,23 +146,4 @@ impl<'a> CompressedReader<'a> {
         let byte = |index: usize| decode((0..8).map(|bit| phases[place(ring, 8 * index + bit)]));
         Ok((0..count).map(byte).collect())
     }
-}
-
-/// The highest `width` bits of each word. Eight words make `width` bytes.
-fn high_bits(words: &[u64], width: usize) -> Vec<u8> {
-    let append = |all: u128, word: &u64| all << width | u128::from(word >> (64 - width));
-    let bytes = |eight: &[u64]| eight.iter().rev().fold(0, append).to_le_bytes();
-    let groups = words.chunks(8).map(bytes);
-    groups
-        .flat_map(|group| group.into_iter().take(width))
-        .collect()
-}
-
-fn from_high_bits(bytes: &[u8], width: usize) -> Vec<u64> {
-    let append = |all: u128, &byte: &u8| all << 8 | u128::from(byte);
-    let words = |all: u128| (0..8).map(move |i| ((all >> (i * width)) as u64) << (64 - width));
-    let groups = bytes
-        .chunks(width)
-        .map(|group| group.iter().rev().fold(0, append));
-    groups.flat_map(words).collect()
 }

@@ -19,7 +19,7 @@ const _: () = assert!(
 );
 
 /// The random name that all files of one key generation share.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct KeySet(pub u128);
 
 impl KeySet {
@@ -80,11 +80,25 @@ impl<'a> Writer<'a> {
         self.write(checksum.as_bytes())?;
         self.sink.flush().map_err(Error::Write)
     }
+
+    /// One of a list whose length is not known ahead: a section with the count 1, and the values.
+    pub fn item<T: Pod>(&mut self, values: &[T]) -> Result<()> {
+        self.write(&[1u32])?;
+        self.write(values)?;
+        self.end_section()
+    }
+
+    /// A section with the count 0 ends the list, and the file.
+    pub fn end_items(&mut self) -> Result<()> {
+        self.write(&[0u32])?;
+        self.end_section()
+    }
 }
 
 pub struct Reader<'a> {
     source: &'a mut dyn Read,
     hasher: blake3::Hasher,
+    has_ended: bool,
     pub kind: Kind,
     pub version: u32,
     pub key_set: KeySet,
@@ -108,6 +122,7 @@ impl<'a> Reader<'a> {
         let mut reader = Self {
             source,
             hasher,
+            has_ended: false,
             kind,
             version: 0,
             key_set: KeySet(0),
@@ -171,6 +186,20 @@ impl<'a> Reader<'a> {
         } else {
             Err(self.damaged())
         }
+    }
+
+    /// The next that [`Writer::item`] wrote, which has `count` values.
+    pub fn item<T: Pod>(&mut self, count: usize) -> Result<Option<Vec<T>>> {
+        if self.has_ended {
+            return Ok(None);
+        }
+        self.has_ended = self.count(1)? == 0;
+        let values = (!self.has_ended).then(|| self.read(count)).transpose()?;
+        self.end_section()?;
+        if self.has_ended {
+            self.end()?;
+        }
+        Ok(values)
     }
 
     /// Refuses anything after the last section, such as a second file appended to this one.

@@ -1,5 +1,6 @@
 //! The files that keys and ciphertexts travel in.
 
+pub mod bits;
 pub mod bytes;
 pub mod compressed;
 pub mod container;

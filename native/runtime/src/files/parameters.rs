@@ -123,6 +123,16 @@ impl File {
 
     /// The gadget and the noise of a key whose words may have any of `widths` bits.
     pub fn key(&self, name: &str, widths: &[u32]) -> Result<StatedKey> {
+        let (noise, log2_q) = self.noise(name, widths)?;
+        Ok(StatedKey {
+            gadget: self.gadget(name, log2_q)?,
+            noise,
+            log2_q,
+        })
+    }
+
+    /// The same key's noise, and the bits of its words.
+    pub fn noise(&self, name: &str, widths: &[u32]) -> Result<(Noise, u32)> {
         let entry = *self
             .noise
             .get(name)
@@ -146,11 +156,7 @@ impl File {
                 "the noise of {name} must be from 1 to a quarter of q"
             )));
         }
-        Ok(StatedKey {
-            gadget: self.gadget(name, bits)?,
-            noise,
-            log2_q: bits,
-        })
+        Ok((noise, bits))
     }
 
     /// The gadget `name`, for words of so many bits.

@@ -1,16 +1,22 @@
-//! A compiled program with parameters that can run it.
+//! A compiled function with parameters that can run it.
 
 use std::io::Read;
 use std::sync::Arc;
 
 use orpheus_ir::compiled::Compiled;
-use orpheus_ir::graph::{Graph, Node};
+use orpheus_ir::graph::{Graph, HALF, Node};
+use orpheus_ir::layout::Layout;
 use orpheus_ir::schedule::SHARE;
+use rayon::prelude::*;
 
-use super::protocol::Protocol;
-use super::runs::{KeySets, Run, input};
-use crate::error::{Result, refuse};
-use crate::monitor::Monitor;
+use super::protocol::{Ports, Protocol};
+use super::replies::ReplyShape;
+use super::runs::Run;
+use super::state::StateShape;
+use crate::error::{Kind, Result, refuse};
+use crate::executor::Inputs;
+use crate::files::container::{KeySet, Reader};
+use crate::plan::KeyPlan;
 use crate::server::Server;
 use crate::value::Value;
 
@@ -20,18 +26,70 @@ const MAX_LIVE_BYTES: usize = 1 << 30;
 pub struct Executable {
     pub compiled: Arc<Compiled>,
     pub protocol: Arc<Protocol>,
+    /// In the order of the source, whose updates are in that order too.
+    pub(super) states: Vec<StateShape>,
+    pub(super) reply: ReplyShape,
+}
+
+/// What a server key's first sections say: its own key set, and a cipher's that it imports.
+#[derive(Clone, Copy, Default)]
+pub struct KeySets {
+    pub(super) own: KeySet,
+    pub(super) aes: KeySet,
+}
+
+/// Runs that go side by side.
+pub struct Wave {
+    pub plan: Arc<KeyPlan>,
+    pub runs: Vec<Run>,
+}
+
+/// What one run leaves.
+pub struct Outcome {
+    /// For its reply.
+    pub outputs: Vec<u8>,
+    /// Each value of the state that it updates.
+    pub updates: Vec<Vec<u8>>,
+}
+
+impl KeySets {
+    /// Leaves the reader before the keys.
+    pub fn read<'a>(
+        protocol: &Protocol,
+        server_key: &'a mut dyn Read,
+    ) -> Result<(Self, Reader<'a>)> {
+        let mut reader = protocol.open_key(server_key, Kind::ProgramServerKey)?;
+        let (own, aes) = (reader.key_set, KeySet(reader.one()?));
+        reader.end_section()?;
+        Ok((Self { own, aes }, reader))
+    }
+
+    /// The name that all files of this key generation share.
+    pub fn name(self) -> String {
+        self.own.short()
+    }
+}
+
+impl Inputs for Wave {
+    fn value(&self, node: &Node, run: usize) -> Value {
+        self.runs[run].value(&self.plan, node)
+    }
+
+    fn excesses(&self, run: usize) -> &[i64] {
+        &self.runs[run].known.excesses
+    }
 }
 
 impl Executable {
-    /// `ports` is as for [`Protocol::new`]. `version` is that of the program's file.
+    /// `version` is that of the program's file.
     pub fn new(
         compiled: Arc<Compiled>,
         parameters: &str,
-        ports: &str,
+        (ports, states): (&Ports, Vec<StateShape>),
         version: u32,
     ) -> Result<Self> {
-        let protocol = Protocol::new(Arc::new(compiled.interface()), parameters, ports)?;
-        let (plan, graph) = (&protocol.plan, compiled.graph());
+        let mut protocol = Protocol::new(Arc::clone(compiled.interface()), parameters, ports)?;
+        let (plan, source, graph) = (&protocol.plan, compiled.source(), compiled.graph());
         let runs = |(id, node): (u32, &Node)| {
             let has_keys = match node {
                 Node::CircuitBootstrap { .. } => plan.circuit_bootstrap.is_some(),
@@ -44,23 +102,36 @@ impl Executable {
             };
             has_keys && 2 * graph.windows(id) as usize <= plan.ring.degree()
         };
-        if !(0..).zip(&graph.nodes).all(runs) {
+        let roles = &source.written().roles;
+        let updated = states.iter().filter(|own| own.is_updated);
+        if !((0..).zip(&graph.nodes).all(runs)
+            && states.iter().map(|own| own.bits).sum::<usize>() == roles.stored.len()
+            && updated.map(|own| own.bits).sum::<usize>() == roles.updates)
+        {
             return Err(refuse("they are not for this program: compile it again"));
         }
-        let protocol = Arc::new(protocol.with_graph(&compiled.to_bytes(), version));
-        Ok(Self { compiled, protocol })
+        let layout = Layout::of_reply(source, graph);
+        let reply = ReplyShape::new(plan, &layout);
+        if version < 3 {
+            protocol =
+                protocol.with_earlier(layout, ports, Some((&compiled.to_bytes(version), version)));
+        }
+        Ok(Self {
+            compiled,
+            protocol: Arc::new(protocol),
+            states,
+            reply,
+        })
     }
 
     pub fn read_server(&self, source: &mut dyn Read) -> Result<Server> {
-        Server::read(
-            Arc::clone(&self.protocol.plan),
-            KeySets::read(self, source)?.1,
-        )
+        let plan = Arc::clone(&self.protocol.plan);
+        Server::read(plan, KeySets::read(&self.protocol, source)?.1)
     }
 
     /// The bytes of a cipher's output that one run takes.
     pub fn transciphered_bytes(&self) -> usize {
-        let bits = self.compiled.source().written().transciphered.len();
+        let bits = self.compiled.source().foreign()[0].len();
         self.protocol.plan.import.map_or(0, |_| bits / 8)
     }
 
@@ -82,32 +153,35 @@ impl Executable {
         (MAX_LIVE_BYTES / bytes).max(1)
     }
 
-    /// Each run's output ciphertexts. The monitor counts rotations.
-    ///
-    /// # Panics
-    /// If a run has not [`Self::run_words`] words.
-    pub fn evaluate(
-        &self,
-        server: &Server,
-        runs: &[Run],
-        monitor: &dyn Monitor,
-    ) -> Result<Vec<Vec<u64>>> {
-        assert!(runs.iter().all(|run| run.len() == self.run_words()));
-        execute(server, self.compiled.graph(), runs, monitor)
+    /// Packs the values of each run's outputs.
+    pub fn outcomes(&self, server: &Server, runs: &[Vec<Value>]) -> Result<Vec<Outcome>> {
+        runs.par_iter()
+            .map(|own| self.outcome(server, own))
+            .collect()
     }
-}
 
-pub(super) fn execute(
-    server: &Server,
-    graph: &Graph,
-    runs: &[Run],
-    monitor: &dyn Monitor,
-) -> Result<Vec<Vec<u64>>> {
-    let inputs =
-        |place, run: usize| input(&server.plan, &runs[run], graph.inputs.len(), place).into();
-    let batch = SHARE * rayon::current_num_threads();
-    let outputs = server.execute(graph, runs.len(), batch, &inputs, monitor)?;
-    Ok(Vec::from_iter(outputs.iter().map(|run| {
-        Vec::from_iter(run.iter().map(Value::words)).concat()
-    })))
+    fn outcome(&self, server: &Server, values: &[Value]) -> Result<Outcome> {
+        let (source, graph) = (self.compiled.source(), self.compiled.graph());
+        let words = Vec::from_iter(values.iter().map(Value::words));
+        // A bit that is constant may have no node.
+        let low = |&id: &u32| server.plan.trivial(source.range(id).low as u64 * HALF);
+        let mut bits = Vec::from_iter(source.outputs()[source.replied()..].iter().map(low));
+        for (output, value) in graph.outputs.iter().zip(values).skip(graph.replied()) {
+            if source
+                .range(source.outputs()[output.1.element as usize])
+                .count()
+                > 1
+            {
+                bits[output.1.element as usize - source.replied()] = value.clone();
+            }
+        }
+        let mut bits = bits.iter().map(Value::words);
+        let updated = self.states.iter().filter(|own| own.is_updated);
+        let written =
+            |own: &StateShape| own.written(server, &Vec::from_iter(bits.by_ref().take(own.bits)));
+        Ok(Outcome {
+            updates: updated.map(written).collect::<Result<_>>()?,
+            outputs: self.reply.packing.pack(server, &words[..graph.replied()]),
+        })
+    }
 }

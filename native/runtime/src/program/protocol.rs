@@ -1,85 +1,111 @@
-//! What a client and a server agree on, and the label that ties their files to it.
+//! What the sides of one function agree on, and the labels that tie their files to it.
 //!
-//! A label is the BLAKE3 hash of the ports and the interface. If the client holds the whole program,
-//! a space and the graph's hash follow. A client that does not is never shown that hash, against
-//! which it could test guesses of the server's constants. In version 1, a label is that hash alone.
+//! A label is in a file's header. In version 3, that of a request is a hash of the senders' ports and
+//! the interface, and that of a reply a hash of the outputs' ports. Neither depends on the graph.
+//!
+//! In version 2, both are a hash of all ports, the interface and the layout. If the client held the
+//! whole program, a space and the graph's hash follow. In version 1, a label is that hash alone.
 
-use std::io::{Read, Write};
+use std::io::Read;
 use std::sync::Arc;
 
 use orpheus_ir::interface::Interface;
+use orpheus_ir::layout::Layout;
 
-use super::runs::{RunReader, RunWriter, seeded_inputs};
 use crate::client::Client;
 use crate::error::{Error, Kind, Result};
-use crate::files::container::Reader;
+use crate::files::container::{KeySet, Reader};
 use crate::files::parameters::File;
-use crate::monitor::{Monitor, proceed};
 use crate::plan::KeyPlan;
-use crate::seeded::Randomness;
+
+/// Texts that change when the function's name or these ports do.
+#[derive(Clone)]
+pub struct Ports {
+    pub inputs: String,
+    pub outputs: String,
+    /// All of them, for the labels of version 2.
+    pub both: String,
+}
 
 pub struct Protocol {
     pub interface: Arc<Interface>,
     pub plan: Arc<KeyPlan>,
-    ports: String,
-    graph: Option<String>,
-    /// Files of version 1 name no ports, so they serve only the programs that could have made them.
-    reads_version_1: bool,
+    request_label: String,
+    reply_label: String,
+    /// Only for a program from before version 3, which alone can have made such files.
+    pub(super) earlier: Option<Earlier>,
 }
 
-/// The version of an input or a result file, and what its header says of the program.
-#[derive(Clone)]
-pub struct Label {
-    pub(crate) version: u32,
-    pub(crate) text: String,
+pub(super) struct Earlier {
+    pub layout: Layout,
+    ports: String,
+    /// Its hash and its file's version, if this side has the graph.
+    graph: Option<(String, u32)>,
+}
+
+/// 128 bits, in hexadecimal.
+pub(super) fn label(text: &str, more: &[u8]) -> String {
+    hash(text, more)[..32].into()
+}
+
+fn hash(text: &str, more: &[u8]) -> String {
+    let mut hasher = blake3::Hasher::new();
+    hasher.update(blake3::hash(text.as_bytes()).as_bytes());
+    hasher.update(more).finalize().to_string()
 }
 
 impl Protocol {
-    /// `ports` is any text that changes when the program's name or its ports do.
-    pub fn new(interface: Arc<Interface>, parameters: &str, ports: &str) -> Result<Self> {
-        let mut hasher = blake3::Hasher::new();
-        hasher.update(blake3::hash(ports.as_bytes()).as_bytes());
-        hasher.update(&interface.to_bytes());
+    pub fn new(interface: Arc<Interface>, parameters: &str, ports: &Ports) -> Result<Self> {
         Ok(Self {
-            interface,
             plan: Arc::new(plan(File::from_json(parameters)?)?),
-            ports: hasher.finalize().to_string(),
-            graph: None,
-            reads_version_1: false,
+            request_label: label(&ports.inputs, &interface.to_bytes()),
+            reply_label: label(&ports.outputs, &[]),
+            interface,
+            earlier: None,
         })
     }
 
-    pub(crate) fn with_graph(self, bytes: &[u8], version: u32) -> Self {
+    /// It then reads the files of versions 1 and 2 as well. `graph` is the bytes of a whole program,
+    /// with the version of its file.
+    pub fn with_earlier(self, layout: Layout, ports: &Ports, graph: Option<(&[u8], u32)>) -> Self {
+        let earlier = Earlier {
+            ports: hash(&ports.both, &self.interface.to_version_1(&layout)),
+            graph: graph.map(|(bytes, version)| (blake3::hash(bytes).to_string(), version)),
+            layout,
+        };
         Self {
-            graph: Some(blake3::hash(bytes).to_string()),
-            reads_version_1: version == 1,
+            earlier: Some(earlier),
             ..self
         }
     }
 
-    /// With all that this side knows.
-    pub(crate) fn label(&self) -> Label {
-        let mut label = self.public_label();
-        label
-            .text
-            .extend(self.graph.iter().map(|graph| format!(" {graph}")));
-        label
-    }
-
-    pub(crate) fn public_label(&self) -> Label {
-        Label {
-            version: 2,
-            text: self.ports.clone(),
+    pub(super) fn label(&self, kind: Kind) -> &str {
+        match kind {
+            Kind::ProgramInputs => &self.request_label,
+            _ => &self.reply_label,
         }
     }
 
-    pub(crate) fn check_label(&self, label: &Label, kind: Kind) -> Result<()> {
-        let is_ours = match (label.version, label.text.split_once(' '), &self.graph) {
-            (1, _, graph) => self.reads_version_1 && graph.as_ref() == Some(&label.text),
-            (_, Some(_), Some(_)) => label.text == self.label().text,
-            (_, parts, _) => parts.map_or(&label.text[..], |parts| parts.0) == self.ports,
+    /// Reads the header of a request or a reply.
+    pub(super) fn open<'a>(
+        &self,
+        source: &'a mut dyn Read,
+        kind: Kind,
+        set: KeySet,
+    ) -> Result<Reader<'a>> {
+        let reader = Reader::new(source, kind)?;
+        let found = &reader.parameters[..];
+        let is_ours = match (reader.version, &self.earlier) {
+            (3, _) => found == self.label(kind),
+            (_, None) => false,
+            (1, Some(earlier)) => earlier.graph == Some((found.into(), 1)),
+            (_, Some(earlier)) => match (found.split_once(' '), &earlier.graph) {
+                (Some(parts), Some(graph)) => parts == (&earlier.ports, &graph.0),
+                (parts, _) => parts.map_or(found, |parts| parts.0) == earlier.ports,
+            },
         };
-        is_ours.then_some(()).ok_or(Error::OtherProgram(kind))
+        is_ours.then_some(()).ok_or(Error::OtherProgram(kind))?;
+        set.check(reader.key_set, kind).map(|()| reader)
     }
 
     pub fn read_client(&self, source: &mut dyn Read) -> Result<Client> {
@@ -89,53 +115,17 @@ impl Protocol {
         )
     }
 
-    /// Reads the header of one of the program's two keys.
+    /// Reads the header of one of the program's keys.
     pub(super) fn open_key<'a>(&self, source: &'a mut dyn Read, kind: Kind) -> Result<Reader<'a>> {
         let reader = Reader::new(source, kind)?;
         let is_ours = reader.parameters == self.plan.file.json;
-        is_ours.then_some(reader).ok_or(Error::OtherProgram(kind))
-    }
-
-    /// Each run is a value for every input of the source.
-    ///
-    /// # Panics
-    /// Unless the source takes each run.
-    pub fn encrypt(
-        &self,
-        client: &Client,
-        runs: &[Vec<i64>],
-        randomness: Randomness,
-        sink: &mut dyn Write,
-        monitor: &dyn Monitor,
-    ) -> Result<()> {
-        let mut writer = RunWriter::new(&self.label(), sink, Kind::ProgramInputs, client.key_set)?;
-        let mut seeder = randomness.seeder("program inputs");
-        for values in runs {
-            proceed(monitor)?;
-            writer.write(&seeded_inputs(
-                client,
-                &self.interface.encode(values),
-                seeder.as_mut(),
-            ))?;
-        }
-        writer.finish()
-    }
-
-    /// For each run, the values of the source's outputs.
-    pub fn decrypt(&self, client: &Client, source: &mut dyn Read) -> Result<Vec<Vec<i64>>> {
-        let mut reader = RunReader::new(self, source, Kind::ProgramResults, client.key_set)?;
-        let mut runs = vec![];
-        while let Some(words) = reader.next()? {
-            let phases = words
-                .chunks(self.plan.lwe_words())
-                .map(|lwe| client.phase(0, lwe));
-            runs.push(self.interface.decode(&Vec::from_iter(phases)));
-        }
-        Ok(runs)
+        is_ours
+            .then_some(reader)
+            .ok_or(Error::OtherParameters(kind))
     }
 }
 
-/// The keys of `orpheus/program/pattern.py`. A program has those that its nodes need.
+/// The keys of `orpheus/program/pattern.py`. A program has those that its parameters state.
 fn plan(file: File) -> Result<KeyPlan> {
     let mut plan = KeyPlan::new(
         file,
@@ -151,6 +141,9 @@ fn plan(file: File) -> Result<KeyPlan> {
     }
     if plan.file.has_key("import") {
         plan.import("import", "aes_n", switch.short)?;
+    }
+    if plan.file.has_key("reply") {
+        plan.reply()?;
     }
     Ok(plan)
 }

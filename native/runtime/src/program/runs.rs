@@ -1,243 +1,272 @@
-//! The files of inputs and of results, read and written a run at a time.
-//!
-//! The header holds the program's [`Label`]. Each run is a section: the count 1, then its ciphertexts.
-//! The count 0 ends the file. An input is the seed of its mask and its body, and a result is whole.
+//! The inputs of a run, gathered from the senders' files, a cipher's file, the server's own values
+//! and the state.
 
-use std::io::{Read, Write};
+use std::io::Read;
+use std::sync::Arc;
 
-use tfhe::core_crypto::commons::math::random::Seed;
-use tfhe::core_crypto::prelude::Seeder;
+use orpheus_ir::graph::{Digit, HALF, Node};
 
-use super::executable::Executable;
-use super::protocol::{Label, Protocol};
-use crate::client::Client;
-use crate::error::{Error, Kind, Result};
+use super::encryption::Masks;
+use super::executable::{Executable, KeySets};
+use super::requests::RequestReader;
+use crate::error::{Error, Fault, Result};
 use crate::files::bytes::ByteReader;
-use crate::files::container::{KeySet, Reader, Writer};
 use crate::plan::KeyPlan;
-use crate::seeded::Seeded;
+use crate::value::Value;
 
-const SEEDED_WORDS: usize = 3;
+/// What the server has in the clear: the public inputs, the defaults, and where the state starts.
+pub struct Known {
+    pub(super) excesses: Vec<i64>,
+    /// For each of the interface's inputs.
+    has_default: Vec<bool>,
+    hash: blake3::Hash,
+}
 
-/// What a server key's first sections say: its own key set, and a cipher's that it imports.
+/// Where an input of the graph comes from.
 #[derive(Clone, Copy)]
-pub struct KeySets {
-    pub(crate) own: KeySet,
-    aes: KeySet,
+pub(super) enum Route {
+    Clear(u64),
+    Sent {
+        file: usize,
+        masks: Masks,
+        place: usize,
+    },
 }
 
-/// One run's seeded inputs, and then its bits from a cipher.
-pub type Run = Vec<u64>;
+#[derive(Clone)]
+pub struct Run {
+    pub(super) known: Arc<Known>,
+    pub(super) routes: Arc<Vec<Route>>,
+    /// The ciphertexts from each file.
+    pub(super) requests: Vec<Arc<Vec<u64>>>,
+    pub(super) transciphered: Vec<Value>,
+    pub(super) stored: Vec<Value>,
+}
 
-/// The runs that a server is asked for.
+/// The runs that a server is asked for. A file with a single run serves all of them.
 pub struct Runs<'a> {
-    inputs: Option<RunReader<'a>>,
-    transciphered: Option<ByteReader<'a>>,
-    bytes: usize,
-    /// For the results. It is the inputs' own, so it tells the client nothing new.
-    label: Label,
-    key_set: KeySet,
+    files: Vec<RequestReader<'a>>,
+    transciphered: Option<(ByteReader<'a>, usize)>,
+    first: Run,
 }
 
-pub struct RunWriter<'a>(Writer<'a>);
-
-pub(crate) struct RunReader<'a> {
-    reader: Reader<'a>,
-    label: Label,
-    words: usize,
-    has_ended: bool,
-}
-
-/// Each with a seed of its own, so that the server grows a mask only when it needs it.
-pub(super) fn seeded_inputs(client: &Client, phases: &[u64], seeder: &mut dyn Seeder) -> Run {
-    let encrypt = |&phase: &u64| -> [u64; SEEDED_WORDS] {
-        let Seeded { seed, bodies } = client.encrypt_phases(&[phase], seeder);
-        [seed.0 as u64, (seed.0 >> 64) as u64, bodies[0]]
-    };
-    phases.iter().flat_map(encrypt).collect()
-}
-
-/// The ciphertext at this place of a run, which has so many seeded ones.
-pub(super) fn input(plan: &KeyPlan, run: &[u64], seeded: usize, place: usize) -> Vec<u64> {
-    if let Some((bit, (_, dimension))) = place.checked_sub(seeded).zip(plan.import) {
-        return run[SEEDED_WORDS * seeded + bit * (dimension + 1)..][..dimension + 1].to_vec();
+impl Known {
+    /// `values` has one for each input of the source, even if nobody knows it.
+    ///
+    /// # Panics
+    /// Unless the source takes them.
+    pub fn new(executable: &Executable, values: &[i64], has_default: Vec<bool>) -> Self {
+        let excesses = executable.compiled.source().excesses(values);
+        assert_eq!(
+            has_default.len(),
+            executable.protocol.interface.source().inputs().len()
+        );
+        Self {
+            hash: blake3::hash(bytemuck::cast_slice(&excesses)),
+            excesses,
+            has_default,
+        }
     }
-    let own = &run[SEEDED_WORDS * place..];
-    let (seed, bodies) = (
-        Seed(u128::from(own[1]) << 64 | u128::from(own[0])),
-        vec![own[2]],
-    );
-    Seeded { seed, bodies }
-        .expand(plan.ring.dimension())
-        .remove(0)
 }
 
-impl KeySets {
-    /// Leaves the reader before the keys.
-    pub fn read<'a>(
+impl Run {
+    /// The same with a state in place of its start. Each value is in the order of the source.
+    pub fn with_state(
+        &self,
         executable: &Executable,
-        server_key: &'a mut dyn Read,
-    ) -> Result<(Self, Reader<'a>)> {
-        let mut reader = executable
-            .protocol
-            .open_key(server_key, Kind::ProgramServerKey)?;
-        let (own, aes) = (reader.key_set, KeySet(reader.one()?));
-        reader.end_section()?;
-        Ok((Self { own, aes }, reader))
+        keys: KeySets,
+        state: &[Option<&[u8]>],
+    ) -> Result<Self> {
+        let (source, plan) = (executable.compiled.source(), &executable.protocol.plan);
+        let start = |&id: &u32| {
+            plan.trivial(self.known.excesses[source.element(id) as usize] as u64 * HALF)
+        };
+        let mut stored = vec![];
+        for (place, shape) in executable.states.iter().enumerate() {
+            let nodes = &source.written().roles.stored[stored.len()..][..shape.bits];
+            stored.extend(match state.get(place).copied().flatten() {
+                Some(bytes) => (shape.read(plan, keys.own, bytes))
+                    .map_err(|own| Error::InState(place, own.into()))?,
+                None => nodes.iter().map(start).collect(),
+            });
+        }
+        Ok(Self {
+            stored,
+            ..self.clone()
+        })
     }
 
-    /// The name that all files of this key generation share.
-    pub fn name(self) -> String {
-        self.own.short()
+    /// A hash of all that decides its result, besides the graph and the keys.
+    pub fn digest(&self) -> [u8; 32] {
+        let mut hasher = blake3::Hasher::new();
+        hasher.update(self.known.hash.as_bytes());
+        for route in self.routes.iter() {
+            let words = match *route {
+                Route::Clear(phase) => [u64::MAX, phase],
+                Route::Sent { file, place, .. } => [file as u64, place as u64],
+            };
+            hasher.update(bytemuck::cast_slice(&words));
+        }
+        let foreign = self
+            .transciphered
+            .iter()
+            .chain(&self.stored)
+            .map(Value::words);
+        for words in self.requests.iter().map(|own| &own[..]).chain(foreign) {
+            hasher.update(bytemuck::cast_slice(words));
+        }
+        hasher.finalize().into()
     }
-}
 
-impl Executable {
-    pub fn run_words(&self) -> usize {
-        let bit_words = self.protocol.plan.import.map_or(0, |import| import.1 + 1);
-        SEEDED_WORDS * self.compiled.graph().inputs.len()
-            + 8 * self.transciphered_bytes() * bit_words
-    }
-
-    pub fn result_words(&self) -> usize {
-        self.protocol.plan.lwe_words() * self.compiled.graph().outputs.len()
+    pub(super) fn value(&self, plan: &KeyPlan, node: &Node) -> Value {
+        match *node {
+            Node::Transciphered(place) => self.transciphered[place as usize].clone(),
+            Node::Stored(place) => self.stored[place as usize].clone(),
+            Node::Input(place) => match self.routes[place as usize] {
+                Route::Clear(phase) => plan.trivial(phase),
+                Route::Sent { file, masks, place } => masks
+                    .ciphertext(plan.ring, &self.requests[file], place)
+                    .into(),
+            },
+            _ => unreachable!("the executor computes the others"),
+        }
     }
 }
 
 impl<'a> Runs<'a> {
-    /// A single run of inputs serves every record of a cipher's file.
+    /// Reads the headers, and refuses an input that is missing or doubled.
     ///
     /// # Panics
-    /// Unless there is a file for each kind of input that the program has, and at least one.
+    /// Unless there is a cipher's file just if the program reads one.
     pub fn new(
         executable: &Executable,
         keys: KeySets,
-        inputs: Option<&'a mut dyn Read>,
+        known: Arc<Known>,
+        requests: Vec<&'a mut dyn Read>,
         transciphered: Option<&'a mut dyn Read>,
     ) -> Result<Self> {
-        let bytes = executable.transciphered_bytes();
+        let (protocol, bytes) = (&executable.protocol, executable.transciphered_bytes());
         assert_eq!(transciphered.is_some(), bytes > 0);
-        assert!(inputs.is_some() || bytes > 0 && executable.compiled.graph().inputs.is_empty());
-        let dimension = executable.protocol.plan.import.map_or(0, |import| import.1);
-        let protocol = &executable.protocol;
-        let inputs =
-            inputs.map(|file| RunReader::new(protocol, file, Kind::ProgramInputs, keys.own));
-        let inputs = inputs.transpose()?;
-        let transciphered = transciphered.map(|file| ByteReader::new(file, keys.aes, dimension));
+        let open =
+            |(place, file)| RequestReader::new(protocol, file, keys.own).map_err(in_file(place));
+        let files = Result::<Vec<_>>::from_iter(requests.into_iter().enumerate().map(open))?;
+        let dimension = protocol.plan.import.map_or(0, |import| import.1);
+        let bits = transciphered.map(|file| ByteReader::new(file, keys.aes, dimension));
+        let bits = bits.transpose().map_err(in_file(files.len()))?;
+        let first = Run {
+            routes: Arc::new(routes(executable, &known, &files)?),
+            known,
+            requests: vec![],
+            transciphered: vec![],
+            stored: vec![],
+        };
         Ok(Self {
-            label: (inputs.as_ref()).map_or(protocol.public_label(), |file| file.label.clone()),
-            key_set: keys.own,
-            inputs,
-            transciphered: transciphered.transpose()?,
-            bytes,
+            files,
+            transciphered: bits.map(|reader| (reader, bytes)),
+            first: first.with_state(executable, keys, &[])?,
         })
-    }
-
-    pub fn results<'b>(&self, sink: &'b mut dyn Write) -> Result<RunWriter<'b>> {
-        RunWriter::new(&self.label, sink, Kind::ProgramResults, self.key_set)
     }
 
     pub fn each(mut self, mut take: impl FnMut(Run) -> Result<()>) -> Result<()> {
-        let mut next_inputs = || self.inputs.as_mut().map_or(Ok(None), RunReader::next);
-        let Some(bits) = &mut self.transciphered else {
-            while let Some(run) = next_inputs()? {
-                take(run)?;
-            }
-            return Ok(());
-        };
-        let (mut own, mut next) = (next_inputs()?.unwrap_or_default(), next_inputs()?);
-        let is_shared = next.is_none();
-        let mut has_inputs = true;
+        // Each file's run, and its next, which is read ahead to tell a single run from many.
+        let (mut run, mut ahead) = (self.first.clone(), vec![]);
+        for (place, file) in self.files.iter_mut().enumerate() {
+            let first = file.next().map_err(in_file(place))?;
+            run.requests.push(Arc::new(first.ok_or(Error::UnevenRuns)?));
+            ahead.push(file.next().map_err(in_file(place))?);
+        }
+        let long = Vec::from_iter((0..ahead.len()).filter(|&place| ahead[place].is_some()));
+        let mut record = self.record()?;
+        if self.transciphered.is_some() && record.is_none() {
+            return long.is_empty().then_some(()).ok_or(Error::UnevenRuns);
+        }
         loop {
-            let (record, bytes) = (bits.read(self.bytes)?, self.bytes);
-            match record.len() / 8 {
-                0 => break,
-                left if left < bytes => {
-                    return Err(Error::PartialRecord {
-                        left,
-                        record: bytes,
-                    });
-                }
-                _ => {}
+            run.transciphered = record.unwrap_or_default();
+            take(run.clone())?;
+            record = self.record()?;
+            let mut go_on = Vec::from_iter(long.iter().map(|&place| ahead[place].is_some()));
+            go_on.extend(self.transciphered.as_ref().map(|_| record.is_some()));
+            match (go_on.contains(&true), go_on.contains(&false)) {
+                (false, _) => return Ok(()),
+                (true, true) => return Err(Error::UnevenRuns),
+                (true, false) => {}
             }
-            if !has_inputs {
-                return Err(Error::UnevenRuns);
-            }
-            take([own.clone(), record.concat()].concat())?;
-            if !is_shared {
-                has_inputs = next.is_some();
-                own = std::mem::replace(&mut next, next_inputs()?).unwrap_or_default();
+            for &place in &long {
+                let next = self.files[place].next().map_err(in_file(place))?;
+                let words = std::mem::replace(&mut ahead[place], next);
+                run.requests[place] = Arc::new(words.expect("all go on"));
             }
         }
-        if has_inputs && !is_shared {
-            Err(Error::UnevenRuns)
-        } else {
-            Ok(())
-        }
-    }
-}
-
-impl<'a> RunWriter<'a> {
-    pub(crate) fn new(
-        label: &Label,
-        sink: &'a mut dyn Write,
-        kind: Kind,
-        set: KeySet,
-    ) -> Result<Self> {
-        Writer::of_version(label.version, sink, kind, set, &label.text).map(Self)
     }
 
-    pub fn write(&mut self, words: &[u64]) -> Result<()> {
-        self.0.write(&[1u32])?;
-        self.0.write(words)?;
-        self.0.end_section()
-    }
-
-    /// The file is cut short until then.
-    pub fn finish(mut self) -> Result<()> {
-        self.0.write(&[0u32])?;
-        self.0.end_section()
-    }
-}
-
-impl<'a> RunReader<'a> {
-    pub fn new(
-        protocol: &Protocol,
-        source: &'a mut dyn Read,
-        kind: Kind,
-        set: KeySet,
-    ) -> Result<Self> {
-        let reader = Reader::new(source, kind)?;
-        let label = Label {
-            version: reader.version,
-            text: reader.parameters.clone(),
-        };
-        protocol.check_label(&label, kind)?;
-        set.check(reader.key_set, kind)?;
-        let words = match kind {
-            Kind::ProgramInputs => SEEDED_WORDS * protocol.interface.inputs().len(),
-            _ => protocol.plan.lwe_words() * protocol.interface.outputs().len(),
-        };
-        Ok(Self {
-            reader,
-            label,
-            words,
-            has_ended: false,
-        })
-    }
-
-    pub fn next(&mut self) -> Result<Option<Vec<u64>>> {
-        if self.has_ended {
+    /// The bits of a cipher's next record.
+    fn record(&mut self) -> Result<Option<Vec<Value>>> {
+        let Some((reader, record)) = &mut self.transciphered else {
             return Ok(None);
+        };
+        let bits = reader.read(*record).map_err(in_file(self.files.len()))?;
+        match bits.len() / 8 {
+            0 => Ok(None),
+            left if left < *record => Err(Error::PartialRecord {
+                left,
+                record: *record,
+            }),
+            _ => Ok(Some(bits.into_iter().map(Value::from).collect())),
         }
-        self.has_ended = self.reader.count(1)? == 0;
-        let words = (!self.has_ended)
-            .then(|| self.reader.read(self.words))
-            .transpose()?;
-        self.reader.end_section()?;
-        if self.has_ended {
-            self.reader.end()?;
-        }
-        Ok(words)
     }
+}
+
+fn in_file(place: usize) -> impl Fn(Error) -> Error {
+    move |error| match error {
+        Error::Read(_) => error,
+        _ => Error::InFile(place, error.into()),
+    }
+}
+
+/// Each input comes from just one file, or else is its default.
+fn routes(
+    executable: &Executable,
+    known: &Known,
+    files: &[RequestReader<'_>],
+) -> Result<Vec<Route>> {
+    let (compiled, interface) = (&executable.compiled, &executable.protocol.interface);
+    let mut is_default = vec![];
+    for (input, &id) in interface.source().inputs().iter().enumerate() {
+        let is_ciphers = interface.source().transciphered(id).is_some();
+        let mut senders =
+            (0..files.len()).filter(|&file| files[file].is_given[input] && !is_ciphers);
+        is_default.push(match (senders.next(), senders.next()) {
+            (Some(one), Some(other)) => {
+                return Err(Error::Input(input, Fault::Doubled(one, other)));
+            }
+            (None, _) if !(is_ciphers || known.has_default[input]) => {
+                return Err(Error::Input(input, Fault::Missing));
+            }
+            (sender, _) => sender.is_none(),
+        });
+    }
+    let mut sent = vec![None; interface.inputs().len()];
+    for (file, own) in files.iter().enumerate() {
+        for (place, &digit) in own.carried.iter().enumerate() {
+            sent[digit] = Some(Route::Sent {
+                file,
+                masks: own.masks,
+                place,
+            });
+        }
+    }
+    let is_clear = interface.known_from(&is_default);
+    let route = |(digit, place): (&Digit, &Option<usize>)| match *place {
+        Some(place) if !is_clear[interface.inputs()[place].element as usize] => {
+            sent[place].ok_or(Error::SplitInputs)
+        }
+        _ => Ok(Route::Clear(digit.encode_from(&known.excesses))),
+    };
+    compiled
+        .graph()
+        .inputs
+        .iter()
+        .zip(compiled.places())
+        .map(route)
+        .collect()
 }
