@@ -6,10 +6,11 @@ MOST = 2**32 - 1
 
 
 @program
-def deposit(b):
+def deposit(b, free_from: int = 10_001):
     balance = b.state("balance", 0, MOST)
     fee = b.integer("fee", 0, 100, public=True)
     amount = b.integer("amount", 100, 10_000)
+    fee = where(amount >= free_from, 0, fee)
     b.update("balance", minimum(balance + amount - fee, MOST))
 
 

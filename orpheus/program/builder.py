@@ -309,9 +309,7 @@ def _port(name: str, form: _Layout, shape: Shape, default: object = None, **flag
         return port
     value, is_one = port.value(port.elements(default)), np.array(default, object).ndim == 0
     # One value fills an array.
-    text = spelled(
-        np.array(value, object).flat[0] if is_one and form != "bytes" else value
-    )
+    text = spelled(np.array(value, object).flat[0] if is_one and form != "bytes" else value)
     return port.model_copy(update={"default": default if isinstance(default, str) else text})
 
 

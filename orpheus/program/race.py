@@ -152,7 +152,9 @@ class Race:
         # These two may need no rotation, and then suit any keys.
         if method not in ("integers", "mixed") and family == (method != "selectors"):
             return []
-        mappings = program.graph.map(method, most, bool(kept), kept.interface(program) if kept else None)
+        mappings = program.graph.map(
+            method, most, bool(kept), kept.interface(program) if kept else None
+        )
         return [own for own in mappings if family in (None, own.has_selectors) or not own.rotations]
 
     def _run_heat(self, methods: Sequence[str], progress: Progress | None) -> None:

@@ -36,7 +36,7 @@ def test_two_secret_tables_give_the_client_the_same_bytes(tmp_path, monkeypatch)
     """Its file, and all of a reply but the ciphertext, so it cannot even test a guess."""
     monkeypatch.chdir(tmp_path)
     programs = [secret_table(seed, "integers") for seed in (0, 2)]
-    assert programs[0].mapping.to_bytes() != programs[1].mapping.to_bytes()
+    assert programs[0].mapping.to_bytes(3) != programs[1].mapping.to_bytes(3)
     for number, compiled in enumerate(programs):
         compiled.for_client().write(f"client{number}")
     assert Path("client0").read_bytes() == Path("client1").read_bytes()
@@ -45,8 +45,9 @@ def test_two_secret_tables_give_the_client_the_same_bytes(tmp_path, monkeypatch)
     for number, compiled in enumerate(programs):
         Server(compiled, "s").evaluate("inputs", f"results{number}")
         assert client.decrypt(f"results{number}") == [compiled.program.evaluate({"x": 3})]
-    # Magic, version, kind, key set, the label with its length, and the checksum.
-    header = 12 + 8 + 16 + 4 + 64 + 32
+    # The header, and then the section with the layout.
+    start = 12 + 8 + 16 + 4 + 32 + 32
+    header = start + 4 + int.from_bytes(Path("results0").read_bytes()[start:][:4], "little") + 32
     assert Path("results0").read_bytes()[:header] == Path("results1").read_bytes()[:header]
 
 
@@ -84,8 +85,8 @@ def test_the_client_judges_and_runs_every_kind_of_mapping(tmp_path, monkeypatch,
         (lambda file: file["parameters"]["noise"]["ks"].update(log2_sigma=3), 1, "bits of"),
         (lambda file: file["parameters"]["values"].update(ks_level=1), 1, "fails at"),
         (lambda file: file.update(encoding=file["encoding"][:-8]), 2, "damaged"),
-        (lambda file: file["outputs"].pop(), 2, "damaged"),
-        (lambda file: file.update(version=2), 2, "upgrade"),
+        (lambda file: file["inputs"].pop(), 2, "damaged"),
+        (lambda file: file.update(version=3), 2, "upgrade"),
     ],
 )
 def test_an_edited_file_gets_no_keys(here, edit, status, cause):

@@ -129,6 +129,8 @@ def test_wide_integers_go_through_the_commands_in_decimal(orpheus, tmp_path):
     orpheus("program", "evaluate", "f.json", "in", "--output", "out")
     assert orpheus("program", "decrypt", "c.json", "out").out == f"y={-(10**20) - 4}\n"
     with pytest.raises(InputError, match=f"to {10**20}, not {10**20 + 1}"):
-        front.ClientProgram.read("c.json").program.elements({"x": [0, 10**20 + 1]})
+        front.ClientProgram.read("c.json").client_function().program.elements(
+            {"x": [0, 10**20 + 1]}
+        )
     program = front.Compiled.read("f.json").program
     assert all(abs(x) <= 10**20 for seed in range(20) for x in program.random_inputs(seed)["x"])

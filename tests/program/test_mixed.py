@@ -3,8 +3,8 @@
 import math
 import random
 import re
+from fractions import Fraction
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,8 +12,6 @@ import pytest
 from orpheus.program import (
     Builder,
     Client,
-    ClientProgram,
-    Compiled,
     Server,
     compile_program,
     join,
@@ -91,7 +89,7 @@ def logic_between_sums(b):
             lambda b: np.prod(b.integer("x", 0, 2**256 - 1, 2)), 256, marks=pytest.mark.long
         ),
         (small_products, 40 + 11),
-        (wrapped_sums, 15),
+        (wrapped_sums, 16),
         (layers, 4 * (11 + 4)),
         (logic_between_sums, 3 * 8),
     ],
@@ -160,17 +158,42 @@ def test_the_gadget_has_the_bits_of_the_finest_fraction():
     assert finest <= 2 ** (values["selector_base_log"] * values["selector_level"])
 
 
-def test_a_stored_client_takes_the_tails_off(tmp_path):
-    """The sample is `wide_sum`, compiled for `TOY`, with its client's file."""
-    folder = Path(__file__).parent / "samples" / "tails"
-    keys = tmp_path / "client.key", tmp_path / "server.key"
-    own = ClientProgram.read(folder / "sum-client.json")
-    client = Client.generate(own, *keys, insecure_seed=0, **TOY)
+def test_the_client_takes_the_tails_off(tmp_path):
+    program, keys = compiled(wide_sum), (tmp_path / "client.key", tmp_path / "server.key")
+    assert "less 5 before" in str(program.mapping)
+    client = Client.generate(program.for_client(), *keys, insecure_seed=0, **TOY)
     runs = [[2**200 - 1] * 3, [2**200 - 1, 0, 1], [3**126, 5**86, 7**71]]
-    client.encrypt([{"x": x} for x in runs], tmp_path / "inputs", insecure_seed=1)
-    server = Server(Compiled.read(folder / "sum.json"), keys[1])
-    server.evaluate(tmp_path / "inputs", tmp_path / "results")
-    assert client.decrypt(tmp_path / "results") == [{"y": sum(x)} for x in runs]
+    reply = Server(program, keys[1]).call(client.request([{"x": x} for x in runs], insecure_seed=1))
+    assert client.decrypt(reply.data) == [{"y": sum(x)} for x in runs]
+
+
+def shown_phases(mapping, x):
+    """The noiseless phases of a graph of sums alone, from its text."""
+    values, phases = {}, []
+    for left, right in (line.split(" = ") for line in str(mapping).splitlines()):
+        if found := re.fullmatch(r"input (\d+)\[(\d+):(\d+)]/(\d+)", right):
+            element, low, high, period = map(int, found.groups())
+            values[left] = Fraction(x[element] % 2**high >> low, period)
+            continue
+        total = 0
+        for term in re.split(" ±| less", right)[0].replace("- ", "+ -").split(" + "):
+            weight, _, node = term.replace("-%", "-1*%").rpartition("*")
+            total += int(weight or 1) * (values[node] if node in values else Fraction(node))
+        values[left] = total % 1
+        phases += [total % 1] * left.startswith("output")
+    return phases
+
+
+def test_a_sum_that_the_client_finishes_shows_nothing_of_its_terms():
+    weights = [1, 77_777, 1_234_567]
+    (mapping, *_) = built(lambda b: weights @ b.integer("x", 0, 2**40 - 1, 3)).graph.map("mixed")
+    assert mapping.rotations == 0
+    draw = random.Random(0).randrange
+    for _ in range(20):
+        x = [draw(2**39, 2**40), draw(2**39), draw(2**39)]
+        y = [x[0] - sum(weights[1:]) * (step := draw(2**17)), x[1] + step, x[2] + step]
+        pairs = zip(shown_phases(mapping, x), shown_phases(mapping, y), strict=True)
+        assert max(min((a - b) % 1, (b - a) % 1) for a, b in pairs) < 2**-16
 
 
 @pytest.mark.long
@@ -184,7 +207,10 @@ def test_the_real_noise_is_within_the_declared(declare):
 def measured(program, nodes):
     with throwaway_keys(program, seed=1) as (client, server, *_):
         measure = partial(program.executable.measure, (client.native, server.native))
-        return [np.mean(np.square(measure(node, SAMPLES, 1, None)[0])) for node in nodes]
+        return [
+            np.mean(np.square(measure((node, "rotation", 1), SAMPLES, 1, None)[0]))
+            for node in nodes
+        ]
 
 
 @pytest.mark.long

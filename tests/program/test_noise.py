@@ -125,7 +125,11 @@ def assert_noise(program, gain=None):
     if gain is not None:
         gains = program.summary.points[output.point.probe].gains
         assert gains.white + gains.cmux == pytest.approx(gain, abs=0.1)
-    for noise in [output.at_node, *filter(None, (node.at_rotation for node in result.nodes))]:
+    for noise in [
+        output.at_node,
+        output.in_reply,
+        *filter(None, (node.at_rotation for node in result.nodes)),
+    ]:
         assert 1 / (SCATTER * ALLOWANCE) < noise.variance / noise.declared < SCATTER
 
 

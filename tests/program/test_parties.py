@@ -117,7 +117,10 @@ def test_runs_spread_over_a_cluster(here, dask):  # noqa: F811
         ("compile add.v --output new --arg width=3", "no parameter `width`"),
         ("compile add.v --output new --machine nowhere", "orpheus calibrate nowhere"),
         ("compile inputs --output new", "is not a program"),
-        ("encrypt add.json --input a=1 --output new", "add --input b=VALUE"),
+        ("encrypt add.json --output new", "add --input a=VALUE"),
+        ("encrypt add.json --function other --input a=1 --output new", "no function `other`"),
+        ("evaluate add.json inputs --state state --output new", "has no state"),
+        ("evaluate add.json inputs inputs --output new", "`a` is doubled"),
         ("encrypt add.json --input a=16 --input b=1 --output new", "has 4 bits"),
         ("evaluate add.json inputs --output program-server.key", "holds a server key"),
         ("evaluate add.json results --output new", "result file, where the program's input"),
@@ -170,7 +173,7 @@ def test_files_of_other_keys_or_another_program_are_refused(here):
         (lambda file: file["parameters"]["values"].update(ks_level=1), 1, "fails at"),
         (lambda file: file.update(graph=file["graph"][:-8]), 2, "damaged"),
         (lambda file: file["inputs"].pop(), 2, "damaged"),
-        (lambda file: file.update(version=3), 2, "upgrade"),
+        (lambda file: file.update(version=4), 2, "upgrade"),
     ],
 )
 def test_an_edited_program_gets_no_keys(here, edit, status, cause):

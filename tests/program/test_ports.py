@@ -27,16 +27,17 @@ def greater(first, second, output="y"):
 def test_files_for_other_names_are_refused(tmp_path, monkeypatch, side):
     monkeypatch.chdir(tmp_path)
     old, swapped, renamed = greater("a", "b"), greater("b", "a"), greater("a", "b", "z")
-    assert old.mapping.to_bytes() == swapped.mapping.to_bytes()
+    assert old.mapping.to_bytes(3) == swapped.mapping.to_bytes(3)
     client = Client.generate(side(old), "c", "s", security=80, perr="2^-30")
     client.encrypt({"a": 1, "b": 0}, "inputs")
     Server(old, "s").evaluate("inputs", "results")
     assert client.decrypt("results") == [{"y": 1}]
-    for other in (swapped, renamed):
-        with pytest.raises(InputError, match="another program"):
-            Server(other, "s").evaluate("inputs", "new")
-        with pytest.raises(InputError, match="another program"):
-            Client(side(other), "c").decrypt("results")
+    Server(renamed, "s").evaluate("inputs", "new")
+    assert Client(side(renamed), "c").decrypt("new") == [{"z": 1}]
+    with pytest.raises(InputError, match="other ports"):
+        Server(swapped, "s").evaluate("inputs", "new")
+    with pytest.raises(InputError, match="other ports"):
+        Client(side(renamed), "c").decrypt("results")
 
 
 @pytest.mark.parametrize("form", ["integers", "bits"])

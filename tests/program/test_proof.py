@@ -48,8 +48,8 @@ def test_a_fault_on_one_input_in_2_to_the_40_is_found():
     mapping = b.build().graph.map("integers", 10**6)[0]
     assert prove(mapping).proved_by == "abc"
     # The mapping's table: its period, and its seven windows. The last is read only on a hit.
-    head, found, tail = mapping.to_bytes().rpartition(bytes([3, 7, 0, 2, 2, 0, 2, 0, 2]))
-    wrong = _native.ProgramMapping(head + found[:-1] + b"\0" + tail)
+    head, found, tail = mapping.to_bytes(3).rpartition(bytes([3, 7, 0, 2, 2, 0, 2, 0, 2]))
+    wrong = _native.ProgramMapping(head + found[:-1] + b"\0" + tail, 3)
     assert wrong.check()[2] is None
     assert prove(wrong).counterexample == [*wanted, 0]
 

@@ -49,20 +49,24 @@ def test_the_compiler_takes_a_better_netlist(twice):
         assert result.compiled.program.evaluate(values) == {"y": 2 | values["a"] & values["b"] & 1}
 
 
+def mapped(program, method):
+    return program.graph.map(method)
+
+
 def test_a_wrong_netlist_is_no_candidate(twice, monkeypatch):
     def wrong(*arguments):
         netlist = rewritten(*arguments)
         gate = Gate(XOR, (netlist.inputs["a"][0], netlist.inputs["b"][0]))
         return replace(netlist, gates=netlist.gates | {netlist.outputs["y"][0]: gate})
 
-    assert list(shorter_mappings(twice, "gadgets", 5))
+    assert list(shorter_mappings(twice, "gadgets", 5, mapped))
     monkeypatch.setattr(resynthesis, "rewritten", wrong)
-    assert not list(shorter_mappings(twice, "gadgets", 5))
+    assert not list(shorter_mappings(twice, "gadgets", 5, mapped))
 
 
 @pytest.mark.parametrize("body", ["output y); assign y = 1", "input a, output y); assign y = a"])
 def test_a_netlist_with_no_logic_is_left_alone(tmp_path, body):
     (tmp_path / "m.v").write_text(f"module m({body}; endmodule")
     program = load_program(tmp_path / "m.v")
-    for other, _ in shorter_mappings(program, "gadgets", 5):
+    for other, _ in shorter_mappings(program, "gadgets", 5, mapped):
         assert other.evaluate(values := program.random_inputs(0)) == program.evaluate(values)
