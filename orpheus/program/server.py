@@ -93,6 +93,13 @@ class Server(runtime.Server):
         updated = {port.name: state[port.name] or b"" for port in own.program.updates}
         return Reply(executable.reply(self._key_sets, outputs), updated)
 
+    def inputs_of(self, request: bytes, *, function: str | None = None) -> list[str]:
+        """The values that a request gives, such as `bids[3]`, to check a sender's place."""
+        own = picked(self.compiled.functions, function)
+        with _explaining(own, ["the request"]):
+            places = np.flatnonzero(own.executable.given(self._key_sets, request))
+        return [*dict.fromkeys(element_name(own.program.sent, int(at)) for at in places)]
+
     def evaluate(
         self,
         inputs: PathLike | Sequence[PathLike] | None,

@@ -116,6 +116,12 @@ def test_a_mistake_is_refused_and_loses_nothing(at, line, cause):
     assert cause in run.err
 
 
+def test_a_server_sees_which_place_a_request_fills(auction):
+    server = Server(Compiled.read(auction / "a.json"), auction / "program-server.key")
+    found = [server.inputs_of((auction / name).read_bytes()) for name in ("bid2", "reserve")]
+    assert found == [["bids[2]"], ["reserve"]]
+
+
 def test_a_request_under_another_public_key_is_refused(at):
     at("keygen a.json --client-key c --server-key s --public-key p --security 80 --perr 2^-30")
     at("encrypt a.json --public-key p --input bids[0]=1 --output other")

@@ -135,6 +135,10 @@ impl ProgramExecutable {
         ))))
     }
 
+    fn given(&self, keys: &ProgramKeySets, request: &[u8]) -> PyResult<Vec<bool>> {
+        self.0.given(keys.0, request).map_err(to_python)
+    }
+
     /// The runs of requests that are in memory.
     fn runs(
         &self,

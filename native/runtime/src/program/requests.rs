@@ -7,6 +7,7 @@
 use std::io::{Read, Write};
 
 use super::encryption::{Encryptor, Masks};
+use super::executable::{Executable, KeySets};
 use super::protocol::Protocol;
 use crate::error::{Kind, Result};
 use crate::files::bits::{from_high_bits, high_bits};
@@ -55,6 +56,13 @@ impl Protocol {
             writer.item(&key.encrypt(self.plan.ring, &phases, seeder.as_mut()))?;
         }
         writer.end_items()
+    }
+}
+
+impl Executable {
+    /// Whether a request gives each of the interface's inputs.
+    pub fn given(&self, keys: KeySets, mut request: &[u8]) -> Result<Vec<bool>> {
+        RequestReader::new(&self.protocol, &mut request, keys.own).map(|own| own.is_given)
     }
 }
 
