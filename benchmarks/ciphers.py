@@ -36,7 +36,7 @@ ROOT = Path(__file__).resolve().parent.parent
 CARGO = ["env", "RUSTFLAGS=-C target-cpu=native", "cargo"]
 BASELINE = [*CARGO, "run", "--quiet", "--profile=tuned", "--locked", "--bin", "fhe_uint"]
 CORES = Fingerprint.of_this_machine().threads
-#: Bootstraps by the papers' methods, for each program's default arguments (docs/ciphers.md).
+#: Bootstraps by the papers' methods, for each program's default arguments (docs/benchmarks.md).
 PAPERS = {
     "simon128": 68 * 64,
     "trivium": 3 * (1152 + 64),

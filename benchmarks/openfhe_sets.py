@@ -1,7 +1,7 @@
 """OpenFHE's shipped sets: their numbers, and their claims beside what ORPHEUS finds.
 
 python benchmarks/openfhe_sets.py record   read the numbers from the library
-python benchmarks/openfhe_sets.py table    print the table of docs/openfhe.md
+python benchmarks/openfhe_sets.py table    print each set's claims beside what is found
 python benchmarks/openfhe_sets.py noise    real gates of some sets against the formulas
 """
 

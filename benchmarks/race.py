@@ -7,7 +7,7 @@
     python benchmarks/race.py candidates   the chosen set against the 20 best predicted
     python benchmarks/race.py control      one set against itself: the error of the method
 
-Each prints a Markdown table. Keys are random words of the right shape: see docs/race.md.
+Each prints a Markdown table. Keys are random words of the right shape: see docs/benchmarks.md.
 """
 
 import argparse

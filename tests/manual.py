@@ -10,8 +10,11 @@ _FILE_NAME = re.compile(r"(?:#|//) (\w+\.\w+)(?:,.*)?\n")
 _EXIT_STATUS = re.compile(r"^(.*?) +# exits with (\d)$", re.MULTILINE)
 
 
-def all_blocks(page):
-    return re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+def all_blocks(page, wanted=lambda heading: True):
+    """Those of the sections whose `##` headings are wanted. The page's title heads the first."""
+    sections = re.split(r"^## ", page.read_text(), flags=re.MULTILINE)
+    text = "".join(each for each in sections if wanted(each.partition("\n")[0]))
+    return re.findall(r"^```(\w*)\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
 
 
 def blocks(page, *languages):
@@ -30,10 +33,10 @@ def run_shell(block, folder, edits, environment):
     return done.stdout
 
 
-def follow(page, folder, edits, environment):
+def follow(page, folder, edits, environment, wanted=lambda heading: True):
     """Save each block that names a file, run each shell and Python block, and give the output."""
     output = ""
-    for language, text in all_blocks(page):
+    for language, text in all_blocks(page, wanted):
         named = _FILE_NAME.match(text)
         if language == "sh":
             output += run_shell(text, folder, edits, environment)

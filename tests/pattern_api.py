@@ -26,7 +26,7 @@ ON_SUBROUTINES = """\
 
 A step's work is an amount of each subroutine, in these units. So ten transforms are
 `{"fft": 10 * N * np.log2(N)}`. The last column says which count of
-[`operations`](constructions.md#the-counts) it adds to, with N the degree of the ring of the step's
+[`operations`](writing-a-pattern.md#the-counts) it adds to, with N the degree of the ring of the step's
 output, or else of its input. A multi-bit rotation's names end in `_groups_of_G_on_T_threads`.
 
 Under `paper` a name of your own is taken as it is, unless it is close to one of these. Another
@@ -108,10 +108,14 @@ def steps():
     return [(call(name, each), each.__doc__) for name, each in named if inspect.isfunction(each)]
 
 
-def described(kind):
-    made = f"`{call(kind.__name__, kind)}`: " if kind in BUILT else ""
-    parts = f"### {kind.__name__}\n", f"{made}{prose(inspect.getdoc(kind))}\n"
-    return "\n".join(filter(None, (*parts, table("Name", members(kind)))))
+def described(*kinds):
+    """One table, in which each class's own row comes before its members'."""
+    rows = []
+    for kind in kinds:
+        name = kind.__name__
+        rows.append((call(name, kind) if kind in BUILT else name, inspect.getdoc(kind)))
+        rows += [(f"{name}.{shown}", text) for shown, text in members(kind)]
+    return table("Name", rows)
 
 
 def page():
@@ -128,9 +132,9 @@ def page():
         "## Steps and their keys\n",
         table("Call", steps()),
         "## Values\n",
-        *map(described, CLASSES),
+        described(*CLASSES),
         "## For an operator of your own\n",
-        *map(described, (Operator, Work, Bench, Batch)),
+        described(Operator, Work, Bench, Batch),
         ON_SUBROUTINES,
         f"| Subroutine | Unit | Counts |\n|---|---|---|\n{subroutines}",
     ]

@@ -18,7 +18,7 @@ from orpheus.security.sampler import SEED_BITS, seed_warnings
 
 _USUAL_MARGIN = 10
 DEFAULT_PERR = "2^-128"
-#: What holds for every key set of the engine. docs/security.md has the reasons.
+#: What holds for every key set of the engine. docs/threat-model.md has the reasons.
 KEYGEN_NOTES = (
     "if another tool encrypts the data, never let it use an IV twice under one cipher key: the two "
     "plaintexts' XOR would be public",

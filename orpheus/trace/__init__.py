@@ -1,4 +1,4 @@
-"""The noise inside any program, from the trace that its probes write (docs/probing.md)."""
+"""The noise inside any program, from the trace that its probes write (docs/tfhe-programs.md)."""
 
 import dataclasses
 import os

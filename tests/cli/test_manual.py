@@ -55,7 +55,6 @@ SMALLER = {
     r"reference hippogryph .*": r"\g<0> --choice keyswitch=lwe",
     r"reference (circuit_bootstrap|aes_cbs) .*": r"\g<0> --range N=512 --range k=4",
     r"reference (circuit_bootstrap|aes_cbs) ": r"\g<0>--choice keyswitch=lwe --runners-up 0 ",
-    r"reference chain .*": r"\g<0> --range N_2=512 --range k_2=4",
     r"--run --plot": "--method transistor --run --plot",
     r"compile simon128": r"\g<0> --arg rounds=1 --security 80",
     r"--parameters kreyvium-128": f"--parameters {TINY_KREYVIUM} --unchecked",
@@ -64,13 +63,10 @@ SMALLER = {
     r"rounds=15": "rounds=1",
 }
 #: These pages go on in the folder of docs/aes.md.
-AFTER_AES = ["conversion", "programs"]
-MARKS = {
-    "openfhe": needs_openfhe,
-    "estimator": pytest.mark.skipif(
-        "ORPHEUS_ESTIMATOR" not in os.environ, reason="needs a checkout of the lattice-estimator"
-    ),
-}
+AFTER_AES = ["programs"]
+#: Sections that need more than their pages do, and so are followed apart from them.
+ESTIMATOR, CLUSTERS = APART = "Ask the lattice-estimator", "Clusters"
+MARKS = {"openfhe": needs_openfhe}
 #: What the pages take their reader to have: files of their own, and parts of a clone.
 USERS_FILES = {
     "my_constant.rs": "examples/drop_in/src/parameters.rs",
@@ -110,7 +106,7 @@ BY_NAME = {page.stem: page for page in PAGES}
 ON_THEIR_OWN = [
     pytest.param(name, marks=MARKS.get(name, ()))
     for name, page in BY_NAME.items()
-    if blocks(page, "sh", "python") and name not in ("README", "aes", "clusters", *AFTER_AES)
+    if blocks(page, "sh", "python") and name not in ("README", "aes", *AFTER_AES)
 ]
 
 
@@ -128,11 +124,20 @@ def users_folder(tmp_path):
 @pytest.mark.long
 @pytest.mark.parametrize("name", ON_THEIR_OWN)
 def test_a_page_from_top_to_bottom(users_folder, name):
-    output = follow(BY_NAME[name], users_folder, SMALLER, ENVIRONMENT)
-    if name == "tutorial":
-        # It quotes lines that no machine changes.
-        for line in "".join(blocks(BY_NAME[name], "text")).splitlines():
+    page = BY_NAME[name]
+    output = follow(page, users_folder, SMALLER, ENVIRONMENT, lambda heading: heading not in APART)
+    if name in ("parameters", "auditing"):
+        # They quote lines that no machine changes.
+        for line in "".join(blocks(page, "text")).splitlines():
             assert line in output
+
+
+@pytest.mark.long
+@pytest.mark.skipif(
+    "ORPHEUS_ESTIMATOR" not in os.environ, reason="needs a checkout of the lattice-estimator"
+)
+def test_the_section_on_the_estimator(users_folder):
+    assert follow(BY_NAME["security"], users_folder, SMALLER, ENVIRONMENT, ESTIMATOR.__eq__)
 
 
 @pytest.mark.long
@@ -151,11 +156,11 @@ def test_transciphering_and_the_pages_that_go_on_from_it(users_folder):
 
 
 @pytest.mark.long
-def test_the_page_on_clusters(users_folder):
+def test_the_section_on_clusters(users_folder):
     (users_folder / "dask_jobqueue.py").write_text(NO_SLURM)
     with LocalCluster(protocol="tcp://", **ON_LOOPBACK) as cluster:
         edits = SMALLER | {"tcp://127.0.0.1:8786": cluster.scheduler_address}
-        follow(BY_NAME["clusters"], users_folder, edits, ENVIRONMENT)
+        follow(BY_NAME["commands"], users_folder, edits, ENVIRONMENT, CLUSTERS.__eq__)
     assert (users_folder / "datasets/tfhe-rs/fleet/cjp.csv").stat().st_size
 
 
@@ -184,7 +189,7 @@ def test_each_command_takes_the_options_that_the_manual_gives_it(orpheus):
 
 
 def test_the_calls_that_the_api_page_names_exist():
-    for name in re.findall(r"`(orpheus(?:\.\w+)+)", BY_NAME["python-api"].read_text()):
+    for name in re.findall(r"`(orpheus(?:\.\w+)+)", BY_NAME["commands"].read_text()):
         assert pkgutil.resolve_name(name)
 
 
@@ -201,7 +206,8 @@ def test_the_noise_page_has_every_operator():
     names = {x.__name__ for x in found if issubclass(x, Operator)}
     bases = {"Operator", "Rotation", "PackedTables", "OpenFheStep", "GlweStep", "MultipliesNoise"}
     assert len(names) > 25
-    assert names - bases <= set(re.findall(r"^\| `(\w+)`", BY_NAME["noise"].read_text(), re.M))
+    rows = re.findall(r"^\| ((?:`\w+`(?:, )?)+)", BY_NAME["noise"].read_text(), re.M)
+    assert names - bases <= set(re.findall(r"\w+", " ".join(rows)))
 
 
 def test_the_patterns_page_has_every_pattern():
@@ -214,7 +220,7 @@ def anchors(page):
     return {re.sub(r"[^\w\- ]", "", each.lower()).replace(" ", "-") for each in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links(page):
     text = page.read_text()
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
@@ -222,7 +228,15 @@ def test_links(page):
         assert target.exists() and (not anchor or anchor in anchors(target)), (path, anchor)
     for script in re.findall(r"benchmarks/\w+\.py", text):
         assert (ROOT / script).is_file()
-    assert page.name == "README.md" or f"(docs/{page.name})" in PAGES[0].read_text()
+    assert page.parent == ROOT or f"(docs/{page.name})" in PAGES[0].read_text()
+
+
+def test_the_pages_that_the_code_names_exist():
+    folders = "aes", "benchmarks", "examples", "native", "orpheus", "patterns", "probes"
+    sources = (path for folder in folders for path in (ROOT / folder).rglob("*"))
+    texts = (path.read_text() for path in sources if path.suffix in (".py", ".rs", ".hpp"))
+    named = {name for text in texts for name in re.findall(r"docs/([\w-]+)\.md", text)}
+    assert len(named) > 5 and named <= set(BY_NAME)
 
 
 @pytest.mark.parametrize("name", COMMANDS)

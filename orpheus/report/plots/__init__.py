@@ -1,4 +1,4 @@
-"""Plots, as PNG, SVG or PDF (docs/plots.md). Matplotlib is imported only when one is drawn."""
+"""Plots, as PNG, SVG or PDF (docs/commands.md). Matplotlib is imported only when one is drawn."""
 
 from orpheus.report.plots.canvas import ImageFormat
 from orpheus.report.plots.comparison import plot_comparison
