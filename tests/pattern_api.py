@@ -26,8 +26,9 @@ ON_SUBROUTINES = """\
 
 A step's work is an amount of each subroutine, in these units. So ten transforms are
 `{"fft": 10 * N * np.log2(N)}`. The last column says which count of
-[`operations`](writing-a-pattern.md#the-counts) it adds to, with N the degree of the ring of the step's
-output, or else of its input. A multi-bit rotation's names end in `_groups_of_G_on_T_threads`.
+[`operations`](writing-a-pattern.md#the-counts) it adds to, with N the degree of the ring of the
+step's output, or else of its input. A multi-bit rotation's names end in
+`_groups_of_G_on_T_threads`.
 
 Under `paper` a name of your own is taken as it is, unless it is close to one of these. Another
 library refuses a name that it has not timed, unless [its share is small](search.md#the-cost-model).

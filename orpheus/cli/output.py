@@ -80,21 +80,32 @@ def warn(message: str) -> None:
 
 @contextmanager
 def progress(label: str) -> Iterator[Callable[[int, int], None]]:
-    """A callback `(done, total)` that shows the time left: a bar on a terminal, else lines."""
+    """A callback `(done, total)` that shows the time left: a bar on a terminal, else lines.
+
+    A count that falls starts another job, such as the next set's retest, with a pace of its own.
+    """
     if sys.stderr.isatty():
         from rich.console import Console
         from rich.progress import Progress
 
         with Progress(console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
             task = bar.add_task(label, total=None)
-            yield lambda done, total: bar.update(task, completed=done, total=total, refresh=True)
+
+            def draw(done: int, total: int) -> None:
+                if done < bar.tasks[0].completed:
+                    bar.reset(task)
+                bar.update(task, completed=done, total=total, refresh=True)
+
+            yield draw
         return
-    shown = -math.inf
+    shown, latest = -math.inf, 0
     first: tuple[float, int] | None = None
 
     def log(done: int, total: int) -> None:
-        nonlocal shown, first
-        now = time.monotonic()
+        nonlocal shown, first, latest
+        if done < latest:
+            shown, first = -math.inf, None
+        now, latest = time.monotonic(), done
         if done and (now - shown >= _LOG_EVERY_S or done == total):
             # The pace counts from the first report, since keys are made or loaded before it.
             shown, first = now, first or (now, done)

@@ -254,8 +254,9 @@ def _measured(rows: list[Row], announce: Callable[[str], None]) -> list[Row]:
 
     refuse_if_too_large(max(row.key_bytes for row in rows))
     measured = []
-    for row in rows:
-        announce(f"running {row.method.title}: keys, then about {row.ms / 1e3:.0f} s for 128 bits")
+    for number, row in enumerate(rows, 1):
+        # `row.ms` is for the model's machine and library, and leaves out the keys and the set-up.
+        announce(f"running {row.method.title} under new keys ({number} of {len(rows)})")
         ms = block_ms(row.compilation.compiled if row.compilation else row.generation.parameters)
         measured.append(replace(row, measured_ms=ms / row.runs))
     return measured

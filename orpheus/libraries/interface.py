@@ -83,6 +83,8 @@ class Measurement:
 class RetestPlan:
     seconds: float
     memory_bytes: int
+    #: The seconds of each step that the retest reports, if the steps are not alike.
+    steps: tuple[float, ...] = ()
 
     @classmethod
     def holding_keys(cls, parameters: ParameterSet, seconds: float) -> "RetestPlan":

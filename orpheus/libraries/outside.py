@@ -37,7 +37,8 @@ MAX_BYTES = 8 << 30
 KEYS = 8
 #: Without a number of runs, a retest makes as many as fit in this many word operations.
 _OPERATIONS, _MIN_RUNS, _MAX_RUNS = 1e11, 64, 8192
-_PILOT_RUNS = 2
+#: A retest's time is estimated from two starts, of at most so many runs.
+_SHORT_PILOT, _LONG_PILOT = 2, 128
 
 
 @dataclass(frozen=True)
@@ -92,18 +93,27 @@ class OutsideProgram(Library):
         return Measurement(run.ms, variances, "whole runs of an outside program", run.node_ms)
 
     def plan_retest(self, parameters: ParameterSet, runs: int | None) -> RetestPlan:
-        started = time.monotonic()
-        pilot = self._run(parameters, _PILOT_RUNS, 0, _timeout_s())
-        # Beside each timed run, a program usually spends as long again on inputs and probes.
-        a_key = time.monotonic() - started + 2 * _runs_per_key(parameters, runs) * pilot.ms / 1e3
-        return RetestPlan.holding_keys(parameters, KEYS * a_key)
+        def wall_seconds(count: int) -> tuple[float, float]:
+            """Of one start, and of the timed part of one of its runs."""
+            started = time.monotonic()
+            run = self._run(parameters, count, 0, _limit_s(count))
+            return time.monotonic() - started, run.ms / 1e3
+
+        count = _runs_per_key(parameters, runs)
+        piloted = min(count, _SHORT_PILOT)
+        seconds, a_run = wall_seconds(piloted)
+        if (more := min(count, _LONG_PILOT)) > piloted:
+            # A run also spends time on inputs and probes, which only a longer start shows.
+            longer, _ = wall_seconds(more)
+            a_run = max((longer - seconds) / (more - piloted), a_run)
+            seconds, piloted = longer, more
+        return RetestPlan.holding_keys(parameters, KEYS * (seconds + (count - piloted) * a_run))
 
     def retest(
         self, parameters: ParameterSet, runs: int | None, seed: int, progress: Progress
     ) -> Evidence:
         count, by_key = _runs_per_key(parameters, runs), []
-        # The time limit is for a few runs, so it grows with their number.
-        limit_s = _timeout_s() * (1 + count / 100)
+        limit_s = _limit_s(count)
         for key_seed in np.random.default_rng(seed).integers(2**31, size=KEYS):
             by_key.append(self._run(parameters, count, int(key_seed), limit_s))
             progress(len(by_key), KEYS)
@@ -168,6 +178,11 @@ def _timeout_s() -> float:
     except ValueError:
         pass
     raise InputError(f"{TIMEOUT_VARIABLE} must be a positive number of seconds, not {text!r}")
+
+
+def _limit_s(runs: int) -> float:
+    """The time limit is for a few runs, so it grows with their number."""
+    return _timeout_s() * (1 + runs / 100)
 
 
 def _runs_per_key(parameters: ParameterSet, runs: int | None) -> int:

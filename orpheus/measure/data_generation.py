@@ -36,7 +36,7 @@ from orpheus.measure.dataset import (
 )
 from orpheus.measure.sampling import Sampler
 from orpheus.measure.visits import Revisits, revisit
-from orpheus.progress import Progress
+from orpheus.progress import Progress, until
 from orpheus.search import Space
 from orpheus.storage.places import folder_name
 from orpheus.storage.rows import open_rows, read_rows
@@ -131,6 +131,7 @@ def data_generation(
         each = n_tests if isinstance(runner, Retiming) else 1
         for warning in baseline_warnings() if total and runner.name == BUILT_IN else []:
             warn(warning)
+        progress = until(deadline, progress)
         progress(0, total * each)
         for (kind, index, parameters), outcome in fleet.run(
             {k: tasks(k) for k in kinds}, alone=True

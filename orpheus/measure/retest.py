@@ -114,10 +114,9 @@ def retest(
         parts = kinds[kind]
         runs = n_tests and math.ceil(n_tests / parts)
         (plan,) = run_alone(fleet, kind, [partial(_plan, runner, parameters, runs)])
-        announce(
-            f"retest: about {plan.seconds:.0f} s and {plan.memory_bytes / 1e9:.1f} GB of memory"
-        )
-        watch = progress if scheduler is None else _unwatched
+        seconds, gigabytes = max(plan.seconds, 1), plan.memory_bytes / 1e9
+        announce(f"retest: about {seconds:.0f} s and {gigabytes:.1f} GB of memory")
+        watch = _by_time(progress, plan) if scheduler is None else _unwatched
         gathered: list[Evidence] = []
         while True:
             seeds = range(seed + len(gathered), seed + len(gathered) + parts)
@@ -133,9 +132,18 @@ def retest(
 
 def _plan(library: Library, parameters: ParameterSet, runs: int | None) -> RetestPlan:
     refuse_if_too_large(parameters.key_bytes)
+    # Planning may make a whole set of keys.
+    refuse_if_too_large(RetestPlan.holding_keys(parameters, 0).memory_bytes)
     plan = library.plan_retest(parameters, runs)
     refuse_if_too_large(plan.memory_bytes)
     return plan
+
+
+def _by_time(progress: Progress, plan: RetestPlan) -> Progress:
+    """Reports unlike steps in percent of their time, from which the time left follows."""
+    if not (whole := sum(plan.steps)):
+        return progress
+    return lambda done, total: progress(int(100 * (sum(plan.steps[:done]) / whole)), 100)
 
 
 def _unwatched(done: int, total: int) -> None:

@@ -97,7 +97,9 @@ def test_a_retest_holds_the_program_to_the_pattern_s_margin(orpheus):
     result = retest(linear_set(), -40, library=library, n_tests=64, seed=0)
     assert (result.evidence.wrong_decryptions, result.evidence.decryptions) == (8, 520)
     assert not result.passed
-    assert len({call.split()[2] for call in Path("calls").read_text().splitlines()[1:]}) == 8
+    # Two starts estimate the time, and each of the others has a seed of its own.
+    seeds = [call.split()[2] for call in Path("calls").read_text().splitlines()[2:]]
+    assert len(seeds) == len(set(seeds)) == 8
 
 
 def test_a_bias_counts_as_noise(orpheus):

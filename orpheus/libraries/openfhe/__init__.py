@@ -1,6 +1,7 @@
 """The library `openfhe`: real gates of OpenFHE's `binfhe`, on one thread."""
 
 import math
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -29,8 +30,7 @@ KEYS, DEFAULT_GATES, RACED_GATES = 4, 1200, 40
 _REFERENCE = Context(
     n=64, N=512, q=512, Q=134215681, q_ks=2**15, ks_base=8, bases={512: 64}, sigmas=(3.19,) * 3
 )
-#: Rough times of one word of a key on a slow core, to make it and to use it.
-_KEYGEN_S_PER_BYTE, _GATE_S_PER_BYTE = 2e-8, 1.5e-9
+_PILOT_GATES = 8
 
 
 @dataclass(frozen=True)
@@ -103,10 +103,12 @@ class OpenFhe(Library):
         return raced_ms(list(zip(*(each.ms for each in run_gates(sets, RACED_GATES)), strict=True)))
 
     def plan_retest(self, parameters: ParameterSet, runs: int | None) -> RetestPlan:
+        """Extrapolates from a few gates under one real key."""
         interpreter()
-        gate = _GATE_S_PER_BYTE * float(parameters.circuit.keys["pbs"].size_bytes)
-        keygen = _KEYGEN_S_PER_BYTE * parameters.key_bytes
-        return RetestPlan.holding_keys(parameters, KEYS * keygen + (runs or DEFAULT_GATES) * gate)
+        count, started = math.ceil((runs or DEFAULT_GATES) / KEYS), time.monotonic()
+        (pilot,) = run_gates([parameters], _PILOT_GATES)
+        a_key = time.monotonic() - started + (count - _PILOT_GATES) * pilot.steady_ms / 1e3
+        return RetestPlan.holding_keys(parameters, KEYS * a_key)
 
     def retest(
         self, parameters: ParameterSet, runs: int | None, seed: int, progress: Progress

@@ -3,11 +3,10 @@
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from orpheus import _native
 from orpheus.circuit import Batch, Bench, Circuit, ParameterSet, Probe, Wire
 from orpheus.circuit.clear_run import run_in_the_clear
 from orpheus.errors import InputError
@@ -126,20 +125,32 @@ def run(
 
 def plan(parameters: ParameterSet, runs: int | None) -> RetestPlan:
     """Extrapolates from generating and using a small part of each key."""
-    circuit, threads = parameters.circuit, _native.thread_count()
-    bench, key_seconds, run_seconds = NativeBench(parameters.noise, 0), 0.0, 0.0
+    circuit, bench, a_key = parameters.circuit, NativeBench(parameters.noise, 0), 0.0
+    batches = _iteration_count(circuit, runs) + bool(circuit.loops)
     for node in (each for each in circuit.nodes.values() if has_run(each.operator)):
         stand_in = StandIn.within(node, key_bytes=2 << 20)
         stand_in.ms(NativeBench(parameters.noise, 0, blank=True), 1)
-        start = time.perf_counter()
-        seconds = stand_in.ms(bench, 1) / 1e3
+        with_key, _ = _call_seconds(stand_in, bench, 1)
+        without_key, alone = _call_seconds(stand_in, bench, 1)
+        batch = min(_call_seconds(stand_in, bench, _BATCH)[1] for _ in range(2))
         if footprint(node.operator) > 1:
-            key_seconds += max((time.perf_counter() - start) * stand_in.scale - seconds, 0)
-        run_seconds += seconds
-    runs_per_batch = _BATCH / min(threads, _BATCH)
-    runs_per_key = (_iteration_count(circuit, runs) + 1) * runs_per_batch + _TIMED_RUNS
-    seconds = KEYS * (key_seconds + runs_per_key * run_seconds) + stages.precise_seconds(parameters)
-    return RetestPlan.holding_keys(parameters, seconds)
+            a_key += max(with_key - without_key, 0) * stand_in.scale
+        a_key += batches * batch + _TIMED_RUNS * alone
+    steps = (*[a_key] * KEYS, stages.precise_seconds(parameters))
+    return replace(RetestPlan.holding_keys(parameters, sum(steps)), steps=steps)
+
+
+def _call_seconds(stand_in: StandIn, bench: Bench, size: int) -> tuple[float, float]:
+    """What one call on `size` ciphertexts takes, and what it would take with the whole key.
+
+    The bench's clock has only the step's own work. A call can take far longer, as when it fills
+    a GLWE around a few ciphertexts, and that part does not grow with the key.
+    """
+    inputs = stand_in.inputs(bench, size)
+    bench.parallel, bench.seconds, start = size > 1, 0.0, time.perf_counter()
+    stand_in.operator.run(bench, *inputs)
+    seconds = time.perf_counter() - start
+    return seconds, seconds + bench.seconds * (stand_in.scale - 1)
 
 
 def _iterate(circuit: Circuit, bench: Bench, size: int) -> Iterator[dict[Wire, Batch]]:
