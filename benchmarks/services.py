@@ -9,12 +9,14 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
 import numpy as np
 from distributed import LocalCluster
+from numpy.typing import NDArray
 
 from orpheus import _native
 from orpheus.program import Builder, Client, Compiled, Sender, Server, compile_program, table
@@ -35,11 +37,14 @@ def expect(found: object, wanted: object) -> None:
         sys.exit(f"the answer is {found}, and should be {wanted}")
 
 
+def row(rows: NDArray[np.int64], b: Builder) -> Any:
+    return table(rows, b.integer("i", 0, len(rows) - 1))
+
+
 def sizes() -> None:
     rows = np.random.default_rng(0).integers(256, size=(4096, 1024))
     for count in (64, 1024):
-        own = rows[:, :count]
-        program = compiled(lambda b, own=own: table(own, b.integer("i", 0, 4095)))  # type: ignore[misc]
+        program = compiled(partial(row, own := rows[:, :count]))
         with throwaway_keys(program) as (client, server, *_):
             reply = server.call(client.request({"i": 77})).data
             expect(client.decrypt(reply), [{"y": own[77].tolist()}])
@@ -49,7 +54,8 @@ def sizes() -> None:
         keys = folder / "secret", folder / "evaluation"
         client = Client.generate(program, *keys, public_key=folder / "public")
         for name, key in (("secret", client), ("public", Sender(program, folder / "public"))):
-            print(f"| A request of 64 bits, under the {name} key | {len(key.request({'x': 1})):,} bytes |")
+            size = len(key.request({"x": 1}))
+            print(f"| A request of 64 bits, under the {name} key | {size:,} bytes |")
 
 
 def resident() -> None:
@@ -65,7 +71,8 @@ def resident() -> None:
             return server.call(request, function="transfer", state=state).data
 
         expect(client.decrypt(transfer(first), function="transfer"), [{"is_done": 1}])
-        print(f"| What a transfer takes besides its graph | {added_ms(lambda: transfer(first)):.1f} ms |")
+        added = added_ms(lambda: transfer(first))
+        print(f"| What a transfer takes besides its graph | {added:.1f} ms |")
         for threads in sorted({1, first.threads}):
             server, gains = Server(program, first.path, threads=threads).load(), []
             for _ in range(TURNS):
@@ -137,7 +144,7 @@ def long_run() -> None:
                 with LocalCluster(n_workers=workers, **options) as cluster:  # type: ignore[no-untyped-call]
                     times.append(seconds(cluster.scheduler_address))
             gains.append(times[0] / times[1])
-    print(f"| One run of {program.rotations:,} rotations, on two workers over one | {spread(gains)} |")
+    print(f"| A run of {program.rotations:,} rotations, two workers over one | {spread(gains)} |")
     print(f"| Its first estimate of the time left, over the real one | {spread(estimates)} |")
 
 

@@ -27,7 +27,7 @@ class Format(StrEnum):
 FormatOption = Annotated[
     Format, typer.Option("--format", help="A table for people, or one JSON object.")
 ]
-_LOG_EVERY_S = 10
+_LOG_EVERY_S, _FIRST_ESTIMATE_S = 10, 2
 _IN_ASCII = {"σ": "sigma", "×": "x", "·": "*", "≈": "~", "≥": ">=", "≤": "<=", "−": "-", "±": "+-"}
 
 
@@ -106,7 +106,8 @@ def progress(label: str) -> Iterator[Callable[[int, int], None]]:
         if done < latest:
             shown, first = -math.inf, None
         now, latest = time.monotonic(), done
-        if done and (now - shown >= _LOG_EVERY_S or done == total):
+        wait = _FIRST_ESTIMATE_S if first and shown == first[0] else _LOG_EVERY_S
+        if done and (now - shown >= wait or done == total):
             # The pace counts from the first report, since keys are made or loaded before it.
             shown, first = now, first or (now, done)
             left = (now - first[0]) * (total - done) / max(done - first[1], 1)

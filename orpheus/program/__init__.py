@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING
 from orpheus.lazy import export_lazily
 
 if TYPE_CHECKING:
-    from orpheus.program.builder import Builder, Declaration, program
+    from orpheus.program.builder import Builder
     from orpheus.program.client import Client, Sender
     from orpheus.program.client_program import ClientProgram
     from orpheus.program.compiled import Compiled
     from orpheus.program.compiler import METHODS, Compilation, compile_program
+    from orpheus.program.declaration import Declaration, program
     from orpheus.program.functions import (
         array,
         equal,

@@ -2,13 +2,11 @@
 
 import functools
 import itertools
-import math
 import operator
 from collections.abc import Callable, Sequence
 
 from orpheus.errors import InputError
-from orpheus.program.forms import Form, Range, check_bits, weighted
-from orpheus.program.graph import LARGEST, MAX_ENTRIES, check_nodes
+from orpheus.program.forms import Form, check_bits, weighted
 from orpheus.program.lowering import (
     SMALL_TABLE,
     bit,
@@ -21,7 +19,6 @@ from orpheus.program.lowering import (
     look_up,
     low_bits,
     multiplex,
-    remainder_node,
     remembered,
     rewired,
     select,
@@ -32,9 +29,7 @@ from orpheus.program.ranges import (
     Choice,
     Fact,
     bounds,
-    can_be_zero,
     corners,
-    doubted,
     excused,
     guard,
     hull,
@@ -44,7 +39,7 @@ from orpheus.program.ranges import (
 )
 
 #: The bits of a table's index, where the table replaces several adders.
-_DIGIT_BITS = 12
+DIGIT_BITS = 12
 
 
 def both(a: Form, b: Form) -> Form:
@@ -190,7 +185,7 @@ def bit_count(x: Form) -> Form:
 
 
 def bit_length(x: Form) -> Form:
-    if cases(x) <= 1 << _DIGIT_BITS:
+    if cases(x) <= 1 << DIGIT_BITS:
         return look_up(int.bit_length, x)
     x = absolute(x)
     reached = itertools.accumulate(reversed(bits(x, width_of(*x.range))), either)
@@ -212,7 +207,7 @@ def multiply(a: Form, b: Form) -> Form:
 def _product(a: Form, b: Form) -> Form:
     is_square = a.key == b.key
     check_bits((max(map(abs, a.range)) * max(map(abs, b.range))).bit_length())
-    if cases(a, b) <= SMALL_TABLE or (is_square and cases(a) <= 1 << _DIGIT_BITS):
+    if cases(a, b) <= SMALL_TABLE or (is_square and cases(a) <= 1 << DIGIT_BITS):
         result = look_up(_square, a) if is_square else look_up(operator.mul, a, b)
     else:
         graph, (rows, row_floor), (columns, column_floor) = a.graph, digits(a), digits(b)
@@ -229,36 +224,8 @@ def _product(a: Form, b: Form) -> Form:
 
 
 @remembered
-def power(x: Form, exponent: Form, modulus: Form | None = None) -> Form:
-    exponent = _natural(exponent, "an exponent")
-    most, size = exponent.range[1], max(map(abs, x.range))
-    width = 0.0
-    if modulus is None:
-        check_bits(width := min(most, 2**60) * math.log2(size or 1))
-    elif (modulus := tightened(modulus)).range[0] < 1:
-        raise InputError("the modulus of `pow` can be 0 or less: write maximum(modulus, 1)")
-    operands = (x, exponent) if modulus is None else (x, exponent, modulus)
-    if cases(*operands) <= MAX_ENTRIES / max(width / 64, 1):
-        result = look_up(pow, *operands)
-    else:
-
-        def reduced(y: Form) -> Form:
-            return y if modulus is None else remainder(y, modulus)
-
-        if modulus is not None:
-            check_nodes(8 * most.bit_length() * modulus.range[1].bit_length() ** 2)
-        one = x.graph.constant(1)
-        base, result = reduced(x), reduced(one)
-        for step in reversed(bits(exponent, most.bit_length())):
-            result = reduced(multiply(reduced(multiply(result, result)), choose(step, base, one)))
-    if modulus is None and not exponent.terms:
-        return stepped(result, functools.partial(_powers, most), x)
-    return result
-
-
-@remembered
 def shift_left(x: Form, by: Form) -> Form:
-    by = _natural(by, "a shift")
+    by = natural(by, "a shift")
     if x.range == (0, 0):
         return x
     check_bits(max(map(abs, x.range)).bit_length() + by.range[1])
@@ -267,7 +234,7 @@ def shift_left(x: Form, by: Form) -> Form:
 
 @remembered
 def shift_right(x: Form, by: Form) -> Form:
-    by, (low, high) = _natural(by, "a shift"), x.range
+    by, (low, high) = natural(by, "a shift"), x.range
     width = width_of(low, high)
     if by.terms:
         return _shifted(x, by, operator.rshift)
@@ -284,7 +251,7 @@ def shift_right(x: Form, by: Form) -> Form:
 def _shifted(x: Form, by: Form, shift: Callable[[int, int], int]) -> Form:
     """A barrel shifter."""
     extremes = corners(shift)
-    if cases(x, by) <= 1 << _DIGIT_BITS:
+    if cases(x, by) <= 1 << DIGIT_BITS:
         return stepped(look_up(shift, x, by), extremes, x, by)
     low, high = hull(x.range, extremes(x.range, by.range))
     width, zero = width_of(low, high), x * 0
@@ -299,129 +266,11 @@ def _shifted(x: Form, by: Form, shift: Callable[[int, int], int]) -> Form:
     return stepped(join(x.graph, word, low < 0), extremes, x, by)
 
 
-@remembered
-def remainder(x: Form, by: Form) -> Form:
-    if by.terms or by.constant <= 0:
-        return divide(x, by)[1] if by.constant >= 0 or by.terms else -remainder(-x, -by)
-    modulus, (low, high) = by.constant, x.range
-    if low // modulus == high // modulus:
-        return x - low // modulus * modulus
-    if modulus.bit_count() == 1:
-        result = low_bits(x, modulus.bit_length() - 1)
-        return stepped(result, functools.partial(_residues, modulus), x)
-    # A quotient that was worked out brings its remainder with it.
-    if modulus < LARGEST and (
-        cases(x) <= MAX_ENTRIES or (divide, x.key, by.key) not in x.graph.memo
-    ):
-        if not x.fits:
-            parts = ((Form(x.graph, {n: 1}), w % modulus) for n, w in x.flat.terms.items())
-            x = weighted(x.graph, parts, x.flat.constant % modulus)
-        if x.fits:
-            return remainder_node(x.flat, modulus)
-    return divide(x, by)[1]
-
-
-def quotient(x: Form, by: Form) -> Form:
-    if not by.terms and by.constant > 0 and by.constant.bit_count() == 1:
-        return shift_right(x, x.graph.constant(by.constant.bit_length() - 1))
-    return divide(x, by)[0]
-
-
-@remembered
-def divide(x: Form, divisor: Form) -> tuple[Form, Form]:
-    """As `divmod`."""
-    by = tightened(divisor)
-    low, high = by.range
-    if low == high == 0:
-        raise InputError("this divides by 0: change the divisor")
-    if cases(x, by) <= MAX_ENTRIES:
-        whole, rest = look_up(_quotient, x, by), look_up(_remainder, x, by)
-    elif low < 0:
-        is_natural = at_least(by, by * 0)
-        whole, rest = _by_natural(choose(is_natural, x, -x), absolute(by))
-        rest = choose(is_natural, rest, -rest)
-    else:
-        whole, rest = _by_natural(x, by)
-    divisors = [each for each in (low, high, -1, 1) if each and low <= each <= high]
-    whole = stepped(whole, lambda ends: corners(operator.floordiv)(ends, divisors), x)
-    rest = rest.known(min(low + 1, 0), max(high - 1, 0))
-    if min(x.range[0], low) >= 0:
-        rest = rest.known(0, x.range[1])
-    if can_be_zero(divisor) and equal(divisor, x * 0).range[1]:
-        whole, rest = doubted((whole, rest), divisor)
-    return whole, rest
-
-
-def _by_natural(x: Form, by: Form) -> tuple[Form, Form]:
-    graph, zero = x.graph, x * 0
-    if not by.terms and by.constant.bit_length() <= _DIGIT_BITS - 2:
-        least = floor(x) // by.constant
-        whole, rest = _short_division(x - least * by.constant, by)
-        return whole + least, rest
-    if x.range[0] < 0:
-        # For a negative x, the quotient is ~(~x // by).
-        *others, sign = bits(x, width_of(*x.range))
-        whole, rest = _by_natural(join(graph, [differ(each, sign) for each in others]), by)
-        flipped = [differ(each, sign) for each in bits(whole, width_of(*whole.range))]
-        rest = select(sign, by - 1 - rest, rest, 0, by.range[1] - 1)
-        return join(graph, [*flipped, sign], is_signed=True), rest
-    # Restoring division. While the rest is short, the divisor's high bits need only be 0.
-    divisor = bits(by, width_of(*by.range))
-    is_short = [*itertools.accumulate((1 - each for each in divisor[::-1]), both, initial=zero + 1)]
-    word: list[Form] = []
-    found = []
-    for step in reversed(bits(x, width_of(*x.range))):
-        word = [step, *word]
-        size, goes = len(word), is_short[max(len(divisor) - len(word), 0)]
-        if goes.terms or goes.constant:
-            *less, is_below = bits(join(graph, word) - join(graph, divisor[:size]), size + 1)
-            goes = both(goes, 1 - is_below)
-            word = [multiplex(goes, new, old) for new, old in zip(less, word, strict=True)]
-        word = word[: len(divisor)]
-        found.append(goes)
-    return join(graph, found[::-1]), join(graph, word)
-
-
-def _short_division(x: Form, by: Form) -> tuple[Form, Form]:
-    """By a small clear divisor: one table takes the rest so far, and several bits of `x`."""
-    graph, zeros = x.graph, (by.constant & -by.constant).bit_length() - 1
-    word, odd = bits(x, width_of(*x.range)), graph.constant(by.constant >> zeros)
-    whole = rest = x * 0
-    end = len(word)
-    while end > zeros:
-        start = max(end - _DIGIT_BITS + rest.range[1].bit_length(), zeros)
-        part = rest * (1 << end - start) + join(graph, word[start:end])
-        whole += look_up(_quotient, part, odd) * (1 << start - zeros)
-        rest, end = look_up(_remainder, part, odd), start
-    return whole, rest * (1 << zeros) + join(graph, word[:zeros])
-
-
-def _quotient(x: int, by: int) -> int:
-    return x // (by or 1)
-
-
-def _remainder(x: int, by: int) -> int:
-    return x % (by or 1)
-
-
-def _residues(modulus: int, ends: Range) -> Range:
-    """Under a guard, a difference may be known not to wrap round."""
-    low, high = ends
-    return (
-        (low % modulus, high % modulus) if low // modulus == high // modulus else (0, modulus - 1)
-    )
-
-
 def _square(x: int) -> int:
     return x * x
 
 
-def _powers(exponent: int, ends: Range) -> Range:
-    values = [x**exponent for x in (*ends, min(max(0, ends[0]), ends[1]))]
-    return min(values), max(values)
-
-
-def _natural(x: Form, what: str) -> Form:
+def natural(x: Form, what: str) -> Form:
     x = tightened(x)
     if x.range[0] < 0:
         raise InputError(

@@ -11,7 +11,7 @@ from orpheus.program.aiger import read_aiger
 from orpheus.program.bench import read_bench
 from orpheus.program.blif import read_blif
 from orpheus.program.bristol import read_bristol
-from orpheus.program.builder import Declaration
+from orpheus.program.declaration import Declaration
 from orpheus.program.function import picked
 from orpheus.program.netlist import Netlist
 from orpheus.program.source import Program

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from orpheus.errors import InputError
-from orpheus.program import advice, arithmetic
+from orpheus.program import advice, arithmetic, division
 from orpheus.program.arrays import Element, each, whole
 from orpheus.program.forms import MAX_BITS, Form, check_bits
 from orpheus.program.graph import check_nodes
@@ -141,11 +141,11 @@ class Value(Element):
     __add__, __radd__ = _operators(operator.add)
     __sub__, __rsub__ = _operators(operator.sub)
     __mul__, __rmul__ = _operators(arithmetic.multiply)
-    __floordiv__, __rfloordiv__ = _operators(arithmetic.quotient)
-    __mod__, __rmod__ = _operators(arithmetic.remainder)
+    __floordiv__, __rfloordiv__ = _operators(division.quotient)
+    __mod__, __rmod__ = _operators(division.remainder)
     __lshift__, __rlshift__ = _operators(arithmetic.shift_left)
     __rshift__, __rrshift__ = _operators(arithmetic.shift_right)
-    _power, __rpow__ = _operators(arithmetic.power)
+    _power, __rpow__ = _operators(division.power)
     __and__ = __rand__ = _bitwise(operator.and_, arithmetic.both)
     __or__ = __ror__ = _bitwise(operator.or_, arithmetic.either)
     __xor__ = __rxor__ = _bitwise(operator.xor, arithmetic.differ)
@@ -163,7 +163,7 @@ class Value(Element):
     def __pow__(self, exponent: Any, modulus: Any = None) -> "Value":
         if modulus is None:
             return self._power(exponent)
-        return Value(arithmetic.power(*(self.like(x).form for x in (self, exponent, modulus))))
+        return Value(division.power(*(self.like(x).form for x in (self, exponent, modulus))))
 
     def __divmod__(self, divisor: Any) -> tuple[Any, Any]:
         return self // divisor, self % divisor

@@ -60,6 +60,8 @@ SMALLER = {
     r"--parameters kreyvium-128": f"--parameters {TINY_KREYVIUM} --unchecked",
     # tests/tfhe_formats/test_bank.py takes the tour.
     r"(?m)^cd examples/bank.*": "",
+    # tests/program/test_state.py takes this one.
+    r"python examples/ledger/tour.*": "",
     r"rounds=15": "rounds=1",
 }
 #: These pages go on in the folder of docs/aes.md.
@@ -126,6 +128,11 @@ def users_folder(tmp_path):
 def test_a_page_from_top_to_bottom(users_folder, name):
     page = BY_NAME[name]
     output = follow(page, users_folder, SMALLER, ENVIRONMENT, lambda heading: heading not in APART)
+    if name == "services":
+        assert all(
+            each in output
+            for each in ("balance=497\n", "winner=7 price=7402\n", "row=184,185,188,193,")
+        )
     if name in ("parameters", "auditing"):
         # They quote lines that no machine changes.
         for line in "".join(blocks(page, "text")).splitlines():
