@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable, Sequence
 
 from orpheus.errors import InputError
-from orpheus.program.forms import Form, check_bits, weighted
+from orpheus.program.forms import Form, Range, check_bits, weighted
 from orpheus.program.lowering import (
     SMALL_TABLE,
     bit,
@@ -69,10 +69,19 @@ def bitwise(a: Form, b: Form, gate: Callable[[Form, Form], Form]) -> Form:
         low, high = 0, min(masks)
         for mask, other in ((a, b), (b, a)):
             if not mask.terms and mask.constant >= 0 and (mask.constant + 1).bit_count() == 1:
-                return remainder(other, mask + 1)
+                return masked(other, mask.constant + 1)
     width = width_of(low, high)
     result = join(a.graph, list(map(gate, bits(a, width), bits(b, width))), low < 0)
     return result.known(low, high) if gate is both and low >= 0 else result
+
+
+@remembered
+def masked(x: Form, modulus: int) -> Form:
+    """The remainder by a power of two."""
+    low, high = x.range
+    if low // modulus == high // modulus:
+        return x - low // modulus * modulus
+    return stepped(low_bits(x, modulus.bit_length() - 1), functools.partial(_residues, modulus), x)
 
 
 @remembered
@@ -219,7 +228,7 @@ def _product(a: Form, b: Form) -> Form:
                 parts.append((x, 1 << i + j) if i == j else (both(x, y), 2 << i + j))
         result = weighted(graph, parts, row_floor * column_floor)
     if is_square:
-        return stepped(result, functools.partial(_powers, 2), a)
+        return stepped(result, functools.partial(powers, 2), a)
     return stepped(result, corners(operator.mul), a, b)
 
 
@@ -268,6 +277,19 @@ def _shifted(x: Form, by: Form, shift: Callable[[int, int], int]) -> Form:
 
 def _square(x: int) -> int:
     return x * x
+
+
+def _residues(modulus: int, ends: Range) -> Range:
+    """Under a guard, a difference may be known not to wrap round."""
+    low, high = ends
+    return (
+        (low % modulus, high % modulus) if low // modulus == high // modulus else (0, modulus - 1)
+    )
+
+
+def powers(exponent: int, ends: Range) -> Range:
+    values = [x**exponent for x in (*ends, min(max(0, ends[0]), ends[1]))]
+    return min(values), max(values)
 
 
 def natural(x: Form, what: str) -> Form:

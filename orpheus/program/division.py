@@ -14,11 +14,13 @@ from orpheus.program.arithmetic import (
     choose,
     differ,
     equal,
+    masked,
     multiply,
     natural,
+    powers,
     shift_right,
 )
-from orpheus.program.forms import Form, Range, check_bits, weighted
+from orpheus.program.forms import Form, check_bits, weighted
 from orpheus.program.graph import LARGEST, MAX_ENTRIES, check_nodes
 from orpheus.program.lowering import (
     bits,
@@ -26,7 +28,6 @@ from orpheus.program.lowering import (
     floor,
     join,
     look_up,
-    low_bits,
     multiplex,
     remainder_node,
     remembered,
@@ -47,11 +48,10 @@ def remainder(x: Form, by: Form) -> Form:
     if by.terms or by.constant <= 0:
         return divide(x, by)[1] if by.constant >= 0 or by.terms else -remainder(-x, -by)
     modulus, (low, high) = by.constant, x.range
+    if modulus.bit_count() == 1:
+        return masked(x, modulus)
     if low // modulus == high // modulus:
         return x - low // modulus * modulus
-    if modulus.bit_count() == 1:
-        result = low_bits(x, modulus.bit_length() - 1)
-        return stepped(result, functools.partial(_residues, modulus), x)
     # A quotient that was worked out brings its remainder with it.
     if modulus < LARGEST and (
         cases(x) <= MAX_ENTRIES or (divide, x.key, by.key) not in x.graph.memo
@@ -147,14 +147,6 @@ def _remainder(x: int, by: int) -> int:
     return x % (by or 1)
 
 
-def _residues(modulus: int, ends: Range) -> Range:
-    """Under a guard, a difference may be known not to wrap round."""
-    low, high = ends
-    return (
-        (low % modulus, high % modulus) if low // modulus == high // modulus else (0, modulus - 1)
-    )
-
-
 @remembered
 def power(x: Form, exponent: Form, modulus: Form | None = None) -> Form:
     exponent = natural(exponent, "an exponent")
@@ -179,10 +171,5 @@ def power(x: Form, exponent: Form, modulus: Form | None = None) -> Form:
         for step in reversed(bits(exponent, most.bit_length())):
             result = reduced(multiply(reduced(multiply(result, result)), choose(step, base, one)))
     if modulus is None and not exponent.terms:
-        return stepped(result, functools.partial(_powers, most), x)
+        return stepped(result, functools.partial(powers, most), x)
     return result
-
-
-def _powers(exponent: int, ends: Range) -> Range:
-    values = [x**exponent for x in (*ends, min(max(0, ends[0]), ends[1]))]
-    return min(values), max(values)

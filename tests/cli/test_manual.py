@@ -129,10 +129,8 @@ def test_a_page_from_top_to_bottom(users_folder, name):
     page = BY_NAME[name]
     output = follow(page, users_folder, SMALLER, ENVIRONMENT, lambda heading: heading not in APART)
     if name == "services":
-        assert all(
-            each in output
-            for each in ("balance=497\n", "winner=7 price=7402\n", "row=184,185,188,193,")
-        )
+        for answer in ("balance=497\n", "winner=7 price=7402\n", "row=184,185,188,193,"):
+            assert answer in output
     if name in ("parameters", "auditing"):
         # They quote lines that no machine changes.
         for line in "".join(blocks(page, "text")).splitlines():
