@@ -73,4 +73,4 @@ if __name__ == "__main__":
     (given,) = sys.argv[1:]
     with tempfile.TemporaryDirectory() as name:
         check(given if "://" in given else Path(given).resolve(), Path(name).resolve())
-    print(f"{given} installs, and the README's four paths work")
+    print(f"{given} installs, and the README's commands work")
