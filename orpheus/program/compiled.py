@@ -97,7 +97,8 @@ class Compiled(Judged):
     @cached_property
     def points(self) -> list[Point]:
         """The worst first."""
-        return sorted(map(self._worst_of, self.failures), key=lambda point: -point.log2_perr)
+        probes = (probe for probe in self.failures if probe.name in self.summary.points)
+        return sorted(map(self._worst_of, probes), key=lambda point: -point.log2_perr)
 
     @property
     def protocol(self) -> _native.ProgramProtocol:

@@ -156,7 +156,7 @@ def compile_program(
     races: list[Race] = []
     result = _fastest(programs, rules, methods, races, progress)
     if result is None and not kept and not any(own.states for own in programs):
-        # A very wide sum has no room for the noise of a public key, or of packing.
+        # A very wide sum has no room for the noise of a public key.
         result = _fastest(programs, replace(rules, reply_bits=None), methods, races, progress)
     unpriced = ", ".join({method: None for race in races for method in race.unpriced})
     left_out = f"machine {machine} never timed the steps of {unpriced}. There, run:\n{commands}"

@@ -111,6 +111,11 @@ class _Family:
                 margin = self.margin(points)
                 c.probe(name, x, replace(margin, offset=margin.offset + points.bias))
 
+        outputs = (own for own in self.summary.points.values() if own.kind == "decryption")
+        further = sum(np.sum(own.count * (np.ceil(np.log2(own.size)) - 1)) for own in outputs)
+        if self.ends and further:
+            self.ends.probe_multiples(self.kinds["fresh"], int(further))
+
     def margin(self, points: Points) -> Margin:
         raise NotImplementedError
 

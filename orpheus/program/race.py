@@ -161,6 +161,8 @@ class Race:
         most, rules = sys.maxsize, self.rules
         if methods and self.best and rules.least_rotation_ms:
             most = int(self.best.score * rules.threads / rules.least_rotation_ms)
+            # `mixed` has weighed adders already, so they get a second try only with a wide lead.
+            most //= 2 if self.best.method == "mixed" else 1
         mappings = []
         for method in methods:
             # Sums alone cannot be beaten, and cutting wide ones into bits takes long.

@@ -1,6 +1,7 @@
 """The file of `evaluate --state`: each value of the state by its name."""
 
 import base64
+import json
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,7 +14,7 @@ from pydantic import Base64Bytes
 from orpheus.errors import InputError
 from orpheus.runtime.files import PathLike
 from orpheus.storage.documents import Document
-from orpheus.storage.files import MIB, naming
+from orpheus.storage.files import MIB, naming, writing
 
 
 class StateFile(Document):
@@ -54,7 +55,10 @@ def held(
 
         def commit() -> None:
             texts = {name: base64.b64encode(data) for name, data in values.items() if data}
-            StateFile(key_set=key_set, values=texts).write(real)
+            text = json.dumps(StateFile(key_set=key_set, values=texts).to_json(), indent=2)
+            # Any other output would refuse to replace a state. This one has just read it.
+            with writing(real, check=lambda _: None) as sink:
+                sink.write(f"{text}\n".encode())
 
         yield values, commit
     finally:

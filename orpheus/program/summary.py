@@ -88,7 +88,7 @@ class Summary:
     fraction_bits: int = 0
     #: The ciphertexts that go into replies and the state.
     packed: int = 0
-    #: What a reply's words keep below their messages. Without it, there is no public key, and
+    #: The bits that a reply keeps of a mask's words. Without it, there is no public key, and
     #: replies are whole ciphertexts.
     reply_bits: int | None = None
     #: Whether the rotation's key may be for an extended ring.

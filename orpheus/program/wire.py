@@ -4,12 +4,13 @@
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
-from orpheus.circuit import Circuit, Operator, Wire
+from orpheus.circuit import Circuit, Margin, Noise, Operator, Wire
 from orpheus.circuit.failure import HEAVY_KEY_SCORE
 from orpheus.operators.dense_packing import DensePacking
 from orpheus.operators.ring_product import Product, ring_gadget
@@ -22,16 +23,16 @@ from orpheus.program.operators import Fresh
 _STATE_BITS = 14 - 0.5, 12
 #: With these, 32 bits of state fit in 4 kB.
 MAX_STATE_DIMENSION = 2048
-#: Out of 2^64. It leaves a later version of the program room for a state, or for small integers.
+#: Out of 2^64. It leaves a later version of the program room for a state.
 _MAX_PACKING_LOG2_SIGMA = 51
 _MAX_DEGREE = 16384
 
 
 def reply_bits(log2_perr: float) -> int:
-    """What a reply's words keep below their messages, so that rounding takes under half of the
-    variance that this target allows.
+    """The bits that a reply keeps of a mask's words. Ten serve down to 2^-160, and each further
+    one for four times the exponent.
     """
-    return min(9 + max(math.ceil(math.log2(-log2_perr / 256) / 2), 0), 16)
+    return min(10 + max(math.ceil(math.log2(-log2_perr / 160) / 2), 0), 16)
 
 
 def max_reply_bytes(output_bytes: float) -> float:
@@ -100,15 +101,26 @@ class Rounding(Operator):
 
 
 @dataclass(frozen=True)
+class Scaled(Operator):
+    """The sum of its inputs' noises, each times a factor."""
+
+    factors: tuple[Number, ...]
+
+    def noise(self, added: Noise, *inputs: Wire) -> Sequence[Noise]:
+        pairs = zip(inputs, self.factors, strict=True)
+        return [Noise.total([wire.noise * factor for wire, factor in pairs if np.any(factor)])]
+
+
+@dataclass(frozen=True)
 class Ends:
     """The keys at a program's two ends."""
 
     public: Key
     reply: ReplyKeys
-    spare_bits: Number
+    bits: Number
 
     @classmethod
-    def declare(cls, c: Circuit, ring: Secret, spare_bits: int, packed: int) -> "Ends":
+    def declare(cls, c: Circuit, ring: Secret, reply_bits: int, packed: int) -> "Ends":
         """With the work of packing so many ciphertexts."""
         public = c.key(Key, "public", ring, size_bytes=0)
         gadget = ring_gadget(c, "reply", BASE_LOGS, LEVELS)
@@ -116,7 +128,7 @@ class Ends:
         c.require(
             key.degree <= _MAX_DEGREE, f"a reply's ring has a degree of at most {_MAX_DEGREE}"
         )
-        bits = c.integer("reply_bits", Range(spare_bits, spare_bits, limits=(5, 16)))
+        bits = c.integer("reply_bits", Range(reply_bits, reply_bits, limits=(5, 16)))
         # A lone ciphertext passes every step of the trace.
         with c.repeat(packed + 10):
             (x,) = c.apply(PublicOwn(public), name="packed")
@@ -126,10 +138,24 @@ class Ends:
         return cls(public, key, bits)
 
     def replied(self, x: Wire, period: Number, name: str) -> Wire:
-        """A reply is rounded for its finest output, so this is the most noise for any."""
-        bits = self.spare_bits + np.ceil(np.log2(period))
+        """The client takes the phase from its highest multiple, which divides the added noise."""
+        scale = 2 ** (np.ceil(np.log2(period)) - 1)
+        return x.circuit.apply(
+            Scaled((1, 1 / scale)), x, self._coarse(x, name), name=f"{name}_reply"
+        )[0]
+
+    def probe_multiples(self, x: Wire, count: int) -> None:
+        """Twice a multiple's error, less the next one's, must stay within half a turn."""
+        with x.circuit.repeat(0):
+            error = self._coarse(x, "multiple")
+        with x.circuit.repeat(count):
+            x.circuit.probe("multiples", error, Margin(1 / 6))
+
+    def _coarse(self, x: Wire, name: str) -> Wire:
+        """The noise that a reply adds to each of its ciphertexts."""
+        (silent,) = x.circuit.apply(Scaled((0,)), x, name=f"{name}_silent")
         longer = np.maximum(np.log2(self.reply.degree) - 10, 0) // 2
-        return self._packed(x, bits + longer, bits - 4, name)
+        return self._packed(silent, self.bits + longer, self.bits - 4, name)
 
     def stored(self, x: Wire, name: str) -> Wire:
         is_small = self.reply.degree <= MAX_STATE_DIMENSION

@@ -7,6 +7,8 @@ from orpheus._native import MAGIC
 
 CLIENT_KEY, SERVER_KEY = "a client's secrets", "a server key"
 TFHE_SERVER_KEY, PUBLIC_KEY = "a server key of tfhe-rs", "a public key"
+STATE = "a program's state"
+_STATE = re.compile(rb'\W*"format": ?"orpheus-program-state"')
 #: By the kind in the header of the runtime's files.
 _KINDS = {1: CLIENT_KEY, 2: SERVER_KEY, 7: CLIENT_KEY, 8: SERVER_KEY, 14: PUBLIC_KEY}
 #: The type's name in the header of tfhe-rs's `safe_serialize`.
@@ -21,7 +23,7 @@ _HEADER_BYTES = 256
 
 
 def key_in(path: Path) -> str | None:
-    """A description of the irreplaceable key that `path` may hold, or None."""
+    """A description of the irreplaceable key or state that `path` may hold, or None."""
     if not path.is_file():
         return None
     try:
@@ -31,6 +33,8 @@ def key_in(path: Path) -> str | None:
         return "something that you may not read"
     if header.startswith(MAGIC):
         return _KINDS.get(int.from_bytes(header[16:20], "little"))
+    if _STATE.match(header):
+        return STATE
     if b"\0" in header and _TFHE_KEY.search(header):
         return CLIENT_KEY
     if b"\0" in header and _TFHE_SERVER_KEY.search(header):

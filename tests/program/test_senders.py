@@ -2,6 +2,7 @@
 
 import math
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -272,9 +273,16 @@ def test_a_public_request_and_a_state_are_small(tmp_path):
     assert len(request) <= 20_000 and len(state) <= 4000
 
 
-def test_a_sum_keeps_its_reply_small_with_no_rotation():
-    program = compiled(lambda b: b.output("y", b.integer("x", 0, 2**20, 50).sum()))
-    assert program.rotations == 0 and program.executable.reply_bytes <= 4000
+@pytest.mark.parametrize("high", [1, 2, 255, 1_000_003])
+def test_a_wide_output_comes_whole_out_of_a_small_reply(high):
+    program = compiled(
+        lambda b: b.output("y", b.integer("x", 0, high, (8, 3)).sum(1)), methods=["integers"]
+    )
+    runs = [{"x": 0}, {"x": high}, *map(program.program.random_inputs, range(6))]
+    with throwaway_keys(program, seed=0) as (client, server, *_):
+        reply = server.call(client.request(runs, insecure_seed=1)).data
+        assert client.decrypt(reply) == [*map(program.program.evaluate, runs)]
+    assert program.executable.reply_bytes <= 4000
 
 
 @pytest.mark.parametrize(("k", "degree"), [(3, 512), (5, 256), (1, 4096)])
@@ -307,9 +315,14 @@ def test_the_public_keys_noise_is_the_declared(terms):
 
 @pytest.mark.long
 def test_the_packings_noise_is_the_declared():
-    """So fine a rounding leaves the packing's own."""
-    space = Space({"reply_bits": (16, 16), "reply_level": (1, 1), "k": (3, 3), "N": (512, 512)})
-    program = compiled(lambda b: b.output("y", b.integer("x", 0, 15)), space=space, **TOY)
+    """A coarse gadget and a fine rounding leave the packing's own."""
+    fixed = {"reply_bits": 16, "reply_base_log": 22, "reply_level": 1, "k": 3, "N": 512}
+    space = Space({name: (value, value) for name, value in fixed.items()})
+    program = compiled(
+        lambda b: b.output("y", b.bit("x")), methods=["integers"], space=space, **TOY
+    )
+    values = dict(program.parameters.values, reply_base_log=12)
+    program = replace(program, parameters=replace(program.parameters, values=values))
     assert program.points[0].term.startswith("packing")
     assert_from_both_sides(retest(program, samples=COUNT, seed=1).nodes[0].in_reply)
 

@@ -232,7 +232,10 @@ impl ProgramMapping {
     /// The ciphertexts that a run packs, for its reply and its state.
     #[getter]
     fn encrypted_outputs(&self) -> usize {
-        self.0.graph().outputs.len()
+        let outputs = self.0.graph().outputs.iter();
+        outputs
+            .map(|own| own.1.period.next_power_of_two().ilog2() as usize)
+            .sum()
     }
 
     #[getter]

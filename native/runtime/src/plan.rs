@@ -72,8 +72,8 @@ pub struct CircuitBootstrap {
 pub struct Reply {
     pub key: KeyId,
     pub ring: Ring,
-    /// The bits that a reply's words keep below those of its messages.
-    pub spare_bits: usize,
+    /// The bits that a reply keeps of a mask's words, at degree 2048.
+    pub bits: usize,
 }
 
 pub struct KeyPlan {
@@ -237,7 +237,7 @@ impl KeyPlan {
         let ring = Ring::new(1, self.ring.dimension().next_power_of_two()).map_err(refuse)?;
         self.reply = Some(Reply {
             key: self.own_key(RingKey::new(&self.file, "reply", Purpose::Trace, ring)?)?,
-            spare_bits: self.file.integer("reply_bits", 5..=16)?,
+            bits: self.file.integer("reply_bits", 5..=16)?,
             ring,
         });
         Ok(())

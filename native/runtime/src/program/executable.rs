@@ -10,7 +10,7 @@ use orpheus_ir::schedule::SHARE;
 use rayon::prelude::*;
 
 use super::protocol::{Ports, Protocol};
-use super::replies::ReplyShape;
+use super::replies::{Outputs, compressed};
 use super::runs::Run;
 use super::state::StateShape;
 use crate::error::{Kind, Result, refuse};
@@ -28,7 +28,9 @@ pub struct Executable {
     pub protocol: Arc<Protocol>,
     /// In the order of the source, whose updates are in that order too.
     pub(super) states: Vec<StateShape>,
-    pub(super) reply: ReplyShape,
+    /// As each reply carries it.
+    pub(super) layout: Vec<u8>,
+    pub(super) outputs: Outputs,
 }
 
 /// What a server key's first sections say: its own key set, and a cipher's that it imports.
@@ -111,7 +113,7 @@ impl Executable {
             return Err(refuse("they are not for this program: compile it again"));
         }
         let layout = Layout::of_reply(source, graph);
-        let reply = ReplyShape::new(plan, &layout);
+        let (outputs, carried) = (Outputs::of(plan, &layout), compressed(&layout));
         if version < 3 {
             protocol =
                 protocol.with_earlier(layout, ports, Some((&compiled.to_bytes(version), version)));
@@ -120,7 +122,8 @@ impl Executable {
             compiled,
             protocol: Arc::new(protocol),
             states,
-            reply,
+            layout: carried,
+            outputs,
         })
     }
 
@@ -181,7 +184,7 @@ impl Executable {
             |own: &StateShape| own.written(server, &Vec::from_iter(bits.by_ref().take(own.bits)));
         Ok(Outcome {
             updates: updated.map(written).collect::<Result<_>>()?,
-            outputs: self.reply.packing.pack(server, &words[..graph.replied()]),
+            outputs: self.outputs.pack(server, &words[..graph.replied()]),
         })
     }
 }

@@ -10,9 +10,9 @@ use orpheus_ir::schedule::SHARE;
 
 use super::encryption::{Encryptor, PublicKey};
 use super::executable::{Executable, Wave};
-use super::packed::Packing;
+use super::replies::Outputs;
 use super::runs::{Known, Route, Run};
-use super::state::{StateShape, unpacked};
+use super::state::{packed, unpacked};
 use crate::client::Client;
 use crate::error::{Result, refuse};
 use crate::monitor::{Monitor, proceed};
@@ -58,13 +58,10 @@ pub fn measure(
         let phase = client.phase(bootstrap.switch.short, switched);
         phase.wrapping_sub(server.switch_offset(bootstrap))
     };
-    let stored = |lwe: &[u64]| unpacked(plan, &StateShape::packing(plan).pack(server, &[lwe]), 1);
+    let stored = |lwe: &[u64]| unpacked(plan, &packed(server, &[lwe]), 1);
     let replied = |lwe: &[u64], period| {
-        let (packing, mut phase) = (Packing::of_reply(plan, period), 0);
-        packing.unpack(plan, &packing.pack(server, &[lwe]), 1, |own| {
-            phase = client.phase(0, &own)
-        });
-        phase
+        let outputs = Outputs::new(plan, [period].into_iter());
+        outputs.phases(client, &outputs.pack(server, &[lwe]))[0]
     };
 
     let (clear, batch) = (

@@ -35,18 +35,11 @@ impl Packing {
             .map_or(Self::None, |reply| Self::Dense(reply.ring, rounding))
     }
 
-    /// Of a reply whose finest output has this period.
-    pub fn of_reply(plan: &KeyPlan, period: u64) -> Self {
+    pub fn of_reply(plan: &KeyPlan) -> Self {
         plan.reply.map_or(Self::None, |reply| {
-            let bits = reply.spare_bits + period.next_power_of_two().ilog2() as usize;
             let longer = reply.ring.degree().ilog2().saturating_sub(10) as usize / 2;
-            Self::Dense(
-                reply.ring,
-                Rounding {
-                    mask: bits + longer,
-                    body: bits - 4,
-                },
-            )
+            let (mask, body) = (reply.bits + longer, reply.bits - 4);
+            Self::Dense(reply.ring, Rounding { mask, body })
         })
     }
 
@@ -58,9 +51,12 @@ impl Packing {
         masks * rounding.mask / 8 + (count * rounding.body).div_ceil(8)
     }
 
-    pub fn pack(self, server: &Server, lwes: &[&[u64]]) -> Vec<u8> {
+    /// Each ciphertext is first doubled so many times.
+    pub fn pack(self, server: &Server, lwes: &[(&[u64], usize)]) -> Vec<u8> {
+        let doubled =
+            |&(lwe, shift): &(&[u64], usize)| Vec::from_iter(lwe.iter().map(|word| word << shift));
         let (Self::Dense(ring, rounding), Some(reply)) = (self, server.plan.reply) else {
-            return bytemuck::cast_slice(&lwes.concat()).to_vec();
+            return bytemuck::cast_slice(&Vec::from_iter(lwes.iter().flat_map(doubled))).to_vec();
         };
         let rounded = |words: &[u64], width: usize| {
             let words = words
@@ -68,10 +64,10 @@ impl Packing {
                 .map(|word| word.wrapping_add(1 << (63 - width)));
             high_bits(&Vec::from_iter(words), width)
         };
-        let glwe = |lwes: &[&[u64]]| {
+        let glwe = |lwes: &[(&[u64], usize)]| {
             let mut packer = Packer::new(server.ring_key(reply.key));
             for lwe in lwes {
-                packer.push(&widened(lwe, server.plan.ring, ring));
+                packer.push(&widened(&doubled(lwe), server.plan.ring, ring));
             }
             let glwe = packer.take();
             let (mask, body) = glwe.split_at(ring.degree());

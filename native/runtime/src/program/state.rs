@@ -28,14 +28,14 @@ pub struct StateShape {
 }
 
 impl StateShape {
-    pub(super) fn packing(plan: &KeyPlan) -> Packing {
+    fn packing(plan: &KeyPlan) -> Packing {
         Packing::of(plan, ROUNDING)
     }
 
     pub(super) fn written(&self, server: &Server, bits: &[&[u64]]) -> Result<Vec<u8>> {
         let mut bytes = vec![];
         let mut writer = Writer::new(&mut bytes, KIND, server.key_set, &label(&self.text, &[]))?;
-        writer.write(&Self::packing(&server.plan).pack(server, bits))?;
+        writer.write(&packed(server, bits))?;
         writer.end_section().map(|()| bytes)
     }
 
@@ -59,6 +59,11 @@ impl StateShape {
         reader.end()?;
         Ok(unpacked(plan, &packed, self.bits))
     }
+}
+
+pub(super) fn packed(server: &Server, bits: &[&[u64]]) -> Vec<u8> {
+    StateShape::packing(&server.plan)
+        .pack(server, &Vec::from_iter(bits.iter().map(|&bit| (bit, 0))))
 }
 
 /// Rounded words would often tie in the next keyswitch, which rounds all ties one way. So their
