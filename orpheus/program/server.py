@@ -139,7 +139,8 @@ class Server(runtime.Server):
             job = own.mapping.to_bytes(own.version) + keys.name.encode()
             tally, checkpoint = _Tally(own, count, progress), Checkpoint(Path(output), job)
             stored = held(state if own.program.states else None, keys.name)
-            with stored as (values, commit), writing(output) as sink:
+            values, commit = stack.enter_context(stored)
+            with writing(output) as sink:
                 pace, self.seconds = stack.enter_context(self._pace(own, scheduler)), 0.0
 
                 def wave(runs: list[_native.ProgramRun]) -> list[Outcome]:
@@ -157,7 +158,7 @@ class Server(runtime.Server):
                 # Before the output takes its name, so that no reply tells of a lost update.
                 if own.program.updates:
                     commit()
-        checkpoint.remove()
+            checkpoint.remove()
         return count
 
     def _threaded(

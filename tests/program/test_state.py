@@ -220,7 +220,7 @@ def test_a_kill_leaves_the_old_state_or_the_new(at, victim, balance):
         ("--state state", "", "add --state FILE"),
         ("twenty", "", "takes inputs"),
         ("twenty", "twenty twenty", "`amount` is doubled"),
-        ("--output out", "--output state", "needed as an input"),
+        ("--output out", "--output state", "holds a program's state"),
         ("--output out", "--output other", "holds a program's state"),
         ("--output out", "--output purse.py/out", "cannot write"),
         ("--state state", "--state purse.json", "not an orpheus-program-state file"),

@@ -111,6 +111,7 @@ fn has_ends_of(graph: &Graph, source: &Source) -> bool {
             && (digit.shift, digit.period) == (0, 2)
     };
     graph.nodes.iter().all(is_inside)
+        && (source.written().transciphered.len() - stored).is_multiple_of(8)
         && graph.inputs.iter().all(|digit| digit.fits(elements.len()))
         && replied.iter().all(|own| own.1.fits(source.replied()))
         && updates.iter().all(|own| is_state_bit(own.1))

@@ -8,7 +8,7 @@ use std::mem::take;
 
 use serde::{Deserialize, Serialize};
 
-use crate::layout::Tails;
+use crate::tails::Tails;
 use crate::{Id, MAX_NODES};
 
 pub const MAX_WINDOWS: u32 = 256;
@@ -501,9 +501,7 @@ impl Graph {
             && digits.all(Digit::is_well_formed)
             && !self.outputs.is_empty()
             && self.updates <= self.outputs.len()
-            && (self.tails).fit(&Vec::from_iter(
-                self.outputs[..self.replied()].iter().map(|o| o.1),
-            ))
+            && (self.tails).fit(self.outputs[..self.replied()].iter().map(|o| o.1.period))
             && (self.outputs.iter()).all(|o| sorts.get(o.0 as usize) == Some(&Sort::Lwe))
             && !(self.has(is_selector) && self.has(is_other))
     }

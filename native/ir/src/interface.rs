@@ -9,8 +9,9 @@ use std::sync::Arc;
 use bincode::Options;
 
 use crate::graph::Digit;
-use crate::layout::{Layout, Tails};
+use crate::layout::Layout;
 use crate::source::{Operation, Source, Written};
+use crate::tails::Tails;
 
 pub struct Interface {
     /// The senders' inputs, and what they work out from them.

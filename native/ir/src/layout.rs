@@ -4,16 +4,9 @@
 use bincode::Options;
 use serde::{Deserialize, Serialize};
 
-use crate::graph::{Digit, Graph, HALF, nearest};
+use crate::graph::{Digit, Graph};
 use crate::source::Source;
-
-/// The most earlier outputs that an output's phase holds.
-pub const MAX_TAIL: u8 = 16;
-
-/// For each output, how many of the bits before it its phase holds too, at 1/4, 1/8, and so on. The
-/// client has just decrypted those, and takes them off. The list ends with the last that is not 0.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Tails(pub Vec<u8>);
+use crate::tails::Tails;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Layout {
@@ -21,34 +14,6 @@ pub struct Layout {
     /// Each output's least value, from which its digits count.
     pub lows: Vec<i64>,
     pub tails: Tails,
-}
-
-impl Tails {
-    pub fn of(&self, output: usize) -> usize {
-        self.0.get(output).map_or(0, |&tail| tail.into())
-    }
-
-    /// The outputs' phases without them.
-    pub fn removed(&self, phases: &[u64]) -> Vec<u64> {
-        let mut earlier = 0;
-        let bare = |(output, phase): (usize, &u64)| {
-            let own = phase.wrapping_sub(earlier & !(u64::MAX >> (self.of(output) + 1)));
-            earlier = (nearest(own, 2) * HALF + earlier) / 2;
-            own
-        };
-        phases.iter().enumerate().map(bare).collect()
-    }
-
-    /// Whether they join bits at 1/2 alone.
-    pub fn fit(&self, outputs: &[Digit]) -> bool {
-        let fits = |(output, &tail): (usize, &u8)| {
-            let joined = output.checked_sub(tail.into());
-            let joined = joined.and_then(|first| outputs.get(first..=output));
-            let are_bits = |joined: &[Digit]| tail == 0 || joined.iter().all(|d| d.period == 2);
-            tail <= MAX_TAIL && joined.is_some_and(are_bits)
-        };
-        self.0.iter().enumerate().all(fits)
-    }
 }
 
 impl Layout {
@@ -91,7 +56,7 @@ impl Layout {
 
     pub fn is_well_formed(&self) -> bool {
         let fits = |digit: &Digit| digit.fits(self.lows.len());
-        self.digits.iter().all(fits) && self.tails.fit(&self.digits)
+        self.digits.iter().all(fits) && self.tails.fit(self.digits.iter().map(|digit| digit.period))
     }
 
     /// The values of the outputs, from their phases.

@@ -21,6 +21,7 @@ pub mod noise;
 pub mod schedule;
 pub mod source;
 mod spread;
+pub mod tails;
 pub mod text;
 
 /// A node's place in its graph. A node reads only those before it.

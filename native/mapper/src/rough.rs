@@ -223,8 +223,25 @@ impl Terms {
         let most = tail.map_or(LOST, |_| (MAX_SHOWN / 2, MAX_SHOWN / 2));
 
         let largest = |digit: Digit| (1 << digit.bits) - 1;
-        let inputs = Vec::from_iter(self.inputs.iter().map(|t| (word(t.1), largest(t.0))));
-        let inputs = self.inputs.iter().zip(lost.rounded(&inputs, most.0));
+        // A digit multiplies its weight's rounding, so an output takes such a digit's bits.
+        let parts = |&(digit, weight): &(Digit, i128)| {
+            let is_whole = tail.is_none() || word(weight).trailing_zeros() >= 64 - FINEST;
+            let bits = if is_whole { digit.bits } else { 1 };
+            let part = move |at| {
+                (
+                    Digit {
+                        shift: digit.shift + at,
+                        bits,
+                        ..digit
+                    },
+                    weight << at,
+                )
+            };
+            (0..digit.bits / bits).map(part)
+        };
+        let digits = Vec::from_iter(self.inputs.iter().flat_map(parts));
+        let inputs = Vec::from_iter(digits.iter().map(|t| (word(t.1), largest(t.0))));
+        let inputs = digits.iter().zip(lost.rounded(&inputs, most.0));
         let mut rough = Rough {
             inputs: Vec::from_iter(inputs.filter(|t| t.1 != 0).map(|t| (t.0.0, t.1))),
             tail,
