@@ -79,16 +79,20 @@ def warn(message: str) -> None:
 
 
 @contextmanager
-def progress(label: str) -> Iterator[Callable[[int, int], None]]:
+def progress(label: str, *, is_even: bool = True) -> Iterator[Callable[[int, int], None]]:
     """A callback `(done, total)` that shows the time left: a bar on a terminal, else lines.
 
     A count that falls starts another job, such as the next set's retest, with a pace of its own.
+    Where the steps differ widely in length, their pace foretells nothing, and no time is shown.
     """
     if sys.stderr.isatty():
         from rich.console import Console
         from rich.progress import Progress
 
-        with Progress(console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
+        *columns, time_left = Progress.get_default_columns()
+        columns += [time_left] if is_even else []
+        console = Console(stderr=True)
+        with Progress(*columns, console=console, transient=True, auto_refresh=False) as bar:
             task = bar.add_task(label, total=None)
 
             def draw(done: int, total: int) -> None:
@@ -111,7 +115,7 @@ def progress(label: str) -> Iterator[Callable[[int, int], None]]:
             # The pace counts from the first report, since keys are made or loaded before it.
             shown, first = now, first or (now, done)
             left = (now - first[0]) * (total - done) / max(done - first[1], 1)
-            is_known = done > first[1] or done == total
+            is_known = is_even and (done > first[1] or done == total)
             note(f"{label}: {done}/{total}" + (f", {left:.0f} s left" if is_known else ""))
 
     yield log

@@ -3,6 +3,7 @@
 import os
 import pkgutil
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
@@ -234,6 +235,14 @@ def test_links(page):
     for script in re.findall(r"benchmarks/\w+\.py", text):
         assert (ROOT / script).is_file()
     assert page.parent == ROOT or f"(docs/{page.name})" in PAGES[0].read_text()
+
+
+def test_one_command_runs_each_benchmark_that_the_manual_names():
+    steps = runpy.run_path(str(ROOT / "benchmarks/everything.py"))["STEPS"]
+    scripts = {step.split()[0] for step in steps.values()} - {"cargo", "orpheus"}
+    page = (ROOT / "docs/benchmarks.md").read_text()
+    assert set(re.findall(r"benchmarks/(\w+\.py)", page)) == {*scripts, "everything.py"}
+    assert all((ROOT / "benchmarks" / script).is_file() for script in scripts)
 
 
 def test_the_pages_that_the_code_names_exist():

@@ -101,6 +101,14 @@ def test_the_time_left_starts_anew_with_each_job(clock, capsys):
     assert capsys.readouterr().err.splitlines()[-3] == "measure: 2/4, 40 s left"
 
 
+def test_steps_of_uneven_length_announce_no_time(clock, capsys):
+    with output.progress("cells", is_even=False) as progress:
+        for done, seconds in enumerate((1, 20, 900), 1):
+            clock.now += seconds
+            progress(done, 3)
+    assert capsys.readouterr().err.splitlines() == ["cells: 1/3", "cells: 2/3", "cells: 3/3"]
+
+
 def test_the_time_left_stops_at_the_time_limit(clock, capsys):
     with output.progress("measuring") as progress:
         limited = until(300, progress)

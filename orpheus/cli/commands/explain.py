@@ -28,7 +28,7 @@ def command(
 
     Example: orpheus explain PARAM_MESSAGE_2_CARRY_2_KS_PBS --machine reference --machine my-server
     """
-    with output.progress("ring shapes") as progress:
+    with output.progress("ring shapes", is_even=False) as progress:
         result = explain(
             source, against=against, machines=machines or (), pattern=pattern, progress=progress
         )

@@ -142,7 +142,7 @@ def compile_(
     from orpheus.report.program import compilation_report
 
     check_output(output, *sources)
-    with progress("mappings") as advance:
+    with progress("mappings", is_even=False) as advance:
         result = programs.compile_program(
             sources,
             arguments=named_values(arg, "--arg", "NAME=VALUE"),

@@ -32,7 +32,7 @@ def command(
     Example: orpheus security_table --estimator ../lattice-estimator --jobs 8
     """
     distribution = SecretDistribution.parse(secret)
-    with output.progress("attacks") as progress:
+    with output.progress("attacks", is_even=False) as progress:
         table = build_security_table(
             Estimator.locate(estimator),
             secret=distribution,

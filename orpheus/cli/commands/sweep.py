@@ -84,7 +84,7 @@ def command(
     if not retest and (n_tests, seed) != (None, None):
         output.warn("--n_tests and --seed do nothing without --retest")
     given = options.pattern_arguments(arguments, norm=norm, message_modulus=message_modulus)
-    with output.progress("cells") as progress:
+    with output.progress("cells", is_even=False) as progress:
         result = sweep(
             library,
             machine,
@@ -105,7 +105,7 @@ def command(
     elif retest:
         # A misspelt column is found now, and not after the retests.
         rows_of(result, shown)
-        with output.progress("retests") as progress:
+        with output.progress("retests", is_even=False) as progress:
             result = result.retested(
                 n_tests=n_tests, seed=seed, announce=output.note, progress=progress
             )
