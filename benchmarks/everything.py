@@ -44,12 +44,14 @@ STEPS = {
     "trace": "trace_stream.py",
     "builds": "against_checkout.py PORTABLE",
     "aes": "aes_engine.py time ctr memory",
+    "aes-peer": "aes_peer.py REFINED",
     "methods": "orpheus compare orpheus MACHINE 2^-128 --run",
     "workloads": "program_race.py WORKLOADS --concrete CONCRETE --machine MACHINE",
     "compiling": "compiling.py WORKLOADS",
     "examples": "program_examples.py MACHINE",
     "netlists": "programs.py mappings CIRCUITS --machine MACHINE",
     "netlists-runs": "programs.py runs CIRCUITS --machine MACHINE",
+    "resynthesis": "resynthesis.py CIRCUITS",
     "services": "services.py",
     **{f"ciphers-{part}": f"ciphers.py {part}" for part in ("whole", "kreyvium", "tables")},
     "carry-over": "carry_over.py MACHINE",
@@ -71,6 +73,7 @@ PATHS = {
     "WORKLOADS": "the folder of `program_race.py`",
     "CONCRETE": "a Python that has concrete-python",
     "CIRCUITS": "the folder of `programs.py`",
+    "REFINED": "the folder of `aes_peer.py`",
     "PORTABLE": "a checkout with the portable build",
 }
 

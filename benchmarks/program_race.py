@@ -140,9 +140,8 @@ def race(sides: dict[str, Side], expected: list[Any]) -> dict[str, float]:
 def row(path: Path, given: argparse.Namespace, tfhe_rs: Path | None) -> dict[str, float]:
     """Prints the workload's line, and returns the gain over each peer that ran it."""
     workload, twin_path = runpy.run_path(str(path)), path.parent / "concrete" / path.name
-    inputs, start = workload["EXAMPLE"], time.process_time()
+    inputs, spelling = workload["EXAMPLE"], ""
     result = compile_program(path, machine=given.machine)
-    compile_s, spelling = time.process_time() - start, ""
     twin = [given.concrete, str(ROOT / "benchmarks" / "program_race_concrete.py"), str(twin_path)]
     line = fastest(twin, inputs, given) if given.concrete and twin_path.exists() else None
     with ExitStack() as stack:
@@ -161,7 +160,7 @@ def row(path: Path, given: argparse.Namespace, tfhe_rs: Path | None) -> dict[str
         for peer in ("Concrete", "tfhe-rs")
     ]
     print(
-        f"| {path.stem} | {result.method} | {compile_s:.1f} | {result.compiled.rotations:,} "
+        f"| {path.stem} | {result.method} | {result.compiled.rotations:,} "
         f"| {1000 * own:,.0f} | {spelling} | {' | '.join(peers)} |",
         flush=True,
     )
@@ -195,8 +194,8 @@ def main() -> None:
     has_integers = any(path.stem in ON_INTEGERS for path in paths)
     tfhe_rs = built("release" if given.portable else "tuned") if has_integers else None
     print(
-        "| Workload | Method | Compiling, s | Rotations | ms | Concrete's spelling | Its ms | Gain "
-        "| tfhe-rs, ms | Gain |\n" + "|---" * 10 + "|"
+        "| Workload | Method | Rotations | ms | Concrete's spelling | Its ms | Gain "
+        "| tfhe-rs, ms | Gain |\n" + "|---" * 9 + "|"
     )
     rows = [row(path, given, tfhe_rs) for path in paths]
     for peer in ("Concrete", "tfhe-rs"):

@@ -1,6 +1,8 @@
 """What ABC's netlists gain: each netlist compiled as it was read, and with those as candidates.
 
 python benchmarks/resynthesis.py NETLIST...
+
+A folder stands for the circuits in it that `programs.py` takes, if they are small enough for ABC.
 """
 
 import argparse
@@ -9,6 +11,13 @@ import statistics
 from pathlib import Path
 
 from orpheus.program import Compilation, Program, compile_program, load_program
+
+SMALL = "adder", "bar", "max", "sin", "voter", "cavlc", "i2c", "int2float", "priority"
+FILES = *(f"{name}.aig" for name in SMALL), "c432.v", "c1355.v"
+
+
+def netlists(path: Path) -> list[Path]:
+    return [own for name in FILES for own in path.rglob(name)] if path.is_dir() else [path]
 
 
 def compiled(program: Program) -> tuple[Compilation, float]:
@@ -23,7 +32,7 @@ def main() -> None:
     print("| Circuit | Rotations as read | With ABC | Gain | Compiling, s, as read | With ABC |")
     print("|---" * 6 + "|")
     gains = []
-    for path in parser.parse_args().netlists:
+    for path in [own for given in parser.parse_args().netlists for own in netlists(given)]:
         whole = load_program(path)
         # A program that has only its graph is not resynthesised.
         plain = Program(whole.name, whole.inputs, whole.outputs, whole.graph, whole.names)

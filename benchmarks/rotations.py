@@ -1,11 +1,9 @@
-"""What the multi-bit and extended rotations gain over another checkout, whose extension is built.
+"""What the unrolled, extended and multi-bit rotations gain, and what a second thread does.
 
-    python benchmarks/rotations.py FOLDER [4-bit] [6-bit] [aes]
-    python benchmarks/rotations.py [multi-bit] [threads]
+    python benchmarks/rotations.py [4-bit] [6-bit] [aes] [multi-bit] [threads]
 
-Each checkout searches its own set for 128 bits and 2^-128, and times it with its own commands. The
-two take turns, and a gain is the median ratio of their times. Give both the same build. The last
-two parts need no other checkout, and `multi-bit` takes the tuned build.
+The first three race the fastest set for 128 bits and 2^-128 against the fastest with classic keys.
+The two take turns, and a gain is the median ratio of their times.
 """
 
 import json
@@ -16,6 +14,7 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -26,13 +25,11 @@ from orpheus.libraries.build import require_tuned
 ROOT = Path(__file__).resolve().parent.parent
 TURNS = 5
 MULTI_BIT = "PARAM_GPU_MULTI_BIT_GROUP_4_MESSAGE_2_CARRY_2_KS_PBS"
-AES = "aes", "bench", "--parameters", "aes-cbs-128", "--mode", "ctr"
 
 
-def orpheus(checkout: Path, *words: object) -> Any:
-    command = [sys.executable, str(checkout / "app.py"), *map(str, words), "--format", "json"]
-    env = os.environ | {"PYTHONPATH": str(checkout)}
-    done = subprocess.run(command, cwd=checkout, env=env, capture_output=True, text=True)
+def orpheus(*words: object) -> Any:
+    command = [sys.executable, str(ROOT / "app.py"), *map(str, words), "--format", "json"]
+    done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode:
         sys.exit(done.stderr)
     return json.loads(done.stdout)
@@ -53,28 +50,27 @@ def distances(runs: Sequence[Any]) -> str:
     )
 
 
-def table(bits: int) -> Callable[[Path], None]:
-    def race(other: Path) -> None:
-        with tempfile.TemporaryDirectory() as folder:
-            files = {other: Path(folder, "before.json"), ROOT: Path(folder, "after.json")}
-            search = "parameter_generation", "orpheus", "reference", "cjp", "2^-128", 2**bits
-            found = [orpheus(each, *search, "--output", file) for each, file in files.items()]
-            turns = [
-                [orpheus(each, "kernel", "bench", "--parameters", f) for each, f in files.items()]
-                for _ in range(TURNS)
-            ]
-        print(f"{bits} bits: {found[1]['values']}")
+def against_classic(pattern: str, p: int, *bench: str) -> list[list[Any]]:
+    """Each turn's two results of the command `bench`, the classic set's first."""
+    with tempfile.TemporaryDirectory() as folder:
+        files = Path(folder, "classic.json"), Path(folder, "free.json")
+        search = "parameter_generation", "orpheus", "reference", pattern, "2^-128", p, "--output"
+        found = orpheus(*search, files[0], "--choice", "unrolling=1"), orpheus(*search, files[1])
+        print(f"{pattern}, p = {p}: {found[1]['values']}")
         print("  keys from", " to ".join(f"{each['key_bytes'] / 1e6:.0f} MB" for each in found))
-        print("  in batches", gain(turns, "batch_ms"))
-        print("  alone", gain(turns, "single_ms"))
-        print(" ", distances([after for _, after in turns]), flush=True)
-
-    return race
+        return [[orpheus(*bench, "--parameters", file) for file in files] for _ in range(TURNS)]
 
 
-def aes(other: Path) -> None:
-    turns = [[orpheus(each, *AES) for each in (other, ROOT)] for _ in range(TURNS)]
-    print("An AES-CTR block", gain(turns, "seconds_per_block"), flush=True)
+def table(bits: int) -> None:
+    turns = against_classic("cjp", 2**bits, "kernel", "bench")
+    print("  in batches", gain(turns, "batch_ms"))
+    print("  alone", gain(turns, "single_ms"))
+    print(" ", distances([after for _, after in turns]), flush=True)
+
+
+def aes() -> None:
+    turns = against_classic("aes_cbs", 2, "aes", "bench", "--mode", "ctr")
+    print("  an AES-CTR block", gain(turns, "seconds_per_block"), flush=True)
 
 
 def threads() -> None:
@@ -98,22 +94,17 @@ def threads() -> None:
 
 
 def multi_bit() -> None:
-    require_tuned()
-    run = orpheus(ROOT, "kernel", "bench", "--parameters", MULTI_BIT)
+    run = orpheus("kernel", "bench", "--parameters", MULTI_BIT)
     gains = f"{run['single_speedup']:.2f} alone, {run['batch_speedup']:.2f} in batches"
     print(f"{MULTI_BIT}, against tfhe-rs's {run['tfhe_rs_ms']:.1f} ms: {gains}")
     print(" ", distances([run]), flush=True)
 
 
 if __name__ == "__main__":
-    races = {"4-bit": table(4), "6-bit": table(6), "aes": aes}
-    own = {"multi-bit": multi_bit, "threads": threads}
-    match sys.argv[1:]:
-        case [folder, *parts] if folder not in own and set(parts) <= races.keys():
-            for part in parts or races:
-                races[part](Path(folder).resolve())
-        case [*parts] if set(parts) <= own.keys():
-            for part in parts or own:
-                own[part]()
-        case _:
-            sys.exit(__doc__)
+    parts: dict[str, Callable[[], None]] = {f"{b}-bit": partial(table, b) for b in (4, 6)}
+    parts |= {"aes": aes, "multi-bit": multi_bit, "threads": threads}
+    if not set(sys.argv[1:]) <= parts.keys():
+        sys.exit(__doc__)
+    require_tuned()
+    for part in sys.argv[1:] or parts:
+        parts[part]()

@@ -104,6 +104,7 @@ def test_a_retest_says_what_its_time_is_worth(build, measured, here, remedy):
         "ciphers.py whole",
         "program_examples.py",
         "main_job.py retest",
+        "rotations.py",
         "everything.py",
     ],
 )
