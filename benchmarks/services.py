@@ -73,20 +73,29 @@ def resident() -> None:
         expect(client.decrypt(transfer(first), function="transfer"), [{"is_done": 1}])
         added = added_ms(lambda: transfer(first))
         print(f"| What a transfer takes besides its graph | {added:.1f} ms |")
-        for threads in sorted({1, first.threads}):
-            server, gains = Server(program, first.path, threads=threads).load(), []
-            for _ in range(TURNS):
-                seconds = []
-                for callers in (1, CALLERS):
-                    start = time.perf_counter()
-                    with ThreadPoolExecutor(callers) as pool:
-                        list(pool.map(transfer, [server] * 3 * CALLERS))
-                    seconds.append(time.perf_counter() - start)
-                gains.append(seconds[0] / seconds[1])
-            print(
-                f"| Transfers a second from {CALLERS} callers, over one caller's, on {threads} "
-                f"thread(s) | {spread(gains)} |"
-            )
+        batching("Transfers", program, first, transfer)
+    program = compiled(lambda b: b.integer("x", 0, 255, 30) @ np.arange(30) >= 55_555)
+    with throwaway_keys(program) as (client, first, *_):
+        request = client.request({"x": [128] * 30})
+        expect(client.decrypt(first.call(request).data), [{"y": 1}])
+        batching("Signs of a sum", program, first, lambda server: server.call(request).data)
+
+
+def batching(what: str, program: Compiled, first: Server, call: Callable[[Server], bytes]) -> None:
+    for threads in sorted({1, first.threads}):
+        server, gains = Server(program, first.path, threads=threads).load(), []
+        for _ in range(TURNS):
+            seconds = []
+            for callers in (1, CALLERS):
+                start = time.perf_counter()
+                with ThreadPoolExecutor(callers) as pool:
+                    list(pool.map(call, [server] * 3 * CALLERS))
+                seconds.append(time.perf_counter() - start)
+            gains.append(seconds[0] / seconds[1])
+        print(
+            f"| {what} a second from {CALLERS} callers, over one caller's, on {threads} "
+            f"thread(s) | {spread(gains)} |"
+        )
 
 
 def added_ms(call: Callable[[], object]) -> float:

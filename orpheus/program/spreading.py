@@ -61,7 +61,9 @@ def spread(function: Function, server_key: Path, scheduler: str) -> Iterator[Pac
             )
 
         try:
-            yield Pace(advance, _BATCHES * fleet.threads())
+            threads = fleet.threads()
+            load()
+            yield Pace(advance, _BATCHES * threads)
         finally:
             fleet.everywhere(partial(_forget, job))
 

@@ -82,7 +82,7 @@ def logic_between_sums(b):
 @pytest.mark.parametrize(
     ("declare", "most"),
     [
-        (sign, 19),
+        (sign, 6),
         (product, 64),
         (wide_sum, 0),
         pytest.param(
@@ -99,6 +99,27 @@ def test_a_sum_takes_a_rotation_for_each_bit_that_the_server_needs(declare, most
     best = min(mappings, key=lambda mapping: mapping.rotations)
     assert best.rotations <= most
     assert best.check()[2] is None
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_sign_is_exact_at_every_stride(seed):
+    """There are 2^16 inputs, and the check tries them all."""
+    draw = random.Random(seed).randrange
+    weights, edge = [draw(-999, 999) for _ in range(4)], draw(-99, 99)
+    mappings = built(lambda b: weights @ b.integer("x", -8, 7, 4) >= edge).graph.map("mixed")
+    assert 2 * min(counts := [each.rotations for each in mappings]) < max(counts)
+    assert all(each.check() == (2**16, True, None) for each in mappings)
+
+
+def test_a_sign_is_exact_on_ciphertexts_at_its_edge():
+    weights = [1, 3, -127, 255, 90, -41]
+    program = compiled(lambda b: weights @ b.integer("x", 0, 255, 6) >= 20_000)
+    assert program.rotations <= 8
+    rest = [77, 100, 110, 60, 28]
+    first = 20_000 - int(np.dot(weights[1:], rest))
+    with throwaway_keys(program, seed=0) as (client, server, *_):
+        request = client.request([{"x": [first + step, *rest]} for step in range(-9, 9)])
+        assert client.decrypt(server.call(request).data) == [{"y": 0}] * 9 + [{"y": 1}] * 9
 
 
 def test_a_sum_that_adders_do_better_is_left_to_them():

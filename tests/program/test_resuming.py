@@ -136,8 +136,7 @@ def test_one_run_survives_the_loss_of_a_worker(wide, tmp_path, dask, monkeypatch
 
     def kill_one(*arguments, **options):
         tasks.append(submit(*arguments, **options))
-        # The first round of tasks only finds that the workers lack the key.
-        if len(tasks) == 2 * 2 * len(alive):
+        if len(tasks) == 2 * len(alive):
             alive[0].kill()
             time.sleep(0.1)
         return tasks[-1]

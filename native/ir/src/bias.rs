@@ -12,7 +12,7 @@ const F64_ROUNDING: f64 = 512.0;
 /// A packing rounds so in each step of its trace.
 const MAX_TRACE_STEPS: f64 = 16.0;
 /// A mapping is of no use if its bias can take this much of a margin.
-const MAX_SHARE_OF_MARGIN: f64 = 0.5;
+const MAX_SHARE_OF_MARGIN: f64 = 15.0 / 16.0;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Bias {

@@ -134,7 +134,9 @@ impl Graph {
 
     /// A node's time, roughly and in rotations. It paces a run's progress, and cuts it into tasks.
     pub fn effort(&self, id: Id) -> f64 {
-        const CMUX: f64 = 0.006;
+        // A CMux seldom finds its selector in the cache, and the entries of a pack share their key.
+        const CMUX: f64 = 0.016;
+        const ENTRY: f64 = 0.006;
         const PASS: f64 = 0.0002;
         match self.node(id) {
             node if node.rotates_by().is_some() => 1.0,
@@ -142,10 +144,18 @@ impl Graph {
             Node::VerticalPacking { selectors, .. } | Node::PublicPacking { selectors, .. } => {
                 CMUX * (selectors.len() + (1 << selectors.len() >> 10)) as f64
             }
-            Node::Pack { entries } => CMUX * (entries.len() + 10) as f64,
+            Node::Pack { entries } => ENTRY * (entries.len() + 10) as f64,
             Node::Sum { terms, .. } => PASS * (terms.len() + 1) as f64,
             Node::Input(_) => 16.0 * PASS,
             _ => 2.0 * PASS,
+        }
+    }
+
+    /// The effort that a node leaves to its readers: a selector is made only when it is read.
+    pub fn deferred_effort(&self, id: Id) -> f64 {
+        match self.node(id) {
+            Node::CircuitBootstrap { .. } => 0.2,
+            _ => 0.0,
         }
     }
 

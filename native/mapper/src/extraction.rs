@@ -40,19 +40,23 @@ pub struct Plan {
     pub tops: HashMap<Id, Rough>,
     pub outputs: HashMap<usize, Rough>,
     pub adders_saved: f64,
+    /// How many bits are extracted only for the sake of those above them.
+    pub stepping_stones: usize,
+    /// Of those, it extracts one in so many.
+    stride: usize,
 }
 
 impl Plan {
     pub fn of_adders(logic: &Logic) -> Self {
-        Self::new(logic, None)
+        Self::new(logic, None, 1)
     }
 
-    pub fn cheapest(logic: &Logic) -> Self {
+    pub fn cheapest(logic: &Logic, stride: usize) -> Self {
         let adders = Self::of_adders(logic);
         if adders.widths.iter().all(|&width| width == 0) {
             return adders;
         }
-        Self::new(logic, Some(&Prices::of(logic, &adders)))
+        Self::new(logic, Some(&Prices::of(logic, &adders)), stride)
     }
 
     pub fn extracts(&self) -> bool {
@@ -60,7 +64,7 @@ impl Plan {
     }
 
     /// From the outputs back, so that each heap is settled once it is known which bits are wanted.
-    fn new(logic: &Logic, prices: Option<&Prices<'_>>) -> Self {
+    fn new(logic: &Logic, prices: Option<&Prices<'_>>, stride: usize) -> Self {
         let mut plan = Self {
             is_live: vec![false; logic.gates.len()],
             gates: vec![vec![]; logic.heaps.len()],
@@ -68,6 +72,8 @@ impl Plan {
             tops: HashMap::new(),
             outputs: HashMap::new(),
             adders_saved: 0.0,
+            stepping_stones: 0,
+            stride,
         };
         let mut outputs = vec![vec![]; logic.heaps.len()];
         for (output, (bit, place)) in logic.outputs.iter().enumerate() {
@@ -97,6 +103,21 @@ impl Plan {
         (bits.into_iter()).for_each(|bit| self.is_live[bit.gate as usize] = true);
     }
 
+    /// The lower bits that this gate's phase keeps. Taking off one bit among the next s leaves a
+    /// margin of 1/2^(s+2), whatever the others are.
+    fn left_in(&self, logic: &Logic, gate: Id) -> Vec<Id> {
+        if self.stride == 1 {
+            return vec![];
+        }
+        let is_live = |gate: &Id| self.is_live[*gate as usize];
+        let mut lower = Vec::from_iter(logic.bits_down_from(gate).skip(1).map(|own| own.1.gate));
+        if lower.len() > self.stride && !lower[..self.stride].iter().any(is_live) {
+            lower.remove(self.stride - 1);
+        }
+        lower.retain(|gate| !is_live(gate));
+        lower
+    }
+
     fn settle(&mut self, logic: &Logic, heap: u32, outputs: &[usize], prices: Option<&Prices<'_>>) {
         let (gates, at) = (self.gates[heap as usize].clone(), |o: usize| {
             logic.outputs[o].0
@@ -117,6 +138,10 @@ impl Plan {
                 .map_or(0, |below| below.0 + 1)
         };
         let extracted = outputs.iter().map(needs).fold(inner, u32::max);
+        if self.stride > 1 {
+            // The client gets no phase that has other bits left in.
+            self.want(outputs.iter().filter(|o| needs(o) > 1).map(|&o| at(o)));
+        }
         let prices = prices.filter(|_| width > 0);
         let cheaper = |extracted| prices?.if_cheaper(heap, width, extracted);
         let factors = |gate| prices?.factors.get(&gate).copied();
@@ -124,7 +149,7 @@ impl Plan {
         if let Some((terms, _)) = &found {
             let rough = |&output: &usize| {
                 let mut before = (0..output).rev().map(at);
-                let rough = terms.rough(logic, at(output).gate, Some(&mut before), factors);
+                let rough = terms.rough(logic, at(output).gate, Some(&mut before), &[], factors);
                 (output, rough)
             };
             let open = outputs
@@ -143,9 +168,11 @@ impl Plan {
             return self.want(terms.map(|term| Bit::of(term.0)));
         };
         self.adders_saved += adders;
-        for gate in gates {
+        let is_read = Vec::from_iter(gates.iter().map(|&gate| self.is_live[gate as usize]));
+        for (gate, is_read) in gates.into_iter().zip(is_read) {
             if self.is_live[gate as usize] {
-                let rough = terms.rough(logic, gate, None, factors);
+                self.stepping_stones += usize::from(!is_read);
+                let rough = terms.rough(logic, gate, None, &self.left_in(logic, gate), factors);
                 self.want(rough.operands());
                 self.tops.insert(gate, rough);
                 continue;

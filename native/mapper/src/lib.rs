@@ -52,6 +52,7 @@ use orpheus_ir::source::Source;
 use crate::cuts::Cuts;
 use crate::digits::{Base, InDigits};
 use crate::extraction::Plan;
+use crate::logic::Logic;
 use crate::lowering::lowered;
 use crate::rough::Uses;
 
@@ -79,6 +80,8 @@ const SHARING_GAINS: [f64; 3] = [0.0, 64.0, f64::INFINITY];
 const TREE_DIGITS: [u32; 3] = [2, 3, 4];
 const FIELD_DIGITS: [(u32, u8); 3] = [(1, 3), (2, 5), (4, 17)];
 const GADGET_WINDOWS: [u32; 3] = [2, 4, 7];
+/// Of a sum's low bits that nothing else reads, one in so many is extracted.
+const STRIDES: [usize; 2] = [2, 3];
 /// How many CMuxes' worth of noise a bit may gather before it is bootstrapped.
 const SELECTOR_GAINS: [f64; 3] = [24.0, 96.0, 512.0];
 /// Parameters that are kept may leave less room.
@@ -148,42 +151,53 @@ fn graphs(source: &Source, method: Method, most: usize, selector_gains: &[f64]) 
                 .collect()
         }
         Method::Gates => {
-            Vec::from_iter(logic(source, method, usize::MAX).and_then(|logic| gates::map(&logic)))
+            let logic = with_adders(source, usize::MAX);
+            Vec::from_iter(logic.and_then(|logic| gates::map(&logic)))
         }
-        Method::Gadgets | Method::Selectors | Method::Mixed => {
-            let Some(logic) = logic(source, method, most) else {
-                return vec![];
-            };
-            let cuts = Cuts::of(&logic);
-            let by_gadgets = || {
-                let each = GADGET_WINDOWS.iter();
-                let each = each.filter_map(|&w| gadgets::map(&logic, &cuts, w));
-                each.map(|graph| sharing::shared(&graph, f64::INFINITY))
-            };
-            if method == Method::Gadgets {
-                by_gadgets().collect()
-            } else {
-                let mut graphs = selectors::map(&logic, &cuts, selector_gains);
-                // Among gadgets, each term takes a rotation.
-                let scales = Uses::of(&logic, &cuts.readers).scales;
-                let terms = scales.iter().filter(|&&own| own != 0).count();
-                if method == Method::Mixed && terms < CIRCUIT_BOOTSTRAP * graphs[0].rotations() {
-                    graphs.extend(by_gadgets());
-                }
-                graphs
-            }
+        Method::Gadgets => {
+            with_adders(source, most).map_or(vec![], |own| by_gadgets(&own, &Cuts::of(&own)))
         }
+        Method::Selectors => with_adders(source, most).map_or(vec![], |own| {
+            selectors::map(&own, &Cuts::of(&own), selector_gains)
+        }),
+        Method::Mixed => mixed(source, selector_gains).unwrap_or_default(),
     }
 }
 
-/// The source as the gates that a method on bits takes.
-fn logic(source: &Source, method: Method, most: usize) -> Option<logic::Logic> {
-    let logic = blast::blast(source, method == Method::Mixed)?;
-    if method == Method::Mixed {
-        let plan = Some(Plan::cheapest(&logic)).filter(Plan::extracts)?;
-        return lowered(&logic, plan);
-    }
+/// The source as gates alone.
+fn with_adders(source: &Source, most: usize) -> Option<Logic> {
+    let logic = blast::blast(source, false)?;
     let limit = (most as f64 / BOOTSTRAPS_AN_ADDER).max(FEW_ADDERS);
-    (most == usize::MAX || Plan::cheapest(&logic).adders_saved <= limit).then_some(())?;
+    (most == usize::MAX || Plan::cheapest(&logic, 1).adders_saved <= limit).then_some(())?;
     lowered(&logic, Plan::of_adders(&logic))
+}
+
+fn by_gadgets(logic: &Logic, cuts: &Cuts) -> Vec<Graph> {
+    let each = GADGET_WINDOWS.iter();
+    let each = each.filter_map(|&windows| gadgets::map(logic, cuts, windows));
+    Vec::from_iter(each.map(|graph| sharing::shared(&graph, f64::INFINITY)))
+}
+
+fn mixed(source: &Source, selector_gains: &[f64]) -> Option<Vec<Graph>> {
+    let whole = blast::blast(source, true)?;
+    let graphs_of = |plan| {
+        let logic = lowered(&whole, plan)?;
+        let cuts = Cuts::of(&logic);
+        let mut graphs = selectors::map(&logic, &cuts, selector_gains);
+        // Among gadgets, each term takes a rotation.
+        let scales = Uses::of(&logic, &cuts.readers).scales;
+        let terms = scales.iter().filter(|&&own| own != 0).count();
+        if terms < CIRCUIT_BOOTSTRAP * graphs[0].rotations() {
+            graphs.extend(by_gadgets(&logic, &cuts));
+        }
+        Some(graphs)
+    };
+    let plan = Some(Plan::cheapest(&whole, 1)).filter(Plan::extracts)?;
+    let (stepping_stones, mut graphs) = (plan.stepping_stones, graphs_of(plan)?);
+    // A narrow margin slows every rotation, so a stride has to spare many of them.
+    if 3 * stepping_stones > graphs[0].rotations() {
+        let plans = STRIDES.map(|stride| Plan::cheapest(&whole, stride));
+        graphs.extend(plans.into_iter().filter_map(graphs_of).flatten());
+    }
+    Some(graphs)
 }

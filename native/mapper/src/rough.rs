@@ -176,12 +176,14 @@ impl Terms {
     }
 
     /// The phase of this gate of the heap. For an output, `before` has the outputs before it, the
-    /// last first. `factors` splits the gates that are taken as products.
+    /// last first. `factors` splits the gates that are taken as products. The lower bits that are
+    /// `left_in` add to the slack.
     pub fn rough(
         &self,
         logic: &Logic,
         gate: Id,
         before: Option<&mut dyn Iterator<Item = Bit>>,
+        left_in: &[Id],
         factors: impl Fn(Id) -> Option<(Bit, Bit)>,
     ) -> Rough {
         let own = logic.heap_bit(gate).expect("it is a heap's");
@@ -197,14 +199,21 @@ impl Terms {
                 (-unit, 0)
             }
         };
+        let mut lost = Lost::default();
         for (place, bit) in logic.bits_down_from(gate).skip(1) {
             let (weight, offset) = less(bit, own.place - place);
             constant = constant.wrapping_add(offset);
-            gates.push((bit.gate, weight));
+            if left_in.contains(&bit.gate) {
+                lost.add(weight.into());
+            } else {
+                gates.push((bit.gate, weight));
+            }
         }
+        // Rounding gets the same share of whatever margin those leave.
+        let narrowing = (HALF - lost.width() as u64).leading_zeros();
         gates[self.gates.len()..].reverse();
 
-        let (mut lost, mut tail) = (Lost::default(), before.as_ref().map(|_| 0));
+        let mut tail = before.as_ref().map(|_| 0);
         for (back, bit) in (1..64).zip(before.into_iter().flatten()) {
             let (weight, offset) = less(bit, back);
             let found = gates.binary_search_by_key(&bit.gate, |term| term.0);
@@ -220,7 +229,8 @@ impl Terms {
         }
         gates.retain(|term| term.1 != 0);
         let of_outputs = lost.width();
-        let most = tail.map_or(LOST, |_| (MAX_SHOWN / 2, MAX_SHOWN / 2));
+        let most = (LOST.0 >> narrowing, LOST.1 >> narrowing);
+        let most = tail.map_or(most, |_| (MAX_SHOWN / 2, MAX_SHOWN / 2));
 
         let largest = |digit: Digit| (1 << digit.bits) - 1;
         // A digit multiplies its weight's rounding, so an output takes such a digit's bits.

@@ -31,14 +31,17 @@ pub struct Evaluation {
 impl Evaluation {
     /// Each run has up to `batch` rotations in a step.
     pub fn new(graph: &Graph, runs: usize, batch: usize) -> Self {
-        let ids = 0..graph.nodes.len() as Id;
+        let readers = graph.readers();
+        let effort = |(id, &readers): (Id, &u32)| {
+            graph.effort(id) + f64::from(readers.min(1)) * graph.deferred_effort(id)
+        };
         Self {
             runs,
             steps: graph.schedule(batch).into(),
-            readers: graph.readers(),
+            effort: [(0..).zip(&readers).map(effort).sum(), 0.0],
+            readers,
             values: Values::new(),
             is_done: vec![false; graph.nodes.len()],
-            effort: [ids.map(|id| graph.effort(id)).sum(), 0.0],
         }
     }
 
@@ -48,7 +51,10 @@ impl Evaluation {
 
     /// From 0 to 1, by the time that the nodes take.
     pub fn share_done(&self) -> f64 {
-        self.effort[1] / self.effort[0]
+        match self.is_finished() {
+            true => 1.0,
+            false => self.effort[1] / self.effort[0],
+        }
     }
 
     /// Takes the next step, if there is one.
@@ -111,6 +117,7 @@ impl Evaluation {
         for operand in graph.node(id).operands() {
             self.readers[operand as usize] -= 1;
             if self.readers[operand as usize] == 0 {
+                self.effort[1] += graph.deferred_effort(operand);
                 (0..self.runs).for_each(|run| drop(self.values.remove(&(operand, run))));
             }
         }
