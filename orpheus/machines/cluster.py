@@ -9,6 +9,7 @@ import sys
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
@@ -76,10 +77,7 @@ class Cluster:
                         if not task.attempts:
                             waiting.extend(_next_task(queues, task.kind))
                         task.worker, task.attempts = worker, task.attempts + 1
-                        future = self._client.submit(
-                            outcome_of, task.work, workers=[worker], pure=False
-                        )
-                        running[future] = task
+                        running[self._submit(task)] = task
                 busy_at = time.monotonic() if running else busy_at
                 if waiting or running:
                     self._wait_for_a_worker(busy_at)
@@ -91,6 +89,14 @@ class Cluster:
     def everywhere(self, action: Callable[[], None]) -> None:
         with suppress(Exception):
             self._client.run(action, on_error="ignore")
+
+    def _submit(self, task: _Task) -> Any:
+        """The work goes as data, which the scheduler passes on unread. It may be 100 MB."""
+        work, place = cloudpickle.dumps(task.work), [task.worker]
+        # If the worker has just died, the task is sent all the same, and is then found lost.
+        with suppress(OSError, KeyError):
+            work = self._client.scatter(work, workers=place, hash=False)
+        return self._client.submit(_outcome_of_pickled, work, workers=place, pure=False)
 
     def _some_workers(self) -> dict[str, int]:
         since = time.monotonic()
@@ -128,7 +134,7 @@ class Cluster:
         if future.done() and not is_lost:
             try:
                 return [future.result(timeout=CONNECT_LIMIT_S)]
-            except (KilledWorker, TimeoutError):
+            except (KilledWorker, CancelledError, TimeoutError):
                 is_lost = True
         if not is_lost:
             return None
@@ -194,6 +200,10 @@ def _answers(client: Any) -> bool:
     with suppress(Exception):
         return bool(client.status == "running" and client.nthreads() is not None)
     return False
+
+
+def _outcome_of_pickled(work: bytes) -> Any:
+    return outcome_of(cloudpickle.loads(work))
 
 
 def _next_task(queues: Queues[Label, Result], kind: Fingerprint | None) -> list[_Task]:
