@@ -133,7 +133,8 @@ def memory() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (time, threads, ctr, memory, choices)}
+    # A child's peak memory starts at its parent's, so that part comes while this process is small.
+    parts = {part.__name__: part for part in (memory, time, threads, ctr, choices)}
     if not all(word in parts or word.endswith(".json") for word in sys.argv[1:]):
         sys.exit(__doc__)
     for chosen in sys.argv[1:] or parts:
