@@ -17,6 +17,7 @@ from orpheus.libraries import Evidence, Library, NoiseEstimate, RetestPlan, load
 from orpheus.machines.fingerprint import Fingerprint
 from orpheus.machines.fleet import open_fleet, run_alone
 from orpheus.machines.memory import available_bytes
+from orpheus.operators.modulus_switch import ModulusSwitch
 from orpheus.parameters.quantities import log2_sigma_of
 from orpheus.parameters.targets import Per, check_per
 from orpheus.progress import Progress
@@ -172,7 +173,7 @@ def _judge(
         """At this end of the measured interval, or with None at the typical variance."""
         passes = math.log2(probe.count) if per == "block" else 0.0
         noise = evidence.noise[probe.name]
-        variance = typical_variance(probe) if end is None else _bound(noise, end)
+        variance = typical_variance(probe) if end is None else _harmful(probe, _bound(noise, end))
         return failure_at(probe, variance, plain=plain) + passes
 
     def failure(end: int | None) -> float:
@@ -204,6 +205,16 @@ def _judge(
                 evidence.wrong_decryptions, evidence.decryptions
             )
     return Retest(evidence, seed, measured, (low, high), contradictions, worst, failure(None))
+
+
+def _harmful(probe: Probe, measured: float) -> float:
+    """Less what cannot make the next rotation fail. That is half a bit of 128."""
+    nodes = probe.wire.circuit.nodes.values()
+    for node in nodes:
+        if isinstance(node.operator, ModulusSwitch) and node.outputs[0] is probe.wire:
+            # A toy secret's few roundings may be measured as less than the body's one.
+            return max(measured - float(node.operator.harmless_variance), measured / 2)
+    return measured
 
 
 def _noise_contradictions(probe: Probe, evidence: Evidence) -> list[str]:

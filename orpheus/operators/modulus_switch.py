@@ -45,6 +45,11 @@ class ModulusSwitch(Operator):
         body = 0.0 if self.kind == "centered" else 1.0
         return Terms(rounding=(mask + body) * one_rounding)
 
+    @property
+    def harmless_variance(self) -> Number:
+        """What a measured phase holds besides: the body's rounding, where the formula omits it."""
+        return (self.kind == "centered") / (12 * (2 * self.degree) ** 2)
+
     def uniform_summands(self) -> Terms:
         return Terms(rounding=self.secret.dimension + 1)
 

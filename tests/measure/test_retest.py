@@ -23,6 +23,13 @@ from orpheus.parameters import Gaussian
 TOY = cjp_set(n=200, pbs=(16, 1), ks=(6, 2), lwe_noise=Gaussian(46), norm=8, p=4)
 
 
+def test_the_bodys_rounding_in_a_centered_switch_is_no_cause_of_failure():
+    """It would add a quarter to this set's variance, nearly all of which is the switch's."""
+    parameters = cjp_set(n=16, ks=(4, 6), lwe_noise=Gaussian(20), p=32)
+    result = retest(parameters, seed=1, n_tests=8)
+    assert result.log2_perr == pytest.approx(result.typical_log2_perr, rel=0.07)
+
+
 @pytest.mark.long
 def test_the_measurement_meets_the_prediction_and_a_seed_repeats_it():
     said = []

@@ -228,14 +228,15 @@ fn look_ups(set: impl Into<AtomicPatternParameters>, count: u64) -> Done {
     Ok(())
 }
 
-/// Multiplies a bootstrap's noise far past the set's budget.
+/// Multiplies a bootstrap's noise far past the set's budget, but leaves a margin of over 5 σ under
+/// any plan of the FFT.
 fn over_budget() -> Done {
     let (client, server) = shortint::gen_keys(set(32, 512));
     let server = watched(server, &client)?;
     for _ in 0..100 {
         let mut zero = server.message_extract(&client.encrypt(0));
         server.unchecked_scalar_mul_assign(&mut zero, 200);
-        server.unchecked_scalar_mul_assign(&mut zero, 10);
+        server.unchecked_scalar_mul_assign(&mut zero, 4);
         server.message_extract_assign(&mut zero); // over budget
     }
     Ok(())
