@@ -127,7 +127,7 @@ def test_noise_past_the_budget_is_a_risk_before_it_is_a_failure(orpheus):
     within, past = profile_of("over budget").noise_levels
     assert (within.level, past.level) == (1, 800)
     assert past.input_sigma == pytest.approx(past.predicted_input_sigma, rel=0.4)
-    run = orpheus("probe", "run.trace", "--format=json")
+    run = orpheus("probe", "run.trace", "--perr=2^-64", "--format=json")
     assert run.status == 1 and "the set allows 5" in run.json["conclusion"]
 
 
