@@ -33,8 +33,12 @@ class ModulusSwitch(Operator):
     def features(self) -> tuple[str, ...]:
         return ("modulus_switch", f"{self.kind}_modulus_switch")
 
+    @property
+    def _one_rounding(self) -> Number:
+        return 1 / (12 * (2 * self.degree) ** 2)
+
     def added_noise(self) -> Terms:
-        n, g, one_rounding = self.secret.dimension, self.grouping, 1 / (12 * (2 * self.degree) ** 2)
+        n, g = self.secret.dimension, self.grouping
         # Each rounding error is multiplied by a secret coefficient, less its mean once centered.
         # The body's rounding cannot carry a phase over a window's edge, so the centered
         # switch's published form leaves it out.
@@ -43,12 +47,12 @@ class ModulusSwitch(Operator):
         standard = self.secret.squared_norm if g == 1 else n / g * (1 - 2.0**-g)
         mask = n * secret.variance if self.kind == "centered" and secret.mean else standard
         body = 0.0 if self.kind == "centered" else 1.0
-        return Terms(rounding=(mask + body) * one_rounding)
+        return Terms(rounding=(mask + body) * self._one_rounding)
 
     @property
     def harmless_variance(self) -> Number:
         """What a measured phase holds besides: the body's rounding, where the formula omits it."""
-        return (self.kind == "centered") / (12 * (2 * self.degree) ** 2)
+        return self._one_rounding if self.kind == "centered" else 0.0
 
     def uniform_summands(self) -> Terms:
         return Terms(rounding=self.secret.dimension + 1)
