@@ -5,6 +5,7 @@ The sides of each ratio take turns. Exits with 1 if an answer is wrong.
 
 import argparse
 import statistics
+import subprocess
 import sys
 import time
 from collections.abc import Callable
@@ -115,6 +116,34 @@ def added_ms(call: Callable[[], object]) -> float:
     return 1000 * statistics.median(added)
 
 
+def start_up() -> None:
+    """Whole processes of the ledger's client, against a Python that only imports NumPy."""
+    program = compile_program(LEDGER, proof_seconds=0).compiled
+    with throwaway_keys(program) as (client, server, _, folder):
+        program.for_client().write(folder / "client.json")
+        reply = server.call(function="balance", state={"balance": None})
+        (folder / "reply").write_bytes(reply.data)
+        app, key = str(LEDGER.parents[2] / "app.py"), ["--client-key", str(client.path)]
+        encrypt = "program encrypt client.json --function transfer --input amount=3 --output sent"
+        decrypt = "program decrypt client.json reply --function balance"
+        commands = {
+            "import numpy": ["-c", "import numpy"],
+            "--version": [app, "--version"],
+            "encrypt": [app, *encrypt.split(), *key],
+            "decrypt": [app, *decrypt.split(), *key],
+        }
+        times: dict[str, list[float]] = {name: [] for name in commands}
+        for _turn in range(TURNS):
+            for name, words in commands.items():
+                start = time.perf_counter()
+                subprocess.run(
+                    [sys.executable, *words], cwd=folder, capture_output=True, check=True
+                )
+                times[name].append(time.perf_counter() - start)
+    for name, own in times.items():
+        print(f"| Seconds for `{name}` | {spread(own)} |")
+
+
 def long_run() -> None:
     """Each half of the work needs results from the other."""
 
@@ -162,7 +191,7 @@ def spread(figures: list[float]) -> str:
 
 
 def main() -> None:
-    parts = {own.__name__: own for own in (sizes, resident, long_run)}
+    parts = {own.__name__: own for own in (sizes, resident, start_up, long_run)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="?", choices=parts, help="all, if none is given")
     chosen = parser.parse_args().part
