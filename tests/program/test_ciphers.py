@@ -91,7 +91,7 @@ def test_counter_mode_is_openssls_across_the_counters_end(counter_mode, key, dat
     assert counter_mode.evaluate({"key": key, "plaintext": data}) == {"ciphertext": expected}
 
 
-#: A method that stays within the papers' counts, as corrected in docs/ciphers.md.
+#: A method that stays within the papers' counts, as corrected in docs/benchmarks.md.
 COUNTS = [
     ("simon128", {}, "gadgets", 68 * 64),
     ("trivium", {"bits": 64}, "gadgets", 3 * (1152 + 64)),

@@ -3,7 +3,9 @@
 //!
 //! The first section is log2 of the modulus. Each next one is a count of 1 to N/8 bytes, the mask,
 //! and the body's coefficient for each bit, lowest bit first. A count of zero ends the file. Words
-//! take log2 of the modulus bits each, and the first lies lowest.
+//! take log2 of the modulus bits each, and the first lies lowest. Bit i is in the coefficient whose
+//! index is i with its bits reversed. With b bits a word, a file takes 144 bytes, 36 + k·N·b/8 for
+//! each GLWE, and b for each byte.
 
 use std::io::Write;
 use std::ops::RangeInclusive;
