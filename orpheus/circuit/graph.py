@@ -60,6 +60,10 @@ class Operator:
         """For each term that is a bound, the share of it that a measurement should find."""
         return {}
 
+    def harmless_variance(self) -> Number:
+        """What its output's measured noise holds besides, which cannot cause a failure."""
+        return 0.0
+
     def uniform_summands(self) -> Terms:
         """For each term that is a sum of i.i.d. uniform errors, an upper bound on their number."""
         return {}

@@ -17,7 +17,6 @@ from orpheus.libraries import Evidence, Library, NoiseEstimate, RetestPlan, load
 from orpheus.machines.fingerprint import Fingerprint
 from orpheus.machines.fleet import open_fleet, run_alone
 from orpheus.machines.memory import available_bytes
-from orpheus.operators.modulus_switch import ModulusSwitch
 from orpheus.parameters.quantities import log2_sigma_of
 from orpheus.parameters.targets import Per, check_per
 from orpheus.progress import Progress
@@ -208,13 +207,10 @@ def _judge(
 
 
 def _harmful(probe: Probe, measured: float) -> float:
-    """Less what cannot make the next rotation fail. That is half a bit of 128."""
-    nodes = probe.wire.circuit.nodes.values()
-    for node in nodes:
-        if isinstance(node.operator, ModulusSwitch) and node.outputs[0] is probe.wire:
-            # A toy secret's few roundings may be measured as less than the body's one.
-            return max(measured - float(node.operator.harmless_variance), measured / 2)
-    return measured
+    """Less what cannot cause a failure. A toy secret's few roundings may measure less than that."""
+    node = probe.wire.node
+    harmless = float(node.operator.harmless_variance()) if node else 0.0
+    return max(measured - harmless, measured / 2)
 
 
 def _noise_contradictions(probe: Probe, evidence: Evidence) -> list[str]:

@@ -49,9 +49,8 @@ class ModulusSwitch(Operator):
         body = 0.0 if self.kind == "centered" else 1.0
         return Terms(rounding=(mask + body) * self._one_rounding)
 
-    @property
     def harmless_variance(self) -> Number:
-        """What a measured phase holds besides: the body's rounding, where the formula omits it."""
+        """The body's rounding, where the formula omits it. That is half a bit of 128."""
         return self._one_rounding if self.kind == "centered" else 0.0
 
     def uniform_summands(self) -> Terms:
