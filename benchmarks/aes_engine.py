@@ -9,13 +9,14 @@ measured in the same run.
 
 import json
 import os
-import subprocess
 import sys
 import tempfile
 from functools import cache, partial
 from itertools import product
 from pathlib import Path
 from typing import Any
+
+from processes import ORPHEUS, measured
 
 from orpheus import aes
 from orpheus.aes.parameters import parameter_path
@@ -31,7 +32,6 @@ from orpheus.search import Space
 from orpheus.storage.documents import write_json
 
 ROOT = Path(__file__).resolve().parent.parent
-COMMAND = [sys.executable, str(ROOT / "app.py"), "aes"]
 #: Hippogryph is timed on an encrypted block, and circuit bootstrapping on one CTR block.
 MODES = {"hippogryph": "block", "aes_cbs": "ctr"}
 SHIPPED = ("aes-cbs-128", "aes-cbs-40", "hippogryph-128", "hippogryph-40")
@@ -42,8 +42,8 @@ TINY = ROOT / "tests" / "aes" / "samples" / "tiny-insecure.json"
 @cache
 def bench(parameters: str, *options: str) -> Any:
     require_tuned()
-    command = [*COMMAND, "bench", "--parameters", parameters, *options, "--format", "json"]
-    return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+    words = "aes", "bench", "--parameters", parameters, *options, "--format", "json"
+    return json.loads(measured(*ORPHEUS, *words).output)
 
 
 def one_block(name: str, *options: str) -> Any:
@@ -124,12 +124,8 @@ def memory() -> None:
         for blocks in (8, 512):
             (folder / "input").write_bytes(os.urandom(16 * blocks))
             options = ["--encrypted-key", "key", "--iv", "0" * 32, "--output", os.devnull]
-            command = [*COMMAND, "transcipher", "input", *options]
-            process = subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL)
-            _, process.returncode, usage = os.wait4(process.pid, 0)
-            if process.returncode:
-                raise subprocess.CalledProcessError(process.returncode, command)
-            print(f"{blocks} blocks, small keys: peak memory {usage.ru_maxrss * 1024 / 1e6:.0f} MB")
+            usage = measured(*ORPHEUS, "aes", "transcipher", "input", *options, folder=folder)
+            print(f"{blocks} blocks, small keys: peak memory {usage.peak_mb:.0f} MB")
 
 
 if __name__ == "__main__":

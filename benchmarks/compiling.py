@@ -4,13 +4,13 @@ FOLDER is that of `program_race.py`. Each figure is of a whole process, with its
 """
 
 import argparse
-import os
 import runpy
-import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+
+from processes import Usage, measured
 
 from orpheus.program import Builder, compile_program
 
@@ -35,14 +35,8 @@ def compile_copies(path: Path, copies: int) -> None:
     compile_program(builder.build())
 
 
-def measured(path: Path, copies: int) -> tuple[float, float]:
-    """Processor seconds and peak megabytes."""
-    command = [sys.executable, __file__, str(path.parent), path.stem, f"--copies={copies}"]
-    process = subprocess.Popen(command)
-    _, process.returncode, usage = os.wait4(process.pid, 0)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, command)
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
+def compiling(path: Path, copies: int) -> Usage:
+    return measured(sys.executable, __file__, path.parent, path.stem, f"--copies={copies}")
 
 
 def main() -> None:
@@ -61,10 +55,10 @@ def main() -> None:
         return
     print(f"| Workload | Seconds | MB | {COPIES} copies: times as long | MB |\n" + "|---" * 5 + "|")
     for path in paths:
-        (seconds, megabytes), more = measured(path, 1), measured(path, COPIES)
+        one, more = compiling(path, 1), compiling(path, COPIES)
         print(
-            f"| {path.stem} | {seconds:.1f} | {megabytes:,.0f} | {more[0] / seconds:.1f} "
-            f"| {more[1]:,.0f} |",
+            f"| {path.stem} | {one.processor_seconds:.1f} | {one.peak_mb:,.0f} "
+            f"| {more.processor_seconds / one.processor_seconds:.1f} | {more.peak_mb:,.0f} |",
             flush=True,
         )
 

@@ -1,4 +1,4 @@
-"""Measures every figure of docs/benchmarks.md on this machine, one script after another.
+"""Measures every figure of the manual on this machine, one script after another.
 
 What each prints is kept in a file of OUTPUT, and a script that has its file is not run again. So
 the command goes on after an interruption. Exits with 1 if a script failed.
@@ -10,7 +10,9 @@ import shlex
 import subprocess
 import sys
 import time
+from itertools import takewhile
 from pathlib import Path
+from string import Template
 
 from orpheus.libraries.build import require_tuned
 from orpheus.machines.fingerprint import Fingerprint
@@ -27,39 +29,39 @@ RETESTS = (
     "transistor 2^-128 17",
     "large_lut 2^-128 17",
 )
-#: Each file's name and its command. A word in capitals stands for the option of that name.
+#: Each file's name and its command. `$name` stands for the option of that name.
 STEPS = {
     **{
-        f"race-{part}": f"race.py {part} --machine MACHINE"
+        f"race-{part}": f"race.py {part} --machine $machine"
         for part in ("shipped", "no-carry", "table-8.2", "control", "candidates")
     },
-    "configuration": "configuration.py MACHINE",
+    "configuration": "configuration.py $machine",
     "kernel": "kernel.py",
     "rotations": "rotations.py",
     "kernel-failure": "cargo run --quiet --locked --release --example failure_probability",
-    "accelerate": "accelerate.py --machine MACHINE",
-    "accelerate-avx2": "accelerate.py --machine MACHINE --avx2",
-    "accelerate-threads": "accelerate.py --machine MACHINE --threads 2",
-    "watch": "accelerate.py --machine MACHINE --watch --operations compare,max,shift,add",
+    "accelerate": "accelerate.py --machine $machine",
+    "accelerate-avx2": "accelerate.py --machine $machine --avx2",
+    "accelerate-threads": "accelerate.py --machine $machine --threads 2",
+    "watch": "accelerate.py --machine $machine --watch --operations compare,max,shift,add",
     "trace": "trace_stream.py",
-    "builds": "against_checkout.py PORTABLE",
+    "builds": "against_checkout.py $portable",
     "aes": "aes_engine.py time ctr",
     "aes-memory": "aes_engine.py memory",
-    "aes-peer": "aes_peer.py REFINED",
-    "methods": "orpheus compare orpheus MACHINE 2^-128 --run",
-    "workloads": "program_race.py WORKLOADS --concrete CONCRETE --machine MACHINE",
-    "compiling": "compiling.py WORKLOADS",
-    "examples": "program_examples.py MACHINE",
-    "netlists": "programs.py mappings CIRCUITS --machine MACHINE",
-    "netlists-runs": "programs.py runs CIRCUITS --machine MACHINE",
-    "resynthesis": "resynthesis.py CIRCUITS",
+    "aes-peer": "aes_peer.py $refined",
+    "methods": "orpheus compare orpheus $machine 2^-128 --run --plot $output/methods.png",
+    "workloads": "program_race.py $workloads --concrete $concrete --machine $machine",
+    "compiling": "compiling.py $workloads",
+    "examples": "program_examples.py $machine",
+    "netlists": "programs.py mappings $circuits --machine $machine",
+    "netlists-runs": "programs.py runs $circuits --machine $machine",
+    "resynthesis": "resynthesis.py $circuits",
     "services": "services.py",
     **{f"ciphers-{part}": f"ciphers.py {part}" for part in ("whole", "kreyvium", "tables")},
-    "carry-over": "carry_over.py MACHINE",
+    "cost-model": "cost_model.py $machine",
     "main-job": "main_job.py",
     **{
         f"retest-{request.split()[0]}-{request.split()[2]}": "orpheus parameter_generation tfhe-rs "
-        f"MACHINE {request} --runners-up 0 --retest --n_tests 32 --seed 1"
+        f"$machine {request} --runners-up 0 --retest --n_tests 32 --seed 1"
         for request in RETESTS
     },
     "papers": "orpheus audit examples/published_sets.csv --key-order big --norm 1 --measure "
@@ -67,23 +69,32 @@ STEPS = {
     "openfhe-race": "openfhe_race.py",
     "openfhe-sets": "openfhe_sets.py table",
     "openfhe-noise": "openfhe_sets.py noise",
+    "fft-plans": "fft_plans.py",
+    **{
+        f"kernel-error-{name}": f"ORPHEUS_INSTRUCTIONS={name} kernel_error.py"
+        for name in ("avx2", "emulated512", "portable")
+    },
+    "tails": "tails.py",
+    "security": "ORPHEUS_ESTIMATOR=$estimator security_check.py",
 }
 #: Some of the papers' sets miss their claims, which the audit answers with 1.
 STATUSES = {"papers": 1}
 PATHS = {
-    "WORKLOADS": "the folder of `program_race.py`",
-    "CONCRETE": "a Python that has concrete-python",
-    "CIRCUITS": "the folder of `programs.py`",
-    "REFINED": "the folder of `aes_peer.py`",
-    "PORTABLE": "a checkout with the portable build",
+    "workloads": "the folder of `program_race.py`",
+    "concrete": "a Python that has concrete-python",
+    "circuits": "the folder of `programs.py`",
+    "refined": "the folder of `aes_peer.py`",
+    "portable": "a checkout with the portable build",
+    "estimator": "a checkout of the lattice-estimator",
 }
 
 
 def command_of(words: list[str]) -> list[str]:
-    if words[0] == "cargo":
-        return words
-    script = "app.py" if words[0] == "orpheus" else f"benchmarks/{words[0]}"
-    return [sys.executable, script, *words[1:]]
+    variables = list(takewhile(lambda word: "=" in word, words))
+    program, *arguments = words[len(variables) :]
+    script = "app.py" if program == "orpheus" else f"benchmarks/{program}"
+    start = ["cargo"] if program == "cargo" else [sys.executable, script]
+    return ["env", *variables, *start, *arguments]
 
 
 def succeeds(name: str, words: list[str], path: Path) -> bool:
@@ -105,15 +116,15 @@ def main() -> int:
     parser.add_argument("--output", type=Path, default=ROOT / "run" / "benchmarks")
     parser.add_argument("--machine", default="reference", help="whose cost models choose the sets")
     for word, meaning in PATHS.items():
-        parser.add_argument(f"--{word.lower()}", type=Path, help=meaning)
+        parser.add_argument(f"--{word}", type=Path, help=meaning)
     given = parser.parse_intermixed_args()
     if unknown := set(given.names) - STEPS.keys():
         parser.error(f"there is no step {', '.join(sorted(unknown))}: --help lists them")
     require_tuned()
     given.output.mkdir(parents=True, exist_ok=True)
-    paths = {word: getattr(given, word.lower()) for word in PATHS}
+    paths = {word: getattr(given, word) for word in (*PATHS, "output")}
     values = {word: str(path.absolute()) for word, path in paths.items() if path}
-    values["MACHINE"] = given.machine
+    values["machine"] = given.machine
     # Figures of two processors, or of two cost models, must not meet in one folder.
     here = json.dumps([given.machine, Fingerprint.of_this_machine().model_dump(mode="json")])
     if not (marker := given.output / "machine.json").exists():
@@ -122,11 +133,12 @@ def main() -> int:
         parser.error(f"{given.output} has the figures of another machine: give another --output")
     are_right = True
     for name in given.names or STEPS:
-        words, path = STEPS[name].split(), given.output / f"{name}.txt"
-        if lacking := [f"--{word.lower()}" for word in words if word in PATHS.keys() - values]:
+        step, path = STEPS[name], given.output / f"{name}.txt"
+        if lacking := [f"--{w}" for w in Template(step).get_identifiers() if w not in values]:
             print(f"{name} is left out: it needs {' and '.join(lacking)}", flush=True)
         elif not path.exists():
-            are_right &= succeeds(name, [values.get(word, word) for word in words], path)
+            words = [Template(word).substitute(values) for word in step.split()]
+            are_right &= succeeds(name, words, path)
     return int(not are_right)
 
 

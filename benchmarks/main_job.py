@@ -4,20 +4,17 @@ python benchmarks/main_job.py [search] [patterns] [retest] [scale]
 """
 
 import json
-import os
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import pandas as pd
+from processes import ORPHEUS, measured
 
 from orpheus.libraries.build import require_tuned
 from orpheus.storage.places import bundled
 
-ORPHEUS = [sys.executable, str(Path(__file__).parent.parent / "app.py")]
 GENERATE = [*ORPHEUS, "parameter_generation", "tfhe-rs", "reference", "cjp"]
 REQUESTS = [
     "2^-128 16 --message-modulus 4",
@@ -30,36 +27,16 @@ REQUESTS = [
 LARGE_PATTERNS = ["hippogryph 2^-128 17", "aes_cbs 2^-128 2", "circuit_bootstrap 2^-128 1024"]
 
 
-def run(command: list[str], folder: str | None = None) -> tuple[float, float, bytes]:
-    """Seconds, peak megabytes and standard output."""
-    start = time.perf_counter()
-    with subprocess.Popen(
-        command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-    ) as job:
-        assert job.stdout is not None
-        out = job.stdout.read()
-        usage = os.wait4(job.pid, 0)[2]
-    return time.perf_counter() - start, usage.ru_maxrss / 1e3, out
-
-
-def median_seconds(command: list[str]) -> float:
-    return sorted(run(command)[0] for _ in range(3))[1]
-
-
-def processor_seconds(command: list[str]) -> float:
-    before = os.times()
-    assert run(command)[2], f"{' '.join(command)} failed"
-    after = os.times()
-    return (
-        after.children_user + after.children_system - before.children_user - before.children_system
-    )
+def median_seconds(*words: object) -> float:
+    """One request has no set, and so exits with 1."""
+    return statistics.median(measured(*words, statuses=(0, 1)).seconds for _ in range(3))
 
 
 def search() -> None:
-    baseline = median_seconds([sys.executable, "-c", "import pydantic.main, scipy.special, typer"])
+    baseline = median_seconds(sys.executable, "-c", "import pydantic.main, scipy.special, typer")
     print(f"baseline, importing SciPy, pydantic and Typer: {baseline:.2f} s")
     for request in REQUESTS:
-        seconds = median_seconds([*GENERATE, *request.split()])
+        seconds = median_seconds(*GENERATE, *request.split())
         print(f"{request}: {seconds:.2f} s, {seconds / baseline:.1f} × the baseline")
 
 
@@ -68,7 +45,8 @@ def patterns() -> None:
     # In turns, because a shared machine's speed drifts.
     for _ in range(5):
         for request, each in times.items():
-            each.append(processor_seconds([*GENERATE[:-1], *request.split(), "--format", "json"]))
+            usage = measured(*GENERATE[:-1], *request.split(), "--format", "json")
+            each.append(usage.processor_seconds)
     baseline, *others = map(statistics.median, times.values())
     print(f"baseline, cjp: {baseline:.2f} s of processor time")
     for request, seconds in zip(LARGE_PATTERNS, others, strict=True):
@@ -77,12 +55,12 @@ def patterns() -> None:
 
 def retest() -> None:
     require_tuned()
-    seconds, megabytes, out = run([*GENERATE, *REQUESTS[0].split(), "--retest", "--format", "json"])
-    measured = json.loads(out)["measured"]
-    low, high = measured["log2_perr_interval"]
+    usage = measured(*GENERATE, *REQUESTS[0].split(), "--retest", "--format", "json")
+    found = json.loads(usage.output)["measured"]
+    low, high = found["log2_perr_interval"]
     print(
-        f"retest: {seconds:.0f} s, the time of {seconds * 1e3 / measured['ms']:.0f} bootstraps; "
-        f"{megabytes:.0f} MB; ±{(high - low) / 2:.1f} bits"
+        f"retest: {usage.seconds:.0f} s, the time of {usage.seconds * 1e3 / found['ms']:.0f} "
+        f"bootstraps; {usage.peak_mb:.0f} MB; ±{(high - low) / 2:.1f} bits"
     )
 
 
@@ -95,14 +73,13 @@ def scale() -> None:
             # Training keeps one row of each set, so each copy gets a norm of its own.
             copied = (rows.assign(**{"arg.norm": 1.0 + copy}) for copy in range(copies))
             pd.concat(copied).to_csv(path, index=False)
-            figures.append(
-                run([*ORPHEUS, "training_cost_model", "tfhe-rs", "copies", "cjp"], folder)
-            )
-            assert figures[-1][2], "training failed"
-    (seconds, megabytes, _), (more_seconds, more_megabytes, _) = figures
+            words = "training_cost_model", "tfhe-rs", "copies", "cjp"
+            figures.append(measured(*ORPHEUS, *words, folder=Path(folder)))
+    one, ten = figures
     print(
-        f"training on {len(rows)} rows: {seconds:.1f} s, {megabytes:.0f} MB; on ten times as many: "
-        f"{more_seconds / seconds:.1f} × the time, {more_megabytes / megabytes:.1f} × the memory"
+        f"training on {len(rows)} rows: {one.seconds:.1f} s, {one.peak_mb:.0f} MB; on ten times as "
+        f"many: {ten.seconds / one.seconds:.1f} × the time, {ten.peak_mb / one.peak_mb:.1f} × the "
+        "memory"
     )
 
 

@@ -10,15 +10,13 @@ so M must be this machine, as `orpheus calibrate M` measures it.
 
 import argparse
 import json
-import os
 import statistics
-import subprocess
-import sys
 import tempfile
-import time
 from functools import cache
 from pathlib import Path
 from typing import Any
+
+from processes import ORPHEUS, measured
 
 from orpheus.audit import audit
 from orpheus.cost import load_cost_model
@@ -26,7 +24,6 @@ from orpheus.generation import parameter_generation
 from orpheus.kernel import DEFAULT_SET
 from orpheus.libraries.build import require_tuned
 
-ROOT = Path(__file__).resolve().parent.parent
 #: Bootstraps and the plaintext modulus of Carpov's mapping (`ssmiler/tfhe_fbs_map`), and then the
 #: bootstraps of a published multi-value mapping with P at most 4.
 PEERS: dict[str, tuple[int, int, int | None]] = {
@@ -49,15 +46,8 @@ PEERS: dict[str, tuple[int, int, int | None]] = {
 
 def command(*words: object) -> tuple[Any, float, float]:
     """Its JSON, its seconds and its peak memory in MB, from a process of its own."""
-    line = [sys.executable, str(ROOT / "app.py"), "program", *map(str, words), "--format", "json"]
-    with tempfile.TemporaryFile() as output:
-        start = time.monotonic()
-        process = subprocess.Popen(line, stdout=output, stderr=subprocess.DEVNULL)
-        _, process.returncode, usage = os.wait4(process.pid, 0)
-        if process.returncode:
-            raise subprocess.CalledProcessError(process.returncode, line)
-        output.seek(0)
-        return json.load(output), time.monotonic() - start, usage.ru_maxrss * 1024 / 1e6
+    usage = measured(*ORPHEUS, "program", *words, "--format", "json")
+    return json.loads(usage.output), usage.seconds, usage.peak_mb
 
 
 @cache
@@ -100,9 +90,9 @@ def runs(paths: list[Path], machine: str, output: Path, threads: int) -> None:
         options = "--threads", threads
         ours = command("compile", path, "--output", output, "--machine", machine, *options)[0]
         trial, _, megabytes = command("run", output, *options)
-        predicted, measured = ours["predicted_ms"] / stock_ms, trial["stock_bootstraps"]
+        predicted, real = ours["predicted_ms"] / stock_ms, trial["stock_bootstraps"]
         print(
-            f"| {path.stem} | {predicted:,.1f} | {measured:,.1f} | {measured / predicted:.2f} "
+            f"| {path.stem} | {predicted:,.1f} | {real:,.1f} | {real / predicted:.2f} "
             f"| {megabytes:,.0f} |",
             flush=True,
         )

@@ -65,10 +65,13 @@ SMALLER = {
     r"python examples/ledger/tour.*": "",
     r"rounds=15": "rounds=1",
 }
-#: These pages go on in the folder of docs/aes.md.
-AFTER_AES = ["programs"]
 #: Sections that need more than their pages do, and so are followed apart from them.
 ESTIMATOR, CLUSTERS = APART = "Ask the lattice-estimator", "Clusters"
+#: What a page says that its commands print.
+ANSWERS = {
+    "programs": ["matches=2", "matches=4"],
+    "services": ["balance=497", "winner=7 price=7402", "row=184,185,188,193"],
+}
 MARKS = {"openfhe": needs_openfhe}
 #: What the pages take their reader to have: files of their own, and parts of a clone.
 USERS_FILES = {
@@ -109,7 +112,7 @@ BY_NAME = {page.stem: page for page in PAGES}
 ON_THEIR_OWN = [
     pytest.param(name, marks=MARKS.get(name, ()))
     for name, page in BY_NAME.items()
-    if blocks(page, "sh", "python") and name not in ("README", "aes", *AFTER_AES)
+    if blocks(page, "sh", "python") and name != "README"
 ]
 
 
@@ -129,9 +132,10 @@ def users_folder(tmp_path):
 def test_a_page_from_top_to_bottom(users_folder, name):
     page = BY_NAME[name]
     output = follow(page, users_folder, SMALLER, ENVIRONMENT, lambda heading: heading not in APART)
-    if name == "services":
-        for answer in ("balance=497\n", "winner=7 price=7402\n", "row=184,185,188,193,"):
-            assert answer in output
+    for answer in ANSWERS.get(name, ()):
+        assert answer in page.read_text() and re.search(rf"{answer}\b", output)
+    if name == "aes":
+        assert (users_folder / "data").read_text() == "Hello, Eurydice."
     if name in ("parameters", "auditing"):
         # They quote lines that no machine changes.
         for line in "".join(blocks(page, "text")).splitlines():
@@ -151,14 +155,6 @@ def test_make_run(tmp_path):
     """tests/check_install.py follows the rest of the README, from a wheel."""
     run_shell(blocks(BY_NAME["README"], "sh")[0], tmp_path, SMALLER, ENVIRONMENT)
     assert {path.name for path in tmp_path.glob("run/*.json")} == {"cjp-40.json", "cjp-128.json"}
-
-
-@pytest.mark.long
-def test_transciphering_and_the_pages_that_go_on_from_it(users_folder):
-    output = [follow(BY_NAME[n], users_folder, SMALLER, ENVIRONMENT) for n in ("aes", *AFTER_AES)]
-    assert (users_folder / "data").read_text() == "Hello, Eurydice."
-    # "He", "ll", "o,", " E", "ur", "yd", "ic", "e.": only the first has the region "e", 101.
-    assert "matches=1\n" in output[-1]
 
 
 @pytest.mark.long
@@ -239,9 +235,11 @@ def test_links(page):
 
 def test_one_command_runs_each_benchmark_that_the_manual_names():
     steps = runpy.run_path(str(ROOT / "benchmarks/everything.py"))["STEPS"]
-    scripts = {step.split()[0] for step in steps.values()} - {"cargo", "orpheus"}
-    page = (ROOT / "docs/benchmarks.md").read_text()
-    assert set(re.findall(r"benchmarks/(\w+\.py)", page)) == {*scripts, "everything.py"}
+    scripts = set(re.findall(r"\w+\.py", " ".join(steps.values())))
+    text = "".join(page.read_text() for page in PAGES)
+    # These write what ships, and measure nothing.
+    others = {"shipped_sets.py", "short_column.py", "tfhe_releases.py", "everything.py"}
+    assert set(re.findall(r"benchmarks/(\w+\.py)", text)) == scripts | others
     assert all((ROOT / "benchmarks" / script).is_file() for script in scripts)
 
 
