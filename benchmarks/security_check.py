@@ -6,6 +6,8 @@ takes seconds. Exits with 1 if a table overstates a level or an emitted key fall
 
 import math
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -34,6 +36,8 @@ EMITTED = [
     ("cjp", 8, -128, 192, "gaussian"),
     ("cjp", 16, -256, 256, "gaussian"),
 ]
+#: Off the grid, at the modulus of noise squashing.
+WIDE = [LweInstance(3072, 30, 128), LweInstance(4096, 29.2, 128), LweInstance(4608, 8, 128)]
 #: The slow hybrid attacks are strongest on short keys, so those face all eight.
 ALL_ATTACKS_UP_TO = 600
 #: (log2(q/σ), about this many bits, log2 q): the table's corners and its middle, at n from 259 up.
@@ -65,8 +69,9 @@ def off_grid_instances(count: int = 12) -> list[LweInstance]:
     return instances
 
 
-def check_table(estimator: Estimator) -> bool:
-    found = survey(off_grid_instances(), FOLDER / "held_out.csv", estimator)
+def check_table(instances: list[LweInstance], file: str, estimator: Estimator) -> bool:
+    """The table holds the lattice attacks alone, so it is held against those."""
+    found = survey(instances, FOLDER / file, estimator, attacks=MAIN_ATTACKS)
     errors = [security_table().security(each.instance).bits - each.bits for each in found]
     for each, error in zip(found, errors, strict=True):
         print(f"{each.instance}: {each.bits:.2f} bits by {each.attack}, table {error:+.2f}")
@@ -175,8 +180,9 @@ def check_emitted(estimator: Estimator) -> bool:
 
 
 if __name__ == "__main__":
-    checks = {
-        "table": check_table,
+    checks: dict[str, Callable[[Estimator], bool]] = {
+        "table": partial(check_table, off_grid_instances(), "held_out.csv"),
+        "wide": partial(check_table, WIDE, "held_out_wide.csv"),
         "other-secrets": check_other_secrets,
         "bkw": check_bkw,
         "same": check_same,
