@@ -30,7 +30,7 @@ def main(machine: str = "reference") -> None:
                 f"{latency.operation_count_mean_error:.1%}",
                 f"{sum(unseen) / len(unseen):.1%} of {len(unseen)}" if len(unseen) else "",
                 errors(model.holdout.get("throughput")),
-                errors(model.multi_bit_holdout.get("latency")),
+                errors(model.multi_bit_holdout.get("latency") if name == "cjp" else None),
             )
             print(f"| {' | '.join(cells)} |", flush=True)
 

@@ -69,10 +69,10 @@ STEPS = {
     "openfhe-sets": "openfhe_sets.py table",
     "openfhe-noise": "openfhe_sets.py noise",
     "fft-plans": "fft_plans.py",
-    **{
-        f"kernel-error-{name}": f"ORPHEUS_INSTRUCTIONS={name} kernel_error.py"
-        for name in ("avx2", "emulated512", "portable")
-    },
+    "kernel-error-avx2": "ORPHEUS_INSTRUCTIONS=avx2 kernel_error.py",
+    "kernel-error-emulated512": "ORPHEUS_INSTRUCTIONS=emulated512 kernel_error.py",
+    # In the tuned build, the portable path fuses its multiply-adds too.
+    "kernel-error-portable": "PYTHONPATH=$portable ORPHEUS_INSTRUCTIONS=portable kernel_error.py",
     "tails": "tails.py",
     "security": "ORPHEUS_ESTIMATOR=$estimator security_check.py",
 }
