@@ -5,6 +5,8 @@ python benchmarks/cost_model.py [MACHINE]
 
 import sys
 
+import numpy as np
+
 from orpheus.cost import load_cost_model
 from orpheus.cost.model import Holdout
 from orpheus.measure.training import bundled_datasets, carry_over
@@ -24,11 +26,11 @@ def main(machine: str = "reference") -> None:
         for name in datasets:
             model = load_cost_model(library, machine, name)
             latency = model.holdout["latency"]
-            unseen = carry_over(datasets, name) if len(datasets) > 1 else []
+            unseen = carry_over(datasets, name) if len(datasets) > 1 else np.array([])
             cells = (
                 f"{library} | {name} | {latency.sets} | {errors(latency)}",
                 f"{latency.operation_count_mean_error:.1%}",
-                f"{sum(unseen) / len(unseen):.1%} of {len(unseen)}" if len(unseen) else "",
+                f"{unseen.mean():.1%} of {len(unseen)}" if len(unseen) else "",
                 errors(model.holdout.get("throughput")),
                 errors(model.multi_bit_holdout.get("latency") if name == "cjp" else None),
             )
