@@ -111,6 +111,8 @@ def test_a_retest_says_what_its_time_is_worth(build, measured, here, remedy):
 def test_a_benchmark_refuses_the_portable_build(build, monkeypatch, capsys, line):
     build("portable")
     monkeypatch.setattr(sys, "argv", words := line.split())
+    # As Python does for a script.
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
     with pytest.raises(SystemExit, match="2"):
         runpy.run_path(str(ROOT / "benchmarks" / words[0]), run_name="__main__")
     assert "make install" in capsys.readouterr().err

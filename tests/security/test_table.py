@@ -36,6 +36,13 @@ def test_off_grid_points_at_other_moduli():
     assert max(map(abs, errors.values())) < 0.5
 
 
+def test_off_grid_points_at_the_modulus_of_noise_squashing():
+    points = recorded("held_out_wide.csv")
+    assert len(points) == 3
+    for point in points:
+        assert security_table().security(point.instance).bits == pytest.approx(point.bits, abs=0.5)
+
+
 def test_the_shipped_table_is_what_the_shipped_points_give():
     table = security_table()
     rebuilt = SecurityTable.from_estimates(
