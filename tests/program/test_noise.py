@@ -110,6 +110,21 @@ def test_it_is_met_by_the_steps_of_an_extended_rotation():
     assert_noise(program)
 
 
+@pytest.mark.long
+def test_an_unrolled_rotation_rounds_a_table_without_bias():
+    # The table's height, 1/(2·2009), is half-way between two values of a gadget of 24 bits. Were
+    # the upper half of the table rounded alike in all rotations, the ratio would be over 4.
+    def count(b):
+        return table([0, 1, 1, 1, 1, 1], b.integer("x", 0, 5, 2008)).sum()
+
+    body = {"pbs_body_base_log": (12, 12), "pbs_body_level": (2, 2)}
+    program = compiled(count, "integers", space=Space(body, {"unrolling": 3}))
+    assert "]/2009" in str(program.mapping)
+    (output,) = (node for node in retest(program, samples=24, seed=1).nodes if node.in_reply)
+    # A χ² of 24 samples leaves these bounds once in 46,000.
+    assert 0.2 < output.at_node.variance / output.at_node.declared < 2.7
+
+
 def test_windows_that_would_mix_the_parts_of_an_extended_ring_get_none():
     assert (
         "pbs_extension"
