@@ -16,6 +16,7 @@ from orpheus import aes
 from orpheus.errors import InputError
 from orpheus.program import (
     METHODS,
+    Builder,
     Client,
     ClientProgram,
     Compiled,
@@ -51,6 +52,19 @@ def test_a_program_takes_the_keyswitch_that_aes_has(here, method):
     for node in filter(None, (each["at_rotation"] for each in result["measured"]["nodes"])):
         assert node["log2_sigma"] == pytest.approx(node["declared_log2_sigma"], abs=0.6)
     assert here("run", "new.json", "--format", "json").json["correct"]
+
+
+def test_a_run_cuts_a_long_input_short_unless_it_is_wrong(here, monkeypatch):
+    b = Builder()
+    b.output("y", b.integer("rows", 0, 9, 500, public=True) + b.bit("x"))
+    compile_program(b.build(), perr="2^-30", security=80).write("long.json")
+    words = "run", "long.json", "--input", "rows=7", "--input", "x=1"
+    inputs, outputs, _ = here(*words).out.splitlines()
+    assert inputs == f"Inputs:  rows={'7,' * 200}… x=1"
+    assert outputs == f"Outputs: y={'8,' * 499}8"
+    assert here(*words, "--format", "json").json["inputs"]["rows"].count("7") == 500
+    monkeypatch.setattr("orpheus.program.trial.Trial.is_correct", False)
+    assert f"rows={'7,' * 499}7 x=1" in here(*words).out
 
 
 def test_the_graph_prints(here):

@@ -46,6 +46,8 @@ command = typer.Typer(
 )
 
 CLIENT_KEY, SERVER_KEY = Path("program-client.key"), Path("program-server.key")
+#: The characters of one input that `run` shows. A public table may have a million.
+_MAX_ECHO = 400
 File = Annotated[Path, typer.Argument(metavar="FILE", help="A file from `program compile`.")]
 ClientsFile = Annotated[
     Path, typer.Argument(metavar="FILE", help="A file from `program client` or `program compile`.")
@@ -189,7 +191,7 @@ def run(
 ) -> None:
     """Make keys, encrypt, evaluate, decrypt, and check against the clear result.
 
-    An input that is not given is drawn at random.
+    An input that is not given is drawn at random. Long inputs are shown whole only in JSON.
 
     Example: orpheus program run compare.json --input a=7 --input b=0xffffffff
     """
@@ -206,7 +208,9 @@ def run(
     if format is Format.json:
         show_json(trial.to_json())
     else:
-        line(f"Inputs:  {_listed(trial.inputs)}\nOutputs: {_listed(trial.outputs)}")
+        # A wrong run shows its inputs whole, so that it can be repeated.
+        shown = _listed(trial.inputs, _MAX_ECHO if trial.is_correct else None)
+        line(f"Inputs:  {shown}\nOutputs: {_listed(trial.outputs)}")
         line(
             f"The evaluation took {trial.seconds:.2f} s on {trial.threads} thread(s): as long as "
             f"{trial.stock_bootstraps:,.1f} stock bootstraps of {trial.stock_pbs_ms:.1f} ms."
@@ -416,8 +420,12 @@ def _values(pairs: list[str] | None, ports: list[Port], *outputs: Path) -> dict[
     return values
 
 
-def _listed(values: Mapping[str, Any]) -> str:
-    return " ".join(f"{name}={spelled(value, decimal=True)}" for name, value in values.items())
+def _listed(values: Mapping[str, Any], width: int | None = None) -> str:
+    def entry(name: str) -> str:
+        text = spelled(values[name], decimal=True)
+        return f"{name}={text}" if text == text[:width] else f"{name}={text[:width]}…"
+
+    return " ".join(map(entry, values))
 
 
 def _report(format: Format, text: str, result: Mapping[str, object]) -> None:
