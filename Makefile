@@ -6,7 +6,7 @@ NATIVE_SOURCES := Cargo.toml Cargo.lock $(shell find aes native probes -name '*.
 # Tests build with cargo too; one interpreter for both keeps the binding from being rebuilt.
 export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
 
-.PHONY: run test test-long lint lint-rust openfhe install wheel-check install-check
+.PHONY: run test test-long lint lint-rust openfhe install wheel-check sdist-check install-check
 
 ## Calibrate this machine as `local`, train its model, and emit retested sets into run/.
 run: install
@@ -78,12 +78,16 @@ wheel-check: .venv/dev
 	$(BIN)/maturin build --quiet --release --locked --interpreter $(PYO3_PYTHON) --out dist
 	$(BIN)/python tests/check_install.py dist/*.whl
 
-## The same for the sdist and for the last commit's git URL. They reuse the compiled tfhe-rs, but
-## not our own crates, which cargo would take for fresh whichever copy of them it had built.
+## The same for the sdist, and then for the last commit's git URL. They reuse the compiled tfhe-rs,
+## but not our own crates, which cargo would take for fresh whichever copy of them it had built.
 FORGET_OUR_CRATES := cargo clean --quiet --release $(addprefix -p orpheus-,aes binding bootstrap hook ir kernel mapper runtime search shortint stock uint8)
-install-check: export CARGO_TARGET_DIR ?= $(CURDIR)/target
-install-check: wheel-check
+CHECK_SOURCE = $(FORGET_OUR_CRATES) && $(BIN)/python tests/check_install.py $(1); \
+	status=$$?; $(FORGET_OUR_CRATES); exit $$status
+sdist-check install-check: export CARGO_TARGET_DIR ?= $(CURDIR)/target
+sdist-check: .venv/dev
+	rm -f dist/*.tar.gz
 	$(BIN)/maturin sdist --out dist
-	$(FORGET_OUR_CRATES) && $(BIN)/python tests/check_install.py dist/*.tar.gz
-	$(FORGET_OUR_CRATES) && $(BIN)/python tests/check_install.py git+file://$(CURDIR)
-	$(FORGET_OUR_CRATES)
+	$(call CHECK_SOURCE,dist/*.tar.gz)
+
+install-check: wheel-check sdist-check
+	$(call CHECK_SOURCE,git+file://$(CURDIR))
