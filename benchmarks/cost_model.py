@@ -32,6 +32,7 @@ def main(machine: str = "reference") -> None:
                 f"{latency.operation_count_mean_error:.1%}",
                 f"{unseen.mean():.1%} of {len(unseen)}" if len(unseen) else "",
                 errors(model.holdout.get("throughput")),
+                # All of a machine's loaded models hold these, but only `cjp` has such sets.
                 errors(model.multi_bit_holdout.get("latency") if name == "cjp" else None),
             )
             print(f"| {' | '.join(cells)} |", flush=True)

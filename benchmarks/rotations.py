@@ -8,7 +8,6 @@ The two take turns, and a gain is the median ratio of their times.
 
 import json
 import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -19,20 +18,17 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
+from processes import ORPHEUS, measured
+
 from orpheus.aes import Client, Server
 from orpheus.libraries.build import require_tuned
 
-ROOT = Path(__file__).resolve().parent.parent
 TURNS = 5
 MULTI_BIT = "PARAM_GPU_MULTI_BIT_GROUP_4_MESSAGE_2_CARRY_2_KS_PBS"
 
 
 def orpheus(*words: object) -> Any:
-    command = [sys.executable, str(ROOT / "app.py"), *map(str, words), "--format", "json"]
-    done = subprocess.run(command, capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(done.stderr)
-    return json.loads(done.stdout)
+    return json.loads(measured(*ORPHEUS, *words, "--format", "json").output)
 
 
 def gain(turns: Sequence[Sequence[Any]], figure: str) -> str:

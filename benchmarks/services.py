@@ -5,7 +5,6 @@ The sides of each ratio take turns. Exits with 1 if an answer is wrong.
 
 import argparse
 import statistics
-import subprocess
 import sys
 import time
 from collections.abc import Callable
@@ -18,6 +17,7 @@ from unittest.mock import patch
 import numpy as np
 from distributed import LocalCluster
 from numpy.typing import NDArray
+from processes import ORPHEUS, measured
 
 from orpheus import _native
 from orpheus.program import Builder, Client, Compiled, Sender, Server, compile_program, table
@@ -123,23 +123,19 @@ def start_up() -> None:
         program.for_client().write(folder / "client.json")
         reply = server.call(function="balance", state={"balance": None})
         (folder / "reply").write_bytes(reply.data)
-        app, key = str(LEDGER.parents[2] / "app.py"), ["--client-key", str(client.path)]
+        key = "--client-key", client.path
         encrypt = "program encrypt client.json --function transfer --input amount=3 --output sent"
         decrypt = "program decrypt client.json reply --function balance"
-        commands = {
-            "import numpy": ["-c", "import numpy"],
-            "--version": [app, "--version"],
-            "encrypt": [app, *encrypt.split(), *key],
-            "decrypt": [app, *decrypt.split(), *key],
+        commands: dict[str, list[object]] = {
+            "import numpy": [sys.executable, "-c", "import numpy"],
+            "--version": [*ORPHEUS, "--version"],
+            "encrypt": [*ORPHEUS, *encrypt.split(), *key],
+            "decrypt": [*ORPHEUS, *decrypt.split(), *key],
         }
         times: dict[str, list[float]] = {name: [] for name in commands}
         for _turn in range(TURNS):
             for name, words in commands.items():
-                start = time.perf_counter()
-                subprocess.run(
-                    [sys.executable, *words], cwd=folder, capture_output=True, check=True
-                )
-                times[name].append(time.perf_counter() - start)
+                times[name].append(measured(*words, folder=folder).seconds)
     for name, own in times.items():
         print(f"| Seconds for `{name}` | {spread(own)} |")
 
