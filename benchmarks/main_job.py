@@ -1,17 +1,21 @@
 """The main job's commands, each timed as a whole process against a baseline in the same run.
 
-python benchmarks/main_job.py [search] [patterns] [retest] [scale]
+python benchmarks/main_job.py [search] [patterns] [retest] [announced] [scale]
 """
 
 import json
+import re
 import statistics
 import sys
 import tempfile
+import time
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 from processes import ORPHEUS, measured
 
+from orpheus.generation import parameter_generation
 from orpheus.libraries.build import require_tuned
 from orpheus.storage.places import bundled
 
@@ -25,6 +29,8 @@ REQUESTS = [
     "2^-128 16 --range N=256:1024",
 ]
 LARGE_PATTERNS = ["hippogryph 2^-128 17", "aes_cbs 2^-128 2", "circuit_bootstrap 2^-128 1024"]
+#: Patterns whose retests do different kinds of work, each with its P.
+RETESTED = {"cjp": 16, "gate": 2, "hippogryph": 17, "aes_cbs": 2, "compressed_reply": 2}
 
 
 def median_seconds(*words: object) -> float:
@@ -64,6 +70,23 @@ def retest() -> None:
     )
 
 
+def announced() -> None:
+    """The time that a retest announces, against the time on the clock from there to its end."""
+    require_tuned()
+    for pattern, p in RETESTED.items():
+        found = parameter_generation("tfhe-rs", "reference", pattern, "2^-128", p, runners_up=0)
+        said_times: list[tuple[int, float]] = []
+        found.retested(seed=1, announce=partial(_record_time, said_times))
+        ((seconds, start),) = said_times
+        real = time.perf_counter() - start
+        print(f"{pattern}: announces {seconds} s, takes {real:.0f} s, {real / seconds:.2f} × that")
+
+
+def _record_time(said_times: list[tuple[int, float]], text: str) -> None:
+    if said := re.match(r"retest: about (\d+) s", text):
+        said_times.append((int(said[1]), time.perf_counter()))
+
+
 def scale() -> None:
     rows, figures = pd.read_csv(bundled("datasets/tfhe-rs/reference/cjp.csv")), []
     for copies in (1, 10):
@@ -84,6 +107,6 @@ def scale() -> None:
 
 
 if __name__ == "__main__":
-    parts = {"search": search, "patterns": patterns, "retest": retest, "scale": scale}
+    parts = {part.__name__: part for part in (search, patterns, retest, announced, scale)}
     for name in sys.argv[1:] or parts:
         parts[name]()
