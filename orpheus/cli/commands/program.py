@@ -191,7 +191,8 @@ def run(
 ) -> None:
     """Make keys, encrypt, evaluate, decrypt, and check against the clear result.
 
-    An input that is not given is drawn at random. Long inputs are shown whole only in JSON.
+    An input that is not given is drawn at random. If the run is right, long inputs are cut
+    short, except in JSON.
 
     Example: orpheus program run compare.json --input a=7 --input b=0xffffffff
     """
